@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.22)
+project(Stepwell VERSION 0.1.0 LANGUAGES C CXX)
+
+option(STEPWELL_WERROR "Treat compiler warnings as errors" OFF)
+option(STEPWELL_WINDOW "Build the window, which needs Qt 6" ON)
+
+include(cmake/Targets.cmake)
+enable_testing()
+
+add_subdirectory(core)
+add_subdirectory(tests)

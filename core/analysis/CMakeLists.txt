@@ -1,0 +1,1 @@
+stepwell_library(analysis PUBLIC stepwell_ir)

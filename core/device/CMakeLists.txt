@@ -1,0 +1,1 @@
+stepwell_library(architecture SOURCES architecture.cpp PUBLIC stepwell_support)

@@ -1,0 +1,1 @@
+stepwell_library(ir PUBLIC stepwell_support)

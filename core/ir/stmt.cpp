@@ -1,0 +1,24 @@
+#include "core/ir/stmt.h"
+
+namespace stepwell {
+
+// Defined here so that the variant's constructors and destructor are compiled once, not in every pass.
+template <class Node>
+Stmt::Stmt(Origin origin, Node node)
+    : node_(std::make_shared<const StmtNode>(StmtNode{std::move(origin), std::move(node)})) {}
+
+template Stmt::Stmt(Origin, Let);
+template Stmt::Stmt(Origin, Allocate);
+template Stmt::Stmt(Origin, Store);
+template Stmt::Stmt(Origin, For);
+template Stmt::Stmt(Origin, If);
+template Stmt::Stmt(Origin, Produce);
+template Stmt::Stmt(Origin, Require);
+template Stmt::Stmt(Origin, Assume);
+template Stmt::Stmt(Origin, GpuRegion);
+template Stmt::Stmt(Origin, ThreadBody);
+template Stmt::Stmt(Origin, Barrier);
+template Stmt::Stmt(Origin, Launch);
+template Stmt::Stmt(Origin, Copy);
+
+}  // namespace stepwell

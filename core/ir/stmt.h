@@ -1,0 +1,203 @@
+#pragma once
+
+// Statements. docs/loop-ir.md shows the text form of each.
+//
+// A Let or an Allocate is in scope to the end of its block, so a long pipeline is a long list and not a deep tree.
+// Each variable and buffer is declared once in the host program, and once in each kernel that uses it.
+
+#include <array>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/ir/expr.h"
+#include "core/ir/origin.h"
+
+namespace stepwell {
+
+struct StmtNode;
+
+/// A shared, immutable statement. Equality compares nodes, which tells whether a pass changed anything.
+class Stmt {
+ public:
+  template <class Node>
+  Stmt(Origin origin, Node node);
+
+  [[nodiscard]] const Origin& origin() const;
+  [[nodiscard]] SourceRange where() const { return origin()->source; }
+  /// The node if it has this kind, else null.
+  template <class Node>
+  [[nodiscard]] const Node* as() const;
+  template <class Visitor>
+  decltype(auto) visit(Visitor&& visitor) const;
+  /// Another node with this statement's origin.
+  template <class Node>
+  [[nodiscard]] Stmt rewritten(Node node) const {
+    return Stmt(origin(), std::move(node));
+  }
+  [[nodiscard]] const void* identity() const { return node_.get(); }
+
+  bool operator==(const Stmt&) const = default;
+
+ private:
+  std::shared_ptr<const StmtNode> node_;
+};
+
+using Block = std::vector<Stmt>;
+
+/// One i32 value for each of the axes x, y and z.
+using Dim3 = std::array<Expr, 3>;
+constexpr std::array<char, 3> axis_names = {'x', 'y', 'z'};
+
+struct Let {
+  Var var;
+  Expr value;
+};
+
+enum class Memory {
+  Auto,      ///< `alloc`: on the host, host memory; in a GPU region, not yet placed
+  Shared,    ///< `shared`: one copy for each block, declared outside thread loops and thread bodies
+  Register,  ///< `register`: private to a thread, and of constant size
+  Device,    ///< `device`: global memory, which only kernels and copies may touch
+};
+
+enum class Scope {
+  Enclosing,  ///< one copy each time the statement runs; in a thread loop, thread body or kernel, for each thread
+  Thread,     ///< `per thread`: declared at block level, one copy for each thread, kept from stage to stage
+};
+
+/// The first and last stage of its kernel in which a buffer holds values.
+struct Lifetime {
+  int first = 0;
+  int last = 0;
+};
+
+/// Uninitialised storage, dense, with the first dimension contiguous.
+struct Allocate {
+  Buffer buffer;
+  /// The valid coordinates. A range of nulls is pending until infer-bounds.
+  std::vector<Range> shape;
+  Memory memory = Memory::Auto;
+  Scope scope = Scope::Enclosing;
+  /// Shared memory after pack-shared: the byte offset in the block's arena, where buffers may overlap.
+  Expr offset;
+  std::optional<Lifetime> live;
+};
+
+struct Store {
+  Buffer buffer;
+  std::vector<Expr> indices;
+  Expr value;
+};
+
+/// Block and thread loops run their iterations in any order, and join at their end.
+enum class LoopKind { Serial, Unrolled, GpuBlock, GpuThread };
+
+struct For {
+  Var var;
+  /// Evaluated once, before the first iteration.
+  Range range;
+  LoopKind kind = LoopKind::Serial;
+  /// Block and thread loops: 0, 1 or 2 for x, y or z.
+  int axis = 0;
+  Block body;
+
+  [[nodiscard]] bool on_gpu() const { return kind == LoopKind::GpuBlock || kind == LoopKind::GpuThread; }
+};
+
+struct If {
+  Expr condition;
+  Block then_body;
+  Block else_body;
+};
+
+/// Stand-ins for the range of one dimension that a producer must compute.
+struct PendingRange {
+  int dimension = 0;
+  Var begin;
+  Var end;
+};
+
+/// Marks the loops of one definition of a function. It runs as its body, once nothing is pending.
+struct Produce {
+  Buffer buffer;
+  /// In scope in the body, until infer-bounds finds their values.
+  std::vector<PendingRange> pending;
+  Block body;
+};
+
+/// On the host: refuses the run unless the condition holds. Each `{}` in the message stands for a value.
+struct Require {
+  Expr condition;
+  std::string message;
+  std::vector<Expr> values;
+};
+
+/// Something true here that analysis could not work out. Running it does nothing.
+struct Assume {
+  Expr condition;
+};
+
+/// The block loops that will become one kernel, with what is known of its launch. It runs as its body.
+struct GpuRegion {
+  std::string name;
+  /// Threads in a block; null until measure-block.
+  Dim3 block;
+  /// Size of the shared arena; null until pack-shared.
+  Expr shared_bytes;
+  Block body;
+};
+
+/// Every thread of the block runs the body. Only barriers order one thread's accesses against another's.
+struct ThreadBody {
+  /// Null for an axis that is not used; its extent is 1.
+  std::array<Var, 3> vars;
+  Dim3 extents;
+  Block body;
+};
+
+/// Waits for all threads of the block. Outside a thread body or a kernel, thread loops join anyway.
+struct Barrier {
+  bool fences_shared = false;
+  bool fences_global = false;
+};
+
+/// Runs a kernel to completion. A grid with an extent of 0 or less runs nothing.
+struct Launch {
+  std::string kernel;
+  Dim3 grid;
+  Dim3 block;
+  Expr shared_bytes;
+  std::vector<Expr> scalars;
+  /// Host buffers until insert-copies, for host and device share one address space; Memory::Device buffers after.
+  std::vector<Buffer> buffers;
+};
+
+/// Copies a whole buffer to another of the same type and size, one of them on the device.
+struct Copy {
+  Buffer from;
+  Buffer to;
+};
+
+struct StmtNode {
+  Origin origin;
+  std::variant<Let, Allocate, Store, For, If, Produce, Require, Assume, GpuRegion, ThreadBody, Barrier, Launch, Copy>
+      node;
+};
+
+inline const Origin& Stmt::origin() const {
+  return node_->origin;
+}
+
+template <class Node>
+const Node* Stmt::as() const {
+  return std::get_if<Node>(&node_->node);
+}
+
+template <class Visitor>
+decltype(auto) Stmt::visit(Visitor&& visitor) const {
+  return std::visit(std::forward<Visitor>(visitor), node_->node);
+}
+
+}  // namespace stepwell

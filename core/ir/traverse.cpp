@@ -1,0 +1,264 @@
+#include "core/ir/traverse.h"
+
+#include <algorithm>
+
+namespace stepwell {
+namespace {
+
+template <class Node, class... Kinds>
+constexpr bool is_one_of = (std::is_same_v<std::remove_const_t<Node>, Kinds> || ...);
+
+/// The one list of each node's expressions. Node may be const; an expression may be null.
+template <class Node, class Action>
+void each_expr_field(Node& node, const Action& action) {
+  const auto each = [&](auto& exprs) {
+    for (auto& expr : exprs) action(expr);
+  };
+  if constexpr (is_one_of<Node, Allocate>) {
+    for (auto& range : node.shape) {
+      action(range.begin);
+      action(range.end);
+    }
+    action(node.offset);
+  }
+  if constexpr (is_one_of<Node, For>) {
+    action(node.range.begin);
+    action(node.range.end);
+  }
+  if constexpr (is_one_of<Node, Store>) each(node.indices);
+  if constexpr (is_one_of<Node, Let, Store>) action(node.value);
+  if constexpr (is_one_of<Node, If, Require, Assume>) action(node.condition);
+  if constexpr (is_one_of<Node, Require>) each(node.values);
+  if constexpr (is_one_of<Node, ThreadBody>) each(node.extents);
+  if constexpr (is_one_of<Node, Launch>) {
+    each(node.scalars);
+    each(node.grid);
+  }
+  if constexpr (is_one_of<Node, GpuRegion, Launch>) {
+    each(node.block);
+    action(node.shared_bytes);
+  }
+}
+
+template <class Node, class Action>
+void each_body_field(Node& node, const Action& action) {
+  if constexpr (is_one_of<Node, For, Produce, GpuRegion, ThreadBody>) action(node.body);
+  if constexpr (is_one_of<Node, If>) {
+    action(node.then_body);
+    action(node.else_body);
+  }
+}
+
+template <class Node, class Action>
+void each_declared_field(Node& node, const Action& action) {
+  if constexpr (is_one_of<Node, Let, For>) action(node.var);
+  if constexpr (is_one_of<Node, Produce>) {
+    for (auto& range : node.pending) {
+      action(range.begin);
+      action(range.end);
+    }
+  }
+  if constexpr (is_one_of<Node, ThreadBody>) {
+    for (auto& var : node.vars) {
+      if (var) action(var);
+    }
+  }
+}
+
+class Cloner {
+ public:
+  explicit Cloner(Substitution values) : values_(std::move(values)) {}
+
+  Block clone(const Block& block) {
+    Block copy;
+    copy.reserve(block.size());
+    for (const Stmt& stmt : block) copy.push_back(stmt.visit([&](auto node) { return stmt.rewritten(renew(node)); }));
+    return copy;
+  }
+
+ private:
+  template <class Node>
+  Node renew(Node& node) {
+    each_expr_field(node, [&](Expr& expr) { expr = expr ? renew_uses(expr) : expr; });
+    each_declared_field(node, [&](Var& var) {
+      const Var twin = var.twin();
+      values_[var] = twin;
+      var = twin;
+    });
+    if constexpr (is_one_of<Node, Allocate>) buffers_[node.buffer] = node.buffer.twin();
+    if constexpr (is_one_of<Node, Allocate, Store, Produce>) node.buffer = current(node.buffer);
+    if constexpr (is_one_of<Node, Copy>) node = {current(node.from), current(node.to)};
+    if constexpr (is_one_of<Node, Launch>) {
+      for (Buffer& buffer : node.buffers) buffer = current(buffer);
+    }
+    each_body_field(node, [&](Block& body) { body = clone(body); });
+    return std::move(node);
+  }
+
+  Expr renew_uses(const Expr& expr) const {
+    return map_nodes(expr, [&](const Expr& node) {
+      if (node->op == Op::Load && buffers_.contains(node->buffer)) return load(current(node->buffer), node->args);
+      return node->op == Op::Var ? substitute(node, values_) : node;
+    });
+  }
+
+  Buffer current(const Buffer& buffer) const {
+    const auto found = buffers_.find(buffer);
+    return found == buffers_.end() ? buffer : found->second;
+  }
+
+  Substitution values_;
+  std::unordered_map<Buffer, Buffer> buffers_;
+};
+
+}  // namespace
+
+void for_each_node(const Expr& expr, FunctionRef<void(const Expr&)> action) {
+  action(expr);
+  for (const Expr& arg : expr->args) for_each_node(arg, action);
+}
+
+void for_each_load(const Expr& expr, FunctionRef<void(const Expr&)> action) {
+  if (!expr->has_load) return;
+  if (expr->op == Op::Load) action(expr);
+  for (const Expr& arg : expr->args) for_each_load(arg, action);
+}
+
+bool any_var(const Expr& expr, FunctionRef<bool(const Var&)> test) {
+  if (expr->op == Op::Var) return test(expr->var);
+  return std::ranges::any_of(expr->args, [&](const Expr& arg) { return any_var(arg, test); });
+}
+
+bool uses(const Expr& expr, const Var& var) {
+  return any_var(expr, [&](const Var& other) { return other == var; });
+}
+
+void for_each_expr(const Stmt& stmt, FunctionRef<void(const Expr&)> action) {
+  const auto unless_null = [&](const Expr& expr) {
+    if (expr) action(expr);
+  };
+  stmt.visit([&](const auto& node) { each_expr_field(node, unless_null); });
+}
+
+void for_each_body(const Stmt& stmt, FunctionRef<void(const Block&)> action) {
+  stmt.visit([&](const auto& node) { each_body_field(node, action); });
+}
+
+void for_each_stmt(const Block& block, FunctionRef<void(const Stmt&)> action) {
+  for (const Stmt& stmt : block) {
+    action(stmt);
+    for_each_body(stmt, [&](const Block& body) { for_each_stmt(body, action); });
+  }
+}
+
+bool any_stmt(const Block& block, FunctionRef<bool(const Stmt&)> test) {
+  return std::ranges::any_of(block, [&](const Stmt& stmt) {
+    bool found = test(stmt);
+    for_each_body(stmt, [&](const Block& body) { found = found || any_stmt(body, test); });
+    return found;
+  });
+}
+
+void for_each_declared_var(const Stmt& stmt, FunctionRef<void(const Var&)> action) {
+  stmt.visit([&](const auto& node) { each_declared_field(node, action); });
+}
+
+void for_each_access(const Block& block, FunctionRef<void(const Stmt&, const Buffer&, bool)> action) {
+  for_each_stmt(block, [&](const Stmt& stmt) {
+    for_each_expr(stmt, [&](const Expr& expr) {
+      for_each_load(expr, [&](const Expr& read) { action(stmt, read->buffer, false); });
+    });
+    if (const auto* store = stmt.as<Store>()) action(stmt, store->buffer, true);
+  });
+}
+
+int64_t count_nodes(const Block& block) {
+  int64_t count = 0;
+  for_each_stmt(block, [&](const Stmt& stmt) {
+    ++count;
+    for_each_expr(stmt, [&](const Expr& expr) { count += expr->size; });
+  });
+  return count;
+}
+
+Expr map_args(const Expr& expr, ExprRewriter rewrite) {
+  std::vector<Expr> args;  // Stays empty until an operand changes.
+  for (size_t i = 0; i < expr->args.size(); ++i) {
+    Expr arg = rewrite(expr->args[i]);
+    if (arg.same_as(expr->args[i])) continue;
+    if (args.empty()) args = expr->args;
+    args[i] = std::move(arg);
+  }
+  return args.empty() ? expr : with_args(expr, std::move(args));
+}
+
+Expr map_nodes(const Expr& expr, ExprRewriter rewrite) {
+  return rewrite(map_args(expr, [&](const Expr& arg) { return map_nodes(arg, rewrite); }));
+}
+
+Stmt map_parts(const Stmt& stmt, ExprRewriter rewrite_expr, BlockRewriter rewrite_body) {
+  return stmt.visit([&](auto node) {
+    bool changed = false;
+    each_expr_field(node, [&](Expr& expr) {
+      if (!expr) return;
+      Expr result = rewrite_expr(expr);
+      if (equal(result, expr)) return;
+      expr = std::move(result);
+      changed = true;
+    });
+    each_body_field(node, [&](Block& body) {
+      Block result = rewrite_body(body);
+      changed |= result != body;
+      body = std::move(result);
+    });
+    return changed ? stmt.rewritten(std::move(node)) : stmt;
+  });
+}
+
+Stmt map_exprs(const Stmt& stmt, ExprRewriter rewrite) {
+  return map_parts(stmt, rewrite, [](const Block& body) { return body; });
+}
+
+Stmt map_bodies(const Stmt& stmt, BlockRewriter rewrite) {
+  bool has_body = false;
+  for_each_body(stmt, [&](const Block&) { has_body = true; });
+  return has_body ? map_parts(stmt, [](const Expr& expr) { return expr; }, rewrite) : stmt;
+}
+
+Block map_stmts(const Block& block, FunctionRef<void(const Stmt&, Block&)> rewrite) {
+  Block out;
+  out.reserve(block.size());
+  for (const Stmt& stmt : block) {
+    rewrite(map_bodies(stmt, [&](const Block& body) { return map_stmts(body, rewrite); }), out);
+  }
+  return out;
+}
+
+Block map_all_exprs(const Block& block, ExprRewriter rewrite) {
+  Block out;
+  out.reserve(block.size());
+  for (const Stmt& stmt : block) {
+    out.push_back(map_parts(stmt, rewrite, [&](const Block& body) { return map_all_exprs(body, rewrite); }));
+  }
+  return out;
+}
+
+Expr substitute(const Expr& expr, const Substitution& values) {
+  if (expr->op != Op::Var) return map_args(expr, [&](const Expr& arg) { return substitute(arg, values); });
+  const auto found = values.find(expr->var);
+  return found == values.end() ? expr : found->second;
+}
+
+Block substitute(const Block& block, const Substitution& values) {
+  return map_all_exprs(block, [&](const Expr& expr) { return substitute(expr, values); });
+}
+
+Block clone(const Block& block, Substitution values) {
+  return Cloner(std::move(values)).clone(block);
+}
+
+void append(Block& block, const Block& more) {
+  block.insert(block.end(), more.begin(), more.end());
+}
+
+}  // namespace stepwell

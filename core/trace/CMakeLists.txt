@@ -1,0 +1,1 @@
+stepwell_library(trace PUBLIC stepwell_ir stepwell_architecture)

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/trace/driver.h"
+
+namespace stepwell {
+
+/// Lowers a `.pipe` file, or resumes lowering a `.loop` file; the path's extension tells which.
+/// Never throws: what went wrong is in Trace::failure, after the snapshots that were made.
+Trace compile(SourceFile source, const CompileOptions& options = {});
+
+/// Every pass of the `.pipe` route, in order.
+std::span<const Pass> pipe_route();
+
+}  // namespace stepwell
