@@ -1,0 +1,1 @@
+stepwell_test(diff LINK stepwell_trace)
