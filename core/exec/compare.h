@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/exec/run.h"
+
+namespace stepwell {
+
+/// How far a float may be from the right value: `factor × (|right| + typical)`, where `typical` is the median magnitude
+/// of the right array, which allows for cancellation. Integers must be equal, and NaN equals NaN.
+struct Tolerance {
+  double f32 = 0;
+  double f64 = 0;
+};
+
+/// Every simulated snapshot does the same operations in the same order, so nothing may differ but the sign of a zero.
+constexpr Tolerance simulated_tolerance = {0, 0};
+/// Generated code contracts to FMA, and has its own exp, log, pow, sin, cos and tanh.
+constexpr Tolerance native_tolerance = {1e-4, 1e-11};
+
+/// Whether two values agree, for comparing a sample of an array.
+bool agrees(Scalar got, Scalar right, Tolerance tolerance, double typical);
+double typical_magnitude(const Array& array);
+
+/// A `mismatch` that names the first wrong element and both values, and counts the wrong elements.
+std::optional<Finding> compare_arrays(const std::string& name, const Array& got, const Array& right,
+                                      Tolerance tolerance);
+
+/// One finding for each output of `program` that differs, located at its declaration.
+std::vector<Finding> compare_outputs(const Program& program, const std::vector<NamedArray>& got,
+                                     const std::vector<NamedArray>& right, Tolerance tolerance);
+
+}  // namespace stepwell

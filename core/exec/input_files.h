@@ -1,0 +1,32 @@
+#pragma once
+
+// Binding a program's arguments to files. Link stepwell_files.
+
+#include <map>
+#include <string>
+
+#include "core/exec/inputs.h"
+
+namespace stepwell {
+
+struct InputRequest {
+  /// `--input`: an argument's name to its file.
+  std::map<std::string, std::string> files;
+  /// `--set`: what the user chose, as in CompileOptions::values, without what implied_values added.
+  std::map<std::string, std::string> values;
+  /// Default data files are relative to this file's folder.
+  std::string source_path;
+  uint64_t seed = default_seed;
+  size_t memory_bytes = default_memory_budget;
+};
+
+/// The values that the given and default files imply for parameters that stand alone as an extent; merge them into
+/// CompileOptions::values and compile again if they differ from the program's. Any snapshot will do as `program`.
+/// It decodes no pixels, so it is cheap. Refuses what load_inputs refuses for a name, a header or a conflict of sizes.
+std::map<std::string, std::string> implied_values(const Program& program, const InputRequest& request);
+
+/// Everything a run needs: the files, converted and checked; the parameters, with the values the files imply; and
+/// random data for the other inputs.
+Inputs load_inputs(const Program& program, const InputRequest& request);
+
+}  // namespace stepwell

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/exec/array.h"
+#include "core/ir/evaluate.h"
+#include "core/ir/program.h"
+
+namespace stepwell {
+
+/// What one run is given. All is by name, so the same inputs serve every snapshot, and survive a recompilation.
+struct Inputs {
+  /// A parameter that is not here has its value in the program.
+  std::map<std::string, Scalar> params;
+  /// For each `input` and `inout` argument.
+  std::map<std::string, Array> arrays;
+  /// The arrays that are seeded random data.
+  std::set<std::string> random;
+  /// Conversions and fallbacks that the user should hear of.
+  std::vector<std::string> notes;
+};
+
+constexpr uint64_t default_seed = 1;
+constexpr size_t default_memory_budget = size_t{4} << 30;
+
+/// The program's parameters, with the values of `inputs` where it has them.
+Bindings param_bindings(const Program& program, const Inputs& inputs);
+
+/// Refuses negative extents, and 2³¹ elements or more.
+Extents argument_extents(const Argument& argument, const Bindings& params);
+
+/// Fills in what `given` lacks: parameters from the program, and arrays with random data, which depends only on the
+/// seed and the array's name, type and size. Throws an ErrorKind::Budget rather than make more than `memory_bytes`.
+Inputs complete_inputs(const Program& program, Inputs given = {}, uint64_t seed = default_seed,
+                       size_t memory_bytes = default_memory_budget);
+
+/// The array for an `input` or `inout` argument. Refuses one that is missing, or has another type or shape.
+const Array& input_array(const Argument& argument, const Bindings& params, const Inputs& inputs);
+
+}  // namespace stepwell

@@ -1,0 +1,77 @@
+#include "core/exec/meter.h"
+
+#include <algorithm>
+
+namespace stepwell {
+namespace {
+
+std::string in_units(size_t bytes) {
+  const auto value = static_cast<double>(bytes);
+  if (bytes >= size_t{1} << 30) return fmt::format("{:.4g} GiB", value / (1 << 30));
+  if (bytes >= size_t{1} << 20) return fmt::format("{:.4g} MiB", value / (1 << 20));
+  return fmt::format("{} bytes", bytes);
+}
+
+}  // namespace
+
+Error over_memory_budget(size_t bytes, std::string_view purpose, size_t limit) {
+  return Error(ErrorKind::Budget, {},
+               fmt::format("the run's memory budget of {} has no room for {} ({})", in_units(limit), purpose,
+                           in_units(bytes)))
+      .help("use smaller sizes, or raise the memory budget");
+}
+
+Meter::Meter(const RunOptions& options) : options_(options) {}
+
+bool Meter::out_of_time() const {
+  return std::chrono::duration<double>(Clock::now() - start_).count() >= options_.budget.seconds;
+}
+
+void Meter::poll() const {
+  options_.cancellation.check();
+  if (!out_of_time()) return;
+  throw Error(ErrorKind::Budget, {}, fmt::format("the run's time budget of {:g} s is spent", options_.budget.seconds))
+      .help("use smaller sizes, or raise the time budget");
+}
+
+void Meter::report(const std::string& activity, double fraction) {
+  if (!options_.progress) return;
+  const std::unique_lock lock(reporting_, std::try_to_lock);
+  if (!lock || Clock::now() - last_report_ < std::chrono::milliseconds(50)) return;
+  last_report_ = Clock::now();
+  options_.progress({activity, std::clamp(fraction, 0.0, 1.0)});
+}
+
+void Meter::take(size_t bytes, std::string_view purpose) {
+  const size_t limit = options_.budget.memory_bytes;
+  size_t used = used_;
+  do {
+    if (bytes > limit - used) throw over_memory_budget(bytes, purpose, limit);
+  } while (!used_.compare_exchange_weak(used, used + bytes));
+}
+
+void Charge::set(size_t bytes, std::string_view purpose) {
+  if (bytes > bytes_) {
+    meter_->take(bytes - bytes_, purpose);
+  } else {
+    meter_->give_back(bytes_ - bytes);
+  }
+  bytes_ = bytes;
+}
+
+void Bytes::release() {
+  data_.reset();
+  charge_.set(0, {});
+}
+
+void Bytes::grow(size_t bytes, std::string_view purpose) {
+  release();
+  charge_.set(bytes, purpose);
+  data_.reset(std::calloc(std::max<size_t>(bytes, 1), 1));
+  if (data_) return;
+  throw Error(ErrorKind::Budget, {},
+              fmt::format("this machine has no memory left for {} ({})", purpose, in_units(bytes)))
+      .help("use smaller sizes");
+}
+
+}  // namespace stepwell

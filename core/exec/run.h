@@ -1,0 +1,114 @@
+#pragma once
+
+// What every way of running a program takes and gives.
+
+#include <array>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/device/architecture.h"
+#include "core/exec/finding.h"
+#include "core/exec/inputs.h"
+
+namespace stepwell {
+
+/// Past either limit a run throws an ErrorKind::Budget.
+struct Budget {
+  size_t memory_bytes = default_memory_budget;
+  double seconds = 60;
+};
+
+struct Progress {
+  /// A kernel's name or, in `check`, a snapshot's.
+  std::string activity;
+  /// Of that kernel, or of the whole check; from 0 to 1.
+  double fraction = 0;
+};
+
+struct RunOptions {
+  const Architecture* architecture = &default_architecture();
+  Budget budget;
+  Cancellation cancellation;
+  /// Called at most 20 times a second, from any thread but never from two at once. May be empty.
+  std::function<void(const Progress&)> progress;
+  /// Also look for races and for reads of unwritten memory. Bounds and barriers are always checked.
+  bool checks = false;
+  /// Fill RunResult::intermediates.
+  bool keep_intermediates = false;
+  /// The most threads to simulate on; 0 for one on each core.
+  int workers = 0;
+};
+
+/// Measured on a GPU, never simulated.
+struct Timing {
+  double median_us = 0;
+  double min_us = 0;
+  double max_us = 0;
+  int samples = 1;
+};
+
+/// Sums over all launches of one kernel.
+struct KernelRun {
+  std::string name;
+  Origin origin;
+  int64_t launches = 0;
+  int64_t threads = 0;
+  /// From the simulator only.
+  std::optional<int64_t> bank_conflicts;
+  std::optional<int64_t> global_sectors;
+  /// Whether bank_conflicts includes 8-byte accesses, whose rule NVIDIA does not document.
+  bool conflicts_estimated = false;
+  std::optional<Timing> time;
+};
+
+/// One launch or one copy.
+struct RunEvent {
+  enum class Kind { Launch, CopyToDevice, CopyToHost };
+  Kind kind = Kind::Launch;
+  /// The kernel, or the copy's host buffer.
+  std::string name;
+  Origin origin;
+  /// Launches; zeros before outline-kernels.
+  std::array<int64_t, 3> grid = {};
+  std::array<int64_t, 3> block = {};
+  /// What a copy moves, or a launch's shared memory for each block.
+  int64_t bytes = 0;
+  std::optional<Timing> time;
+};
+
+struct NamedArray {
+  std::string name;
+  Array array;
+  /// The coordinates of its first element; empty where they are all 0.
+  std::vector<int64_t> begins;
+};
+
+struct RunResult {
+  static constexpr size_t most_events = 10'000;
+
+  /// In the order of their first launch.
+  std::vector<KernelRun> kernels;
+  /// In order, up to most_events; the sums in `kernels` and `copies` count the rest too.
+  std::vector<RunEvent> events;
+  int64_t dropped_events = 0;
+  int64_t copies = 0;
+  int64_t copied_bytes = 0;
+  /// The `output` and `inout` arguments, as declared.
+  std::vector<NamedArray> outputs;
+  /// The last contents of the buffers that the host allocates outside its loops, in host or device memory.
+  /// They have one dimension from flatten-storage on.
+  std::vector<NamedArray> intermediates;
+  /// A run goes on past a bad access, which reads 0 or writes nothing. With a fault here the outputs mean nothing.
+  std::vector<Finding> findings;
+  /// Whether the host program stored values itself, which it does by interpretation and not as native code.
+  bool computed_on_host = false;
+
+  /// Null if there is none of this name.
+  [[nodiscard]] const Array* find_output(std::string_view name) const;
+  /// Throws the first fault among the findings, if any, as an ErrorKind::Fault.
+  void throw_if_faulty() const;
+};
+
+}  // namespace stepwell
