@@ -8,4 +8,8 @@ include(cmake/Targets.cmake)
 enable_testing()
 
 add_subdirectory(core)
+if(STEPWELL_WINDOW)
+  include(cmake/Window.cmake)
+  add_subdirectory(views)
+endif()
 add_subdirectory(tests)

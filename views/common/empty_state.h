@@ -1,0 +1,36 @@
+#pragma once
+
+#include <QWidget>
+#include <functional>
+
+class QLabel;
+class QPushButton;
+
+namespace stepwell {
+
+class Session;
+
+/// Stands in for a view that has nothing to show: says why, and offers what would fill it.
+class EmptyState : public QWidget {
+ public:
+  explicit EmptyState(QWidget* parent = nullptr);
+
+  /// There is no button if `offer` is empty.
+  void explain(const QString& title, const QString& detail, const QString& offer = {},
+               std::function<void()> accept = {});
+  /// For a view that needs the result of `pass`. Offers to go there or to stop skipping it, or else says that there
+  /// is no trace yet, or that lowering fails before it. `detail` says what the pass provides.
+  void explain_needs_pass(Session& session, const std::string& pass, const QString& title, const QString& detail);
+  /// For a session without a trace.
+  void explain_no_trace(const Session& session);
+
+  [[nodiscard]] QString title() const;
+
+ private:
+  QLabel* title_;
+  QLabel* detail_;
+  QPushButton* button_;
+  std::function<void()> accept_;
+};
+
+}  // namespace stepwell

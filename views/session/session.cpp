@@ -1,0 +1,218 @@
+#include "views/session/session.h"
+
+#include <algorithm>
+
+#include "core/ir/traverse.h"
+#include "views/session/runs.h"
+
+namespace stepwell {
+namespace {
+
+/// Long enough to gather a burst of changes, such as Replace All, and too short to be noticed.
+constexpr int debounce_milliseconds = 10;
+
+/// The names of the kernels that hold a relative of the selection.
+std::vector<std::string> kernels_holding(const Selection& selection, const Program& program) {
+  const auto holds = [&](const Block& body) {
+    return any_stmt(body, [&](const Stmt& stmt) { return selection.relates_to(stmt.origin()); });
+  };
+  std::vector<std::string> names;
+  for (const Kernel& kernel : program.kernels) {
+    if (selection.relates_to(kernel.origin) || holds(kernel.body)) names.push_back(kernel.name);
+  }
+  for_each_stmt(program.body, [&](const Stmt& stmt) {
+    const auto* region = stmt.as<GpuRegion>();
+    if (region && (selection.relates_to(stmt.origin()) || holds(region->body))) names.push_back(region->name);
+  });
+  return names;
+}
+
+void set_or_erase(std::map<std::string, std::string>& map, const std::string& key, const std::string& value) {
+  if (value.empty()) {
+    map.erase(key);
+  } else {
+    map[key] = value;
+  }
+}
+
+}  // namespace
+
+Session::Session(Compiler compiler) : compiler_(std::move(compiler)), runs_(std::make_unique<Runs>()) {
+  debounce_.setSingleShot(true);
+  debounce_.setTimerType(Qt::PreciseTimer);
+  debounce_.setInterval(debounce_milliseconds);
+  connect(&debounce_, &QTimer::timeout, this, &Session::compile);
+}
+
+Session::~Session() = default;
+
+void Session::open(SourceFile source, CompileOptions options, std::map<std::string, std::string> input_files) {
+  source_ = std::move(source);
+  options_ = std::move(options);
+  input_files_ = std::move(input_files);
+  // Views may still point into the old trace, until they have heard that it is gone.
+  const std::shared_ptr<const Trace> old_trace = std::exchange(trace_, nullptr);
+  failure_.reset();
+  stale_ = false;
+  selection_ = hovered_ = {};
+  compile();
+  Q_EMIT opened();
+  Q_EMIT options_changed();
+  Q_EMIT trace_changed();
+  Q_EMIT cursor_changed();
+}
+
+void Session::edit(SourceFile source) {
+  source_ = std::move(source);
+  compilation_.cancel();
+  debounce_.start();
+}
+
+void Session::set_value(const std::string& name, const std::string& text) {
+  set_or_erase(options_.values, name, text);
+  options_edited();
+}
+
+void Session::set_skipped(const std::string& pass, bool skipped) {
+  if (skipped) {
+    options_.skip.insert(pass);
+  } else {
+    options_.skip.erase(pass);
+  }
+  options_edited();
+}
+
+void Session::set_pass_option(const std::string& name, const std::string& value) {
+  set_or_erase(options_.pass_options, name, value);
+  options_edited();
+}
+
+void Session::set_architecture(const Architecture& architecture) {
+  options_.architecture = &architecture;
+  options_edited();
+}
+
+void Session::reset_options() {
+  options_ = {.architecture = options_.architecture};
+  input_files_.clear();
+  options_edited();
+}
+
+void Session::set_input_file(const std::string& name, const std::string& path) {
+  set_or_erase(input_files_, name, path);
+  options_edited();
+}
+
+void Session::options_edited() {
+  if (!source_.path.empty()) compile();
+  Q_EMIT options_changed();
+}
+
+void Session::compile() {
+  debounce_.stop();
+  if (source_.path.empty()) return compilation_.cancel();
+  const auto work = [this, compiler = compiler_, source = source_, options = options_](const Job::Context& context) {
+    CompileOptions cancellable = options;
+    cancellable.cancellation = context.cancellation;
+    auto trace = std::make_shared<const Trace>(compiler(source, cancellable));
+    return [this, trace] { adopt(trace); };
+  };
+  compilation_.start("Compiling", work, [this](const Error& error) { fail(error); });
+}
+
+void Session::cancel_compilation() {
+  if (!compiling()) return;
+  debounce_.stop();
+  compilation_.cancel();
+  fail(Error(ErrorKind::Cancelled, {}, "compilation was cancelled").help("edit the source to compile it again"));
+}
+
+void Session::adopt(const std::shared_ptr<const Trace>& trace) {
+  if (trace->snapshots.empty()) return fail(*trace->failure);
+  if (trace_) selection_ = carry_over(selection_, *trace_, *trace);
+  hovered_ = {};
+  const std::shared_ptr<const Trace> old_trace = std::exchange(trace_, trace);
+  failure_ = trace->failure;
+  stale_ = false;
+  Q_EMIT trace_changed();
+  Q_EMIT cursor_changed();
+  Q_EMIT highlight_changed();
+}
+
+void Session::fail(const Error& error) {
+  failure_ = error;
+  stale_ = trace_ != nullptr;
+  Q_EMIT trace_changed();
+  Q_EMIT cursor_changed();
+}
+
+const Snapshot* Session::snapshot() const {
+  if (!trace_) return nullptr;
+  if (const Snapshot* named = trace_->find(pass_)) return named;
+  const bool not_reached = std::ranges::find(trace_->route, pass_, &Pass::name) != trace_->route.end();
+  return not_reached ? &trace_->snapshots.back() : &trace_->snapshots.front();
+}
+
+int Session::pass_index() const {
+  return trace_ ? static_cast<int>(snapshot() - trace_->snapshots.data()) : 0;
+}
+
+void Session::go_to_pass(const std::string& name) {
+  const Snapshot* before = snapshot();
+  pass_ = name;
+  if (snapshot() != before) Q_EMIT cursor_changed();
+}
+
+void Session::step(int count) {
+  if (!trace_) return;
+  const int last = static_cast<int>(trace_->snapshots.size()) - 1;
+  go_to_pass(trace_->snapshots[std::clamp(pass_index() + count, 0, last)].name);
+}
+
+const KernelFacts* Session::kernel() const {
+  if (!trace_ || !snapshot()->facts) return nullptr;
+  const std::vector<KernelFacts>& kernels = snapshot()->facts->kernels;
+  if (kernels.empty()) return nullptr;
+  const auto named = std::ranges::find(kernels, kernel_, &KernelFacts::name);
+  return named == kernels.end() ? &kernels.front() : &*named;
+}
+
+void Session::go_to_kernel(const std::string& name) {
+  const KernelFacts* before = kernel();
+  kernel_ = name;
+  if (kernel() != before) Q_EMIT cursor_changed();
+}
+
+void Session::select(Selection selection) {
+  if (selection == selection_) return;
+  selection_ = std::move(selection);
+  if (trace_ && !selection_.empty()) {
+    const std::vector<std::string> holders = kernels_holding(selection_, snapshot()->program);
+    const std::string current = kernel() ? kernel()->name : kernel_;
+    if (!holders.empty() && std::ranges::count(holders, current) == 0) go_to_kernel(holders.front());
+  }
+  Q_EMIT highlight_changed();
+  Q_EMIT selected();
+}
+
+void Session::hover(Selection selection) {
+  if (selection == hovered_) return;
+  hovered_ = std::move(selection);
+  Q_EMIT highlight_changed();
+}
+
+Highlight Session::highlight(const Origin& origin) const {
+  if (selection_.relates_to(origin)) return Highlight::Pinned;
+  return hovered_.relates_to(origin) ? Highlight::Hovered : Highlight::None;
+}
+
+Highlight Session::highlight(SourceRange range) const {
+  if (selection_.relates_to(range)) return Highlight::Pinned;
+  return hovered_.relates_to(range) ? Highlight::Hovered : Highlight::None;
+}
+
+bool Session::idle() const {
+  return !compiling();
+}
+
+}  // namespace stepwell

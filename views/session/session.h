@@ -1,0 +1,131 @@
+#pragma once
+
+#include <QObject>
+#include <QTimer>
+#include <functional>
+#include <memory>
+
+#include "core/trace/driver.h"
+#include "views/session/job.h"
+#include "views/session/qt_text.h"
+#include "views/session/selection.h"
+
+namespace stepwell {
+
+class Runs;
+
+enum class Highlight { None, Hovered, Pinned };
+
+/// The program being looked at, its trace, and the one cursor that every view follows.
+class Session : public QObject {
+  Q_OBJECT
+
+ public:
+  using Compiler = std::function<Trace(SourceFile, const CompileOptions&)>;
+
+  explicit Session(Compiler compiler);
+  ~Session() override;
+
+  // The source and the options. Each change recompiles in the background.
+
+  /// Turns to another program: forgets the trace, the selection, the values, the input files and the runs.
+  void open(SourceFile source, CompileOptions options = {}, std::map<std::string, std::string> input_files = {});
+  /// A newer text of the same program.
+  void edit(SourceFile source);
+  [[nodiscard]] const SourceFile& source() const { return source_; }
+
+  [[nodiscard]] const CompileOptions& options() const { return options_; }
+  /// Of a param or a const. Empty text brings back the value in the source.
+  void set_value(const std::string& name, const std::string& text);
+  void set_skipped(const std::string& pass, bool skipped);
+  /// `name` is "PASS.KEY".
+  void set_pass_option(const std::string& name, const std::string& value);
+  void set_architecture(const Architecture& architecture);
+  /// Drops all values, skips, pass options and input files.
+  void reset_options();
+
+  /// Input names to the files chosen for them. A param that stands for an extent takes its value from the file.
+  [[nodiscard]] const std::map<std::string, std::string>& input_files() const { return input_files_; }
+  /// An empty path brings back the input's default.
+  void set_input_file(const std::string& name, const std::string& path);
+
+  // The trace.
+
+  /// The newest trace that has a snapshot, though a later pass may have failed; null until there is one.
+  [[nodiscard]] const std::shared_ptr<const Trace>& trace() const { return trace_; }
+  /// Why the newest compilation failed, if it did.
+  [[nodiscard]] const std::optional<Error>& failure() const { return failure_; }
+  /// Whether trace() is of an older text, because the newest could not be read.
+  [[nodiscard]] bool stale() const { return stale_; }
+  [[nodiscard]] bool compiling() const { return debounce_.isActive() || compilation_.busy(); }
+  [[nodiscard]] Job& compilation() { return compilation_; }
+  void cancel_compilation();
+
+  // The cursor. It is kept by name, so it survives edits, and a failure that hides its pass for a while.
+
+  /// The program after the current pass; null without a trace. Valid until the next cursor_changed.
+  [[nodiscard]] const Snapshot* snapshot() const;
+  /// Of snapshot() in trace()->snapshots.
+  [[nodiscard]] int pass_index() const;
+  void go_to_pass(const std::string& name);
+  /// Moves by `count` passes, and stops at either end.
+  void step(int count);
+
+  /// What is known of the current kernel at the current pass; null before measure-block, or without kernels.
+  [[nodiscard]] const KernelFacts* kernel() const;
+  void go_to_kernel(const std::string& name);
+
+  /// Pinned by a click, across passes and edits.
+  [[nodiscard]] const Selection& selection() const { return selection_; }
+  /// Also turns to the kernel that holds the selection. An empty one unpins.
+  void select(Selection selection);
+  [[nodiscard]] const Selection& hovered() const { return hovered_; }
+  void hover(Selection selection);
+  [[nodiscard]] Highlight highlight(const Origin& origin) const;
+  [[nodiscard]] Highlight highlight(SourceRange range) const;
+
+  /// Runs and checks of this program: views/session/runs.h.
+  [[nodiscard]] Runs& runs() const { return *runs_; }
+
+  /// No compilation, run or check is pending.
+  [[nodiscard]] bool idle() const;
+
+ Q_SIGNALS:
+  /// Another program was opened.
+  void opened();
+  void options_changed();
+  /// A compilation ended: trace(), failure() or stale() may differ. cursor_changed follows.
+  void trace_changed();
+  /// snapshot() or kernel() may differ.
+  void cursor_changed();
+  /// selection() or hovered() differs: repaint.
+  void highlight_changed();
+  /// The user pinned something: scroll to it.
+  void selected();
+
+ private:
+  void options_edited();
+  void compile();
+  void adopt(const std::shared_ptr<const Trace>& trace);
+  void fail(const Error& error);
+
+  Compiler compiler_;
+  SourceFile source_;
+  CompileOptions options_;
+  std::map<std::string, std::string> input_files_;
+
+  std::shared_ptr<const Trace> trace_;
+  std::optional<Error> failure_;
+  bool stale_ = false;
+
+  std::string pass_ = "source";
+  std::string kernel_;
+  Selection selection_;
+  Selection hovered_;
+
+  QTimer debounce_;
+  Job compilation_;
+  std::unique_ptr<Runs> runs_;
+};
+
+}  // namespace stepwell

@@ -1,0 +1,181 @@
+#include "views/theme/theme.h"
+
+#include <QApplication>
+#include <QFile>
+#include <QFontDatabase>
+#include <QIconEngine>
+#include <QPainter>
+#include <QPalette>
+#include <QStyleFactory>
+#include <QSvgRenderer>
+#include <array>
+
+namespace stepwell {
+namespace {
+
+QColor translucent(QRgb rgb, int alpha) {
+  QColor colour(rgb);
+  colour.setAlpha(alpha);
+  return colour;
+}
+
+// clang-format off
+Colours light_colours() {
+  return {.base = 0xffffff, .panel = 0xf4f5f7, .raised = 0xe8eaee, .border = 0xd6d9df, .grid = 0xeaecf0,
+          .text = 0x1e2229, .muted = 0x5b6370, .faint = 0x959ca8,
+          .accent = 0x1f66d0, .on_accent = 0xffffff, .current = 0xd9e6fa,
+          .error = 0xc22f1e, .warning = 0x9a6400, .success = 0x0b7a5c,
+          .hovered = translucent(0xf2c200, 36), .pinned = translucent(0xf2c200, 72), .pinned_edge = 0xc08f00,
+          .added = 0x1563c4, .removed = 0xb8500a,
+          .added_line = translucent(0x2f86f6, 24), .removed_line = translucent(0xf2701d, 24),
+          .added_token = translucent(0x2f86f6, 58), .removed_token = translucent(0xf2701d, 62),
+          .keyword = 0x7a3ab8, .type = 0x0a7285, .number = 0xa14a08, .string = 0x3a7420, .comment = 0x6f7885,
+          .function = 0x1d56b0, .gpu = 0xb0246f};
+}
+
+Colours dark_colours() {
+  return {.base = 0x181b21, .panel = 0x20242b, .raised = 0x2d323c, .border = 0x353b46, .grid = 0x272c34,
+          .text = 0xdde1e8, .muted = 0x9ca5b3, .faint = 0x667080,
+          .accent = 0x6aa6ff, .on_accent = 0x0e1623, .current = 0x263a59,
+          .error = 0xff8574, .warning = 0xe8b44c, .success = 0x52c9a2,
+          .hovered = translucent(0xf5d04c, 20), .pinned = translucent(0xf5d04c, 42), .pinned_edge = 0xf0c94a,
+          .added = 0x74b2ff, .removed = 0xf5a263,
+          .added_line = translucent(0x3f8cf5, 32), .removed_line = translucent(0xf2802d, 26),
+          .added_token = translucent(0x3f8cf5, 78), .removed_token = translucent(0xf2802d, 66),
+          .keyword = 0xc59df5, .type = 0x62c8d6, .number = 0xf0b47e, .string = 0xa3cf86, .comment = 0x848e9d,
+          .function = 0x8ab8ff, .gpu = 0xf590c2};
+}
+// clang-format on
+
+/// After Okabe and Ito's palette, with its yellow left to the highlight.
+constexpr std::array<QRgb, Theme::series_count> light_series = {0x0072b2, 0xd98c00, 0x009e73, 0xc2649a,
+                                                                0x3fa2dc, 0xd55e00, 0x6f6f7d};
+constexpr std::array<QRgb, Theme::series_count> dark_series = {0x4d9fe0, 0xe69f00, 0x2fbf96, 0xdb8fba,
+                                                               0x8fd3f7, 0xf07a35, 0xa5a5b3};
+
+QByteArray read_resource(const QString& path) {
+  QFile file(path);
+  return file.open(QIODevice::ReadOnly) ? file.readAll() : QByteArray();
+}
+
+class ThemedIcon : public QIconEngine {
+ public:
+  ThemedIcon(const Theme& theme, QByteArray svg, QColor Colours::* colour)
+      : theme_(theme), svg_(std::move(svg)), colour_(colour) {}
+
+  void paint(QPainter* painter, const QRect& area, QIcon::Mode mode, QIcon::State /*state*/) override {
+    const QColor colour = theme_.colours().*(mode == QIcon::Disabled ? &Colours::faint : colour_);
+    QSvgRenderer(QByteArray(svg_).replace("currentColor", colour.name().toLatin1())).render(painter, area);
+  }
+
+  QPixmap pixmap(const QSize& size, QIcon::Mode mode, QIcon::State state) override {
+    QPixmap pixmap(size);
+    pixmap.fill(Qt::transparent);
+    QPainter painter(&pixmap);
+    paint(&painter, pixmap.rect(), mode, state);
+    return pixmap;
+  }
+
+  [[nodiscard]] QIconEngine* clone() const override { return new ThemedIcon(theme_, svg_, colour_); }
+
+ private:
+  const Theme& theme_;
+  QByteArray svg_;
+  QColor Colours::* colour_;
+};
+
+QPalette palette_of(const Colours& colours) {
+  QPalette palette(colours.text, colours.panel, colours.raised, colours.border, colours.border, colours.text,
+                   colours.on_accent, colours.base, colours.panel);
+  palette.setColor(QPalette::AlternateBase, colours.panel);
+  palette.setColor(QPalette::Highlight, colours.current);
+  palette.setColor(QPalette::HighlightedText, colours.text);
+  palette.setColor(QPalette::PlaceholderText, colours.faint);
+  palette.setColor(QPalette::Link, colours.accent);
+  for (const auto role : {QPalette::Text, QPalette::WindowText, QPalette::ButtonText}) {
+    palette.setColor(QPalette::Disabled, role, colours.faint);
+  }
+  return palette;
+}
+
+QString style_sheet_of(const Colours& colours) {
+  const std::pair<const char*, QColor> names[] = {
+      {"@base", colours.base},           {"@panel", colours.panel},
+      {"@raised", colours.raised},       {"@border", colours.border},
+      {"@text", colours.text},           {"@muted", colours.muted},
+      {"@faint", colours.faint},         {"@accent", colours.accent},
+      {"@on_accent", colours.on_accent}, {"@error", colours.error},
+      {"@current", colours.current},     {"@notice", mix(colours.base, colours.warning, 0.14)}};
+  QString sheet = read_resource(":/window.qss");
+  for (const auto& [name, colour] : names) sheet.replace(name, colour.name());
+  return sheet;
+}
+
+}  // namespace
+
+Theme::Theme(Mode mode) : mode_(mode), colours_(dark() ? dark_colours() : light_colours()) {}
+
+void Theme::set_mode(Mode mode) {
+  if (mode == mode_) return;
+  mode_ = mode;
+  colours_ = dark() ? dark_colours() : light_colours();
+  if (styles_application_) style_application();
+  Q_EMIT changed();
+}
+
+void Theme::apply_to_application() {
+  styles_application_ = true;
+  QApplication::setStyle(QStyleFactory::create("Fusion"));
+  QApplication::setFont(font());
+  style_application();
+}
+
+void Theme::style_application() const {
+  QApplication::setPalette(palette_of(colours_));
+  qApp->setStyleSheet(style_sheet_of(colours_));
+}
+
+QColor Theme::series(int index) const {
+  return (dark() ? dark_series : light_series)[static_cast<unsigned>(index) % series_count];
+}
+
+QColor Theme::series_fill(int index) const {
+  return mix(colours_.base, series(index), dark() ? 0.32 : 0.22);
+}
+
+QFont Theme::font() const {
+  QFont font;
+  font.setFamilies({"Inter", QFontDatabase::systemFont(QFontDatabase::GeneralFont).family()});
+  font.setPixelSize(12);
+  return font;
+}
+
+QFont Theme::small_font() const {
+  QFont small = font();
+  small.setPixelSize(11);
+  return small;
+}
+
+QFont Theme::code_font() const {
+  QFont font(QFontDatabase::hasFamily("JetBrains Mono") ? "JetBrains Mono" : "DejaVu Sans Mono");
+  // Ligatures would hide what was written: `->`, `<=`, `..`.
+  font.setStyleHint(QFont::Monospace, QFont::PreferNoShaping);
+  font.setPixelSize(12 + code_zoom_);
+  return font;
+}
+
+void Theme::set_code_zoom(int pixels) {
+  code_zoom_ = std::clamp(pixels, -3, 20);
+  Q_EMIT changed();
+}
+
+QIcon Theme::icon(const QString& name, QColor Colours::* colour) const {
+  return QIcon(new ThemedIcon(*this, read_resource(":/icons/" + name + ".svg"), colour));
+}
+
+QColor mix(const QColor& under, const QColor& over, double amount) {
+  const auto channel = [&](int a, int b) { return qRound(a + (b - a) * amount); };
+  return {channel(under.red(), over.red()), channel(under.green(), over.green()), channel(under.blue(), over.blue())};
+}
+
+}  // namespace stepwell
