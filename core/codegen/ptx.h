@@ -1,0 +1,43 @@
+#pragma once
+
+// A lowered program's kernels as LLVM IR and PTX. Everything here may be called from several threads at once.
+
+#include <string>
+#include <vector>
+
+#include "core/device/architecture.h"
+#include "core/device/kernel_entry.h"
+#include "core/ir/program.h"
+#include "core/support/error.h"
+
+namespace stepwell {
+
+/// Generated text, with the source that each line stands for.
+struct GeneratedText {
+  std::string text;
+  /// One for each line of the text, counting from 0; not known() where a line belongs to no statement.
+  std::vector<SourceRange> sources;
+};
+
+struct CodeOptions {
+  /// The file that the line information names.
+  std::string source_path;
+  /// Printing the LLVM IR takes time, so it is done only on request.
+  bool with_llvm_ir = false;
+  Cancellation cancellation;
+};
+
+struct KernelCode {
+  /// After optimisation; empty unless asked for.
+  GeneratedText llvm_ir;
+  GeneratedText ptx;
+  /// One for each of Program::kernels.
+  std::vector<KernelEntry> entries;
+};
+
+/// Compiles Program::kernels with LLVM at O3. A program without kernels gives a module without entries.
+/// Throws ErrorKind::Missing if a kernel calls exp, log, pow, sin, cos or tanh and libdevice cannot be found.
+KernelCode generate_kernel_code(const Program& program, const Architecture& architecture,
+                                const CodeOptions& options = {});
+
+}  // namespace stepwell

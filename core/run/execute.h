@@ -1,0 +1,51 @@
+#pragma once
+
+// The one way to run a program, for the command line and the window. Link stepwell_run.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/exec/run.h"
+#include "core/trace/trace.h"
+
+namespace stepwell {
+
+enum class Target { Auto, Cuda, Sim, Cpu };
+
+/// "auto", "cuda", "sim" or "cpu".
+std::string_view to_string(Target target);
+/// Refuses an unknown name, with a suggestion.
+Target parse_target(std::string_view name);
+
+struct ExecuteOptions {
+  /// Auto takes CUDA if there is a GPU, else the simulator, and the CPU for a program without kernels.
+  /// Where that target cannot run the snapshot, as before insert-copies on CUDA, Auto takes the simulator.
+  Target target = Target::Auto;
+  /// A command to put in front of `stepwell-run`, such as "ssh host". With one, Auto never falls back for want of a GPU.
+  std::string launcher;
+  /// The architecture is the trace's. Checks and intermediates come from the simulator only.
+  RunOptions run;
+};
+
+struct Execution {
+  /// Never Target::Auto.
+  Target ran_on = Target::Sim;
+  /// For people: "NVIDIA H100", "the simulator" or "the CPU (znver3)".
+  std::string device;
+  /// The snapshot that ran. For the CPU, the lowered program stands for the last one before the GPU passes.
+  std::string snapshot;
+  /// Its times are filled only by a GPU, and its counters only by the simulator. Look at its findings.
+  RunResult result;
+  /// Target::Cpu: the wall time of one run of the native code on one core, without compiling it.
+  std::optional<double> cpu_milliseconds;
+  /// What the user should know of how it ran, such as why Auto took the simulator.
+  std::vector<std::string> notes;
+};
+
+/// Runs one of the trace's snapshots. `inputs` must be complete. Blocks until the run ends; safe on any thread.
+/// Throws Missing where the target is absent, Fault for a crash or a device fault, Refused, Budget or Cancelled.
+Execution execute(const Trace& trace, const Snapshot& snapshot, const Inputs& inputs,
+                  const ExecuteOptions& options = {});
+
+}  // namespace stepwell
