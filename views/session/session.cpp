@@ -27,6 +27,18 @@ std::vector<std::string> kernels_holding(const Selection& selection, const Progr
   return names;
 }
 
+/// Adds the sizes of the input files to the options, and tells whether the trace was made for other sizes.
+bool add_implied_values(const Trace& trace, const InputRequest& request, CompileOptions& options) {
+  if (trace.snapshots.empty()) return false;
+  const Program& program = trace.snapshots.front().program;
+  const std::map<std::string, std::string> implied = implied_values(program, request);
+  options.values.insert(implied.begin(), implied.end());
+  return std::ranges::any_of(program.params, [&](const Param& param) {
+    const auto value = implied.find(param.var.name());
+    return value != implied.end() && value->second != to_string(param.value);
+  });
+}
+
 void set_or_erase(std::map<std::string, std::string>& map, const std::string& key, const std::string& value) {
   if (value.empty()) {
     map.erase(key);
@@ -37,7 +49,7 @@ void set_or_erase(std::map<std::string, std::string>& map, const std::string& ke
 
 }  // namespace
 
-Session::Session(Compiler compiler) : compiler_(std::move(compiler)), runs_(std::make_unique<Runs>()) {
+Session::Session(Compiler compiler) : compiler_(std::move(compiler)), runs_(std::make_unique<Runs>(*this)) {
   debounce_.setSingleShot(true);
   debounce_.setTimerType(Qt::PreciseTimer);
   debounce_.setInterval(debounce_milliseconds);
@@ -53,6 +65,7 @@ void Session::open(SourceFile source, CompileOptions options, std::map<std::stri
   // Views may still point into the old trace, until they have heard that it is gone.
   const std::shared_ptr<const Trace> old_trace = std::exchange(trace_, nullptr);
   failure_.reset();
+  input_failure_.reset();
   stale_ = false;
   selection_ = hovered_ = {};
   compile();
@@ -103,6 +116,21 @@ void Session::set_input_file(const std::string& name, const std::string& path) {
   options_edited();
 }
 
+std::vector<std::string> Session::overrides() const {
+  std::vector<std::string> all;
+  for (const auto& [name, value] : options_.values) all.push_back(fmt::format("{} = {}", name, value));
+  for (const std::string& pass : options_.skip) all.push_back("without " + pass);
+  for (const auto& [name, value] : options_.pass_options) all.push_back(fmt::format("{} = {}", name, value));
+  for (const auto& [name, path] : input_files_) {
+    all.push_back(fmt::format("{} from {}", name, path.substr(path.rfind('/') + 1)));
+  }
+  return all;
+}
+
+InputRequest Session::input_request() const {
+  return {.files = input_files_, .values = options_.values, .source_path = source_.path};
+}
+
 void Session::options_edited() {
   if (!source_.path.empty()) compile();
   Q_EMIT options_changed();
@@ -111,11 +139,23 @@ void Session::options_edited() {
 void Session::compile() {
   debounce_.stop();
   if (source_.path.empty()) return compilation_.cancel();
-  const auto work = [this, compiler = compiler_, source = source_, options = options_](const Job::Context& context) {
+  const auto work = [this, compiler = compiler_, source = source_, options = options_,
+                     request = input_request()](const Job::Context& context) {
     CompileOptions cancellable = options;
     cancellable.cancellation = context.cancellation;
     auto trace = std::make_shared<const Trace>(compiler(source, cancellable));
-    return [this, trace] { adopt(trace); };
+    std::optional<Error> input_failure;
+    try {
+      if (add_implied_values(*trace, request, cancellable)) {
+        trace = std::make_shared<const Trace>(compiler(source, cancellable));
+      }
+    } catch (const Error& error) {
+      input_failure = error;
+    }
+    return [this, trace, input_failure] {
+      input_failure_ = input_failure;
+      adopt(trace);
+    };
   };
   compilation_.start("Compiling", work, [this](const Error& error) { fail(error); });
 }
@@ -212,7 +252,7 @@ Highlight Session::highlight(SourceRange range) const {
 }
 
 bool Session::idle() const {
-  return !compiling();
+  return !compiling() && !runs_->busy();
 }
 
 }  // namespace stepwell

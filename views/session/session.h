@@ -13,6 +13,7 @@
 namespace stepwell {
 
 class Runs;
+struct InputRequest;
 
 enum class Highlight { None, Hovered, Pinned };
 
@@ -43,11 +44,16 @@ class Session : public QObject {
   void set_architecture(const Architecture& architecture);
   /// Drops all values, skips, pass options and input files.
   void reset_options();
+  /// Each of those, for people: "rows = 4", "without unroll".
+  [[nodiscard]] std::vector<std::string> overrides() const;
 
   /// Input names to the files chosen for them. A param that stands for an extent takes its value from the file.
   [[nodiscard]] const std::map<std::string, std::string>& input_files() const { return input_files_; }
   /// An empty path brings back the input's default.
   void set_input_file(const std::string& name, const std::string& path);
+  [[nodiscard]] InputRequest input_request() const;
+  /// Why the input files could not be used, if so. The trace is then for the sizes in the source.
+  [[nodiscard]] const std::optional<Error>& input_failure() const { return input_failure_; }
 
   // The trace.
 
@@ -116,6 +122,7 @@ class Session : public QObject {
 
   std::shared_ptr<const Trace> trace_;
   std::optional<Error> failure_;
+  std::optional<Error> input_failure_;
   bool stale_ = false;
 
   std::string pass_ = "source";
