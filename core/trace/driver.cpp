@@ -28,7 +28,8 @@ std::span<const Pass>::iterator find_pass(std::span<const Pass> passes, const st
 void check_option(std::span<const Pass> passes, const std::string& name, const std::string& value) {
   const size_t dot = name.rfind('.');
   if (dot == std::string::npos) {
-    throw refusal({}, "the option '{}' names no pass", name).help("write PASS.KEY=VALUE, as in pack-shared.strategy=none");
+    throw refusal({}, "the option '{}' names no pass", name)
+        .help("write PASS.KEY=VALUE, as in pack-shared.strategy=none");
   }
   const Pass& pass = *find_pass(passes, name.substr(0, dot), {});
   const auto option = std::ranges::find(pass.options, name.substr(dot + 1), &PassOption::key);

@@ -21,7 +21,8 @@ struct CompileOptions {
 };
 
 /// Reads the source with `parse`, then runs `passes` from the one that the program names as next. Times each pass,
-/// verifies its result and keeps it. Never throws: what went wrong is in Trace::failure. `passes` must outlive the trace.
+/// verifies its result and keeps it. Never throws: what went wrong is in Trace::failure. `passes` must outlive the
+/// trace.
 Trace run_passes(SourceFile source, FunctionRef<Snapshot(const SourceFile&)> parse, std::span<const Pass> passes,
                  const CompileOptions& options);
 

@@ -1,0 +1,390 @@
+#include "core/ir/parser.h"
+
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+#include "core/ir/expr_parser.h"
+#include "core/ir/printer.h"
+#include "core/ir/verifier.h"
+#include "core/support/text.h"
+
+namespace stepwell {
+namespace {
+
+class Parser {
+ public:
+  explicit Parser(const SourceFile& source) : tokens_(source.text, true) {}
+
+  Program parse() {
+    header();
+    while (!tokens_.at_end()) {
+      if (!declaration()) program_.body.push_back(statement());
+    }
+    return std::move(program_);
+  }
+
+ private:
+  Expr expr() { return parse_loop_expr(tokens_, scope_); }
+  const Token& name() { return tokens_.expect(Token::Kind::Name, "a name"); }
+  /// Keywords are not reserved, so a word on the next line is the start of another statement.
+  bool attribute(std::string_view word) { return tokens_.on_same_line() && tokens_.accept(word); }
+  bool at_store() const { return tokens_.peek().kind == Token::Kind::Name && tokens_.peek(1).text == "["; }
+  Origin origin_since(SourceRange start) const { return source_origin(start.through(tokens_.previous().where)); }
+
+  Scalar literal(Type type) {
+    const SourceRange start = tokens_.peek().where;
+    const Expr value = expr();
+    if (value->op != Op::Const || value->type != type) {
+      throw refusal(start.through(tokens_.previous().where), "expected a literal of type {}", to_string(type));
+    }
+    return value->value;
+  }
+  int integer() { return literal(types::i32).as<int>(); }
+
+  void header() {
+    if (!tokens_.accept("stepwell") || !tokens_.accept("-") || !tokens_.accept("loop")) {
+      throw refusal({1, 1, 1, 1}, "this is not a .loop file")
+          .help(fmt::format("its first line should be 'stepwell-loop {} next PASS'", loop_format_version));
+    }
+    const Token& version = tokens_.expect(Token::Kind::Number, "the format's version");
+    if (version.text != std::to_string(loop_format_version)) {
+      throw refusal(version.where, "this file has format version {}, and this Stepwell reads version {}", version.text,
+                    loop_format_version)
+          .help("open it with the Stepwell that wrote it, or a later one");
+    }
+    if (!attribute("next")) return;
+    program_.next_pass = name().text;
+    while (tokens_.on_same_line()) program_.next_pass += tokens_.next().text;
+  }
+
+  bool declaration() {
+    if (at_store()) return false;
+    const SourceRange start = tokens_.peek().where;
+    if (tokens_.accept("const")) {
+      constant_declaration(start);
+    } else if (tokens_.accept("param")) {
+      const auto [token, type] = external_name();
+      tokens_.expect("=");
+      const Scalar value = literal(type);
+      program_.params.push_back({scope_.declare_var(token, type), value, origin_since(start)});
+    } else if (tokens_.at("input") || tokens_.at("output") || tokens_.at("inout")) {
+      argument(start);
+    } else if (tokens_.accept("kernel")) {
+      kernel(start);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  /// `name: type`, for something that the command line refers to by name.
+  std::pair<Token, Type> external_name() {
+    const Token& token = name();
+    if (!external_names_.insert(token.text).second) throw refusal(token.where, "{} is declared twice", token.text);
+    tokens_.expect(":");
+    return {token, parse_loop_type(tokens_)};
+  }
+
+  void constant_declaration(SourceRange start) {
+    const auto [token, type] = external_name();
+    tokens_.expect("=");
+    Constant fixed{std::string(token.text), literal(type)};
+    if (attribute("in")) {
+      tokens_.expect("{");
+      tokens_.list_until("}", [&] { fixed.choices.push_back(literal(fixed.value.type)); });
+    }
+    fixed.origin = origin_since(start);
+    program_.constants.push_back(std::move(fixed));
+  }
+
+  void argument(SourceRange start) {
+    const std::string_view keyword = tokens_.next().text;
+    const auto [token, type] = external_name();
+    Argument argument{.direction = keyword == "input"    ? Direction::Input
+                                   : keyword == "output" ? Direction::Output
+                                                         : Direction::InOut};
+    tokens_.expect("[");
+    tokens_.list_until("]", [&] { argument.extents.push_back(expr()); });
+    if (attribute("from")) argument.file = tokens_.expect(Token::Kind::String, "a file name in quotes").string_value();
+    argument.buffer = scope_.declare_buffer(token, type);
+    argument.origin = origin_since(start);
+    program_.arguments.push_back(std::move(argument));
+  }
+
+  void kernel(SourceRange start) {
+    LoopScope host_scope = std::exchange(scope_, LoopScope());
+    Kernel kernel{.name = std::string(name().text)};
+    tokens_.expect("(");
+    tokens_.list_until(")", [&] { kernel_parameter(kernel); });
+    tokens_.expect("block");
+    const SourceRange block_start = tokens_.peek().where;
+    const Dim3 block = triple();
+    for (int axis = 0; axis < 3; ++axis) {
+      if (block[axis]->op != Op::Const || block[axis]->type != types::i32) {
+        throw refusal(block_start, "a kernel's block is three numbers, with 0 for one known only at run time");
+      }
+      kernel.block[axis] = block[axis]->value.as<int>();
+    }
+    kernel.origin = origin_since(start);
+    kernel.body = body(scope_.mark());
+    program_.kernels.push_back(std::move(kernel));
+    scope_ = std::move(host_scope);
+  }
+
+  void kernel_parameter(Kernel& kernel) {
+    const Token& token = name();
+    tokens_.expect(":");
+    const bool read_only = tokens_.accept("const");
+    const Type type = parse_loop_type(tokens_);
+    if (read_only || tokens_.at("[")) {
+      tokens_.expect("[");
+      tokens_.expect("]");
+      kernel.buffers.push_back({scope_.declare_buffer(token, type), read_only});
+    } else if (kernel.buffers.empty()) {
+      kernel.scalars.push_back(scope_.declare_var(token, type));
+    } else {
+      throw refusal(token.where, "a kernel's scalars come before its buffers");
+    }
+  }
+
+  /// `(x, y, z)`; axes left out are 1.
+  Dim3 triple() {
+    Dim3 values = {1, 1, 1};
+    size_t axis = 0;
+    tokens_.expect("(");
+    tokens_.list_until(")", [&] { values[next_axis(axis)] = expr(); });
+    return values;
+  }
+
+  size_t next_axis(size_t& axis) const {
+    if (axis == 3) throw refusal(tokens_.peek().where, "there are only three axes");
+    return axis++;
+  }
+
+  Expr bracketed() {
+    tokens_.expect("(");
+    Expr value = expr();
+    tokens_.expect(")");
+    return value;
+  }
+
+  /// `scope` marks the names from before the statement's head declared its own.
+  Block body(size_t scope) {
+    const TokenStream::Nesting nesting(tokens_);
+    const SourceRange open = tokens_.expect("{").where;
+    Block block;
+    while (!tokens_.accept("}")) {
+      if (tokens_.at_end()) throw refusal(open, "this '{{' is never closed");
+      block.push_back(statement());
+    }
+    scope_.release(scope);
+    return block;
+  }
+
+  Stmt statement() {
+    using Rule = Stmt (Parser::*)(const Token&);
+    static constexpr std::pair<std::string_view, Rule> rules[] = {
+        {"let", &Parser::let},           {"alloc", &Parser::allocate},  {"shared", &Parser::allocate},
+        {"register", &Parser::allocate}, {"device", &Parser::allocate}, {"for", &Parser::loop},
+        {"if", &Parser::branch},         {"produce", &Parser::produce}, {"require", &Parser::require},
+        {"assume", &Parser::assume},     {"gpu", &Parser::region},      {"threads", &Parser::threads},
+        {"barrier", &Parser::barrier},   {"launch", &Parser::launch},   {"copy", &Parser::copy}};
+    if (at_store()) return store(tokens_.next());
+    std::vector<std::string> keywords;
+    for (const auto& [keyword, rule] : rules) {
+      if (tokens_.at(keyword)) return (this->*rule)(tokens_.next());
+    }
+    for (const auto& rule : rules) keywords.emplace_back(rule.first);
+    throw refusal(tokens_.peek().where, "expected a statement, found '{}'", tokens_.peek().text)
+        .help(did_you_mean(tokens_.peek().text, keywords));
+  }
+
+  Stmt store(const Token& target) {
+    Store store{scope_.buffer(target)};
+    tokens_.expect("[");
+    tokens_.list_until("]", [&] { store.indices.push_back(expr()); });
+    tokens_.expect("=");
+    store.value = expr();
+    return {origin_since(target.where), std::move(store)};
+  }
+
+  Stmt let(const Token& keyword) {
+    const Token& token = name();
+    tokens_.expect("=");
+    const Expr value = expr();
+    return {origin_since(keyword.where), Let{scope_.declare_var(token, value->type), value}};
+  }
+
+  Stmt allocate(const Token& keyword) {
+    Allocate allocate{.memory = keyword.text == "shared"     ? Memory::Shared
+                                : keyword.text == "register" ? Memory::Register
+                                : keyword.text == "device"   ? Memory::Device
+                                                             : Memory::Auto};
+    const Token& token = name();
+    tokens_.expect(":");
+    const Type type = parse_loop_type(tokens_);
+    tokens_.expect("[");
+    tokens_.list_until("]", [&] {
+      const Expr first = tokens_.accept("?") ? Expr() : expr();
+      allocate.shape.push_back(!first ? Range() : tokens_.accept("..") ? Range{first, expr()} : Range{0, first});
+    });
+    if (attribute("per")) {
+      tokens_.expect("thread");
+      allocate.scope = Scope::Thread;
+    }
+    if (attribute("at")) allocate.offset = expr();
+    if (attribute("live")) {
+      const int first = integer();
+      tokens_.expect("..");
+      allocate.live = {first, integer()};
+    }
+    allocate.buffer = scope_.declare_buffer(token, type);
+    return {origin_since(keyword.where), std::move(allocate)};
+  }
+
+  Stmt loop(const Token& keyword) {
+    const Token& token = name();
+    tokens_.expect("in");
+    For loop{.range = {expr()}};
+    tokens_.expect("..");
+    loop.range.end = expr();
+    if (tokens_.accept("unrolled")) {
+      loop.kind = LoopKind::Unrolled;
+    } else if (tokens_.accept("on")) {
+      const std::vector<std::string_view> places = {"block.x",  "block.y",  "block.z",
+                                                    "thread.x", "thread.y", "thread.z"};
+      const auto index = std::ranges::find(places, tokens_.peek().text) - places.begin();
+      if (index == 6) throw tokens_.unexpected("an axis such as block.x or thread.y");
+      tokens_.next();
+      loop.kind = index < 3 ? LoopKind::GpuBlock : LoopKind::GpuThread;
+      loop.axis = static_cast<int>(index % 3);
+    }
+    const Origin origin = origin_since(keyword.where);
+    const size_t scope = scope_.mark();
+    loop.var = scope_.declare_var(token, types::i32);
+    loop.body = body(scope);
+    return {origin, std::move(loop)};
+  }
+
+  Stmt branch(const Token& keyword) {
+    If branch{expr()};
+    const Origin origin = origin_since(keyword.where);
+    branch.then_body = body(scope_.mark());
+    if (!at_store() && tokens_.accept("else")) branch.else_body = body(scope_.mark());
+    return {origin, std::move(branch)};
+  }
+
+  Stmt produce(const Token& keyword) {
+    Produce produce{scope_.buffer(name())};
+    const size_t scope = scope_.mark();
+    if (tokens_.accept("over")) {
+      tokens_.expect("[");
+      int dimension = 0;
+      tokens_.list_until("]", [&] {
+        if (!tokens_.accept("_")) {
+          const Var begin = scope_.declare_var(name(), types::i32);
+          tokens_.expect("..");
+          produce.pending.push_back({dimension, begin, scope_.declare_var(name(), types::i32)});
+        }
+        ++dimension;
+      });
+    }
+    const Origin origin = origin_since(keyword.where);
+    produce.body = body(scope);
+    return {origin, std::move(produce)};
+  }
+
+  Stmt require(const Token& keyword) {
+    Require require{expr()};
+    tokens_.expect(",");
+    require.message = tokens_.expect(Token::Kind::String, "a message in quotes").string_value();
+    while (tokens_.accept(",")) require.values.push_back(expr());
+    return {origin_since(keyword.where), std::move(require)};
+  }
+
+  Stmt assume(const Token& keyword) {
+    const Assume assume{expr()};
+    return {origin_since(keyword.where), assume};
+  }
+
+  Stmt region(const Token& keyword) {
+    GpuRegion region{std::string(name().text)};
+    if (tokens_.accept("block")) region.block = triple();
+    if (tokens_.accept("shared")) region.shared_bytes = bracketed();
+    const Origin origin = origin_since(keyword.where);
+    region.body = body(scope_.mark());
+    return {origin, std::move(region)};
+  }
+
+  Stmt threads(const Token& keyword) {
+    ThreadBody threads{.extents = {1, 1, 1}};
+    std::array<const Token*, 3> names = {};
+    size_t count = 0;
+    tokens_.expect("(");
+    tokens_.list_until(")", [&] {
+      const size_t axis = next_axis(count);
+      if (tokens_.peek(1).text != "<" && tokens_.accept("_")) return;
+      names[axis] = &name();
+      tokens_.expect("<");
+      threads.extents[axis] = expr();
+    });
+    const Origin origin = origin_since(keyword.where);
+    const size_t scope = scope_.mark();
+    for (int axis = 0; axis < 3; ++axis) {
+      if (names[axis] != nullptr) threads.vars[axis] = scope_.declare_var(*names[axis], types::i32);
+    }
+    threads.body = body(scope);
+    return {origin, std::move(threads)};
+  }
+
+  Stmt barrier(const Token& keyword) {
+    const Barrier barrier{attribute("shared"), attribute("global")};
+    return {origin_since(keyword.where), barrier};
+  }
+
+  Stmt launch(const Token& keyword) {
+    Launch launch{std::string(name().text)};
+    tokens_.expect("(");
+    tokens_.list_until(")", [&] {
+      if (scope_.is_buffer(tokens_.peek().text) && !at_store()) {
+        launch.buffers.push_back(scope_.buffer(tokens_.next()));
+      } else {
+        launch.scalars.push_back(expr());
+      }
+    });
+    tokens_.expect("grid");
+    launch.grid = triple();
+    tokens_.expect("block");
+    launch.block = triple();
+    launch.shared_bytes = attribute("shared") ? bracketed() : Expr(0);
+    return {origin_since(keyword.where), std::move(launch)};
+  }
+
+  Stmt copy(const Token& keyword) {
+    Copy copy{scope_.buffer(name())};
+    tokens_.expect("->");
+    copy.to = scope_.buffer(name());
+    return {origin_since(keyword.where), std::move(copy)};
+  }
+
+  TokenStream tokens_;
+  LoopScope scope_;
+  std::unordered_set<std::string_view> external_names_;
+  Program program_;
+};
+
+}  // namespace
+
+Program parse_loop(const SourceFile& source) {
+  Program program = Parser(source).parse();
+  try {
+    verify(program);
+  } catch (Error& error) {
+    error.kind = ErrorKind::Refused;
+    throw;
+  }
+  return program;
+}
+
+}  // namespace stepwell

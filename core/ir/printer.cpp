@@ -1,0 +1,258 @@
+#include "core/ir/printer.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "core/ir/expr_printer.h"
+#include "core/ir/pipeline.h"
+#include "core/support/text.h"
+
+namespace stepwell {
+namespace {
+
+using Role = ListingLine::Role;
+
+std::string quoted(std::string_view text) {
+  std::string result = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') result += '\\';
+    result += c;
+  }
+  return result + '"';
+}
+
+class Printer {
+ public:
+  explicit Printer(const Program& program)
+      : program_(program), style_(program.pipeline ? LoadStyle::Call : LoadStyle::Index) {}
+
+  Listing print() {
+    const std::string next = program_.next_pass.empty() ? "" : " next " + program_.next_pass;
+    line(Role::Header, nullptr, fmt::format("stepwell-loop {}{}", loop_format_version, next));
+    blank();
+    declarations();
+    for (const Kernel& kernel : program_.kernels) Printer::kernel(kernel);
+    blank();
+    if (program_.pipeline) pipeline(*program_.pipeline);
+    statements(program_.body);
+    return std::move(listing_);
+  }
+
+ private:
+  void line(Role role, const Origin& origin, std::string_view text) {
+    const size_t offset = listing_.text.size();
+    listing_.text.append(2 * depth_, ' ').append(text);
+    listing_.lines.push_back({role, origin, depth_, offset, listing_.text.size() - offset});
+    listing_.text += '\n';
+  }
+  void line(const Origin& origin, std::string_view text) { line(Role::Statement, origin, text); }
+  void blank() {
+    if (listing_.lines.back().length > 0) line(Role::Header, nullptr, "");
+  }
+
+  std::string text(const Expr& expr) const { return print_expr(expr, names_, style_); }
+  std::string text(const Range& range) const { return text(range.begin) + ".." + text(range.end); }
+  template <class Exprs>
+  std::string list(const Exprs& exprs) const {
+    std::vector<std::string> parts;
+    parts.reserve(exprs.size());
+    for (const Expr& expr : exprs) parts.push_back(text(expr));
+    return join(parts, ", ");
+  }
+
+  void declarations() {
+    for (const Constant& fixed : program_.constants) {
+      std::vector<Expr> choices;
+      choices.reserve(fixed.choices.size());
+      for (const Scalar& choice : fixed.choices) choices.push_back(constant(choice));
+      line(fixed.origin,
+           fmt::format("const {}: {} = {}{}", fixed.name, to_string(fixed.value.type), text(constant(fixed.value)),
+                       choices.empty() ? "" : " in {" + list(choices) + "}"));
+    }
+    for (const Param& param : program_.params) {
+      line(param.origin, fmt::format("param {}: {} = {}", names_.declare(param.var), to_string(param.var.type()),
+                                     text(constant(param.value))));
+    }
+    for (const Argument& argument : program_.arguments) {
+      constexpr const char* keywords[] = {"input", "output", "inout"};
+      line(argument.origin,
+           fmt::format("{} {}: {}[{}]{}", keywords[static_cast<int>(argument.direction)],
+                       names_.declare(argument.buffer), to_string(argument.buffer.type()), list(argument.extents),
+                       argument.file.empty() ? "" : " from " + quoted(argument.file)));
+    }
+  }
+
+  void kernel(const Kernel& kernel) {
+    NameTable host_names = std::exchange(names_, NameTable());
+    std::vector<std::string> params;
+    params.reserve(kernel.scalars.size() + kernel.buffers.size());
+    for (const Var& var : kernel.scalars) params.push_back(names_.declare(var) + ": " + to_string(var.type()));
+    for (const auto& [buffer, read_only] : kernel.buffers) {
+      params.push_back(
+          fmt::format("{}: {}{}[]", names_.declare(buffer), read_only ? "const " : "", to_string(buffer.type())));
+    }
+    blank();
+    nest(kernel.origin,
+         fmt::format("kernel {}({}) block({}, {}, {})", kernel.name, join(params, ", "), kernel.block[0],
+                     kernel.block[1], kernel.block[2]),
+         kernel.body, names_.mark());
+    names_ = std::move(host_names);
+  }
+
+  void pipeline(const Pipeline& pipeline) {
+    for (const Function& function : pipeline.functions) {
+      if (program_.find_argument(function.buffer) == nullptr) names_.declare(function.buffer);
+      for (const Definition& definition : function.definitions) {
+        line(definition.origin, fmt::format("{}({}) = {}{}", names_[function.buffer], list(definition.indices),
+                                            text(definition.value), domain(definition)));
+      }
+    }
+    blank();
+    for (const Function& function : pipeline.functions) {
+      for (const auto& [directive, origin] : function.directives) line(origin, names_[function.buffer] + directive);
+    }
+  }
+
+  std::string domain(const Definition& definition) const {
+    if (!definition.domain) return "";
+    std::string result;
+    for (size_t i = definition.domain->vars.size(); i-- > 0;) {
+      result += fmt::format(" for {} in {}", names_[definition.domain->vars[i]], text(definition.domain->ranges[i]));
+    }
+    return definition.domain->predicate ? result + " if " + text(definition.domain->predicate) : result;
+  }
+
+  void statements(const Block& block) {
+    for (const Stmt& stmt : block) stmt.visit([&](const auto& node) { statement(stmt.origin(), node); });
+  }
+
+  void body(const Block& block, size_t scope) {
+    ++depth_;
+    statements(block);
+    --depth_;
+    names_.release(scope);
+  }
+
+  /// `scope` marks the names from before the head declared its own.
+  void nest(const Origin& origin, const std::string& head, const Block& block, size_t scope) {
+    line(origin, head + " {");
+    body(block, scope);
+    line(Role::Close, origin, "}");
+  }
+
+  void statement(const Origin& origin, const Let& let) {
+    const std::string value = text(let.value);
+    line(origin, fmt::format("let {} = {}", names_.declare(let.var), value));
+  }
+
+  void statement(const Origin& origin, const Allocate& allocate) {
+    constexpr const char* keywords[] = {"alloc", "shared", "register", "device"};
+    std::vector<std::string> shape;
+    shape.reserve(allocate.shape.size());
+    for (const Range& range : allocate.shape) {
+      shape.push_back(!range.end ? "?" : is_constant(range.begin, 0) ? text(range.end) : text(range));
+    }
+    std::string result =
+        fmt::format("{} {}: {}[{}]", keywords[static_cast<int>(allocate.memory)], names_.declare(allocate.buffer),
+                    to_string(allocate.buffer.type()), join(shape, ", "));
+    if (allocate.scope == Scope::Thread) result += " per thread";
+    if (allocate.offset) result += " at " + text(allocate.offset);
+    if (allocate.live) result += fmt::format(" live {}..{}", allocate.live->first, allocate.live->last);
+    line(origin, result);
+  }
+
+  void statement(const Origin& origin, const Store& store) {
+    line(origin, fmt::format("{}[{}] = {}", names_[store.buffer], list(store.indices), text(store.value)));
+  }
+
+  void statement(const Origin& origin, const For& loop) {
+    const size_t scope = names_.mark();
+    const std::string range = text(loop.range);
+    std::string head = fmt::format("for {} in {}", names_.declare(loop.var), range);
+    if (loop.kind == LoopKind::Unrolled) head += " unrolled";
+    if (loop.on_gpu()) {
+      head += fmt::format(" on {}.{}", loop.kind == LoopKind::GpuBlock ? "block" : "thread", axis_names[loop.axis]);
+    }
+    nest(origin, head, loop.body, scope);
+  }
+
+  void statement(const Origin& origin, const If& branch) {
+    line(origin, fmt::format("if {} {{", text(branch.condition)));
+    body(branch.then_body, names_.mark());
+    if (!branch.else_body.empty()) {
+      line(Role::Else, origin, "} else {");
+      body(branch.else_body, names_.mark());
+    }
+    line(Role::Close, origin, "}");
+  }
+
+  void statement(const Origin& origin, const Produce& produce) {
+    const size_t scope = names_.mark();
+    std::vector<std::string> ranges;
+    for (const PendingRange& range : produce.pending) {
+      ranges.resize(range.dimension, "_");
+      const std::string begin = names_.declare(range.begin);
+      ranges.push_back(begin + ".." + names_.declare(range.end));
+    }
+    const std::string over = ranges.empty() ? "" : " over [" + join(ranges, ", ") + "]";
+    nest(origin, "produce " + names_[produce.buffer] + over, produce.body, scope);
+  }
+
+  void statement(const Origin& origin, const Require& require) {
+    line(origin, fmt::format("require {}, {}{}", text(require.condition), quoted(require.message),
+                             require.values.empty() ? "" : ", " + list(require.values)));
+  }
+
+  void statement(const Origin& origin, const Assume& assume) { line(origin, "assume " + text(assume.condition)); }
+
+  void statement(const Origin& origin, const GpuRegion& region) {
+    std::string head = "gpu " + region.name;
+    if (region.block[0]) head += " block(" + list(region.block) + ")";
+    if (region.shared_bytes) head += " shared(" + text(region.shared_bytes) + ")";
+    nest(origin, head, region.body, names_.mark());
+  }
+
+  void statement(const Origin& origin, const ThreadBody& threads) {
+    const size_t scope = names_.mark();
+    std::vector<std::string> axes;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (!threads.vars[axis]) continue;
+      axes.resize(axis, "_");
+      axes.push_back(names_.declare(threads.vars[axis]) + " < " + text(threads.extents[axis]));
+    }
+    nest(origin, "threads(" + join(axes, ", ") + ")", threads.body, scope);
+  }
+
+  void statement(const Origin& origin, const Barrier& barrier) {
+    line(origin,
+         fmt::format("barrier{}{}", barrier.fences_shared ? " shared" : "", barrier.fences_global ? " global" : ""));
+  }
+
+  void statement(const Origin& origin, const Launch& launch) {
+    std::vector<std::string> args;
+    args.reserve(launch.scalars.size() + launch.buffers.size());
+    for (const Expr& scalar : launch.scalars) args.push_back(text(scalar));
+    for (const Buffer& buffer : launch.buffers) args.push_back(names_[buffer]);
+    line(origin, fmt::format("launch {}({}) grid({}) block({}) shared({})", launch.kernel, join(args, ", "),
+                             list(launch.grid), list(launch.block), text(launch.shared_bytes)));
+  }
+
+  void statement(const Origin& origin, const Copy& copy) {
+    line(origin, fmt::format("copy {} -> {}", names_[copy.from], names_[copy.to]));
+  }
+
+  const Program& program_;
+  LoadStyle style_;
+  NameTable names_;
+  Listing listing_;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+Listing print(const Program& program) {
+  return Printer(program).print();
+}
+
+}  // namespace stepwell

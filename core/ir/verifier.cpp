@@ -1,0 +1,304 @@
+#include "core/ir/verifier.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include "core/ir/lexer.h"
+#include "core/ir/printer.h"
+#include "core/ir/traverse.h"
+#include "core/support/limits.h"
+#include "core/support/text.h"
+
+namespace stepwell {
+namespace {
+
+/// Checks one function: the host program, or a kernel.
+class Verifier {
+ public:
+  explicit Verifier(const Program& program) : program_(program) {}
+
+  void check_host() {
+    for (const Param& param : program_.params) declare(param.var.identity(), param.var.name(), {});
+    for (const Argument& argument : program_.arguments) {
+      where_ = argument.origin->source;
+      for (const Expr& extent : argument.extents) check_size(extent, "an extent");
+      declare(
+          argument.buffer.identity(), argument.buffer.name(),
+          {.rank = argument.extents.size(), .may_be_flat = true, .read_only = argument.direction == Direction::Input});
+    }
+    check(program_.body);
+  }
+
+  void check_kernel(const Kernel& kernel) {
+    where_ = kernel.origin->source;
+    if (program_.find_kernel(kernel.name) != &kernel) fail("there are two kernels named {}", kernel.name);
+    if (std::ranges::min(kernel.block) < 0) fail("a block's extent cannot be negative");
+    place_ = {.in_kernel = true, .on_device = true};
+    for (const Var& var : kernel.scalars) declare(var.identity(), var.name(), {});
+    for (const auto& [buffer, read_only] : kernel.buffers) {
+      declare(buffer.identity(), buffer.name(), {.rank = 1, .read_only = read_only});
+    }
+    check(kernel.body);
+  }
+
+ private:
+  struct Declaration {
+    size_t rank = 0;
+    bool may_be_flat = false;
+    bool read_only = false;
+    Memory memory = Memory::Auto;
+    bool in_scope = true;
+  };
+  struct Place {
+    bool in_kernel = false;
+    bool on_device = false;
+    bool in_thread_loop = false;
+    bool in_thread_body = false;
+    int depth = 0;
+  };
+
+  template <class... Args>
+  [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) const {
+    throw refusal(where_, format, std::forward<Args>(args)...);
+  }
+
+  [[noreturn]] static void exceed(Error error) {
+    error.kind = ErrorKind::Budget;
+    throw error;
+  }
+
+  void declare(const void* identity, const std::string& name, Declaration declaration) {
+    const auto [entry, fresh] = declarations_.emplace(identity, declaration);
+    if (!fresh) fail("{} is declared twice", name);
+    scope_.push_back(&entry->second);
+  }
+
+  template <class Tag>
+  const Declaration& find(const Symbol<Tag>& symbol) const {
+    const auto found = declarations_.find(symbol.identity());
+    if (found == declarations_.end() || !found->second.in_scope) fail("{} is not in scope here", symbol.name());
+    return found->second;
+  }
+
+  void leave_scope(size_t mark) {
+    for (; scope_.size() > mark; scope_.pop_back()) scope_.back()->in_scope = false;
+  }
+
+  void check(const Block& block) {
+    const size_t mark = scope_.size();
+    if (++place_.depth > limits::nesting) exceed(too_deep(where_));
+    for (const Stmt& stmt : block) check(stmt);
+    --place_.depth;
+    leave_scope(mark);
+  }
+
+  void check(const Stmt& stmt) {
+    if (!stmt.origin()) fail("a statement has no origin");
+    where_ = stmt.where();
+    for_each_expr(stmt, [&](const Expr& expr) {
+      if (expr->depth > limits::nesting) exceed(too_deep(where_));
+      nodes_ += expr->size;
+      if (nodes_ > limits::ir_nodes) exceed(refusal(where_, "the program has grown past {} nodes", limits::ir_nodes));
+      check(expr);
+    });
+    const Place outside = place_;
+    stmt.visit([&](const auto& node) { check_node(node); });
+    const size_t mark = scope_.size();
+    for_each_declared_var(stmt, [&](const Var& var) { declare(var.identity(), var.name(), {}); });
+    for_each_body(stmt, [&](const Block& body) { check(body); });
+    if (stmt.as<Let>() == nullptr) leave_scope(mark);
+    place_ = outside;
+  }
+
+  void check(const Expr& expr) {
+    for (const Expr& arg : expr->args) check(arg);
+    switch (expr->op) {
+      case Op::Const:
+      case Op::Cast: return;
+      case Op::Var: find(expr->var); return;
+      case Op::Load: check_access(expr->buffer, expr->args); return;
+      case Op::BlockIndex:
+      case Op::ThreadIndex:
+        if (!place_.in_kernel) fail("{} exists only in a kernel", to_string(expr));
+        return;
+      case Op::Select:
+        check_type(expr->args[0], types::boolean, "a condition");
+        return check_type(expr->args[2], expr->args[1]->type, "select's last value");
+      default: break;
+    }
+    const Type type = expr->args[0]->type;
+    if (expr->args.back()->type != type) {
+      fail("'{}' mixes {} and {} in {}", op_info(expr->op).spelling, to_string(type),
+           to_string(expr->args.back()->type), to_string(expr));
+    }
+    if (!accepts(expr->op, type)) fail("'{}' is not defined for {}", op_info(expr->op).spelling, to_string(type));
+  }
+
+  void check_type(const Expr& expr, Type type, std::string_view what) const {
+    if (!expr) fail("{} is missing", what);
+    if (expr->type != type) {
+      fail("{} must be {}, but {} is {}", what, to_string(type), to_string(expr), to_string(expr->type));
+    }
+  }
+
+  void check_size(const Expr& expr, std::string_view what) {
+    check_type(expr, types::i32, what);
+    if (expr->has_load) fail("{} cannot read memory", what);
+    check(expr);
+  }
+
+  const Declaration& check_access(const Buffer& buffer, const std::vector<Expr>& indices) const {
+    const Declaration& declaration = find(buffer);
+    if (indices.size() != declaration.rank && !(declaration.may_be_flat && indices.size() == 1)) {
+      fail("{} has {}, not {}", buffer.name(), count_of(declaration.rank, "dimension"), indices.size());
+    }
+    if (declaration.memory == Memory::Device)
+      fail("{} is on the device; pass it to a kernel, or copy it", buffer.name());
+    for (const Expr& index : indices) check_type(index, types::i32, "an index");
+    return declaration;
+  }
+
+  void need_host(std::string_view what) const {
+    if (place_.on_device) fail("{} belongs on the host, not in GPU code", what);
+  }
+
+  void check_node(const Let& let) const { check_type(let.value, let.var.type(), "the value"); }
+
+  void check_node(const Allocate& allocate) {
+    const std::string& name = allocate.buffer.name();
+    for (const Range& range : allocate.shape) {
+      if (!range.begin && !range.end) continue;
+      check_type(range.begin, types::i32, "a bound");
+      check_type(range.end, types::i32, "a bound");
+    }
+    const bool in_thread = place_.in_thread_loop || place_.in_thread_body;
+    if (allocate.memory == Memory::Device) need_host("a device allocation");
+    if ((allocate.memory == Memory::Shared || allocate.memory == Memory::Register) && !place_.on_device) {
+      fail("{} is in GPU memory, but outside any block", name);
+    }
+    if (allocate.memory == Memory::Shared && (in_thread || (place_.in_kernel && place_.depth > 1))) {
+      fail("shared {} must be declared at the level of the block", name);
+    }
+    if (allocate.scope == Scope::Thread && allocate.memory != Memory::Register) fail("only registers are per thread");
+    if (allocate.offset && allocate.memory != Memory::Shared) fail("only shared memory has an offset");
+    if (allocate.offset) check_size(allocate.offset, "an offset");
+    const std::optional<int64_t> offset = as_integer(allocate.offset);
+    if (offset && (*offset < 0 || *offset % allocate.buffer.type().bytes() != 0)) {
+      fail("{} cannot start at byte {}: its elements are {} bytes wide", name, *offset, allocate.buffer.type().bytes());
+    }
+    if (allocate.live && (allocate.live->first < 0 || allocate.live->last < allocate.live->first)) {
+      fail("{}'s lifetime ends before it begins", name);
+    }
+    declare(allocate.buffer.identity(), name, {.rank = allocate.shape.size(), .memory = allocate.memory});
+  }
+
+  void check_node(const Store& store) const {
+    if (check_access(store.buffer, store.indices).read_only) fail("{} is read-only", store.buffer.name());
+    check_type(store.value, store.buffer.type(), "the stored value");
+  }
+
+  void check_node(const For& loop) {
+    check_type(loop.range.begin, types::i32, "a loop bound");
+    check_type(loop.range.end, types::i32, "a loop bound");
+    if (!loop.on_gpu()) return;
+    if (place_.in_kernel || place_.in_thread_body) fail("a kernel or thread body cannot hold block or thread loops");
+    if (loop.axis < 0 || loop.axis > 2) fail("there are only three axes");
+    place_.on_device = true;
+    place_.in_thread_loop |= loop.kind == LoopKind::GpuThread;
+  }
+
+  void check_node(const If& branch) const { check_type(branch.condition, types::boolean, "a condition"); }
+  void check_node(const Assume& assume) const { check_type(assume.condition, types::boolean, "a condition"); }
+
+  void check_node(const Produce& produce) const {
+    const size_t rank = find(produce.buffer).rank;
+    if (!produce.pending.empty() && std::cmp_greater_equal(produce.pending.back().dimension, rank)) {
+      fail("{} has only {}", produce.buffer.name(), count_of(rank, "dimension"));
+    }
+  }
+
+  void check_node(const Require& require) const {
+    need_host("require");
+    check_type(require.condition, types::boolean, "a condition");
+  }
+
+  void check_node(const GpuRegion& region) {
+    need_host("a GPU region");
+    if (!region_names_.insert(region.name).second || program_.find_kernel(region.name) != nullptr) {
+      fail("there are two kernels named {}", region.name);
+    }
+    for (const Expr& extent : region.block) {
+      if (region.block[0]) check_size(extent, "a block's extent");
+    }
+    if (region.shared_bytes) check_size(region.shared_bytes, "the shared size");
+    place_.on_device = true;
+  }
+
+  void check_node(const ThreadBody& threads) {
+    if (!place_.on_device || place_.in_kernel || place_.in_thread_loop || place_.in_thread_body) {
+      fail("a thread body belongs directly in a block");
+    }
+    for (const Expr& extent : threads.extents) check_size(extent, "a block's extent");
+    place_.in_thread_body = true;
+  }
+
+  void check_node(const Barrier& /*barrier*/) const {
+    if (!place_.on_device || place_.in_thread_loop) fail("a barrier belongs in a block, outside its thread loops");
+  }
+
+  void check_node(const Launch& launch) {
+    need_host("a launch");
+    const Kernel* kernel = program_.find_kernel(launch.kernel);
+    if (kernel == nullptr) fail("there is no kernel named {}", launch.kernel);
+    if (launch.scalars.size() != kernel->scalars.size() || launch.buffers.size() != kernel->buffers.size()) {
+      fail("{} takes {} and {}", kernel->name, count_of(kernel->scalars.size(), "scalar"),
+           count_of(kernel->buffers.size(), "buffer"));
+    }
+    for (size_t i = 0; i < launch.scalars.size(); ++i) {
+      check_type(launch.scalars[i], kernel->scalars[i].type(), "the argument");
+    }
+    for (size_t i = 0; i < launch.buffers.size(); ++i) {
+      const Buffer& buffer = launch.buffers[i];
+      const KernelBuffer& parameter = kernel->buffers[i];
+      if (buffer.type() != parameter.buffer.type()) fail("{} has the wrong element type", buffer.name());
+      if (find(buffer).read_only && !parameter.read_only) fail("{} is read-only", buffer.name());
+      if (std::ranges::count(launch.buffers, buffer) > 1) fail("{} is passed twice", buffer.name());
+    }
+    for (int axis = 0; axis < 3; ++axis) {
+      check_type(launch.grid[axis], types::i32, "a grid's extent");
+      check_type(launch.block[axis], types::i32, "a block's extent");
+      if (kernel->block[axis] != 0 && !is_constant(launch.block[axis], kernel->block[axis])) {
+        fail("{} needs {} threads on axis {}", kernel->name, kernel->block[axis], axis_names[axis]);
+      }
+    }
+    check_type(launch.shared_bytes, types::i32, "the shared size");
+  }
+
+  void check_node(const Copy& copy) const {
+    need_host("a copy");
+    if (copy.from.type() != copy.to.type()) fail("{} and {} differ in type", copy.from.name(), copy.to.name());
+    if ((find(copy.from).memory == Memory::Device) == (find(copy.to).memory == Memory::Device)) {
+      fail("a copy goes between a host buffer and a device buffer");
+    }
+    if (find(copy.to).read_only) fail("{} is read-only", copy.to.name());
+  }
+
+  const Program& program_;
+  std::unordered_map<const void*, Declaration> declarations_;
+  std::vector<Declaration*> scope_;
+  std::unordered_set<std::string> region_names_;
+  Place place_;
+  SourceRange where_;
+  int64_t nodes_ = 0;
+};
+
+}  // namespace
+
+void verify(const Program& program) {
+  for (const Kernel& kernel : program.kernels) Verifier(program).check_kernel(kernel);
+  Verifier(program).check_host();
+}
+
+}  // namespace stepwell
