@@ -58,3 +58,11 @@ function(stepwell_test name)
   target_compile_options(${name}_test PRIVATE -O0)
   add_test(NAME ${name} COMMAND ${name}_test)
 endfunction()
+
+# stepwell_python_test(NAME)
+# Has ctest run the unittest file NAME_test.py, with Debian's Python, which is the one that sees apt's modules.
+function(stepwell_python_test name)
+  find_program(STEPWELL_PYTHON python3 HINTS /usr/bin REQUIRED)
+  add_test(NAME ${name} COMMAND ${STEPWELL_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "STEPWELL_BINARY_DIR=${PROJECT_BINARY_DIR}")
+endfunction()
