@@ -1,0 +1,24 @@
+#pragma once
+
+// Each command returns its exit code, or throws an Error whose kind is the exit code.
+
+#include "app/cli/console.h"
+#include "app/cli/options.h"
+
+namespace stepwell::cli {
+
+constexpr std::string_view budget_help = "raise the budget with --max-seconds or --max-memory";
+
+int list_passes(const Options& options, Console& console);
+int show_snapshot(const Options& options, Console& console);
+int show_diff(const Options& options, Console& console);
+int show_report(const Options& options, Console& console);
+int run_program(const Options& options, Console& console);
+int check_program(const Options& options, Console& console);
+int emit_code(const Options& options, Console& console);
+int list_devices(const Options& options, Console& console);
+
+/// Replaces this process by `stepwell-ide`.
+[[noreturn]] void open_window(const Options& options);
+
+}  // namespace stepwell::cli

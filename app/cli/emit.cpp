@@ -1,0 +1,48 @@
+#include "app/cli/commands.h"
+#include "app/cli/json.h"
+#include "app/cli/lowering.h"
+#include "core/codegen/ptx.h"
+#include "core/run/make_bundle.h"
+
+namespace stepwell::cli {
+namespace {
+
+std::string generate(const Trace& trace, const Program& program, const Options& options, Console& console) {
+  if (options.format == "bundle") {
+    return make_bundle(trace, read_inputs(program, options, console),
+                       {.seed = options.seed, .run = run_options(trace, options, console)});
+  }
+  const bool llvm = options.format == "llvm";
+  const KernelCode code =
+      generate_kernel_code(program, *trace.architecture, {.source_path = options.file, .with_llvm_ir = llvm});
+  return llvm ? code.llvm_ir.text : code.ptx.text;
+}
+
+}  // namespace
+
+int emit_code(const Options& options, Console& console) {
+  const std::string path = options.output_path == "-" ? "" : options.output_path;
+  if (!path.empty()) {
+    check_destination(path, options);
+  } else if (options.format == "bundle" && (options.json || console.prints_to_terminal())) {
+    throw refusal({}, "a bundle is not text, so it needs a file").help("add -o NAME.bundle");
+  }
+  const Trace trace = lower(options, console);
+  const Program& program = choose_snapshot(trace, "", console).program;
+  if (program.kernels.empty()) {
+    console.diagnose({.severity = Severity::Warning,
+                      .message = "the program has no kernels, so there is no GPU code in the output",
+                      .help = "schedule a function with gpu_tile, or with gpu_blocks and gpu_threads"});
+  }
+
+  const std::string code = generate(trace, program, options, console);
+  if (!path.empty()) write_file(path, code);
+  if (options.json) {
+    console.print(emit_json(options.format, trace, path, code));
+  } else if (path.empty()) {
+    console.print(code);
+  }
+  return 0;
+}
+
+}  // namespace stepwell::cli

@@ -1,0 +1,68 @@
+#include "app/cli/help.h"
+
+namespace stepwell::cli {
+
+std::span<const CommandHelp> command_help() {
+  static constexpr CommandHelp commands[] = {
+      {Command::Passes, "passes", "List the passes, and what each changed", R"(Examples:
+  stepwell passes samples/blur.pipe
+  stepwell passes samples/blur.pipe --skip share-subexpressions --json)"},
+
+      {Command::Show, "show", "Print the IR, by default after the last pass", R"(Examples:
+  stepwell show samples/blur.pipe
+  stepwell show samples/blur.pipe --after pack-shared > blur.loop    # edit it, then lower or run it from there)"},
+
+      {Command::Diff, "diff", "Show one pass's change, and its reasons", R"(Examples:
+  stepwell diff samples/blur.pipe insert-barriers
+  stepwell diff samples/blur.pipe fuse-threads --from measure-block --context 100)"},
+
+      {Command::Report, "report", "Describe the kernels: extents, shared memory, barriers and remarks", R"(Examples:
+  stepwell report samples/blur.pipe --set rows=16 --arch sm_80
+  stepwell report samples/blur.pipe --option pack-shared.strategy=none --json)"},
+
+      {Command::Run, "run", "Run the program, and say where it ran", R"(Examples:
+  stepwell run samples/blur.pipe --input photo=samples/photo.png --output out=blurred.png
+  stepwell run samples/blur.pipe --on sim --after infer-bounds
+
+Inputs that are not given, and have no default file, are seeded random data.
+--on auto takes CUDA if there is a GPU, else the simulator, and the CPU for a program without kernels.)"},
+
+      {Command::Check, "check", "Run every snapshot with all checks, and name the first pass that goes wrong",
+       R"(Examples:
+  stepwell check samples/blur.pipe --set w=70 --set h=37
+  stepwell check samples/blur.pipe --set w=70 --set h=37 --skip insert-barriers    # finds a race, and exits with 1)"},
+
+      {Command::Emit, "emit", "Write generated code", R"(Examples:
+  stepwell emit samples/blur.pipe --as ptx --arch sm_80
+  stepwell emit samples/blur.pipe --as bundle -o blur.bundle    # for stepwell-run, on a machine with a GPU)"},
+
+      {Command::Devices, "devices", "List the GPUs, the driver and the toolkit, or say why there are none",
+       R"(Examples:
+  stepwell devices
+  stepwell devices --json)"},
+
+      {Command::Ide, "ide", "Open the window", R"(Examples:
+  stepwell ide samples/blur.pipe
+  stepwell ide samples/blur.pipe --pass pack-shared --view memory --theme dark --screenshot memory.png)"},
+  };
+  return commands;
+}
+
+const char* general_help() {
+  return R"(Examples:
+  stepwell passes samples/blur.pipe
+  stepwell diff samples/blur.pipe pack-shared
+  stepwell run samples/blur.pipe --output out=blurred.png
+
+`stepwell COMMAND --help` gives a command's options, with more examples.
+
+Exit codes:
+   0  fine
+   1  the program has a fault, such as a race or a wrong result
+   2  the input or the arguments were refused
+   3  a device or a tool is missing
+   4  could not tell: a budget ran out
+  70  a bug in Stepwell)";
+}
+
+}  // namespace stepwell::cli

@@ -1,0 +1,140 @@
+// The commands that read a trace and run nothing: passes, show, diff and report.
+
+#include <algorithm>
+
+#include "app/cli/commands.h"
+#include "app/cli/json.h"
+#include "app/cli/lowering.h"
+#include "core/support/table.h"
+#include "core/support/text.h"
+#include "core/trace/report.h"
+
+namespace stepwell::cli {
+namespace {
+
+std::string describe_change(const Snapshot& snapshot, const Diff& change) {
+  if (snapshot.pass == nullptr) return count_of(std::ssize(snapshot.listing().lines), "line");
+  if (snapshot.skipped) return "skipped";
+  if (change.empty()) return "no change";
+  std::vector<std::string> parts;
+  if (change.added > 0) parts.push_back(fmt::format("+{}", change.added));
+  if (change.removed > 0) parts.push_back(fmt::format("-{}", change.removed));
+  if (change.changed > 0) parts.push_back(fmt::format("~{}", change.changed));
+  return join(parts, " ");
+}
+
+std::string passes_text(const Trace& trace, const std::vector<Diff>& diffs, const Console& console) {
+  Table table("<<><");
+  table.add_row({"  pass", "lines", "ms"});
+  const auto add_snapshot = [&](size_t i, const std::string& summary) {
+    const Snapshot& snapshot = trace.snapshots[i];
+    const std::string time = fmt::format("{:.2f}", snapshot.milliseconds);
+    table.add_row({"  " + snapshot.name, describe_change(snapshot, diffs[i]), time, summary});
+  };
+  add_snapshot(0, "The program as written");
+  for (size_t i = 0; i < trace.route.size(); ++i) {
+    const Pass& pass = trace.route[i];
+    if (i == 0 || pass.phase != trace.route[i - 1].phase) table.add_line(console.styled(style::heading, pass.phase));
+    if (i + 1 < trace.snapshots.size()) {
+      add_snapshot(i + 1, pass.summary);
+    } else {
+      table.add_row({"  " + pass.name, i + 1 == trace.snapshots.size() ? "FAILED" : "not run", "", pass.summary});
+    }
+  }
+  return table.text() + console.styled(style::faint, "\nLines are + added, - removed and ~ changed.") + "\n";
+}
+
+std::string marked_line(char sign, std::string_view line, const std::vector<TextSpan>& spans, const Console& console) {
+  const std::string_view plain = sign == '+' ? style::good : style::bad;
+  const std::string_view marked = sign == '+' ? style::added_token : style::removed_token;
+  std::string text = console.styled(plain, std::string{sign, ' '});
+  size_t done = 0;
+  for (const TextSpan& span : spans) {
+    text += console.styled(plain, line.substr(done, span.offset - done));
+    text += console.styled(marked, line.substr(span.offset, span.length));
+    done = span.offset + span.length;
+  }
+  return text + console.styled(plain, line.substr(done)) + "\n";
+}
+
+std::string diff_text(const Listing& before, const Listing& after, const Diff& change, int context,
+                      const Console& console) {
+  std::string text;
+  int shown = 0;
+  const auto fold_up_to = [&](int row) {
+    if (row > shown) text += console.styled(style::faint, "⋯ " + count_of(row - shown, "unchanged line")) + "\n";
+  };
+  for (const DiffHunk& hunk : hunks(change, context)) {
+    fold_up_to(hunk.begin);
+    for (const DiffRow& row : std::span(change.rows).subspan(hunk.begin, hunk.end - hunk.begin)) {
+      if (row.kind == DiffRow::Kind::Same) {
+        text += fmt::format("  {}\n", after.line(row.after));
+        continue;
+      }
+      if (row.before >= 0) text += marked_line('-', before.line(row.before), row.before_spans, console);
+      if (row.after >= 0) text += marked_line('+', after.line(row.after), row.after_spans, console);
+    }
+    shown = hunk.end;
+  }
+  fold_up_to(static_cast<int>(change.rows.size()));
+  return text;
+}
+
+}  // namespace
+
+int list_passes(const Options& options, Console& console) {
+  const Trace trace = lower(options, console);
+  std::vector<Diff> diffs(trace.snapshots.size());
+  for (size_t i = 1; i < diffs.size(); ++i) {
+    if (trace.snapshots[i].changed) diffs[i] = diff(trace.snapshots[i - 1].listing(), trace.snapshots[i].listing());
+  }
+  console.print(options.json ? passes_json(trace, diffs) : passes_text(trace, diffs, console));
+  print_warnings(trace.snapshots, console);
+  if (!trace.failure) return 0;
+  console.diagnose(trace.failure->diagnostic);
+  return static_cast<int>(trace.failure->kind);
+}
+
+int show_snapshot(const Options& options, Console& console) {
+  const Trace trace = lower(options, console);
+  const Snapshot& snapshot = choose_snapshot(trace, options.pass, console);
+  console.print(options.json ? show_json(snapshot) : snapshot.listing().text);
+  return 0;
+}
+
+int show_diff(const Options& options, Console& console) {
+  const Trace trace = lower(options, console);
+  const Snapshot& after = choose_snapshot(trace, options.pass, console);
+  const Snapshot& previous = after.pass != nullptr ? *(&after - 1) : after;
+  const Snapshot& before = options.from_pass.empty() ? previous : trace.after(options.from_pass);
+  const std::span<const Snapshot> passes(std::min(&before, &after) + 1, std::max(&before, &after) + 1);
+  const Diff change = diff(before.listing(), after.listing());
+  if (options.json) {
+    console.print(diff_json(before, after, change, passes));
+    return 0;
+  }
+
+  std::string title = fmt::format("From {} to {}", before.name, after.name);
+  if (&before == &previous) title = after.pass != nullptr ? after.name + ": " + after.pass->summary : after.name;
+  std::string text = console.styled(style::heading, title) + "\n";
+  if (change.empty()) {
+    text += after.skipped && &before == &previous ? "It was skipped.\n" : "No change.\n";
+  } else {
+    text += fmt::format("{} added, {} removed, {} changed\n\n", count_of(change.added, "line"), change.removed,
+                        change.changed);
+    text += diff_text(before.listing(), after.listing(), change, options.context, console);
+  }
+  const std::string reasons = describe_remarks(passes);
+  if (!reasons.empty()) text += "\n" + console.styled(style::heading, "Why") + "\n" + reasons;
+  console.print(text);
+  return 0;
+}
+
+int show_report(const Options& options, Console& console) {
+  const Trace trace = lower(options, console);
+  const Snapshot& snapshot = choose_snapshot(trace, options.pass, console);
+  console.print(options.json ? report_json(trace, snapshot) : report(trace, snapshot));
+  return 0;
+}
+
+}  // namespace stepwell::cli

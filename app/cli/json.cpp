@@ -1,0 +1,257 @@
+// The only file that includes nlohmann's JSON.
+
+#include "app/cli/json.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace stepwell::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string finish(const Json& fields) {
+  Json object = {{"format_version", json_format_version}};
+  object.update(fields);
+  // File names and quoted source need not be UTF-8.
+  return object.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json or_null(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
+}
+
+/// Positions count from 1, and 0 stands for none.
+Json position(int number) {
+  return number > 0 ? Json(number) : Json();
+}
+
+Json line_of(const Origin& origin) {
+  return position(origin ? origin->source.line : 0);
+}
+
+Json rounded(double time) {
+  return std::round(time * 1000) / 1000;
+}
+
+Json triple(const Size3& sizes) {
+  return Json::array({or_null(sizes[0]), or_null(sizes[1]), or_null(sizes[2])});
+}
+
+template <class Items, class Convert>
+Json array_of(const Items& items, Convert convert) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(convert(item));
+  return array;
+}
+
+const char* kind_name(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::Fault: return "fault";
+    case ErrorKind::Refused: return "refused";
+    case ErrorKind::Missing: return "missing";
+    case ErrorKind::Budget: return "budget";
+    case ErrorKind::Cancelled: return "cancelled";
+    case ErrorKind::Internal: break;
+  }
+  return "internal";
+}
+
+Json describe_error(const Error& error, const SourceFile& source) {
+  const Diagnostic& diagnostic = error.diagnostic;
+  return {{"kind", kind_name(error.kind)},
+          {"message", diagnostic.message},
+          {"file", or_null(diagnostic.where.known() ? source.path : "")},
+          {"line", position(diagnostic.where.line)},
+          {"column", position(diagnostic.where.column)},
+          {"notes", diagnostic.notes},
+          {"help", or_null(diagnostic.help)}};
+}
+
+Json describe_pass(const Snapshot& snapshot) {
+  return {{"name", snapshot.name},
+          {"changed", snapshot.changed},
+          {"skipped", snapshot.skipped},
+          {"ms", rounded(snapshot.milliseconds)}};
+}
+
+Json describe_remarks(std::span<const Snapshot> snapshots) {
+  Json remarks = Json::array();
+  for (const Snapshot& snapshot : snapshots) {
+    for (const Remark& remark : snapshot.remarks) {
+      remarks.push_back({{"pass", snapshot.name},
+                         {"severity", to_string(remark.severity)},
+                         {"line", position(remark.where.line)},
+                         {"message", remark.message}});
+    }
+  }
+  return remarks;
+}
+
+Json describe_allocation(const AllocationFacts& allocation) {
+  return {{"name", allocation.name},
+          {"memory", allocation.memory == Memory::Shared ? "shared" : "register"},
+          {"type", to_string(allocation.type)},
+          {"offset", or_null(allocation.offset)},
+          {"bytes", or_null(allocation.bytes)},
+          {"live", Json::array({allocation.live.first, allocation.live.last})}};
+}
+
+Json describe_stage(const StageFacts& stage) {
+  return {{"name", stage.name}, {"threads", triple(stage.threads)}, {"reads", stage.reads}, {"writes", stage.writes}};
+}
+
+Json describe_kernel(const KernelFacts& kernel) {
+  Json packing;
+  if (kernel.packing) {
+    packing = {{"strategy", kernel.packing->strategy},
+               {"unpacked_bytes", or_null(kernel.packing->unpacked_bytes)},
+               {"peak_live_bytes", or_null(kernel.packing->peak_live_bytes)}};
+  }
+  return {{"name", kernel.name},
+          {"line", line_of(kernel.origin)},
+          {"grid", triple(kernel.grid)},
+          {"block", triple(kernel.block)},
+          {"shared_bytes", or_null(kernel.shared_bytes)},
+          {"barriers", kernel.barriers.size()},
+          {"allocations", array_of(kernel.allocations, describe_allocation)},
+          {"stages", array_of(kernel.stages, describe_stage)},
+          {"packing", packing}};
+}
+
+Json describe_finding(const Finding& finding) {
+  return {{"kind", to_string(finding.kind)},
+          {"severity", to_string(finding.severity)},
+          {"buffer", or_null(finding.buffer)},
+          {"line", line_of(finding.origin)},
+          {"message", finding.message},
+          {"help", or_null(finding.help)},
+          {"count", finding.count},
+          {"pass", or_null(finding.pass)}};
+}
+
+Json describe_kernel_run(const KernelRun& kernel) {
+  return {{"name", kernel.name},
+          {"launches", kernel.launches},
+          {"threads", kernel.threads},
+          {"bank_conflicts", or_null(kernel.bank_conflicts)},
+          {"bank_conflicts_estimated", kernel.conflicts_estimated},
+          {"global_sectors", or_null(kernel.global_sectors)},
+          {"time_us", kernel.time ? rounded(kernel.time->median_us) : Json()}};
+}
+
+Json describe_gpu(const Gpu& gpu) {
+  const Architecture* architecture = architecture_of(gpu);
+  return {{"name", gpu.name},
+          {"capability", gpu.capability},
+          {"arch", architecture != nullptr ? Json(architecture->name) : Json()},
+          {"multiprocessors", gpu.multiprocessors},
+          {"memory_bytes", gpu.memory_bytes}};
+}
+
+}  // namespace
+
+std::string error_json(const Error& error, const SourceFile& source) {
+  return finish({{"error", describe_error(error, source)}});
+}
+
+std::string passes_json(const Trace& trace, const std::vector<Diff>& diffs) {
+  Json passes = Json::array();
+  for (size_t i = 0; i < trace.snapshots.size(); ++i) {
+    Json pass = describe_pass(trace.snapshots[i]);
+    pass["lines_added"] = diffs[i].added;
+    pass["lines_removed"] = diffs[i].removed;
+    pass["lines_changed"] = diffs[i].changed;
+    passes.push_back(pass);
+  }
+  Json fields = {{"passes", passes}};
+  if (trace.failure) {
+    fields["failed_pass"] = trace.route[trace.snapshots.size() - 1].name;
+    fields["error"] = describe_error(*trace.failure, trace.source);
+  }
+  return finish(fields);
+}
+
+std::string show_json(const Snapshot& snapshot) {
+  return finish({{"after", snapshot.name}, {"text", snapshot.listing().text}});
+}
+
+std::string diff_json(const Snapshot& before, const Snapshot& after, const Diff& diff,
+                      std::span<const Snapshot> passes) {
+  const auto describe_row = [&](const DiffRow& row) -> Json {
+    constexpr const char* kinds[] = {"same", "added", "removed", "changed"};
+    return {{"kind", kinds[static_cast<int>(row.kind)]},
+            {"before", row.before < 0 ? Json() : Json(before.listing().line(row.before))},
+            {"after", row.after < 0 ? Json() : Json(after.listing().line(row.after))}};
+  };
+  return finish({{"from", before.name},
+                 {"pass", after.name},
+                 {"lines_added", diff.added},
+                 {"lines_removed", diff.removed},
+                 {"lines_changed", diff.changed},
+                 {"rows", array_of(diff.rows, describe_row)},
+                 {"remarks", describe_remarks(passes)}});
+}
+
+std::string report_json(const Trace& trace, const Snapshot& snapshot) {
+  const std::span<const Snapshot> so_far(trace.snapshots.data(), &snapshot + 1);
+  return finish({{"arch", trace.architecture->name},
+                 {"passes", array_of(so_far, describe_pass)},
+                 {"kernels", array_of(snapshot.facts->kernels, describe_kernel)},
+                 {"remarks", describe_remarks(so_far)}});
+}
+
+std::string run_json(const Execution& execution, const std::map<std::string, std::string>& written) {
+  const RunResult& result = execution.result;
+  const auto describe_output = [&](const NamedArray& output) -> Json {
+    const auto file = written.find(output.name);
+    return {{"name", output.name},
+            {"type", to_string(output.array.type)},
+            {"extents", output.array.extents},
+            {"file", file != written.end() ? Json(file->second) : Json()}};
+  };
+  return finish({{"ran_on", to_string(execution.ran_on)},
+                 {"device", execution.device},
+                 {"after", execution.snapshot},
+                 {"copies", result.copies},
+                 {"copied_bytes", result.copied_bytes},
+                 {"kernels", array_of(result.kernels, describe_kernel_run)},
+                 {"cpu_ms", execution.cpu_milliseconds ? rounded(*execution.cpu_milliseconds) : Json()},
+                 {"outputs", array_of(result.outputs, describe_output)},
+                 {"findings", array_of(result.findings, describe_finding)},
+                 {"notes", execution.notes}});
+}
+
+std::string check_json(const CheckResult& result) {
+  const auto describe_snapshot = [](const SnapshotCheck& snapshot) -> Json {
+    return {{"name", snapshot.name}, {"verdict", to_string(snapshot.verdict)}, {"reason", or_null(snapshot.reason)}};
+  };
+  return finish({{"verdict", to_string(result.verdict)},
+                 {"first_bad_pass", or_null(result.first_bad_pass)},
+                 {"reason", or_null(result.reason)},
+                 {"findings", array_of(result.findings, describe_finding)},
+                 {"passes", array_of(result.snapshots, describe_snapshot)}});
+}
+
+std::string emit_json(const std::string& format, const Trace& trace, const std::string& path, const std::string& code) {
+  return finish({{"as", format},
+                 {"arch", trace.architecture->name},
+                 {"file", or_null(path)},
+                 {"bytes", code.size()},
+                 {"text", path.empty() ? Json(code) : Json()}});
+}
+
+std::string devices_json(const GpuSurvey& survey, const Toolkit& toolkit) {
+  return finish({{"gpus", array_of(survey.gpus, describe_gpu)},
+                 {"driver", or_null(survey.driver_version)},
+                 {"why_no_gpu", or_null(survey.why_not)},
+                 {"default_arch", default_architecture(survey).name},
+                 {"toolkit", {{"libdevice", or_null(toolkit.libdevice)}, {"ptxas", or_null(toolkit.ptxas)}}}});
+}
+
+}  // namespace stepwell::cli

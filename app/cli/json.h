@@ -1,0 +1,34 @@
+#pragma once
+
+// What `--json` prints: one object on one line. docs/command-line.md lists the fields.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/device/discovery.h"
+#include "core/device/toolkit.h"
+#include "core/exec/check.h"
+#include "core/run/execute.h"
+#include "core/trace/diff.h"
+
+namespace stepwell::cli {
+
+/// Goes up when a field is removed or changes its meaning, not when one is added.
+constexpr int json_format_version = 1;
+
+std::string error_json(const Error& error, const SourceFile& source);
+/// `diffs` has one entry for each snapshot.
+std::string passes_json(const Trace& trace, const std::vector<Diff>& diffs);
+std::string show_json(const Snapshot& snapshot);
+/// `passes` are those whose work the diff shows.
+std::string diff_json(const Snapshot& before, const Snapshot& after, const Diff& diff,
+                      std::span<const Snapshot> passes);
+std::string report_json(const Trace& trace, const Snapshot& snapshot);
+std::string run_json(const Execution& execution, const std::map<std::string, std::string>& written);
+std::string check_json(const CheckResult& result);
+/// Holds the code itself if `path` is empty.
+std::string emit_json(const std::string& format, const Trace& trace, const std::string& path, const std::string& code);
+std::string devices_json(const GpuSurvey& survey, const Toolkit& toolkit);
+
+}  // namespace stepwell::cli

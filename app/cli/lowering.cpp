@@ -1,0 +1,106 @@
+#include "app/cli/lowering.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "core/device/discovery.h"
+#include "core/exec/input_files.h"
+#include "passes/compile.h"
+
+namespace stepwell::cli {
+namespace {
+
+InputRequest input_request(const Options& options) {
+  return {.files = options.inputs,
+          .values = options.values,
+          .source_path = options.file,
+          .seed = options.seed,
+          .memory_bytes = options.budget.memory_bytes};
+}
+
+const Architecture& choose_architecture(const Options& options) {
+  if (!options.architecture.empty()) return find_architecture(options.architecture);
+  return default_architecture(survey_gpus(options.launcher));
+}
+
+Trace compile_or_throw(const SourceFile& source, const CompileOptions& options) {
+  Trace trace = compile(source, options);
+  if (trace.snapshots.empty()) throw Error(*trace.failure);
+  return trace;
+}
+
+}  // namespace
+
+Trace lower(const Options& options, Console& console) {
+  console.set_source({.path = options.file});
+  console.set_source(SourceFile::read(options.file));
+  CompileOptions compiling{.values = options.values,
+                           .skip = options.skip,
+                           .pass_options = options.pass_options,
+                           .architecture = &choose_architecture(options)};
+  Trace trace = compile_or_throw(console.source(), compiling);
+
+  const Program& program = trace.snapshots.front().program;
+  const auto implied = implied_values(program, input_request(options));
+  const bool outdated = std::ranges::any_of(program.params, [&](const Param& param) {
+    const auto value = implied.find(param.var.name());
+    return value != implied.end() && value->second != to_string(param.value);
+  });
+  if (!outdated) return trace;
+  for (const auto& [name, value] : implied) compiling.values[name] = value;
+  return compile_or_throw(console.source(), compiling);
+}
+
+const Snapshot& choose_snapshot(const Trace& trace, const std::string& pass, Console& console) {
+  const Snapshot& snapshot = pass.empty() ? trace.result() : trace.after(pass);
+  print_warnings({trace.snapshots.data(), &snapshot + 1}, console);
+  if (trace.failure) {
+    Diagnostic later = trace.failure->diagnostic;
+    later.severity = Severity::Warning;
+    later.message =
+        fmt::format("lowering stops at {}: {}", trace.route[trace.snapshots.size() - 1].name, later.message);
+    console.diagnose(later);
+  }
+  return snapshot;
+}
+
+void print_warnings(std::span<const Snapshot> snapshots, Console& console) {
+  for (const Snapshot& snapshot : snapshots) {
+    for (const Remark& remark : snapshot.remarks) {
+      if (remark.severity == Severity::Warning) console.diagnose({remark.severity, remark.where, remark.message});
+    }
+  }
+}
+
+Inputs read_inputs(const Program& program, const Options& options, Console& console) {
+  Inputs inputs = load_inputs(program, input_request(options));
+  for (const std::string& note : inputs.notes) console.note(note);
+  return inputs;
+}
+
+RunOptions run_options(const Trace& trace, const Options& options, Console& console) {
+  return {.architecture = trace.architecture,
+          .budget = options.budget,
+          .progress = [&console](const Progress& progress) { console.show_progress(progress); }};
+}
+
+void check_destination(const std::string& path, const Options& options) {
+  struct stat destination{};
+  struct stat source{};
+  const bool exists = ::stat(path.c_str(), &destination) == 0;
+  if (exists && ::stat(options.file.c_str(), &source) == 0 && source.st_dev == destination.st_dev &&
+      source.st_ino == destination.st_ino) {
+    throw refusal({}, "writing '{}' would replace the source file", path).help("choose another name");
+  }
+  if (exists && S_ISDIR(destination.st_mode)) throw refusal({}, "cannot write '{}': it is a folder", path);
+  const std::string folder = path.substr(0, path.rfind('/') + 1) + ".";
+  if (::access((exists ? path : folder).c_str(), W_OK) != 0) {
+    throw refusal({}, "cannot write '{}': {}", path, std::strerror(errno));
+  }
+}
+
+}  // namespace stepwell::cli

@@ -1,0 +1,273 @@
+// The only file that includes CLI11.
+
+#include "app/cli/options.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+
+#include "app/cli/help.h"
+#include "core/support/text.h"
+
+namespace stepwell::cli {
+namespace {
+
+using Handler = std::function<void(const std::string&)>;
+
+std::string suggest_or_list(const std::string& name, const std::vector<std::string>& choices) {
+  const std::string suggestion = did_you_mean(name, choices);
+  return suggestion.empty() ? "the choices are " + join(choices, ", ") : suggestion;
+}
+
+/// The index of `text` among the choices.
+size_t parse_choice(const std::string& flag, const std::string& text, const std::vector<std::string>& choices) {
+  const auto found = std::ranges::find(choices, text);
+  if (found == choices.end()) throw refusal({}, "{} cannot be '{}'", flag, text).help(suggest_or_list(text, choices));
+  return found - choices.begin();
+}
+
+template <class Number>
+std::optional<Number> parse_number(std::string_view text) {
+  Number number{};
+  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (problem != std::errc() || end != text.data() + text.size()) return {};
+  return number;
+}
+
+template <class Number>
+Number parse_count(const std::string& flag, const std::string& text) {
+  const std::optional<Number> count = parse_number<Number>(text);
+  if (!count || text.starts_with('-')) {
+    throw refusal({}, "{} needs a whole number from 0 to {}, not '{}'", flag, std::numeric_limits<Number>::max(), text);
+  }
+  return *count;
+}
+
+double parse_seconds(const std::string& text) {
+  // Longer than this would overflow a clock that counts nanoseconds.
+  constexpr double longest = 1e9;
+  const double seconds = parse_number<double>(text).value_or(0);
+  if (seconds > 0) return std::min(seconds, longest);
+  throw refusal({}, "--max-seconds needs a number above 0, not '{}'", text);
+}
+
+size_t parse_bytes(const std::string& text) {
+  constexpr double largest = 0x1p60;
+  const size_t unit_at = std::min(text.size(), text.find_first_not_of("0123456789."));
+  const double count = parse_number<double>(std::string_view(text).substr(0, unit_at)).value_or(0);
+  const std::string unit = CLI::detail::to_lower(text.substr(unit_at));
+  double scale = 1;
+  for (const std::string prefix : {"k", "m", "g", "t"}) {
+    scale *= 1024;
+    if (count > 0 && (unit == prefix || unit == prefix + "b" || unit == prefix + "ib")) {
+      return static_cast<size_t>(std::min(count * scale, largest));
+    }
+  }
+  throw refusal({}, "--max-memory needs a size with a unit, not '{}'", text).help("write it as in 512M or 8G");
+}
+
+/// Declares one command's options, each of which writes into `options` when it is met.
+class Declarations {
+ public:
+  Declarations(CLI::App& app, Options& options) : app_(app), options_(options) {}
+
+  void declare(Command command) {
+    if (command != Command::Devices) app_.add_option("FILE", options_.file, "A .pipe or .loop file")->type_name("");
+    declare_own(command);
+    if (command != Command::Devices) declare_compiling();
+    if (command == Command::Run || command == Command::Check || command == Command::Emit) declare_running();
+    if (command == Command::Ide) return;
+    text("--launcher", "COMMAND", "What to put in front of stepwell-run, such as 'ssh host'", options_.launcher);
+    app_.add_flag("--json", options_.json, "Print one JSON object, for errors too");
+    value("--color", "WHEN", "auto, always or never; auto colours a terminal unless NO_COLOR is set",
+          [&options = options_](const std::string& when) {
+            options.colour = static_cast<ColourChoice>(parse_choice("--color", when, {"auto", "always", "never"}));
+          });
+  }
+
+ private:
+  void declare_own(Command command) {
+    Options& options = options_;
+    switch (command) {
+      case Command::Show:
+      case Command::Report: text("--after", "PASS", "Stop after this pass, or at 'source'", options.pass); break;
+      case Command::Diff:
+        app_.add_option("PASS", options.pass, "The pass whose change to show")->type_name("");
+        text("--from", "PASS", "Compare with the IR after this pass, not after the one before", options.from_pass);
+        value("-U,--context", "LINES", "Unchanged lines around each change (default 3)",
+              [&options](const std::string& lines) { options.context = parse_count<int>("--context", lines); });
+        break;
+      case Command::Run:
+        text("--on", "TARGET", "auto (default), cuda, sim or cpu", options.target);
+        text("--after", "PASS", "Run the IR as it is after this pass", options.pass);
+        pairs("--output", "NAME=FILE", "Write an array as .npy, .png or .jpg", options.outputs);
+        break;
+      case Command::Emit:
+        value("--as", "FORMAT", "ptx, llvm or bundle", [&options](const std::string& format) {
+          if (format == "cuda" || format == "mlir") {
+            throw refusal({}, "--as {} is not available in this version", format).help("use ptx, llvm or bundle");
+          }
+          parse_choice("--as", format, {"ptx", "llvm", "bundle"});
+          options.format = format;
+        });
+        text("-o", "OUT", "Write to this file, not to standard output", options.output_path);
+        break;
+      case Command::Ide: declare_window(); break;
+      default: break;
+    }
+  }
+
+  void declare_compiling() {
+    pairs("--set", "NAME=VALUE", "Set a param or a const", options_.values);
+    pairs("--input", "NAME=FILE", "Read an array from .npy, PNG or JPEG; its shape may set params", options_.inputs);
+    value("--skip", "PASS", "Leave out a pass",
+          [&skip = options_.skip](const std::string& pass) { skip.insert(pass); });
+    pairs("--option", "PASS.KEY=VALUE", "Configure a pass", options_.pass_options);
+    text("--arch", "ARCH", "Such as sm_80; by default the local GPU's, else sm_90", options_.architecture);
+  }
+
+  void declare_running() {
+    Options& options = options_;
+    value("--seed", "NUMBER", "For inputs that are random data (default 1)",
+          [&options](const std::string& seed) { options.seed = parse_count<uint64_t>("--seed", seed); });
+    value("--max-seconds", "SECONDS", "The time budget (default 60)",
+          [&options](const std::string& seconds) { options.budget.seconds = parse_seconds(seconds); });
+    value("--max-memory", "SIZE", "The memory budget (default 4G)",
+          [&options](const std::string& size) { options.budget.memory_bytes = parse_bytes(size); });
+  }
+
+  void declare_window() {
+    Options& options = options_;
+    const auto forward = [&](const std::string& flag, const char* placeholder, const char* description) {
+      value(flag, placeholder, description, [&options, flag](const std::string& given) {
+        if (flag == "--theme") parse_choice(flag, given, {"light", "dark"});
+        options.screenshot |= flag == "--screenshot";
+        options.window_arguments.push_back(flag + "=" + given);
+      });
+    };
+    const auto forward_flag = [&](const std::string& flag, const char* description) {
+      app_.add_flag_callback(flag, [&options, flag] { options.window_arguments.push_back(flag); }, description);
+    };
+    text("--pass", "PASS", "Start at this pass", options.pass);
+    forward("--view", "NAME", "Start in diff, memory, extents, code, timings, data or problems");
+    forward("--theme", "THEME", "light or dark");
+    forward("--screenshot", "OUT.png", "Save a picture of the window and exit; needs no display");
+    forward("--size", "WIDTHxHEIGHT", "The window's size, such as 1366x768");
+    forward_flag("--run", "Run the program once it is open");
+    forward_flag("--check", "Check the program once it is open");
+  }
+
+  /// An option that may be repeated; `handle` gets each value in turn.
+  void value(const std::string& flag, const char* placeholder, const char* description, const Handler& handle) {
+    const auto each = [flag, placeholder, handle](const CLI::results_t& values) {
+      for (const std::string& given : values) {
+        // CLI11 takes the next word as the value, even where it is an option.
+        if (given.empty() || given.starts_with("--")) throw refusal({}, "{} needs a value: {}", flag, placeholder);
+        handle(given);
+      }
+      return true;
+    };
+    app_.add_option(flag, each, description)->type_name(placeholder)->take_all();
+  }
+
+  void text(const std::string& flag, const char* placeholder, const char* description, std::string& into) {
+    value(flag, placeholder, description, [&into](const std::string& given) { into = given; });
+  }
+
+  void pairs(const std::string& flag, const char* placeholder, const char* description,
+             std::map<std::string, std::string>& into) {
+    value(flag, placeholder, description, [flag, placeholder, &into](const std::string& pair) {
+      const size_t equals = pair.find('=');
+      if (equals == 0 || equals == std::string::npos || equals + 1 == pair.size()) {
+        throw refusal({}, "{} needs {}, not '{}'", flag, placeholder, pair);
+      }
+      const std::string given = pair.substr(equals + 1);
+      const auto [entry, fresh] = into.emplace(pair.substr(0, equals), given);
+      if (!fresh && entry->second != given) {
+        throw refusal({}, "{} names {} twice, with '{}' and with '{}'", flag, entry->first, entry->second, given);
+      }
+    });
+  }
+
+  CLI::App& app_;
+  Options& options_;
+};
+
+const CommandHelp& find_command(const std::string& name) {
+  std::vector<std::string> names;
+  for (const CommandHelp& help : command_help()) {
+    if (help.name == name) return help;
+    names.emplace_back(help.name);
+  }
+  if (name.starts_with('-') && name != "-") {
+    throw refusal({}, "a command must come before '{}'", name).help("`stepwell --help` lists the commands");
+  }
+  const bool like_a_file = name.find_first_of("./") != std::string::npos;
+  throw refusal({}, "there is no command '{}'", name)
+      .help(like_a_file ? "a command comes before the file, as in `stepwell report FILE` or `stepwell ide FILE`"
+                        : suggest_or_list(name, names));
+}
+
+void refuse_leftovers(const CLI::App& app, const CommandHelp& help) {
+  std::vector<std::string> words = app.remaining();
+  std::erase(words, "--");
+  if (words.empty()) return;
+  const std::string see_help = fmt::format("see `stepwell {} --help`", help.name);
+  const auto flag = std::ranges::find_if(words, [](const std::string& word) { return word.starts_with('-'); });
+  if (flag == words.end()) throw refusal({}, "{} did not expect '{}'", help.name, words[0]).help(see_help);
+  std::vector<std::string> known;
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+  }
+  const std::string name = flag->substr(0, flag->find('='));
+  const std::string suggestion = did_you_mean(name, known);
+  throw refusal({}, "{} has no option '{}'", help.name, name).help(suggestion.empty() ? see_help : suggestion);
+}
+
+void refuse_omissions(const Options& options, const CommandHelp& help) {
+  if (options.file.empty() && help.command != Command::Devices && help.command != Command::Ide) {
+    throw refusal({}, "{} needs a FILE", help.name).help(fmt::format("`stepwell {} --help` has examples", help.name));
+  }
+  if (help.command == Command::Diff && options.pass.empty()) {
+    throw refusal({}, "diff needs a PASS after the file").help("`stepwell passes FILE` lists them");
+  }
+  if (help.command == Command::Emit && options.format.empty()) {
+    throw refusal({}, "emit needs a format").help("add --as ptx, --as llvm or --as bundle");
+  }
+}
+
+std::string overview() {
+  std::string text = "Stepwell shows how a pipeline is lowered to GPU kernels, one pass at a time, and runs it.\n\n";
+  text += "Usage: stepwell COMMAND [FILE] [OPTIONS]\n       stepwell --version\n\nCommands:\n";
+  for (const CommandHelp& help : command_help()) text += fmt::format("  {:8} {}\n", help.name, help.summary);
+  return text + "\n" + general_help() + "\n";
+}
+
+}  // namespace
+
+Options parse_options(const std::vector<std::string>& arguments) {
+  if (arguments.empty()) throw refusal({}, "no command was given").help("`stepwell --help` lists the commands");
+  const std::string& first = arguments[0];
+  if (first == "--version") return {.message = "stepwell " STEPWELL_VERSION "\n"};
+  if (first == "--help" || first == "-h" || first == "help") {
+    return arguments.size() > 1 ? parse_options({arguments[1], "--help"}) : Options{.message = overview()};
+  }
+
+  const CommandHelp& help = find_command(first);
+  Options options{.command = help.command};
+  CLI::App app(help.summary, "stepwell " + first);
+  app.footer(help.examples)->allow_extras()->get_formatter()->column_width(28);
+  Declarations(app, options).declare(help.command);
+  try {
+    app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend() - 1));  // CLI11 takes them last first.
+  } catch (const CLI::CallForHelp&) {
+    return {.message = app.help()};
+  } catch (const CLI::ParseError& error) {
+    throw refusal({}, "{}", error.what()).help(fmt::format("see `stepwell {} --help`", help.name));
+  }
+  refuse_leftovers(app, help);
+  refuse_omissions(options, help);
+  return options;
+}
+
+}  // namespace stepwell::cli

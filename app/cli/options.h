@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/exec/run.h"
+
+namespace stepwell::cli {
+
+enum class Command { Help, Passes, Show, Diff, Report, Run, Check, Emit, Devices, Ide };
+enum class ColourChoice { Auto, Always, Never };
+
+/// Everything that the command line can say. An empty string is an option that was not given.
+struct Options {
+  Command command = Command::Help;
+  /// What Command::Help prints: the help or the version.
+  std::string message;
+  std::string file;
+  bool json = false;
+  ColourChoice colour = ColourChoice::Auto;
+
+  // How to compile.
+  std::map<std::string, std::string> values;
+  std::map<std::string, std::string> inputs;
+  std::map<std::string, std::string> pass_options;
+  std::set<std::string> skip;
+  std::string architecture;
+  std::string launcher;
+
+  /// `--after`, `--pass`, or the pass that `diff` names.
+  std::string pass;
+
+  // diff
+  std::string from_pass;
+  int context = 3;
+
+  // run, check and emit
+  std::string target = "auto";
+  std::map<std::string, std::string> outputs;
+  Budget budget;
+  uint64_t seed = default_seed;
+  std::string format;
+  std::string output_path;
+
+  /// ide: the options that only the window reads, as its arguments.
+  std::vector<std::string> window_arguments;
+  bool screenshot = false;
+};
+
+/// `arguments` leaves out the program's name. Refuses what it cannot understand, with a suggestion.
+Options parse_options(const std::vector<std::string>& arguments);
+
+}  // namespace stepwell::cli

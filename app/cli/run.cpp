@@ -1,0 +1,122 @@
+#include <algorithm>
+
+#include "app/cli/commands.h"
+#include "app/cli/json.h"
+#include "app/cli/lowering.h"
+#include "core/exec/array_file.h"
+#include "core/support/table.h"
+#include "core/support/text.h"
+
+namespace stepwell::cli {
+namespace {
+
+const Argument& find_output(const Program& program, const std::string& name) {
+  std::vector<std::string> names;
+  for (const Argument& argument : program.arguments) {
+    if (argument.direction == Direction::Input) continue;
+    if (argument.buffer.name() == name) return argument;
+    names.push_back(argument.buffer.name());
+  }
+  const std::string suggestion = did_you_mean(name, names);
+  const std::string choices = names.empty() ? "it has no outputs" : "it writes " + list_of(names);
+  throw refusal({}, "the program has no output named '{}'", name).help(suggestion.empty() ? choices : suggestion);
+}
+
+void check_outputs(const Program& program, const Inputs& inputs, const Options& options) {
+  std::map<std::string, std::string> name_by_path;
+  for (const auto& [name, path] : options.outputs) {
+    const Argument& output = find_output(program, name);
+    check_writable(path, output.buffer.type(), argument_extents(output, param_bindings(program, inputs)));
+    check_destination(path, options);
+    if (const auto [other, fresh] = name_by_path.emplace(path, name); !fresh) {
+      throw refusal({}, "{} and {} would both be written to '{}'", other->second, name, path);
+    }
+  }
+}
+
+std::string kernels_text(const Execution& execution) {
+  const bool timed = execution.ran_on == Target::Cuda;
+  Table table("<>>>>");
+  table.add_row({"kernel", "launches", "threads", timed ? "median µs" : "bank conflicts",
+                 timed ? "fastest to slowest" : "global sectors"});
+  const auto count = [](const std::optional<int64_t>& number) { return number ? with_commas(*number) : "-"; };
+  for (const KernelRun& kernel : execution.result.kernels) {
+    std::vector<std::string> row = {kernel.name, with_commas(kernel.launches), with_commas(kernel.threads)};
+    if (kernel.time) {
+      row.push_back(fmt::format("{:.1f}", kernel.time->median_us));
+      row.push_back(fmt::format("{:.1f} to {:.1f}", kernel.time->min_us, kernel.time->max_us));
+    } else if (!timed) {
+      row.push_back(count(kernel.bank_conflicts) + (kernel.conflicts_estimated ? " (estimate)" : ""));
+      row.push_back(count(kernel.global_sectors));
+    }
+    table.add_row(std::move(row));
+  }
+  return table.text("  ");
+}
+
+std::string arrays_text(const RunResult& result, const Inputs& inputs, const Options& options, bool written) {
+  Table table("<<<");
+  for (const auto& [name, array] : inputs.arrays) {
+    const auto file = options.inputs.find(name);
+    const std::string from = inputs.random.contains(name)   ? fmt::format("random data, seed {}", options.seed)
+                             : file != options.inputs.end() ? "from " + file->second
+                                                            : "from its default file";
+    table.add_row({"input", name + ": " + describe(array.type, array.extents), from});
+  }
+  for (const NamedArray& output : result.outputs) {
+    const auto file = options.outputs.find(output.name);
+    const std::string to = !written ? "not saved, because of the fault"
+                           : file != options.outputs.end()
+                               ? "saved as " + file->second
+                               : fmt::format("not saved; use --output {}=FILE", output.name);
+    table.add_row({"output", output.name + ": " + describe(output.array.type, output.array.extents), to});
+  }
+  return table.text("  ");
+}
+
+std::string headline(const Execution& execution, const Options& options) {
+  std::string text = "Ran on " + execution.device;
+  if (!options.pass.empty()) text += ", as it is after " + execution.snapshot;
+  if (execution.cpu_milliseconds) text += fmt::format(", in {:.3f} ms", *execution.cpu_milliseconds);
+  return text + (execution.ran_on == Target::Sim ? ": counts are simulated, and there are no GPU times." : ".");
+}
+
+}  // namespace
+
+int run_program(const Options& options, Console& console) {
+  const Target target = parse_target(options.target);
+  const Trace trace = lower(options, console);
+  const Snapshot& snapshot = choose_snapshot(trace, options.pass, console);
+  const Inputs inputs = read_inputs(snapshot.program, options, console);
+  check_outputs(snapshot.program, inputs, options);
+
+  const Execution execution =
+      execute(trace, snapshot, inputs, {target, options.launcher, run_options(trace, options, console)});
+  const RunResult& result = execution.result;
+  for (const std::string& note : execution.notes) console.note(note);
+  for (const Finding& finding : result.findings) console.diagnose(finding.diagnostic());
+
+  // After a fault the outputs mean nothing, and must not replace good files.
+  const bool sound = first_fault(result.findings) == nullptr;
+  const auto written = sound ? options.outputs : decltype(options.outputs)();
+  for (const auto& [name, path] : written) {
+    const std::string conversion = write_array_file(path, *result.find_output(name));
+    if (!conversion.empty()) console.note(conversion);
+  }
+
+  if (options.json) {
+    console.print(run_json(execution, written));
+  } else {
+    std::string text = console.styled(style::heading, headline(execution, options)) + "\n";
+    text += arrays_text(result, inputs, options, sound);
+    if (!result.kernels.empty()) text += "\n" + kernels_text(execution);
+    if (result.copies > 0) {
+      text += fmt::format("\n  {} between host and device, {} bytes in all\n", count_of(result.copies, "transfer"),
+                          with_commas(result.copied_bytes));
+    }
+    console.print(text);
+  }
+  return sound ? 0 : static_cast<int>(ErrorKind::Fault);
+}
+
+}  // namespace stepwell::cli
