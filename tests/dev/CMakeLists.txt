@@ -1,0 +1,2 @@
+stepwell_python_test(dev)
+stepwell_python_test(tidy)
