@@ -218,9 +218,7 @@ const KernelFacts* Session::kernel() const {
 }
 
 void Session::go_to_kernel(const std::string& name) {
-  const KernelFacts* before = kernel();
-  kernel_ = name;
-  if (kernel() != before) Q_EMIT cursor_changed();
+  if (std::exchange(kernel_, name) != name) Q_EMIT cursor_changed();
 }
 
 void Session::select(Selection selection) {
