@@ -1,5 +1,6 @@
 # The session and each view's *_model.cpp need no widgets, so they are tested without a window.
-file(GLOB models CONFIGURE_DEPENDS session/*.cpp session/*.h */*_model.cpp */*_model.h)
+file(GLOB models CONFIGURE_DEPENDS session/*.cpp session/*.h */*_model.cpp */*_model.h
+     canvas/quantities.* canvas/viewport.* extents/buffer_shapes.* extents/kernel_probe.* data/raster.*)
 file(GLOB widgets CONFIGURE_DEPENDS */*.cpp */*.h)
 list(REMOVE_ITEM widgets ${models})
 

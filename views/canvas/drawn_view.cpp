@@ -1,0 +1,226 @@
+#include "views/canvas/drawn_view.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QFileDialog>
+#include <QLabel>
+#include <QMessageBox>
+#include <QPushButton>
+#include <QToolButton>
+
+#include "core/support/text.h"
+
+namespace stepwell {
+namespace {
+
+/// Gives way when the bar is short of room, and ends in an ellipsis then.
+class ShrinkingLabel : public QLabel {
+ public:
+  ShrinkingLabel() { setTextFormat(Qt::PlainText); }
+  [[nodiscard]] QSize minimumSizeHint() const override { return {1, QLabel::minimumSizeHint().height()}; }
+
+ protected:
+  void paintEvent(QPaintEvent* /*event*/) override {
+    QPainter(this).drawText(rect(), Qt::AlignVCenter, fontMetrics().elidedText(text(), Qt::ElideRight, width() + 1));
+  }
+};
+
+}  // namespace
+
+DrawnView::DrawnView(const QString& name, Session& session, Theme& theme, QWidget* parent)
+    : View(session, theme, parent),
+      canvas_(new Canvas(session, theme, [this](Frame& frame) { draw(frame); })),
+      controls_(new QHBoxLayout),
+      kernels_(new QComboBox),
+      notice_label_(new ShrinkingLabel),
+      notice_button_(new QPushButton) {
+  setObjectName(name);
+  canvas_->setAccessibleName(name + " picture");
+  auto* bar = new QFrame;
+  bar->setProperty("role", "bar");
+  bar->setFixedHeight(30);
+  auto* row = new QHBoxLayout(bar);
+  row->setContentsMargins(10, 0, 6, 0);
+  row->setSpacing(2);
+  controls_->setSpacing(12);
+  row->addLayout(controls_);
+  row->addSpacing(12);
+  row->addStretch();
+  row->addWidget(notice_label_);
+  row->addSpacing(6);
+  row->addWidget(notice_button_);
+  row->addSpacing(10);
+  const auto add_button = [&](const char* icon, const QString& tip, const std::function<void()>& action) {
+    auto* button = new QToolButton;
+    button->setObjectName(icon);
+    button->setIcon(theme.icon(icon));
+    button->setToolTip(tip);
+    button->setAccessibleName(tip);
+    button->setFocusPolicy(Qt::TabFocus);
+    connect(button, &QToolButton::clicked, this, action);
+    row->addWidget(button);
+  };
+  add_button("zoom-out", "Zoom out (−)", [this] { canvas_->zoom(1 / 1.5); });
+  add_button("zoom-in", "Zoom in (+, or the wheel); drag to pan", [this] { canvas_->zoom(1.5); });
+  add_button("fit", "Fit (0)", [this] { canvas_->fit(); });
+  add_button("export", "Export the picture as SVG or PNG…", [this] { ask_where_to_export(); });
+
+  auto* column = new QVBoxLayout(content());
+  column->setContentsMargins(0, 0, 0, 0);
+  column->setSpacing(0);
+  column->addWidget(bar);
+  column->addWidget(canvas_);
+  setFocusProxy(canvas_);
+
+  kernels_->setObjectName("kernel");
+  kernel_control_ = add_control(kernels_, "Kernel");
+  connect(kernels_, &QComboBox::currentTextChanged, this,
+          [&session](const QString& kernel) { session.go_to_kernel(kernel.toStdString()); });
+  notice_button_->setObjectName("offer");
+  connect(notice_button_, &QPushButton::clicked, this, [this] {
+    // A copy, because accepting replaces the notice.
+    const std::function<void()> accept = notice_.accept;
+    accept();
+  });
+  connect(&session, &Session::opened, canvas_, &Canvas::fit);
+}
+
+QWidget* DrawnView::add_control(QWidget* control, const QString& label) {
+  if (auto* box = qobject_cast<QComboBox*>(control)) {
+    box->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    box->setMaximumWidth(220);
+  }
+  QWidget* whole = control;
+  if (!label.isEmpty()) {
+    whole = new QWidget;
+    auto* caption = new QLabel(label);
+    caption->setProperty("role", "muted");
+    control->setAccessibleName(label);
+    auto* row = new QHBoxLayout(whole);
+    row->setContentsMargins(0, 0, 0, 0);
+    row->setSpacing(5);
+    row->addWidget(caption);
+    row->addWidget(control);
+  }
+  controls_->addWidget(whole);
+  return whole;
+}
+
+void DrawnView::refresh() {
+  canvas_->redraw();
+  notice_ = {};
+  several_kernels_ = false;
+  rebuild();
+  kernel_control_->setVisible(several_kernels_);
+  notice_label_->setText(notice_.text);
+  notice_label_->setToolTip(notice_.text.isEmpty() ? QString() : tooltip_markup(notice_.text.toStdString()));
+  notice_button_->setText(notice_.offer);
+  notice_button_->setVisible(!notice_.offer.isEmpty());
+}
+
+QString DrawnView::notice() const {
+  return notice_.text;
+}
+
+void DrawnView::set_notice(const QString& text, const QString& offer, std::function<void()> accept) {
+  notice_ = {text, offer, std::move(accept)};
+}
+
+void DrawnView::set_preview_notice(const std::vector<int>& snapshots) {
+  std::vector<std::string> names;
+  names.reserve(snapshots.size());
+  for (const int index : snapshots) names.push_back(session().trace()->snapshots[index].name);
+  set_notice(to_qt("As it will be after " + list_of(names)), to_qt("Go to " + names.front()),
+             [this, pass = names.front()] { session().go_to_pass(pass); });
+}
+
+bool DrawnView::is_current(const RunRecord& run) const {
+  return run.trace == session().trace() && !session().stale();
+}
+
+void DrawnView::set_run_notice(const RunRecord& run) {
+  Runs& runs = session().runs();
+  const std::vector<Finding>& findings = run.execution.result.findings;
+  if (runs.busy()) {
+    set_notice("Running…");
+  } else if (runs.failure()) {
+    set_notice(QString("This is an earlier result. The last try failed: ") + runs.failure()->what());
+  } else if (!is_current(run)) {
+    set_notice("Stale: the program has changed since this run", "Run again", [&runs] { runs.run(); });
+  } else if (const auto fault = std::ranges::find_if(findings, &Finding::is_fault); fault != findings.end()) {
+    set_notice(to_qt("This run went wrong: " + fault->message));
+  }
+}
+
+const KernelFacts& DrawnView::choose_kernel(const Facts& facts) {
+  const auto found = std::ranges::find(facts.kernels, session().kernel_name(), &KernelFacts::name);
+  const int current = found == facts.kernels.end() ? 0 : static_cast<int>(found - facts.kernels.begin());
+  QStringList names;
+  for (const KernelFacts& kernel : facts.kernels) names.append(to_qt(kernel.name));
+  set_choices(*kernels_, names, current);
+  several_kernels_ = names.size() > 1;
+  return facts.kernels[current];
+}
+
+void DrawnView::explain_no_kernels(const std::string& needed_pass) {
+  const Trace* trace = session().trace().get();
+  if (!trace || trace->failure) {
+    show_empty().explain_needs_pass(session(), needed_pass, "Lowering has stopped",
+                                    trace ? trace->failure->what() : "");
+  } else if (trace->snapshots.back().program.kernels.empty()) {
+    show_empty().explain("This program has no GPU kernel",
+                         "Give a function a GPU schedule, such as out.gpu_tile(x, y, xo, yo, xi, yi, 32, 8).");
+  } else {
+    show_empty().explain("This file starts after " + to_qt(needed_pass),
+                         "That pass finds what this view draws. Open the program from an earlier point.");
+  }
+}
+
+void DrawnView::export_to(const QString& path) {
+  std::string caption = QFileInfo(to_qt(session().source().path)).fileName().toStdString() + " · " + subject();
+  if (!notice_.text.isEmpty()) caption += " · " + notice_.text.toStdString();
+  canvas_->save(path, caption);
+}
+
+QString DrawnView::ask_for_file_to_write(const QString& title, const QString& name, const QStringList& formats) {
+  QFileDialog dialog(this, title);
+  const auto use_format = [&](const QString& format) { dialog.setDefaultSuffix(format.section('.', -1).chopped(1)); };
+  dialog.setAcceptMode(QFileDialog::AcceptSave);
+  dialog.setNameFilters(formats);
+  use_format(formats.front());
+  dialog.selectFile(name + "." + dialog.defaultSuffix());
+  connect(&dialog, &QFileDialog::filterSelected, this, use_format);
+  return dialog.exec() == QDialog::Accepted ? dialog.selectedFiles().front() : QString();
+}
+
+void DrawnView::ask_where_to_export() {
+  const QString name = QFileInfo(to_qt(session().source().path)).completeBaseName() + "-" + objectName();
+  const QString path = ask_for_file_to_write("Export the picture", name, {"SVG drawing (*.svg)", "PNG image (*.png)"});
+  try {
+    if (!path.isEmpty()) export_to(path);
+  } catch (const Error& error) {
+    report("The picture was not saved", error);
+  }
+}
+
+void DrawnView::report(const QString& title, const Error& error) {
+  QString text = error.what();
+  if (!error.diagnostic.help.empty()) text += "\n\n" + to_qt(error.diagnostic.help);
+  auto* box = new QMessageBox(QMessageBox::Warning, title, text, QMessageBox::Ok, this);
+  box->setTextFormat(Qt::PlainText);
+  box->setAttribute(Qt::WA_DeleteOnClose);
+  box->open();
+}
+
+void set_choices(QComboBox& box, const QStringList& items, int current) {
+  const QSignalBlocker quiet(box);
+  bool same = box.count() == items.size();
+  for (int index = 0; same && index < box.count(); ++index) same = box.itemText(index) == items[index];
+  if (!same) {
+    box.clear();
+    box.addItems(items);
+  }
+  box.setCurrentIndex(current);
+}
+
+}  // namespace stepwell

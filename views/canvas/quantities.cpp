@@ -1,0 +1,76 @@
+#include "views/canvas/quantities.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "core/support/text.h"
+
+namespace stepwell {
+
+std::string grouped(int64_t number) {
+  std::string text = std::to_string(number);
+  const int first_digit = number < 0 ? 1 : 0;
+  for (int at = static_cast<int>(text.size()) - 3; at > first_digit; at -= 3) text.insert(at, ",");
+  return text;
+}
+
+std::string grouped_count(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
+}
+
+std::string three_digits(double value) {
+  const double size = std::fabs(value);
+  if (size >= 99.95 && size < 1e18) return grouped(std::llround(value));
+  return fmt::format("{:.{}f}", value, size >= 9.995 ? 1 : 2);
+}
+
+std::string format_bytes(int64_t bytes) {
+  if (bytes < 16384) return grouped(bytes) + " B";
+  double size = static_cast<double>(bytes) / 1024;
+  const char* unit = " KiB";
+  for (const char* larger : {" MiB", " GiB"}) {
+    if (size < 1024) break;
+    size /= 1024;
+    unit = larger;
+  }
+  return (size == std::floor(size) ? grouped(std::llround(size)) : three_digits(size)) + unit;
+}
+
+std::string format_time(double microseconds) {
+  if (microseconds < 0.9995) return fmt::format("{:.0f} ns", microseconds * 1e3);
+  if (microseconds < 999.5) return three_digits(microseconds) + " µs";
+  if (microseconds < 999'500) return three_digits(microseconds / 1e3) + " ms";
+  return three_digits(microseconds / 1e6) + " s";
+}
+
+std::string format_share(double part, double whole) {
+  const double percent = whole > 0 ? 100 * part / whole : 0;
+  if (percent > 0 && percent < 1) return "<1%";
+  if (percent > 99 && percent < 100) return ">99%";
+  return fmt::format("{:.0f}%", percent);
+}
+
+std::string format_shape(const Size3& shape) {
+  std::vector<std::string> parts;
+  for (const Size& extent : shape) parts.push_back(extent ? std::to_string(*extent) : "?");
+  while (parts.size() > 1 && parts.back() == "1") parts.pop_back();
+  return join(parts, "×");
+}
+
+std::string format_shape(const std::vector<int64_t>& extents) {
+  std::vector<std::string> parts;
+  parts.reserve(extents.size());
+  for (const int64_t extent : extents) parts.push_back(std::to_string(extent));
+  return join(parts, "×");
+}
+
+double round_step(double least) {
+  const double power = std::pow(10.0, std::floor(std::log10(least)));
+  for (const double factor : {1.0, 2.0, 5.0}) {
+    if (power * factor >= least) return power * factor;
+  }
+  return power * 10;
+}
+
+}  // namespace stepwell

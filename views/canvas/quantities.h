@@ -1,0 +1,32 @@
+#pragma once
+
+// Numbers as people read them, and where to put them on an axis.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/trace/facts.h"
+
+namespace stepwell {
+
+/// "1,234,567".
+std::string grouped(int64_t number);
+/// "1 thread", "4,800 threads".
+std::string grouped_count(int64_t count, std::string_view noun);
+/// Exact up to 16 KiB ("1,280 B"), and to three digits beyond ("227 KiB", "1.50 MiB").
+std::string format_bytes(int64_t bytes);
+/// Three digits and a unit: "850 ns", "12.3 µs", "1.50 ms".
+std::string format_time(double microseconds);
+/// Three significant digits, and never an exponent.
+std::string three_digits(double value);
+/// A whole percentage, which says "0%" or "100%" only when that is exact.
+std::string format_share(double part, double whole);
+/// "32×10": axes of extent 1 are dropped from the end, and an extent that varies is "?".
+std::string format_shape(const Size3& shape);
+std::string format_shape(const std::vector<int64_t>& extents);
+
+/// The smallest of 1, 2 and 5 times a power of ten that is at least `least`, which must be positive.
+double round_step(double least);
+
+}  // namespace stepwell
