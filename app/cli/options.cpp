@@ -72,7 +72,9 @@ class Declarations {
   Declarations(CLI::App& app, Options& options) : app_(app), options_(options) {}
 
   void declare(Command command) {
-    if (command != Command::Devices) app_.add_option("FILE", options_.file, "A .pipe or .loop file")->type_name("");
+    if (command != Command::Devices) {
+      app_.add_option("FILE", options_.file, "A .pipe or .loop file")->type_name("")->required(command != Command::Ide);
+    }
     declare_own(command);
     if (command != Command::Devices) declare_compiling();
     if (command == Command::Run || command == Command::Check || command == Command::Emit) declare_running();
@@ -92,7 +94,7 @@ class Declarations {
       case Command::Show:
       case Command::Report: text("--after", "PASS", "Stop after this pass, or at 'source'", options.pass); break;
       case Command::Diff:
-        app_.add_option("PASS", options.pass, "The pass whose change to show")->type_name("");
+        app_.add_option("PASS", options.pass, "The pass whose change to show")->type_name("")->required();
         text("--from", "PASS", "Compare with the IR after this pass, not after the one before", options.from_pass);
         value("-U,--context", "LINES", "Unchanged lines around each change (default 3)",
               [&options](const std::string& lines) { options.context = parse_count<int>("--context", lines); });
@@ -208,20 +210,23 @@ const CommandHelp& find_command(const std::string& name) {
                         : suggest_or_list(name, names));
 }
 
+std::string see_help(const CommandHelp& help) {
+  return fmt::format("see `stepwell {} --help`", help.name);
+}
+
 void refuse_leftovers(const CLI::App& app, const CommandHelp& help) {
   std::vector<std::string> words = app.remaining();
   std::erase(words, "--");
   if (words.empty()) return;
-  const std::string see_help = fmt::format("see `stepwell {} --help`", help.name);
   const auto flag = std::ranges::find_if(words, [](const std::string& word) { return word.starts_with('-'); });
-  if (flag == words.end()) throw refusal({}, "{} did not expect '{}'", help.name, words[0]).help(see_help);
+  if (flag == words.end()) throw refusal({}, "{} did not expect '{}'", help.name, words[0]).help(see_help(help));
   std::vector<std::string> known;
   for (const CLI::Option* option : app.get_options()) {
     for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
   }
   const std::string name = flag->substr(0, flag->find('='));
   const std::string suggestion = did_you_mean(name, known);
-  throw refusal({}, "{} has no option '{}'", help.name, name).help(suggestion.empty() ? see_help : suggestion);
+  throw refusal({}, "{} has no option '{}'", help.name, name).help(suggestion.empty() ? see_help(help) : suggestion);
 }
 
 void refuse_omissions(const Options& options, const CommandHelp& help) {
@@ -257,13 +262,19 @@ Options parse_options(const std::vector<std::string>& arguments) {
   Options options{.command = help.command};
   CLI::App app(help.summary, "stepwell " + first);
   app.footer(help.examples)->allow_extras()->get_formatter()->column_width(28);
+  app.get_formatter()->label("REQUIRED", "");
   Declarations(app, options).declare(help.command);
   try {
     app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend() - 1));  // CLI11 takes them last first.
   } catch (const CLI::CallForHelp&) {
     return {.message = app.help()};
+  } catch (const CLI::RequiredError&) {
+    refuse_leftovers(app, help);
+    refuse_omissions(options, help);
+  } catch (const CLI::ArgumentMismatch&) {  // Any option may be repeated, so only the last word can lack its value.
+    throw refusal({}, "{} needs a value", arguments.back()).help(see_help(help));
   } catch (const CLI::ParseError& error) {
-    throw refusal({}, "{}", error.what()).help(fmt::format("see `stepwell {} --help`", help.name));
+    throw refusal({}, "{}", error.what()).help(see_help(help));
   }
   refuse_leftovers(app, help);
   refuse_omissions(options, help);
