@@ -34,6 +34,7 @@ void Job::start(const QString& activity, Work work, std::function<void(const Err
   busy_ = true;
   activity_ = activity;
   fraction_ = -1;
+  failed_ = failed;
 
   const auto report = [this, number](const std::string& step, double fraction) {
     post(number, [this, step, fraction] {
@@ -57,6 +58,13 @@ void Job::cancel() {
   ++number_;
   busy_ = false;
   Q_EMIT progressed();
+}
+
+void Job::abort() {
+  if (!busy_) return;
+  cancel();
+  const std::function<void(const Error&)> failed = failed_;
+  failed(Error(ErrorKind::Cancelled, {}, "cancelled"));
 }
 
 void Job::post(int number, Delivery delivery) {

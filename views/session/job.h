@@ -25,7 +25,8 @@ class Job : public QObject {
   /// Runs in the background, on its own copies of what it needs, and returns what to do with the result.
   using Work = std::function<Delivery(const Context&)>;
 
-  Job() = default;
+  /// The window shows the progress of the jobs that are its descendants, and waits for them before a screenshot.
+  explicit Job(QObject* parent = nullptr) : QObject(parent) {}
   /// Cancels the work and waits for it.
   ~Job() override;
 
@@ -33,6 +34,8 @@ class Job : public QObject {
   void start(const QString& activity, Work work, std::function<void(const Error&)> failed);
   /// Nothing more is delivered.
   void cancel();
+  /// Cancels at the user's wish, and tells `failed` so.
+  void abort();
 
   [[nodiscard]] bool busy() const { return busy_; }
   [[nodiscard]] const QString& activity() const { return activity_; }
@@ -50,6 +53,7 @@ class Job : public QObject {
   QString activity_;
   double fraction_ = -1;
   Cancellation cancellation_;
+  std::function<void(const Error&)> failed_;
   QThreadPool threads_;
 };
 

@@ -116,6 +116,7 @@ void Runs::record(RunRecord run) {
 }
 
 void Runs::fail(const Error& error) {
+  if (error.kind == ErrorKind::Cancelled) return cancel();
   failure_ = error;
   Q_EMIT changed();
   Q_EMIT failed();

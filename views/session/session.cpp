@@ -217,8 +217,27 @@ const KernelFacts* Session::kernel() const {
   return named == kernels.end() ? &kernels.front() : &*named;
 }
 
+std::vector<std::string> Session::kernel_names() const {
+  std::vector<std::string> names;
+  if (!trace_) return names;
+  const Snapshot& last = trace_->snapshots.back();
+  for (const Kernel& kernel : last.program.kernels) names.push_back(kernel.name);
+  if (names.empty() && last.facts) {
+    for (const KernelFacts& kernel : last.facts->kernels) names.push_back(kernel.name);
+  }
+  return names;
+}
+
+std::string Session::kernel_name() const {
+  const std::vector<std::string> names = kernel_names();
+  if (names.empty()) return {};
+  return std::ranges::count(names, kernel_) > 0 ? kernel_ : names.front();
+}
+
 void Session::go_to_kernel(const std::string& name) {
-  if (std::exchange(kernel_, name) != name) Q_EMIT cursor_changed();
+  const std::string before = kernel_name();
+  kernel_ = name;
+  if (kernel_name() != before) Q_EMIT cursor_changed();
 }
 
 void Session::select(Selection selection) {
@@ -226,8 +245,8 @@ void Session::select(Selection selection) {
   selection_ = std::move(selection);
   if (trace_ && !selection_.empty()) {
     const std::vector<std::string> holders = kernels_holding(selection_, snapshot()->program);
-    const std::string current = kernel() ? kernel()->name : kernel_;
-    if (!holders.empty() && std::ranges::count(holders, current) == 0) go_to_kernel(holders.front());
+    
+    if (!holders.empty() && std::ranges::count(holders, kernel_name()) == 0) go_to_kernel(holders.front());
   }
   Q_EMIT highlight_changed();
   Q_EMIT selected();

@@ -79,8 +79,9 @@ class Session : public QObject {
 
   /// What is known of the current kernel at the current pass; null before measure-block, or without kernels.
   [[nodiscard]] const KernelFacts* kernel() const;
-  /// The kernel last gone to, even at a pass that knows none yet; may be empty.
-  [[nodiscard]] const std::string& kernel_name() const { return kernel_; }
+  /// The kernels that lowering arrives at, and the current one of them, whatever the pass; empty if there are none.
+  [[nodiscard]] std::vector<std::string> kernel_names() const;
+  [[nodiscard]] std::string kernel_name() const;
   void go_to_kernel(const std::string& name);
 
   /// Pinned by a click, across passes and edits.

@@ -1,0 +1,72 @@
+#include "views/code/code_model.h"
+
+#include <algorithm>
+#include <deque>
+
+namespace stepwell {
+namespace {
+
+std::string_view trimmed(std::string_view line) {
+  return line.substr(std::min(line.size(), line.find_first_not_of(" \t")));
+}
+
+bool is_bookkeeping(std::string_view line, Language language) {
+  line = trimmed(line);
+  if (line.empty()) return true;
+  if (language == Language::Llvm) return line.starts_with('!') || line.starts_with("; Function Attrs");
+  for (const std::string_view start : {".loc\t", ".loc ", ".file", "//", "$L__tmp", "$L__func_", ".section"}) {
+    if (line.starts_with(start)) return true;
+  }
+  return false;
+}
+
+/// PTX has a tab before each opcode and one before its operands, which then line up.
+std::string without_tabs(std::string_view line) {
+  constexpr size_t operand_column = 22;
+  std::string text;
+  for (const char letter : line) {
+    if (letter != '\t') {
+      text += letter;
+    } else if (text.empty()) {
+      text = "  ";
+    } else {
+      text.resize(std::max(text.find_last_not_of(' ') + 2, operand_column), ' ');
+    }
+  }
+  return text;
+}
+
+/// Drops LLVM's `, !dbg !12` and the like.
+void drop_attachments(std::string& line) {
+  for (const std::string_view start : {", !", " !dbg"}) {
+    const size_t at = line.find(start);
+    if (at != std::string::npos) line.replace(at, std::string::npos, line.ends_with('{') ? " {" : "");
+  }
+}
+
+}  // namespace
+
+Page page_of(const GeneratedText& generated, Language language, bool everything) {
+  auto lines = std::make_shared<std::deque<std::string>>();
+  Page page{.language = language, .owner = lines};
+  std::string_view rest = generated.text;
+  for (size_t index = 0; !rest.empty(); ++index) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+    if (!everything && is_bookkeeping(line, language)) continue;
+    std::string& text = lines->emplace_back(without_tabs(line));
+    if (!everything && language == Language::Llvm) drop_attachments(text);
+    const SourceRange source = index < generated.sources.size() ? generated.sources[index] : SourceRange{};
+    page.rows.push_back({{PageLine{PageLine::Mark::Same, text, static_cast<int>(index) + 1, {}, nullptr, source}}});
+  }
+  return page;
+}
+
+int count_instructions(const Page& page) {
+  return static_cast<int>(std::ranges::count_if(page.rows, [](const PageRow& row) {
+    const std::string_view line = row.sides[0].text;
+    return line.starts_with(' ') && trimmed(line).find_first_of("./;{}") != 0 && !trimmed(line).empty();
+  }));
+}
+
+}  // namespace stepwell

@@ -1,0 +1,65 @@
+#include "views/common/controls.h"
+
+#include <QBoxLayout>
+#include <QPainter>
+#include <QToolButton>
+
+namespace stepwell {
+
+ElidedLabel::ElidedLabel(const char* role) {
+  setProperty("role", role);
+  setTextFormat(Qt::PlainText);
+}
+
+QSize ElidedLabel::minimumSizeHint() const {
+  return {0, QLabel::minimumSizeHint().height()};
+}
+
+void ElidedLabel::paintEvent(QPaintEvent* /*event*/) {
+  const bool fits = width() >= sizeHint().width();
+  setToolTip(fits ? QString() : "<p>" + text().toHtmlEscaped());
+  QPainter(this).drawText(rect(), Qt::AlignVCenter, fits ? text() : fontMetrics().elidedText(text(), Qt::ElideRight, width()));
+}
+
+QLabel* make_label(const QString& text, const char* role) {
+  auto* label = new QLabel(text);
+  label->setProperty("role", role);
+  label->setTextFormat(Qt::PlainText);
+  return label;
+}
+
+QToolButton* make_tool_button(const QIcon& icon, const QString& tip) {
+  auto* button = new QToolButton;
+  button->setIcon(icon);
+  button->setToolTip(tip);
+  button->setAccessibleName(tip);
+  button->setFocusPolicy(Qt::TabFocus);
+  return button;
+}
+
+QFrame* make_bar(std::initializer_list<QWidget*> items, const char* role) {
+  auto* bar = new QFrame;
+  bar->setProperty("role", role);
+  bar->setFixedHeight(30);
+  auto* row = new QHBoxLayout(bar);
+  row->setContentsMargins(8, 0, 4, 0);
+  row->setSpacing(6);
+  for (QWidget* item : items) {
+    if (item != nullptr) {
+      row->addWidget(item);
+    } else {
+      row->addStretch();
+    }
+  }
+  return bar;
+}
+
+void stack_in(QWidget* parent, std::initializer_list<QWidget*> items, int stretching) {
+  auto* column = new QVBoxLayout(parent);
+  column->setContentsMargins({});
+  column->setSpacing(0);
+  for (QWidget* item : items) column->addWidget(item);
+  column->setStretch(stretching, 1);
+}
+
+}  // namespace stepwell

@@ -1,0 +1,31 @@
+#pragma once
+
+// The small parts that bars above views are made of. resources/window.qss styles them by their `role`.
+
+#include <QFrame>
+#include <QLabel>
+#include <initializer_list>
+
+class QToolButton;
+
+namespace stepwell {
+
+/// One line of plain text that gives way to its neighbours, and then shows the whole in a tooltip.
+class ElidedLabel : public QLabel {
+ public:
+  explicit ElidedLabel(const char* role = "muted");
+
+  [[nodiscard]] QSize minimumSizeHint() const override;
+
+ protected:
+  void paintEvent(QPaintEvent* event) override;
+};
+
+QLabel* make_label(const QString& text, const char* role);
+QToolButton* make_tool_button(const QIcon& icon, const QString& tip);
+/// A null item is a space that stretches.
+QFrame* make_bar(std::initializer_list<QWidget*> items, const char* role = "bar");
+/// Lays the items out from the top with no gaps. The one at `stretching` takes the spare height.
+void stack_in(QWidget* parent, std::initializer_list<QWidget*> items, int stretching);
+
+}  // namespace stepwell

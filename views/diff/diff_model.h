@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+
+#include "views/text/page_model.h"
+
+namespace stepwell {
+
+/// The difference between two snapshots of a trace, and which of its unchanged rows are folded away.
+class DiffModel {
+ public:
+  /// With equal indices it is one snapshot's text.
+  DiffModel(std::shared_ptr<const Trace> trace, int before, int after);
+
+  [[nodiscard]] bool is_of(const std::shared_ptr<const Trace>& trace, int before, int after) const;
+  [[nodiscard]] const Snapshot& before() const { return data_->trace->snapshots[before_]; }
+  [[nodiscard]] const Snapshot& after() const { return data_->trace->snapshots[after_]; }
+  [[nodiscard]] const Diff& difference() const { return data_->diff; }
+
+  void unfold(DiffHunk rows);
+  /// Unfolds the relatives of the selection, and tells whether any was folded.
+  bool unfold(const Selection& selection);
+
+  /// Where nothing differs there is one side, and nothing is folded.
+  [[nodiscard]] Page page(bool side_by_side, bool folding) const;
+  /// Every line, after "+", "-" or a space.
+  [[nodiscard]] std::string as_text() const;
+
+ private:
+  struct Data {
+    std::shared_ptr<const Trace> trace;
+    Diff diff;
+  };
+  [[nodiscard]] PageRow both_sides(const DiffRow& row) const;
+
+  std::shared_ptr<const Data> data_;
+  int before_;
+  int after_;
+  std::vector<bool> unfolded_;
+};
+
+}  // namespace stepwell

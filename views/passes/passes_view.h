@@ -1,0 +1,42 @@
+#pragma once
+
+#include "views/common/view.h"
+#include "views/passes/pass_list.h"
+
+class QFormLayout;
+class QLabel;
+class QLineEdit;
+class QToolButton;
+
+namespace stepwell {
+
+/// The pass list with its filter and, below it, the current pass's options and description.
+class PassesView : public View {
+ public:
+  PassesView(Session& session, Theme& theme, QWidget* parent = nullptr);
+
+  [[nodiscard]] PassList& list() const { return *list_; }
+
+ protected:
+  void refresh() override;
+
+ private:
+  QWidget* build_details();
+  void show_rows();
+  void show_details();
+  void show_options(const Pass* pass);
+
+  QLineEdit* filter_;
+  QToolButton* hide_unchanged_;
+  PassList* list_;
+  QLabel* name_;
+  QLabel* description_;
+  QFormLayout* options_ = nullptr;
+  const Pass* options_of_ = nullptr;
+  /// The counts are of an older trace until the job delivers, so that they do not flicker during typing.
+  LineCountsByPass counts_;
+  std::shared_ptr<const Trace> counted_;
+  Job job_{this};
+};
+
+}  // namespace stepwell

@@ -1,0 +1,86 @@
+#include "views/problems/message_model.h"
+
+#include <algorithm>
+
+#include "core/support/text.h"
+#include "views/session/runs.h"
+
+namespace stepwell {
+namespace {
+
+Message message_of(const Remark& remark, const std::string& pass) {
+  return {{remark.severity, remark.where, remark.message}, pass, Selection::of(remark)};
+}
+
+Message message_of(const Error& error, const std::string& pass = {}) {
+  return {error.diagnostic, pass, {.source = error.diagnostic.where}};
+}
+
+Message message_of(const Finding& finding, const std::string& pass) {
+  return {finding.diagnostic(), pass, Selection::of(finding.origin)};
+}
+
+std::string failed_pass(const Session& session) {
+  const Trace* trace = session.trace().get();
+  if (trace == nullptr || session.stale() || trace->snapshots.size() > trace->route.size()) return {};
+  return trace->route[trace->snapshots.size() - 1].name;
+}
+
+void add_findings(const Session& session, std::vector<Message>& messages) {
+  if (const CheckRecord* check = session.runs().current_check()) {
+    for (const Finding& finding : check->result.findings) messages.push_back(message_of(finding, finding.pass));
+    if (check->result.verdict == Verdict::Unknown) {
+      messages.push_back({{Severity::Warning, {}, "the check could not tell: " + check->result.reason}});
+    }
+  }
+  const std::shared_ptr<const RunRecord> run = session.runs().latest();
+  if (run && run->trace == session.trace()) {
+    for (const Finding& finding : run->execution.result.findings) {
+      messages.push_back(message_of(finding, run->execution.snapshot));
+    }
+  }
+}
+
+}  // namespace
+
+std::string Message::detail() const {
+  std::vector<std::string> lines;
+  lines.reserve(diagnostic.notes.size() + 1);
+  for (const std::string& note : diagnostic.notes) lines.push_back("note: " + note);
+  if (!diagnostic.help.empty()) lines.push_back("help: " + diagnostic.help);
+  return join(lines, "\n");
+}
+
+std::vector<Message> reasons_of(const Session& session) {
+  std::vector<Message> messages;
+  if (const Snapshot* snapshot = session.snapshot()) {
+    for (const Remark& remark : snapshot->remarks) messages.push_back(message_of(remark, {}));
+  }
+  return messages;
+}
+
+std::vector<Message> problems_of(const Session& session) {
+  std::vector<Message> all;
+  if (session.failure()) all.push_back(message_of(*session.failure(), failed_pass(session)));
+  if (session.input_failure()) all.push_back(message_of(*session.input_failure()));
+  if (session.runs().failure()) all.push_back(message_of(*session.runs().failure()));
+  if (session.trace() && !session.stale()) {
+    add_findings(session, all);
+    for (const Snapshot& snapshot : session.trace()->snapshots) {
+      for (const Remark& remark : snapshot.remarks) {
+        if (remark.severity != Severity::Note) all.push_back(message_of(remark, snapshot.name));
+      }
+    }
+  }
+  // A run fails for the reason that compilation did, and finds what a check found.
+  std::set<std::pair<int, std::string>> seen;
+  std::vector<Message> distinct;
+  for (Message& message : all) {
+    const Diagnostic& diagnostic = message.diagnostic;
+    if (seen.emplace(diagnostic.where.line, diagnostic.message).second) distinct.push_back(std::move(message));
+  }
+  std::ranges::stable_sort(distinct, std::greater{}, [](const Message& message) { return message.diagnostic.severity; });
+  return distinct;
+}
+
+}  // namespace stepwell

@@ -1,0 +1,130 @@
+#include "views/text/syntax_model.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/ir/type.h"
+
+namespace stepwell {
+namespace {
+
+/// Each list has a space on both sides of every word.
+struct Vocabulary {
+  std::string_view keywords;
+  std::string_view gpu_words;
+  std::string_view types;
+};
+
+Vocabulary vocabulary_of(Language language) {
+  switch (language) {
+    case Language::Pipe:
+      return {" const param input output from rdom cast true false ",
+              " gpu_blocks gpu_threads gpu_tile gpu_lanes gpu_single_thread ", " float double int TailStrategy "};
+    case Language::Loop:
+      return {
+          " const param input output inout from let alloc for in if else produce over require assume unrolled at live "
+          "true false stepwell next ",
+          " gpu kernel launch grid block thread threads shared global register device per barrier copy on ", ""};
+    case Language::Llvm:
+      return {
+          " define declare attributes target call tail br ret phi select load store alloca getelementptr icmp fcmp "
+          "add sub mul sdiv udiv srem urem fadd fsub fmul fdiv fneg shl lshr ashr and or xor zext sext trunc fpext "
+          "fptrunc sitofp uitofp fptosi fptoui bitcast addrspacecast switch freeze unreachable ",
+          " ptx_kernel addrspace ", " i1 void float double half ptr label "};
+    case Language::Ptx: break;
+  }
+  return {};
+}
+
+bool listed(std::string_view words, std::string_view word) {
+  for (size_t at = words.find(word); at != std::string_view::npos; at = words.find(word, at + 1)) {
+    if (words[at - 1] == ' ' && words[at + word.size()] == ' ') return true;
+  }
+  return false;
+}
+
+bool is_digit(char letter) {
+  return letter >= '0' && letter <= '9';
+}
+
+Style style_of_ptx(std::string_view word) {
+  if (word.starts_with("bar.") || word.starts_with("barrier") || word.starts_with("%tid") ||
+      word.starts_with("%ctaid") || word.find(".shared") != std::string_view::npos) {
+    return Style::Gpu;
+  }
+  if (word.starts_with('.')) return Style::Type;
+  if (word.starts_with('$')) return Style::Function;
+  const bool instruction = word.find('.') != std::string_view::npos || word == "bra" || word == "ret";
+  return instruction && !word.starts_with('%') ? Style::Keyword : Style::Plain;
+}
+
+Style style_of_word(Language language, std::string_view word, std::string_view before, std::string_view after) {
+  if (language == Language::Ptx) return style_of_ptx(word);
+  if (word.starts_with('@')) return word.starts_with("@llvm.nvvm") ? Style::Gpu : Style::Function;
+  if (word.starts_with('!')) return Style::Comment;
+  const Vocabulary vocabulary = vocabulary_of(language);
+  const bool member = before.ends_with('.') && !before.ends_with("..");
+  if (language == Language::Loop) {
+    // No word is reserved: `in[x]` and `in: f32[w]` name a buffer, and `block.x` is one word to the eye.
+    if (after.starts_with('[') || after.starts_with(':') || after.starts_with(',') || after.starts_with(".dev")) {
+      return parse_type(word) ? Style::Type : Style::Plain;
+    }
+    if (member) return before.ends_with("block.") || before.ends_with("thread.") ? Style::Gpu : Style::Plain;
+  }
+  if (listed(vocabulary.gpu_words, word)) return Style::Gpu;
+  if (listed(vocabulary.keywords, word)) return Style::Keyword;
+  if (listed(vocabulary.types, word) || parse_type(word)) return Style::Type;
+  if (language == Language::Pipe && word == "in" && after.starts_with(" {")) return Style::Keyword;
+  if (language == Language::Llvm || !after.starts_with('(')) return Style::Plain;
+  return member ? Style::Keyword : Style::Function;
+}
+
+size_t end_of_number(std::string_view line, size_t at) {
+  while (at < line.size() && (is_word_letter(line[at]) || (line[at] == '.' && !line.substr(at).starts_with("..")))) ++at;
+  return at;
+}
+
+}  // namespace
+
+Language language_of(std::string_view path) {
+  return path.ends_with(".loop") ? Language::Loop : Language::Pipe;
+}
+
+bool is_word_letter(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
+
+void style_line(Language language, std::string_view line, bool& in_comment, std::span<Style> styles) {
+  const bool generated = language == Language::Llvm || language == Language::Ptx;
+  const auto in_word = [&](char letter) {
+    const std::string_view sigils = language == Language::Llvm ? ".%$@!" : ".%$";
+    return is_word_letter(letter) || (generated && sigils.find(letter) != std::string_view::npos);
+  };
+  for (size_t at = 0, end = 0; at < line.size(); at = end) {
+    const std::string_view rest = line.substr(at);
+    Style style = Style::Plain;
+    end = at + 1;
+    if (in_comment || rest.starts_with("/*")) {
+      const size_t close = line.find("*/", in_comment ? at : at + 2);
+      in_comment = close == std::string_view::npos;
+      end = in_comment ? line.size() : close + 2;
+      style = Style::Comment;
+    } else if (rest.starts_with(language == Language::Llvm ? ";" : "//")) {
+      end = line.size();
+      style = Style::Comment;
+    } else if (rest.front() == '"') {
+      while (end < line.size() && line[end] != '"') end += line[end] == '\\' ? 2 : 1;
+      end = std::min(end + 1, line.size());
+      style = Style::String;
+    } else if (is_digit(rest.front())) {
+      end = end_of_number(line, at);
+      style = Style::Number;
+    } else if (in_word(rest.front())) {
+      while (end < line.size() && in_word(line[end])) ++end;
+      style = style_of_word(language, line.substr(at, end - at), line.substr(0, at), line.substr(end));
+    }
+    std::fill(styles.begin() + at, styles.begin() + end, style);
+  }
+}
+
+}  // namespace stepwell
