@@ -28,7 +28,8 @@ CodeView::CodeView(Session& session, Theme& theme, QWidget* parent)
 QWidget* CodeView::build(Column& column, const QString& title, QWidget* extra) {
   column.pane = new TextPane(session(), theme());
   column.caption = new ElidedLabel;
-  column.pane->offer_copy("Copy All of the " + title, [this, &column] { return code_ ? (*code_.*column.text).text : ""; });
+  column.pane->offer_copy("Copy All of the " + title,
+                          [this, &column] { return code_ ? (*code_.*column.text).text : ""; });
   connect(&session(), &Session::selected, this, [this, &column] {
     if (isVisible() && !column.pane->selecting()) column.pane->reveal(session().selection());
   });
@@ -39,7 +40,8 @@ QWidget* CodeView::build(Column& column, const QString& title, QWidget* extra) {
 
 void CodeView::refresh() {
   const std::shared_ptr<const Trace>& trace = session().trace();
-  const Kernel* kernel = trace && !trace->failure ? trace->result().program.find_kernel(session().kernel_name()) : nullptr;
+  const Kernel* kernel =
+      trace && !trace->failure ? trace->result().program.find_kernel(session().kernel_name()) : nullptr;
   if (kernel == nullptr) {
     job_.cancel();
     trace_.reset();
@@ -73,10 +75,11 @@ void CodeView::generate(const Kernel& kernel) {
   };
   job_.start("Generating code", work, [this](const Error& error) {
     code_.reset();
-    show_empty().explain("No code: " + to_qt(error.diagnostic.message), to_qt(error.diagnostic.help), "Try again", [this] {
-      trace_.reset();
-      invalidate();
-    });
+    show_empty().explain("No code: " + to_qt(error.diagnostic.message), to_qt(error.diagnostic.help), "Try again",
+                         [this] {
+                           trace_.reset();
+                           invalidate();
+                         });
   });
 }
 

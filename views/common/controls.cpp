@@ -18,7 +18,8 @@ QSize ElidedLabel::minimumSizeHint() const {
 void ElidedLabel::paintEvent(QPaintEvent* /*event*/) {
   const bool fits = width() >= sizeHint().width();
   setToolTip(fits ? QString() : "<p>" + text().toHtmlEscaped());
-  QPainter(this).drawText(rect(), Qt::AlignVCenter, fits ? text() : fontMetrics().elidedText(text(), Qt::ElideRight, width()));
+  QPainter(this).drawText(rect(), Qt::AlignVCenter,
+                          fits ? text() : fontMetrics().elidedText(text(), Qt::ElideRight, width()));
 }
 
 QLabel* make_label(const QString& text, const char* role) {

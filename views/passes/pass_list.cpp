@@ -20,7 +20,8 @@ constexpr int right_aligned = Qt::AlignRight | Qt::AlignVCenter;
 QString tip_of(const PassRow& row) {
   if (row.state == State::Heading) return {};
   QStringList lines = {row.pass ? to_qt(row.pass->summary) : "The program as it was read"};
-  if (row.lines) lines << to_qt(fmt::format("Adds {} and removes {}", count_of(row.lines->added, "line"), row.lines->removed));
+  if (row.lines)
+    lines << to_qt(fmt::format("Adds {} and removes {}", count_of(row.lines->added, "line"), row.lines->removed));
   if (row.state == State::Unchanged) lines << "Changes nothing in this program";
   if (row.state == State::Failed) lines << "Stops with an error: see Problems";
   if (row.state == State::NotReached) lines << "Not reached, because an earlier pass failed";
@@ -54,7 +55,8 @@ class PassDelegate : public QStyledItemDelegate {
     } else {
       paint_background(*painter, option, row);
       paint_state(*painter, QRect(option.rect.left() + 9, option.rect.center().y() - 5, 12, 12), row);
-      paint_name(*painter, lines_area.adjusted(name_left, 0, -paint_figures(*painter, lines_area, time_area, row), 0), row);
+      paint_name(*painter, lines_area.adjusted(name_left, 0, -paint_figures(*painter, lines_area, time_area, row), 0),
+                 row);
       paint_verdict(*painter, QRect(option.rect.right() - verdict_width + 1, option.rect.top() + 3, 14, 14), row);
     }
     painter->restore();
@@ -81,17 +83,19 @@ class PassDelegate : public QStyledItemDelegate {
     } else if (option.state.testFlag(QStyle::State_MouseOver)) {
       painter.fillRect(option.rect, colours.panel);
     }
-    const bool made_selection =
-        std::ranges::any_of(session_.selection().origins, [&](const Origin& origin) { return origin->pass == row.name; });
+    const bool made_selection = std::ranges::any_of(session_.selection().origins,
+                                                    [&](const Origin& origin) { return origin->pass == row.name; });
     if (made_selection || is_current(row)) {
-      painter.fillRect(QRect(option.rect.topLeft(), QSize(2, row_height)), made_selection ? colours.pinned_edge : colours.accent);
+      painter.fillRect(QRect(option.rect.topLeft(), QSize(2, row_height)),
+                       made_selection ? colours.pinned_edge : colours.accent);
     }
   }
 
   /// A box for a pass that may be skipped. For the others a dot, which is hollow if nothing changed.
   void paint_state(QPainter& painter, const QRect& area, const PassRow& row) const {
     const Colours& colours = theme_.colours();
-    if (row.state == State::Failed) return theme_.icon("error", &Colours::error).paint(&painter, area.adjusted(-1, -1, 1, 1));
+    if (row.state == State::Failed)
+      return theme_.icon("error", &Colours::error).paint(&painter, area.adjusted(-1, -1, 1, 1));
     painter.setPen(colours.faint);
     if (row.pass && row.pass->skippable()) {
       painter.drawRoundedRect(QRectF(area).adjusted(0.5, 0.5, -0.5, -0.5), 2.5, 2.5);
@@ -132,14 +136,16 @@ class PassDelegate : public QStyledItemDelegate {
     painter.setFont(font);
     const bool prominent = row.state == State::Changed || row.state == State::Failed || is_current(row);
     painter.setPen(prominent ? colours.text : row.state == State::NotReached ? colours.faint : colours.muted);
-    painter.drawText(area, Qt::AlignVCenter, painter.fontMetrics().elidedText(to_qt(row.name), Qt::ElideRight, area.width()));
+    painter.drawText(area, Qt::AlignVCenter,
+                     painter.fontMetrics().elidedText(to_qt(row.name), Qt::ElideRight, area.width()));
   }
 
   void paint_verdict(QPainter& painter, const QRect& area, const PassRow& row) const {
     if (row.verdict == Verdict::Ok) theme_.icon("check", &Colours::success).paint(&painter, area);
     if (row.verdict == Verdict::Fault) theme_.icon("error", &Colours::error).paint(&painter, area);
     if (row.verdict == Verdict::Unknown) theme_.icon("unknown", &Colours::warning).paint(&painter, area);
-    if (row.verdict == Verdict::NotRunnable) theme_.icon("zoom-out", &Colours::faint).paint(&painter, area.adjusted(2, 2, -2, -2));
+    if (row.verdict == Verdict::NotRunnable)
+      theme_.icon("zoom-out", &Colours::faint).paint(&painter, area.adjusted(2, 2, -2, -2));
   }
 
   const PassList& list_;

@@ -14,9 +14,11 @@ namespace stepwell {
 namespace {
 
 QString description_of(const Pass* pass) {
-  if (pass == nullptr) return "The program as it was read, before any pass. Each pass below takes it one step closer to the GPU.";
+  if (pass == nullptr)
+    return "The program as it was read, before any pass. Each pass below takes it one step closer to the GPU.";
   const QString description = to_qt(pass->description);
-  return pass->skippable() ? description : description + "\n\nIt cannot be skipped: " + to_qt(pass->required_because) + ".";
+  return pass->skippable() ? description
+                           : description + "\n\nIt cannot be skipped: " + to_qt(pass->required_because) + ".";
 }
 
 }  // namespace

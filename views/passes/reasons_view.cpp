@@ -6,7 +6,8 @@ namespace stepwell {
 namespace {
 
 std::string why_no_remarks(const Snapshot& snapshot) {
-  if (snapshot.pass == nullptr) return "No pass has run yet. Press F10 to take the first step, and Shift+F10 to go back.";
+  if (snapshot.pass == nullptr)
+    return "No pass has run yet. Press F10 to take the first step, and Shift+F10 to go back.";
   if (snapshot.skipped) return "This pass is skipped. Tick it in the pass list to bring it back.";
   return snapshot.changed ? "This pass had no choices to make." : "This program gave the pass nothing to change.";
 }

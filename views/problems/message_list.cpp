@@ -22,7 +22,8 @@ QString place_of(const Message& message) {
 
 bool relates(const Message& message, const Selection& selection) {
   if (message.selection.origins.empty()) return selection.relates_to(message.selection.source);
-  return std::ranges::any_of(message.selection.origins, [&](const Origin& origin) { return selection.relates_to(origin); });
+  return std::ranges::any_of(message.selection.origins,
+                             [&](const Origin& origin) { return selection.relates_to(origin); });
 }
 
 class MessageDelegate : public QStyledItemDelegate {

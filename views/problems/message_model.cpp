@@ -75,11 +75,13 @@ std::vector<Message> problems_of(const Session& session) {
   // A run fails for the reason that compilation did, and finds what a check found.
   std::set<std::pair<int, std::string>> seen;
   std::vector<Message> distinct;
-  for (Message& message : all) {
-    const Diagnostic& diagnostic = message.diagnostic;
-    if (seen.emplace(diagnostic.where.line, diagnostic.message).second) distinct.push_back(std::move(message));
+  for (const Severity severity : {Severity::Error, Severity::Warning, Severity::Note}) {
+    for (const Message& message : all) {
+      const Diagnostic& diagnostic = message.diagnostic;
+      if (diagnostic.severity == severity && seen.emplace(diagnostic.where.line, diagnostic.message).second)
+        distinct.push_back(message);
+    }
   }
-  std::ranges::stable_sort(distinct, std::greater{}, [](const Message& message) { return message.diagnostic.severity; });
   return distinct;
 }
 

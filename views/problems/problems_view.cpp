@@ -20,12 +20,14 @@ void ProblemsView::refresh() {
   } else if (!session().trace()) {
     show_empty().explain_no_trace(session());
   } else if (runs.current_check() != nullptr) {
-    show_empty().explain("The check passed",
-                         "On the simulator, every pass that can run gave the same results, with no race and no bad access.");
+    show_empty().explain(
+        "The check passed",
+        "On the simulator, every pass that can run gave the same results, with no race and no bad access.");
   } else {
-    show_empty().explain("No errors or warnings",
-                         "A check runs the program after every pass, and looks for races, bad accesses and wrong results.",
-                         "Check (F6)", [&runs] { runs.check(); });
+    show_empty().explain(
+        "No errors or warnings",
+        "A check runs the program after every pass, and looks for races, bad accesses and wrong results.", "Check (F6)",
+        [&runs] { runs.check(); });
   }
 }
 

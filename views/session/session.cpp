@@ -160,13 +160,6 @@ void Session::compile() {
   compilation_.start("Compiling", work, [this](const Error& error) { fail(error); });
 }
 
-void Session::cancel_compilation() {
-  if (!compiling()) return;
-  debounce_.stop();
-  compilation_.cancel();
-  fail(Error(ErrorKind::Cancelled, {}, "compilation was cancelled").help("edit the source to compile it again"));
-}
-
 void Session::adopt(const std::shared_ptr<const Trace>& trace) {
   if (trace->snapshots.empty()) return fail(*trace->failure);
   if (trace_) selection_ = carry_over(selection_, *trace_, *trace);
@@ -245,7 +238,7 @@ void Session::select(Selection selection) {
   selection_ = std::move(selection);
   if (trace_ && !selection_.empty()) {
     const std::vector<std::string> holders = kernels_holding(selection_, snapshot()->program);
-    
+
     if (!holders.empty() && std::ranges::count(holders, kernel_name()) == 0) go_to_kernel(holders.front());
   }
   Q_EMIT highlight_changed();

@@ -65,7 +65,6 @@ class Session : public QObject {
   [[nodiscard]] bool stale() const { return stale_; }
   [[nodiscard]] bool compiling() const { return debounce_.isActive() || compilation_.busy(); }
   [[nodiscard]] Job& compilation() { return compilation_; }
-  void cancel_compilation();
 
   // The cursor. It is kept by name, so it survives edits, and a failure that hides its pass for a while.
 

@@ -45,7 +45,8 @@ int Page::find(const Selection& selection) const {
       return line.origin && std::ranges::count(selection.origins, *line.origin) > 0;
     });
   });
-  if (found == rows.end()) found = std::ranges::find_if(rows, [&](const PageRow& row) { return row.relates_to(selection); });
+  if (found == rows.end())
+    found = std::ranges::find_if(rows, [&](const PageRow& row) { return row.relates_to(selection); });
   return found == rows.end() ? -1 : static_cast<int>(found - rows.begin());
 }
 

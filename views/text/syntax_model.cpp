@@ -80,7 +80,8 @@ Style style_of_word(Language language, std::string_view word, std::string_view b
 }
 
 size_t end_of_number(std::string_view line, size_t at) {
-  while (at < line.size() && (is_word_letter(line[at]) || (line[at] == '.' && !line.substr(at).starts_with("..")))) ++at;
+  while (at < line.size() && (is_word_letter(line[at]) || (line[at] == '.' && !line.substr(at).starts_with(".."))))
+    ++at;
   return at;
 }
 

@@ -264,7 +264,8 @@ void TextPane::paint_text(QPainter& painter, const QRect& area, const PageLine& 
   const std::string number = std::to_string(line.number);
   code_->add({left - code_->width(number + " + "), area.top() + 0.0}, number, colours.faint);
   if (line.mark != Mark::Same) {
-    code_->add({left - code_->width("+ ") - 1, area.top() + 0.0}, added ? "+" : "−", added ? colours.added : colours.removed);
+    code_->add({left - code_->width("+ ") - 1, area.top() + 0.0}, added ? "+" : "−",
+               added ? colours.added : colours.removed);
   }
 
   std::vector<Style> styles(line.text.size());
@@ -283,7 +284,8 @@ void TextPane::paint_text(QPainter& painter, const QRect& area, const PageLine& 
         if (token.width() > 0) painter.fillRect(token, added ? colours.added_token : colours.removed_token);
       }
       const int length = segment.end - segment.begin;
-      code_->add({x_of(0), top}, line.text.substr(segment.begin, length), std::span(styles).subspan(segment.begin, length));
+      code_->add({x_of(0), top}, line.text.substr(segment.begin, length),
+                 std::span(styles).subspan(segment.begin, length));
     }
     top += code_->line_height();
   }

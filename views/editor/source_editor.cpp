@@ -1,0 +1,168 @@
+#include "views/editor/source_editor.h"
+
+#include <QKeyEvent>
+
+#include "views/session/runs.h"
+#include "views/text/page_model.h"
+
+namespace stepwell {
+namespace {
+
+constexpr int typing_pause_milliseconds = 500;
+constexpr size_t most_problems_in_place = 100;
+
+/// Scintilla does not wrap annotations.
+QString wrapped(const std::string& text, int columns) {
+  QStringList lines;
+  for (const QString& paragraph : to_qt(text).split('\n', Qt::SkipEmptyParts)) {
+    const std::string line = paragraph.toStdString();
+    for (const Segment& part : wrap_line(line, columns)) {
+      lines << QString(part.indent / 2, ' ') + to_qt(line.substr(part.begin, part.end - part.begin));
+    }
+  }
+  return lines.join('\n');
+}
+
+}  // namespace
+
+SourceEditor::SourceEditor(Session& session, Theme& theme) : CodeEdit(theme), session_(session) {
+  typing_.setSingleShot(true);
+  typing_.setInterval(typing_pause_milliseconds);
+  connect(&typing_, &QTimer::timeout, this, &SourceEditor::show_messages);
+  connect(&session.runs(), &Runs::changed, this, &SourceEditor::show_problems);
+  connect(&session, &Session::highlight_changed, this, &SourceEditor::show_highlights);
+  connect(&session, &Session::selected, this, &SourceEditor::reveal_selection);
+}
+
+void SourceEditor::set_linked(bool linked) {
+  linked_ = linked;
+  show_highlights();
+  show_problems();
+}
+
+bool SourceEditor::is_line_pinned(int line) const {
+  return (markersAtLine(line - 1) & (1U << PinnedLine)) != 0;
+}
+
+int SourceEditor::caret_line() const {
+  return send(SCI_LINEFROMPOSITION, send(SCI_GETCURRENTPOS));
+}
+
+/// Nothing for a line without code.
+Selection SourceEditor::selection_of(int line) const {
+  const QString text = line < 0 ? QString() : to_qt(line_text(line)).trimmed();
+  return text.isEmpty() || text.startsWith("//") ? Selection{} : Selection::of_line(line + 1);
+}
+
+long SourceEditor::position_of(int line, int column) const {
+  line = std::clamp(line - 1, 0, lines() - 1);
+  const long end = send(SCI_GETLINEENDPOSITION, line);
+  long position = send(SCI_POSITIONFROMLINE, line);
+  for (; column > 1 && position < end; --column) position = send(SCI_POSITIONAFTER, position);
+  return position;
+}
+
+void SourceEditor::pin_caret_line() {
+  selecting_ = true;
+  if (linked_) session_.select(hasSelectedText() ? Selection{} : selection_of(caret_line()));
+  selecting_ = false;
+}
+
+bool SourceEditor::event(QEvent* event) {
+  // Escape closes a popup first, and only then reaches the window, which unpins.
+  if (event->type() == QEvent::ShortcutOverride && static_cast<QKeyEvent*>(event)->key() == Qt::Key_Escape) {
+    event->setAccepted(isListActive() || isCallTipActive());
+    return true;
+  }
+  return CodeEdit::event(event);
+}
+
+void SourceEditor::keyPressEvent(QKeyEvent* event) {
+  const int line_before = caret_line();
+  const int length_before = length();
+  CodeEdit::keyPressEvent(event);
+  if (length() != length_before) return typing_.start();
+  if (caret_line() != line_before) pin_caret_line();
+}
+
+void SourceEditor::mouseReleaseEvent(QMouseEvent* event) {
+  CodeEdit::mouseReleaseEvent(event);
+  if (event->button() == Qt::LeftButton) pin_caret_line();
+}
+
+void SourceEditor::mouseMoveEvent(QMouseEvent* event) {
+  CodeEdit::mouseMoveEvent(event);
+  if (linked_) session_.hover(event->buttons() == Qt::NoButton ? selection_of(lineAt(event->pos())) : Selection{});
+}
+
+void SourceEditor::leaveEvent(QEvent* /*event*/) {
+  session_.hover({});
+}
+
+void SourceEditor::resizeEvent(QResizeEvent* event) {
+  CodeEdit::resizeEvent(event);
+  if (!problems_.empty()) show_messages();
+}
+
+void SourceEditor::show_highlights() {
+  for (const int marker : {PinnedLine, PinnedEdge, HoveredLine}) send(SCI_MARKERDELETEALL, marker);
+  if (!linked_) return;
+  const auto mark = [&](const Selection& selection, int markers) {
+    std::vector<SourceRange> ranges = {selection.source};
+    // The lines of a stale trace may have moved since.
+    for (const Origin& origin : selection.origins) ranges.push_back(session_.stale() ? SourceRange{} : origin->source);
+    for (const SourceRange& range : ranges) {
+      for (int line = range.line; range.known() && line <= std::max(range.line, range.end_line); ++line) {
+        if (markersAtLine(line - 1) == 0) send(SCI_MARKERADDSET, line - 1, markers);
+      }
+    }
+  };
+  mark(session_.selection(), 1 << PinnedLine | 1 << PinnedEdge);
+  mark(session_.hovered(), 1 << HoveredLine);
+}
+
+void SourceEditor::reveal_selection() {
+  const SourceRange where = session_.selection().where();
+  if (!linked_ || selecting_ || !where.known()) return;
+  ensureLineVisible(where.line - 1);
+  send(SCI_GOTOPOS, position_of(where.line, where.column));
+}
+
+void SourceEditor::show_problems() {
+  problems_ = linked_ ? problems_of(session_) : std::vector<Message>{};
+  std::erase_if(problems_, [](const Message& problem) { return !problem.diagnostic.where.known(); });
+  problems_.resize(std::min(problems_.size(), most_problems_in_place));
+  for (const Severity severity : {Severity::Note, Severity::Warning, Severity::Error}) {
+    send(SCI_SETINDICATORCURRENT, first_indicator + static_cast<int>(severity));
+    send(SCI_INDICATORCLEARRANGE, 0, length());
+  }
+  for (const Message& problem : problems_) {
+    const SourceRange where = problem.diagnostic.where;
+    const long end = position_of(std::max(where.line, where.end_line), std::max(where.end_column, 1));
+    long begin = position_of(where.line, where.column);
+    if (begin >= end) begin = send(SCI_POSITIONBEFORE, end);  // What is missing is marked on the letter before.
+    send(SCI_SETINDICATORCURRENT, first_indicator + static_cast<int>(problem.diagnostic.severity));
+    send(SCI_INDICATORFILLRANGE, begin, end - begin);
+  }
+  clearAnnotations();
+  if (!typing_.isActive()) show_messages();
+}
+
+void SourceEditor::show_messages() {
+  clearAnnotations();
+  const int margins = marginWidth(number_margin) + marginWidth(edge_margin) + marginWidth(fold_margin);
+  const double letter_width = SendScintilla(SCI_TEXTWIDTH, uintptr_t{STYLE_DEFAULT}, "0000000000") / 10.0;
+  const int columns = static_cast<int>((viewport()->width() - margins) / letter_width) - 3;
+  // Errors come first, and each line shows its worst problem.
+  for (const Message& problem : problems_) {
+    const Diagnostic& diagnostic = problem.diagnostic;
+    const int line = std::min(diagnostic.where.line, lines()) - 1;
+    if (send(SCI_ANNOTATIONGETLINES, line) > 0) continue;
+    const std::string text =
+        fmt::format("{}: {}\n{}", to_string(diagnostic.severity), diagnostic.message, problem.detail());
+    SendScintilla(SCI_ANNOTATIONSETTEXT, static_cast<uintptr_t>(line), wrapped(text, columns).toUtf8().constData());
+    send(SCI_ANNOTATIONSETSTYLE, line, first_annotation_style + static_cast<int>(diagnostic.severity));
+  }
+}
+
+}  // namespace stepwell
