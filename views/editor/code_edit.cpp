@@ -29,6 +29,7 @@ int indentation_of(std::string_view line) {
 CodeEdit::CodeEdit(Theme& theme) : theme_(theme) {
   setUtf8(true);
   setFrameShape(NoFrame);
+  setAcceptDrops(false);  // A dropped file is for the window to open, not a name to insert.
   setAutoIndent(true);
   setIndentationsUseTabs(false);
   setTabWidth(2);

@@ -97,7 +97,7 @@ MessageList::MessageList(Session& session, Theme& theme) : session_(session) {
   setContextMenuPolicy(Qt::ActionsContextMenu);
   addAction("Copy All", this, [this] {
     std::string text;
-    for (const Message& message : messages_) text += render(message.diagnostic, session_.source());
+    for (const Message& message : messages_) text += stepwell::render(message.diagnostic, session_.source());
     QApplication::clipboard()->setText(to_qt(text));
   });
   connect(this, &QListWidget::clicked, this, &MessageList::follow);

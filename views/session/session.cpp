@@ -127,6 +127,15 @@ std::vector<std::string> Session::overrides() const {
   return all;
 }
 
+std::vector<std::string> Session::input_names() const {
+  std::vector<std::string> names;
+  if (!trace_) return names;
+  for (const Argument& argument : trace_->snapshots.front().program.arguments) {
+    if (argument.direction != Direction::Output) names.push_back(argument.buffer.name());
+  }
+  return names;
+}
+
 InputRequest Session::input_request() const {
   return {.files = input_files_, .values = options_.values, .source_path = source_.path};
 }

@@ -47,6 +47,7 @@ class Session : public QObject {
   /// Each of those, for people: "rows = 4", "without unroll".
   [[nodiscard]] std::vector<std::string> overrides() const;
 
+  [[nodiscard]] std::vector<std::string> input_names() const;
   /// Input names to the files chosen for them. A param that stands for an extent takes its value from the file.
   [[nodiscard]] const std::map<std::string, std::string>& input_files() const { return input_files_; }
   /// An empty path brings back the input's default.

@@ -1,0 +1,130 @@
+#include "app/ide/arguments.h"
+
+#include <QCommandLineParser>
+
+#include "app/ide/panels.h"
+#include "core/support/text.h"
+
+namespace stepwell {
+namespace {
+
+struct Option {
+  const char* name;
+  /// Null for a switch.
+  const char* value;
+  const char* meaning;
+};
+
+constexpr Option known_options[] = {
+    {"pass", "PASS", "start at this pass"},
+    {"view", "NAME", "bring a view to the front"},
+    {"line", "NUMBER", "pin a line of the source"},
+    {"theme", "light|dark", "default: the system's"},
+    {"size", "WxH", "the window's size, such as 1366x768"},
+    {"set", "NAME=VALUE", "the value of a param or a const"},
+    {"input", "NAME=FILE", "an input's data: .npy, PNG or JPEG"},
+    {"skip", "PASS", "leave a pass out"},
+    {"option", "PASS.KEY=VALUE", "configure a pass"},
+    {"arch", "sm_NN", "default: the local GPU's, else sm_90"},
+    {"on", "auto|cuda|sim|cpu", "where Run runs"},
+    {"launcher", "COMMAND", "what to put in front of stepwell-run, such as 'ssh host'"},
+    {"run", nullptr, "run the program at once"},
+    {"check", nullptr, "check the program at once"},
+    {"screenshot", "OUT.png", "save a picture of the window and exit; needs no display"},
+    {"version", nullptr, "print the version"},
+    {"help", nullptr, "print this"},
+};
+
+std::string help_text() {
+  std::string text =
+      "usage: stepwell-ide [FILE...] [OPTION...]\n\n"
+      "Opens Stepwell's window on the files, or else on those of last time, or on a sample.\n\n";
+  for (const Option& option : known_options) {
+    text += fmt::format("  --{:<26}{}\n", fmt::format("{} {}", option.name, option.value ? option.value : ""),
+                        option.meaning);
+  }
+  return text + "\nThe views are " + join(Panels::names(), ", ") +
+         ".\n\nexamples:\n"
+         "  stepwell-ide samples/blur.pipe --input photo=holiday.jpg --run\n"
+         "  stepwell-ide samples/blur.pipe --pass pack-shared --view memory --screenshot memory.png\n";
+}
+
+Error unknown(std::string_view kind, const QString& name, const std::vector<std::string>& known) {
+  const std::string suggestion = did_you_mean(name.toStdString(), known);
+  return refusal({}, "there is no {} '{}'", kind, name.toStdString())
+      .help(suggestion.empty() ? "choose from " + join(known, ", ") : suggestion);
+}
+
+std::map<std::string, std::string> pairs_of(const QCommandLineParser& parser, const QString& option) {
+  std::map<std::string, std::string> pairs;
+  for (const QString& pair : parser.values(option)) {
+    const qsizetype equals = pair.indexOf('=');
+    if (equals < 1 || equals + 1 == pair.size()) {
+      throw refusal({}, "--{} takes NAME=VALUE, not '{}'", option.toStdString(), pair.toStdString());
+    }
+    pairs[pair.left(equals).toStdString()] = pair.mid(equals + 1).toStdString();
+  }
+  return pairs;
+}
+
+QSize size_of(const QString& text) {
+  const QStringList parts = text.split('x');
+  const QSize size = parts.size() == 2 ? QSize(parts[0].toInt(), parts[1].toInt()) : QSize();
+  if (size.width() < 640 || size.height() < 480 || size.width() > 8192 || size.height() > 8192) {
+    throw refusal({}, "'{}' is not a size from 640x480 to 8192x8192", text.toStdString()).help("write --size 1366x768");
+  }
+  return size;
+}
+
+void read_words(QCommandLineParser& parser, const QStringList& words) {
+  std::vector<std::string> names;
+  for (const Option& option : known_options) {
+    parser.addOption(QCommandLineOption(option.name, {}, option.value));
+    names.push_back(std::string("--") + option.name);
+  }
+  parser.addOption(QCommandLineOption("h"));
+  if (parser.parse(words)) return;
+  if (!parser.unknownOptionNames().empty())
+    throw unknown("option", "--" + parser.unknownOptionNames().constFirst(), names);
+  throw refusal({}, "{}", parser.errorText().toStdString()).help("stepwell-ide --help lists the options");
+}
+
+}  // namespace
+
+Arguments parse_arguments(const QStringList& words) {
+  QCommandLineParser parser;
+  read_words(parser, words);
+  if (parser.isSet("help") || parser.isSet("h")) return {.reply = QString::fromStdString(help_text())};
+  if (parser.isSet("version")) return {.reply = "stepwell-ide " STEPWELL_VERSION "\n"};
+  const auto value = [&](const char* option) { return parser.value(option).toStdString(); };
+
+  Arguments arguments{.pass = value("pass"), .view = parser.value("view"), .screenshot = parser.value("screenshot")};
+  for (const QString& file : parser.positionalArguments()) arguments.files.push_back(file.toStdString());
+  if (parser.isSet("view") && std::ranges::count(Panels::names(), value("view")) == 0) {
+    throw unknown("view", arguments.view, Panels::names());
+  }
+  if (parser.isSet("theme")) {
+    if (value("theme") != "light" && value("theme") != "dark")
+      throw unknown("theme", parser.value("theme"), {"light", "dark"});
+    arguments.theme = value("theme") == "dark" ? Theme::Mode::Dark : Theme::Mode::Light;
+  }
+  if (parser.isSet("screenshot") && arguments.screenshot.isEmpty())
+    throw refusal({}, "--screenshot takes a file's name");
+  if (parser.isSet("size")) arguments.size = size_of(parser.value("size"));
+  arguments.line = parser.value("line").toInt();
+  if (parser.isSet("line") && arguments.line < 1) throw refusal({}, "'{}' is not a line number", value("line"));
+
+  arguments.options.values = pairs_of(parser, "set");
+  arguments.options.pass_options = pairs_of(parser, "option");
+  for (const QString& pass : parser.values("skip")) arguments.options.skip.insert(pass.toStdString());
+  arguments.architecture_given = parser.isSet("arch");
+  if (arguments.architecture_given) arguments.options.architecture = &find_architecture(value("arch"));
+  arguments.input_files = pairs_of(parser, "input");
+  if (parser.isSet("on")) arguments.target = parse_target(value("on"));
+  arguments.launcher = value("launcher");
+  arguments.run = parser.isSet("run");
+  arguments.check = parser.isSet("check");
+  return arguments;
+}
+
+}  // namespace stepwell

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <QSize>
+#include <QStringList>
+#include <optional>
+
+#include "core/run/execute.h"
+#include "core/trace/driver.h"
+#include "views/theme/theme.h"
+
+namespace stepwell {
+
+/// The command line of stepwell-ide.
+struct Arguments {
+  /// If not empty, print it and exit: the help or the version.
+  QString reply;
+  std::vector<std::string> files;
+  std::string pass;
+  QString view;
+  std::optional<Theme::Mode> theme;
+  QString screenshot;
+  QSize size;
+
+  /// For the last of the files.
+  CompileOptions options;
+  bool architecture_given = false;
+  std::map<std::string, std::string> input_files;
+  int line = 0;
+  Target target = Target::Auto;
+  std::string launcher;
+  bool run = false;
+  bool check = false;
+};
+
+/// `words` starts with the program's name. Throws a refusal with a suggestion.
+Arguments parse_arguments(const QStringList& words);
+
+}  // namespace stepwell

@@ -1,0 +1,81 @@
+#include <QApplication>
+#include <QBuffer>
+#include <QStandardPaths>
+#include <cstdio>
+
+#include "app/ide/main_window.h"
+#include "views/session/runs.h"
+
+namespace stepwell {
+namespace {
+
+/// A screenshot needs no display. The window does, and Qt would abort without one.
+void choose_platform(const Arguments& arguments) {
+  if (!qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) return;
+  if (!arguments.screenshot.isEmpty()) {
+    qputenv("QT_QPA_PLATFORM", "offscreen");
+  } else if (qEnvironmentVariableIsEmpty("DISPLAY") && qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY")) {
+    throw Error(ErrorKind::Missing, {}, "there is no display to open the window on")
+        .help("--screenshot OUT.png needs none, and 'stepwell report FILE' prints what the window shows");
+  }
+}
+
+/// Does what the arguments ask, as a person would: each thing once the one before is done.
+void act(MainWindow& window, Session& session, const Arguments& arguments) {
+  const auto finish = [&] {
+    if (arguments.run || arguments.check || !arguments.pass.empty() || !arguments.screenshot.isEmpty()) window.settle();
+  };
+  finish();
+  if (session.trace() && !arguments.pass.empty() && !session.trace()->failure) {
+    session.go_to_pass(session.trace()->after(arguments.pass).name);  // Refuses an unknown name.
+  }
+  if (arguments.check) session.runs().check();
+  finish();
+  if (arguments.run) session.runs().run();
+  finish();
+  if (!arguments.view.isEmpty()) window.panels().show(arguments.view);
+  if (arguments.line > 0) session.select(Selection::of_line(arguments.line));
+  finish();
+}
+
+void save_screenshot(MainWindow& window, const QString& path) {
+  QBuffer png;
+  window.grab().save(&png, "PNG");
+  write_file(path.toStdString(), {png.data().constData(), static_cast<size_t>(png.size())});
+}
+
+int run_window(char* program, Arguments arguments) {
+  choose_platform(arguments);
+  int count = 1;
+  const QApplication application(count, &program);
+  QApplication::setApplicationName("stepwell");
+
+  const bool screenshot = !arguments.screenshot.isEmpty();
+  if (screenshot && !arguments.size.isValid()) arguments.size = {1366, 768};
+  Theme theme(screenshot ? Theme::Mode::Light : system_theme());
+  theme.apply_to_application();
+  const std::unique_ptr<Session> session = make_session();
+  MainWindow window(*session, theme,
+                    screenshot ? QString() : QStandardPaths::writableLocation(QStandardPaths::AppDataLocation));
+  window.start(arguments);
+  act(window, *session, arguments);
+  if (!screenshot) return window.isVisible() ? QApplication::exec() : 0;
+  save_screenshot(window, arguments.screenshot);
+  return 0;
+}
+
+}  // namespace
+}  // namespace stepwell
+
+int main(int count, char** words) {
+  using namespace stepwell;
+  try {
+    const Arguments arguments = parse_arguments(QStringList(words, words + count));
+    if (arguments.reply.isEmpty()) return run_window(words[0], arguments);
+    std::fputs(qUtf8Printable(arguments.reply), stdout);
+    return 0;
+  } catch (const Error& error) {
+    std::fputs(render(error.diagnostic, {}).c_str(), stderr);
+    return static_cast<int>(error.kind);
+  }
+}

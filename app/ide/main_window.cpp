@@ -1,0 +1,232 @@
+#include "app/ide/main_window.h"
+
+#include <QApplication>
+#include <QCloseEvent>
+#include <QDockWidget>
+#include <QFileDialog>
+#include <QMessageBox>
+#include <QMimeData>
+#include <QScreen>
+
+#include "app/ide/command_palette.h"
+#include "app/ide/samples.h"
+#include "app/ide/status_bar.h"
+#include "app/ide/tool_bar.h"
+#include "passes/compile.h"
+#include "views/editor/editor_view.h"
+#include "views/session/runs.h"
+
+namespace stepwell {
+namespace {
+
+constexpr int most_recent_files = 10;
+constexpr QSize preferred_size = {1600, 960};
+
+bool is_data_file(const QString& path) {
+  return QStringList{"png", "jpg", "jpeg", "npy"}.contains(QFileInfo(path).suffix(), Qt::CaseInsensitive);
+}
+
+}  // namespace
+
+std::unique_ptr<Session> make_session() {
+  return std::make_unique<Session>(compile);
+}
+
+MainWindow::MainWindow(Session& session, Theme& theme, QString state_folder)
+    : session_(session),
+      theme_(theme),
+      state_folder_(std::move(state_folder)),
+      settings_(Settings::load(state_folder_)),
+      system_theme_(theme.dark() ? Theme::Mode::Dark : Theme::Mode::Light),
+      editor_(new EditorView(session, theme, state_folder_.isEmpty() ? QString() : state_folder_ + "/drafts")),
+      panels_(*this, editor_, session, theme),
+      palette_(new CommandPalette(this)) {
+  setAcceptDrops(true);
+  setWindowIcon(theme.icon("stepwell", &Colours::accent));
+  add_file_menu();
+  add_edit_menu();
+  tools_ = new ToolBar(session, theme, add_passes_menu());
+  addToolBar(tools_);
+  add_run_menu();
+  add_view_menu();
+  add_help_menu();
+
+  jobs_ = {&session.compilation(), &session.runs().job()};
+  for (Job* job : findChildren<Job*>()) jobs_.push_back(job);
+  status_ = new StatusBar(session, theme, jobs_);
+  setStatusBar(status_);
+  connect(status_, &StatusBar::problems_requested, this, [this] { panels_.show("problems"); });
+  connect(editor_, &EditorView::changed, this, &MainWindow::show_title);
+  connect(editor_, &EditorView::open_requested, this, &MainWindow::choose_files);
+  follow_runs();
+}
+
+void MainWindow::start(const Arguments& arguments) {
+  theme_.set_mode(arguments.theme.value_or(settings_.theme.value_or(system_theme_)));
+  theme_.set_code_zoom(settings_.code_zoom);
+  if (arguments.size.isValid() || !restoreGeometry(settings_.geometry)) {
+    resize(arguments.size.isValid() ? arguments.size : preferred_size.boundedTo(screen()->availableSize()));
+  }
+  panels_.reset_layout();
+  panels_.restore_layout(settings_.layout);
+
+  session_.set_architecture(*arguments.options.architecture);
+  session_.runs().set_target(arguments.target);
+  session_.runs().set_launcher(arguments.launcher);
+  open_first_files(arguments);
+  tools_->find_devices(arguments.launcher, arguments.architecture_given);
+  if (!arguments.pass.empty()) session_.go_to_pass(arguments.pass);
+  // A crash then costs no more than the layout.
+  connect(&session_, &Session::opened, this, &MainWindow::save_settings, Qt::QueuedConnection);
+  show();
+  show_title();
+  editor_->setFocus();
+}
+
+void MainWindow::open_first_files(const Arguments& arguments) {
+  if (arguments.files.empty()) {
+    for (const QString& path : settings_.open_files + QStringList(settings_.current_file)) {
+      if (QFileInfo(path).isFile()) open_file(path);
+    }
+  }
+  for (const std::string& path : arguments.files) editor_->open(path);
+  editor_->recover_drafts();
+  if (!arguments.files.empty()) editor_->open(arguments.files.back());
+  for (const QFileInfo& sample : find_samples()) {
+    if (editor_->current() == nullptr && sample.fileName() == "blur.pipe") open_file(sample.filePath());
+  }
+  if (EditorTab* tab = editor_->current()) {
+    tab->set_options(arguments.options, arguments.input_files);
+    tab->enter();
+  }
+}
+
+void MainWindow::settle() {
+  const auto busy = [this] { return !session_.idle() || std::ranges::any_of(jobs_, &Job::busy); };
+  do {
+    while (busy()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+    // A change asks for a layout, and the layout for a paint.
+    for (int round = 0; round < 3; ++round) QApplication::processEvents();
+  } while (busy());
+}
+
+void MainWindow::follow_runs() {
+  Runs& runs = session_.runs();
+  connect(&runs, &Runs::changed, this, &MainWindow::show_problem_count);
+  connect(&runs, &Runs::failed, this, [this] { panels_.show("problems"); });
+  connect(&runs, &Runs::ran, this, [this, &runs] {
+    if (first_fault(runs.latest()->execution.result.findings) != nullptr) return panels_.show("problems");
+    // Someone who is comparing times wants to go on seeing them.
+    if (!panels_.named("timings").view->isVisible()) panels_.show("data");
+  });
+  connect(&runs, &Runs::checked, this, [this, &runs] {
+    const CheckRecord* check = runs.current_check();
+    if (check == nullptr || check->result.verdict == Verdict::Ok) return;
+    panels_.show("problems");
+    if (!check->result.first_bad_pass.empty()) session_.go_to_pass(check->result.first_bad_pass);
+  });
+}
+
+void MainWindow::open_file(const QString& path) {
+  try {
+    const QString opened = to_qt(editor_->open(path.toStdString()).document().path());
+    settings_.recent_files.removeAll(opened);
+    settings_.recent_files = (QStringList(opened) + settings_.recent_files).mid(0, most_recent_files);
+  } catch (const Error& error) {
+    complain(error);
+  }
+}
+
+void MainWindow::choose_files() {
+  const QString folder = QFileInfo(to_qt(session_.source().path)).path();
+  for (const QString& path :
+       QFileDialog::getOpenFileNames(this, "Open", folder, "Programs (*.pipe *.loop);;All files (*)")) {
+    open_file(path);
+  }
+}
+
+void MainWindow::choose_input(const std::string& name) {
+  const QString path = QFileDialog::getOpenFileName(this, "Data for " + to_qt(name), {},
+                                                    "Images and arrays (*.png *.jpg *.jpeg *.npy);;All files (*)");
+  if (!path.isEmpty()) session_.set_input_file(name, path.toStdString());
+}
+
+void MainWindow::export_snapshot() {
+  const Snapshot* snapshot = session_.snapshot();
+  if (snapshot == nullptr) return;
+  if (snapshot->program.pipeline) {
+    return complain(refusal({}, "before the first pass there are no loops to save").help("step to a pass with F10"));
+  }
+  const std::string text = snapshot->listing().text;
+  const QFileInfo source(to_qt(session_.source().path));
+  const QString name = source.dir().filePath(source.completeBaseName() + "." + to_qt(snapshot->name) + ".loop");
+  const QString path = QFileDialog::getSaveFileName(this, "Save This Pass's Result", name, "Loop IR (*.loop)");
+  try {
+    if (!path.isEmpty()) write_file(path.toStdString(), text);
+  } catch (const Error& error) {
+    complain(error);
+  }
+}
+
+void MainWindow::set_theme(std::optional<Theme::Mode> mode) {
+  settings_.theme = mode;
+  theme_.set_mode(mode.value_or(system_theme_));
+}
+
+void MainWindow::show_title() {
+  const EditorTab* tab = editor_->current();
+  setWindowTitle(tab ? to_qt(tab->document().name()) + "[*] – Stepwell" : "Stepwell[*]");
+  setWindowModified(tab != nullptr && tab->modified());
+}
+
+void MainWindow::show_problem_count() {
+  const size_t count = problems_of(session_).size();
+  const Panels::Panel& panel = panels_.named("problems");
+  panel.dock->setWindowTitle(count == 0 ? panel.title : panel.title + QString(" (%1)").arg(count));
+}
+
+void MainWindow::complain(const Error& error) {
+  auto* box = new QMessageBox(QMessageBox::Warning, "Stepwell", error.what(), QMessageBox::Ok, this);
+  box->setTextFormat(Qt::PlainText);
+  box->setInformativeText(to_qt(error.diagnostic.help));
+  box->setAttribute(Qt::WA_DeleteOnClose);
+  box->open();
+}
+
+void MainWindow::save_settings() {
+  settings_.geometry = saveGeometry();
+  settings_.layout = panels_.save_layout();
+  settings_.code_zoom = theme_.code_zoom();
+  settings_.open_files.clear();
+  settings_.current_file.clear();
+  for (const EditorTab* tab : editor_->tabs()) {
+    if (tab->document().is_untitled()) continue;
+    settings_.open_files << to_qt(tab->document().path());
+    if (tab == editor_->current()) settings_.current_file = settings_.open_files.back();
+  }
+  settings_.save(state_folder_);
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+  event->setAccepted(editor_->confirm_close_all());
+  if (event->isAccepted()) save_settings();
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+  if (event->mimeData()->hasUrls()) event->acceptProposedAction();
+}
+
+/// A program opens. A picture or an array becomes the first input.
+void MainWindow::dropEvent(QDropEvent* event) {
+  for (const QUrl& url : event->mimeData()->urls()) {
+    const std::vector<std::string> inputs = session_.input_names();
+    if (!url.isLocalFile()) continue;
+    if (!is_data_file(url.toLocalFile())) {
+      open_file(url.toLocalFile());
+    } else if (!inputs.empty()) {
+      session_.set_input_file(inputs.front(), url.toLocalFile().toStdString());
+    }
+  }
+}
+
+}  // namespace stepwell

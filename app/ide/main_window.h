@@ -1,0 +1,80 @@
+#pragma once
+
+#include <QMainWindow>
+
+#include "app/ide/arguments.h"
+#include "app/ide/panels.h"
+#include "app/ide/settings.h"
+#include "views/session/session.h"
+
+namespace stepwell {
+
+class CommandPalette;
+class EditorTab;
+class EditorView;
+class StatusBar;
+class ToolBar;
+
+/// The session and the theme must outlive it.
+class MainWindow : public QMainWindow {
+ public:
+  /// Settings and drafts live in `state_folder`. With an empty one nothing is read or kept.
+  MainWindow(Session& session, Theme& theme, QString state_folder = {});
+
+  /// Opens the files and shows the window. Throws if a file that was named cannot be read.
+  void start(const Arguments& arguments);
+
+  [[nodiscard]] Panels& panels() { return panels_; }
+  [[nodiscard]] EditorView& editor() const { return *editor_; }
+  [[nodiscard]] StatusBar& status() const { return *status_; }
+  /// Handles events until no background work is left and everything is painted.
+  void settle();
+
+ protected:
+  void closeEvent(QCloseEvent* event) override;
+  void dragEnterEvent(QDragEnterEvent* event) override;
+  void dropEvent(QDropEvent* event) override;
+
+ private:
+  // In menus.cpp.
+  QAction* add_command(QMenu* menu, const QString& title, const QList<QKeySequence>& keys,
+                       std::function<void()> action);
+  void add_tab_command(QMenu* menu, const QString& title, const QList<QKeySequence>& keys,
+                       std::function<void(EditorTab&)> action);
+  void add_file_menu();
+  void add_edit_menu();
+  /// Returns the actions that step.
+  QList<QAction*> add_passes_menu();
+  void add_run_menu();
+  void add_view_menu();
+  void add_help_menu();
+
+  void open_first_files(const Arguments& arguments);
+  void open_file(const QString& path);
+  void choose_files();
+  void choose_input(const std::string& name);
+  void export_snapshot();
+  void set_theme(std::optional<Theme::Mode> mode);
+  void follow_runs();
+  void show_title();
+  void show_problem_count();
+  void complain(const Error& error);
+  void save_settings();
+
+  Session& session_;
+  Theme& theme_;
+  QString state_folder_;
+  Settings settings_;
+  Theme::Mode system_theme_;
+  EditorView* editor_;
+  Panels panels_;
+  ToolBar* tools_ = nullptr;
+  StatusBar* status_ = nullptr;
+  CommandPalette* palette_;
+  std::vector<Job*> jobs_;
+};
+
+/// A session that compiles with all of Stepwell's passes.
+std::unique_ptr<Session> make_session();
+
+}  // namespace stepwell

@@ -1,0 +1,158 @@
+#include "app/ide/panels.h"
+
+#include <QApplication>
+#include <QDockWidget>
+#include <QMainWindow>
+
+#include "views/code/code_view.h"
+#include "views/common/controls.h"
+#include "views/data/data_view.h"
+#include "views/diff/diff_view.h"
+#include "views/extents/extents_view.h"
+#include "views/memory/memory_view.h"
+#include "views/passes/passes_view.h"
+#include "views/passes/reasons_view.h"
+#include "views/problems/problems_view.h"
+#include "views/timings/timings_view.h"
+
+namespace stepwell {
+namespace {
+
+constexpr int layout_version = 1;
+
+struct PanelKind {
+  const char* name;
+  const char* title;
+  Qt::DockWidgetArea area;
+  QWidget* (*make)(Session&, Theme&);
+};
+
+template <class ViewType>
+QWidget* make(Session& session, Theme& theme) {
+  return new ViewType(session, theme, nullptr);
+}
+
+/// A new view needs only a row here. Those at the bottom are tabs.
+constexpr PanelKind kinds[] = {
+    {"passes", "Passes", Qt::LeftDockWidgetArea, make<PassesView>},
+    {"diff", "Diff", Qt::RightDockWidgetArea, make<DiffView>},
+    {"why", "Why", Qt::RightDockWidgetArea, make<ReasonsView>},
+    {"memory", "Memory", Qt::BottomDockWidgetArea, make<MemoryView>},
+    {"extents", "Extents", Qt::BottomDockWidgetArea, make<ExtentsView>},
+    {"code", "Code", Qt::BottomDockWidgetArea, make<CodeView>},
+    {"timings", "Timings", Qt::BottomDockWidgetArea, make<TimingsView>},
+    {"data", "Data", Qt::BottomDockWidgetArea, make<DataView>},
+    {"problems", "Problems", Qt::BottomDockWidgetArea, make<ProblemsView>},
+};
+
+QDockWidget* make_dock(const PanelKind& kind, QWidget* view, QMainWindow& window) {
+  auto* dock = new QDockWidget(kind.title, &window);
+  dock->setObjectName(kind.name);
+  auto* holder = new QWidget;
+  holder->setMinimumSize(160, 60);
+  stack_in(holder, {view}, 0);
+  dock->setWidget(holder);
+  // Qt only moves a dock behind another tab out of sight. Its view must be hidden, or it would keep working.
+  view->hide();
+  QObject::connect(dock, &QDockWidget::visibilityChanged, view, &QWidget::setVisible);
+  return dock;
+}
+
+}  // namespace
+
+std::vector<std::string> Panels::names() {
+  std::vector<std::string> names = {"editor"};
+  for (const PanelKind& kind : kinds) names.emplace_back(kind.name);
+  return names;
+}
+
+Panels::Panels(QMainWindow& window, QWidget* editor, Session& session, Theme& theme) : window_(window) {
+  window.setCentralWidget(editor);
+  window.setDockOptions(QMainWindow::AllowNestedDocks | QMainWindow::AllowTabbedDocks);
+  window.setTabPosition(Qt::AllDockWidgetAreas, QTabWidget::North);
+  window.setDocumentMode(true);
+  window.setCorner(Qt::BottomLeftCorner, Qt::LeftDockWidgetArea);
+  panels_.push_back({"editor", "Editor", editor});
+  for (const PanelKind& kind : kinds) {
+    QWidget* view = kind.make(session, theme);
+    panels_.push_back({kind.name, kind.title, view, make_dock(kind, view, window)});
+  }
+}
+
+const Panels::Panel& Panels::named(const QString& name) const {
+  const auto found = std::ranges::find(panels_, name, &Panel::name);
+  if (found == panels_.end()) throw internal_error("there is no view '{}'", name.toStdString());
+  return *found;
+}
+
+void Panels::show(const QString& name) {
+  const Panel& panel = named(name);
+  if (!layout_before_maximising_.isEmpty() && !panel.view->isVisible()) toggle_maximised();
+  if (panel.dock == nullptr) return;
+  panel.dock->show();
+  panel.dock->raise();
+}
+
+void Panels::reset_layout() {
+  layout_before_maximising_.clear();
+  window_.centralWidget()->show();
+  QDockWidget* first_tab = nullptr;
+  for (const PanelKind& kind : kinds) {
+    QDockWidget* dock = named(kind.name).dock;
+    dock->setFloating(false);
+    window_.addDockWidget(kind.area, dock, Qt::Vertical);
+    if (kind.area == Qt::BottomDockWidgetArea && first_tab != nullptr) window_.tabifyDockWidget(first_tab, dock);
+    if (kind.area == Qt::BottomDockWidgetArea && first_tab == nullptr) first_tab = dock;
+    dock->show();
+  }
+  first_tab->raise();
+  show_title_bars();
+
+  const int passes_width = std::clamp(window_.width() / 6, 264, 320);
+  const int height = window_.height() - 80;
+  QDockWidget* diff = named("diff").dock;
+  window_.resizeDocks({named("passes").dock, diff}, {passes_width, (window_.width() - passes_width) * 55 / 100},
+                      Qt::Horizontal);
+  window_.resizeDocks({first_tab, diff, named("why").dock}, {height * 39 / 100, height * 45 / 100, height * 16 / 100},
+                      Qt::Vertical);
+}
+
+QByteArray Panels::save_layout() const {
+  return layout_before_maximising_.isEmpty() ? window_.saveState(layout_version) : layout_before_maximising_;
+}
+
+bool Panels::restore_layout(const QByteArray& layout) {
+  const bool restored = window_.restoreState(layout, layout_version);
+  show_title_bars();
+  return restored;
+}
+
+void Panels::set_locked(bool locked) {
+  locked_ = locked;
+  show_title_bars();
+}
+
+void Panels::show_title_bars() {
+  for (const Panel& panel : panels_) {
+    if (panel.dock == nullptr) continue;
+    const std::unique_ptr<QWidget> old_bar(panel.dock->titleBarWidget());
+    panel.dock->setTitleBarWidget(locked_ && !panel.dock->isFloating() ? new QWidget : nullptr);
+  }
+}
+
+void Panels::toggle_maximised() {
+  if (!layout_before_maximising_.isEmpty()) {
+    window_.centralWidget()->show();
+    restore_layout(std::exchange(layout_before_maximising_, {}));
+    return;
+  }
+  const QWidget* focus = QApplication::focusWidget();
+  auto chosen = std::ranges::find_if(panels_, [&](const Panel& panel) { return panel.view->isAncestorOf(focus); });
+  if (chosen == panels_.end()) chosen = panels_.begin();
+  layout_before_maximising_ = window_.saveState(layout_version);
+  for (const Panel& panel : panels_) {
+    if (&panel != &*chosen) (panel.dock ? panel.dock : panel.view)->hide();
+  }
+}
+
+}  // namespace stepwell

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <QStringList>
+#include <optional>
+
+#include "views/theme/theme.h"
+
+namespace stepwell {
+
+/// What the window remembers from one start to the next.
+struct Settings {
+  /// The defaults if `folder` is empty, or its file is missing or of another version.
+  static Settings load(const QString& folder);
+  /// Does nothing if `folder` is empty.
+  void save(const QString& folder) const;
+
+  QByteArray geometry;
+  QByteArray layout;
+  QStringList open_files;
+  QString current_file;
+  QStringList recent_files;
+  /// Nothing to follow the system.
+  std::optional<Theme::Mode> theme;
+  int code_zoom = 0;
+};
+
+/// Call it before a Theme replaces the application's palette.
+Theme::Mode system_theme();
+
+}  // namespace stepwell

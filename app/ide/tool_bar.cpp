@@ -1,0 +1,152 @@
+#include "app/ide/tool_bar.h"
+
+#include <QComboBox>
+#include <QPushButton>
+#include <QToolButton>
+
+#include "app/ide/values_menu.h"
+#include "core/support/text.h"
+#include "views/common/controls.h"
+#include "views/session/runs.h"
+
+namespace stepwell {
+namespace {
+
+QComboBox* make_chooser(const QString& tip) {
+  auto* chooser = new QComboBox;
+  chooser->setToolTip(tip);
+  chooser->setAccessibleName(tip);
+  chooser->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+  chooser->setFocusPolicy(Qt::TabFocus);
+  return chooser;
+}
+
+}  // namespace
+
+ToolBar::ToolBar(Session& session, const Theme& theme, const QList<QAction*>& steps)
+    : QToolBar("Toolbar"),
+      session_(session),
+      position_(make_label({}, "muted")),
+      kernel_(make_chooser("The kernel that the views show")),
+      overrides_(new QPushButton(theme.icon("close"), {})),
+      architecture_(make_chooser("The GPU architecture to compile for")),
+      device_(make_chooser("Where Run runs")) {
+  setObjectName("toolbar");
+  setMovable(false);
+  setIconSize({16, 16});
+  toggleViewAction()->setVisible(false);
+  addActions(steps);
+  position_->setMinimumWidth(138);
+  position_->setIndent(6);
+  addWidget(position_);
+  addSeparator();
+  add_choosers();
+  addSeparator();
+  add_commands(theme);
+
+  show_devices({});
+  show_cursor();
+  show_options();
+  connect(&session, &Session::cursor_changed, this, &ToolBar::show_cursor);
+  connect(&session, &Session::options_changed, this, &ToolBar::show_options);
+}
+
+void ToolBar::add_choosers() {
+  for (const Architecture& architecture : architectures()) architecture_->addItem(to_qt(architecture.name));
+  addWidget(architecture_);
+  addWidget(device_);
+  connect(architecture_, &QComboBox::activated, this, [this](int index) {
+    keep_architecture_ = true;
+    session_.set_architecture(architectures()[index]);
+  });
+  connect(device_, &QComboBox::activated, this,
+          [this] { session_.runs().set_target(static_cast<Target>(device_->currentData().toInt())); });
+  connect(kernel_, &QComboBox::activated, this,
+          [this](int index) { session_.go_to_kernel(session_.kernel_names()[index]); });
+}
+
+void ToolBar::add_commands(const Theme& theme) {
+  auto* run = new QPushButton(theme.icon("run", &Colours::on_accent), "Run");
+  auto* check = new QPushButton(theme.icon("check", &Colours::text), "Check");
+  run->setProperty("role", "primary");
+  run->setToolTip("Run the lowered program (F5)");
+  check->setToolTip("Run the program after every pass on the simulator, and compare the results (F6)");
+  for (QPushButton* button : {run, check, overrides_}) {
+    button->setFocusPolicy(Qt::TabFocus);
+    button->setIconSize({12, 12});
+  }
+  addWidget(run);
+  addWidget(check);
+  addSeparator();
+  kernel_slot_ = addWidget(kernel_);
+
+  QToolButton* values = make_tool_button(theme.icon("options"), "Try other values of the consts and params");
+  values->setText("Values");
+  values->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+  values->setPopupMode(QToolButton::InstantPopup);
+  values->setMenu(new ValuesMenu(session_, values));
+  addWidget(values);
+  overrides_->setProperty("role", "chip");
+  overrides_slot_ = addWidget(overrides_);
+
+  connect(run, &QPushButton::clicked, &session_.runs(), &Runs::run);
+  connect(check, &QPushButton::clicked, &session_.runs(), &Runs::check);
+  connect(overrides_, &QPushButton::clicked, &session_, &Session::reset_options);
+}
+
+void ToolBar::find_devices(const std::string& launcher, bool keep_architecture) {
+  keep_architecture_ = keep_architecture;
+  show_devices({});
+  const auto work = [this, launcher](const Job::Context& context) {
+    return [this, survey = survey_gpus(launcher, context.cancellation)] {
+      show_devices(survey);
+      const Architecture& local = default_architecture(survey);
+      if (!keep_architecture_ && &local != session_.options().architecture) session_.set_architecture(local);
+    };
+  };
+  survey_.start("Looking for GPUs", work, [this](const Error& error) { show_devices({.why_not = error.what()}); });
+}
+
+void ToolBar::show_devices(const GpuSurvey& survey) {
+  const bool found = !survey.gpus.empty();
+  const QString gpu = found ? to_qt(survey.gpus.front().name) : "CUDA (no GPU found)";
+  const QString why_not = to_qt(survey.why_not + "\n" + survey.help).trimmed();
+  device_->clear();
+  const auto add = [&](Target target, const QString& name, const QString& tip) {
+    device_->addItem("on " + name, static_cast<int>(target));
+    device_->setItemData(device_->count() - 1, tip, Qt::ToolTipRole);
+  };
+  add(Target::Auto, (found ? gpu : "the simulator") + " (auto)", "A GPU if there is one, else the simulator");
+  add(Target::Cuda, gpu, found ? "Measures each kernel's time" : why_not);
+  add(Target::Sim, "the simulator", "Checks every access, and gives no GPU times");
+  add(Target::Cpu, "the CPU", "Native code, with GPU loops as plain loops");
+  device_->setCurrentIndex(device_->findData(static_cast<int>(session_.runs().target())));
+  device_->setToolTip(("Where Run runs\n" + why_not).trimmed());
+}
+
+void ToolBar::show_cursor() {
+  const Trace* trace = session_.trace().get();
+  const int index = session_.pass_index();
+  position_->setText(trace == nullptr ? ""
+                     : index == 0     ? "before the first pass"
+                                      : QString("after pass %1 of %2").arg(index).arg(trace->route.size()));
+  QStringList kernels;
+  for (const std::string& name : session_.kernel_names()) kernels << "kernel " + to_qt(name);
+  if (kernel_->property("kernels") != kernels) {
+    kernel_->setProperty("kernels", kernels);
+    kernel_->clear();
+    kernel_->addItems(kernels);
+  }
+  kernel_->setCurrentText("kernel " + to_qt(session_.kernel_name()));
+  kernel_slot_->setVisible(kernels.size() > 1);
+}
+
+void ToolBar::show_options() {
+  architecture_->setCurrentText(to_qt(session_.options().architecture->name));
+  const QString overrides = to_qt(join(session_.overrides(), " · "));
+  overrides_->setText(fontMetrics().elidedText(overrides, Qt::ElideRight, 360).replace("&", "&&"));
+  overrides_->setToolTip("Click to drop what differs from the source:\n" + to_qt(join(session_.overrides(), "\n")));
+  overrides_slot_->setVisible(!overrides.isEmpty());
+}
+
+}  // namespace stepwell

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <QToolBar>
+
+#include "core/device/discovery.h"
+#include "views/session/session.h"
+#include "views/theme/theme.h"
+
+class QComboBox;
+class QLabel;
+class QPushButton;
+
+namespace stepwell {
+
+/// Stepping, the kernel, the values, the architecture, the device, Run and Check.
+class ToolBar : public QToolBar {
+ public:
+  ToolBar(Session& session, const Theme& theme, const QList<QAction*>& steps);
+
+  /// Looks for GPUs in the background. Unless `keep_architecture`, the session then takes the first one's.
+  void find_devices(const std::string& launcher, bool keep_architecture);
+
+ private:
+  void add_choosers();
+  void add_commands(const Theme& theme);
+  void show_devices(const GpuSurvey& survey);
+  void show_cursor();
+  void show_options();
+
+  Session& session_;
+  QLabel* position_;
+  QComboBox* kernel_;
+  QAction* kernel_slot_ = nullptr;
+  QPushButton* overrides_;
+  QAction* overrides_slot_ = nullptr;
+  QComboBox* architecture_;
+  QComboBox* device_;
+  bool keep_architecture_ = false;
+  Job survey_{this};
+};
+
+}  // namespace stepwell
