@@ -8,8 +8,12 @@ constexpr double small_elements = 2e6;
 
 }  // namespace
 
-DataStore::DataStore(Session& session, std::function<void()> changed)
-    : session_(session), changed_(std::move(changed)) {}
+DataStore::DataStore(Session& session, std::function<void()> changed, QObject* job_owner)
+    : session_(session),
+      changed_(std::move(changed)),
+      reading_inputs_(job_owner),
+      reading_results_(job_owner),
+      comparing_(job_owner) {}
 
 void DataStore::forget() {
   for (Job* job : {&reading_inputs_, &reading_results_, &comparing_}) job->cancel();

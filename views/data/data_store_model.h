@@ -10,7 +10,7 @@ namespace stepwell {
 class DataStore {
  public:
   /// `changed` is called when background work has ended.
-  DataStore(Session& session, std::function<void()> changed);
+  DataStore(Session& session, std::function<void()> changed, QObject* job_owner = nullptr);
 
   /// Catches up with the session, which must have a trace.
   void update();

@@ -30,7 +30,7 @@ QString explanation(const Error& error) {
 }  // namespace
 
 DataView::DataView(Session& session, Theme& theme, QWidget* parent)
-    : DrawnView("data", session, theme, parent), store_(session, [this] { invalidate(); }) {
+    : DrawnView("data", session, theme, parent), store_(session, [this] { invalidate(); }, this) {
   setAcceptDrops(true);
   add_controls();
   connect(&session.runs(), &Runs::changed, this, [this] {

@@ -57,7 +57,7 @@ class DataView : public DrawnView {
   QPushButton* save_;
   QPushButton* compare_;
   std::vector<std::pair<QSpinBox*, QWidget*>> slice_controls_;
-  Job saving_;
+  Job saving_{this};
 };
 
 }  // namespace stepwell
