@@ -29,16 +29,18 @@ const Finding* first_fault(const std::vector<Finding>& findings) {
   return found == findings.end() ? nullptr : &*found;
 }
 
-void fold_into(std::vector<Finding>& findings, Finding finding) {
+size_t fold_into(std::vector<Finding>& findings, Finding finding) {
   const auto same = std::ranges::find_if(findings, [&](const Finding& other) {
     return other.kind == finding.kind && other.severity == finding.severity && other.origin == finding.origin &&
            other.buffer == finding.buffer;
   });
+  const size_t place = same - findings.begin();
   if (same == findings.end()) {
     findings.push_back(std::move(finding));
   } else {
     same->count += finding.count;
   }
+  return place;
 }
 
 }  // namespace stepwell

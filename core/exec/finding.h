@@ -39,7 +39,7 @@ struct Finding {
 /// Null if there are only notes.
 const Finding* first_fault(const std::vector<Finding>& findings);
 
-/// Appends the finding, or adds its count to that of one which it repeats.
-void fold_into(std::vector<Finding>& findings, Finding finding);
+/// Appends the finding, or adds its count to that of one which it repeats. Returns its place.
+size_t fold_into(std::vector<Finding>& findings, Finding finding);
 
 }  // namespace stepwell

@@ -22,7 +22,8 @@ struct InputRequest {
 
 /// The values that the given and default files imply for parameters that stand alone as an extent; merge them into
 /// CompileOptions::values and compile again if they differ from the program's. Any snapshot will do as `program`.
-/// It decodes no pixels, so it is cheap. Refuses what load_inputs refuses for a name, a header or a conflict of sizes.
+/// It decodes no pixels, so it is cheap. It refuses a given file as load_inputs does for its name, its header or a
+/// conflict of sizes. A default file with such a fault implies nothing, for only a run needs it.
 std::map<std::string, std::string> implied_values(const Program& program, const InputRequest& request);
 
 /// Everything a run needs: the files, converted and checked; the parameters, with the values the files imply; and

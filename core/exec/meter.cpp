@@ -21,6 +21,12 @@ Error over_memory_budget(size_t bytes, std::string_view purpose, size_t limit) {
       .help("use smaller sizes, or raise the memory budget");
 }
 
+Error out_of_memory(size_t bytes, std::string_view purpose) {
+  return Error(ErrorKind::Budget, {},
+               fmt::format("this machine has no memory left for {} ({})", purpose, in_units(bytes)))
+      .help("use smaller sizes");
+}
+
 Meter::Meter(const RunOptions& options) : options_(options) {}
 
 bool Meter::out_of_time() const {
@@ -68,10 +74,7 @@ void Bytes::grow(size_t bytes, std::string_view purpose) {
   release();
   charge_.set(bytes, purpose);
   data_.reset(std::calloc(std::max<size_t>(bytes, 1), 1));
-  if (data_) return;
-  throw Error(ErrorKind::Budget, {},
-              fmt::format("this machine has no memory left for {} ({})", purpose, in_units(bytes)))
-      .help("use smaller sizes");
+  if (!data_) throw out_of_memory(bytes, purpose);
 }
 
 }  // namespace stepwell

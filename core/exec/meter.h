@@ -96,5 +96,7 @@ class Bytes {
 
 /// The error for `bytes` more that a limit of `limit` has no room for.
 Error over_memory_budget(size_t bytes, std::string_view purpose, size_t limit);
+/// The error for bytes that are within the budget, but that the machine does not have.
+Error out_of_memory(size_t bytes, std::string_view purpose);
 
 }  // namespace stepwell

@@ -1,0 +1,162 @@
+#include "core/exec/code.h"
+
+#include <algorithm>
+
+#include "core/ir/arithmetic.h"
+
+namespace stepwell::exec {
+namespace {
+
+template <Op op, class T>
+void operate(const Instruction& step, Frame& frame) {
+  const T a = *frame.at<T>(step.operands[0]);
+  if constexpr (is_unary(op)) {
+    *frame.at<T>(step.result) = arithmetic::apply<op>(a);
+  } else {
+    const auto result = arithmetic::apply<op>(a, *frame.at<T>(step.operands[1]));
+    *frame.at<std::remove_const_t<decltype(result)>>(step.result) = result;
+  }
+}
+
+template <class To, class From>
+void convert_one(const Instruction& step, Frame& frame) {
+  *frame.at<To>(step.result) = arithmetic::convert<To>(*frame.at<From>(step.operands[0]));
+}
+
+template <class T>
+void select_one(const Instruction& step, Frame& frame) {
+  *frame.at<T>(step.result) = *frame.at<T>(step.operands[*frame.at<bool>(step.operands[0]) ? 1 : 2]);
+}
+
+Operation find_operation(const Expr& expr) {
+  return with_native_type(expr->args.back()->type, [&]<class T>(T) -> Operation {
+    if (expr->op == Op::Select) return select_one<T>;
+    if (expr->op == Op::Cast) {
+      return with_native_type(expr->type, []<class To>(To) -> Operation { return convert_one<To, T>; });
+    }
+    return arithmetic::with_op(expr->op, []<Op op>(std::integral_constant<Op, op>) -> Operation {
+      if constexpr (arithmetic::accepts<op, T>()) return operate<op, T>;
+      return nullptr;
+    });
+  });
+}
+
+int type_key(Type type) {
+  return static_cast<int>(type.kind) << 7 | type.bits;
+}
+
+/// A slot only ever holds one type. Idle lanes compute on stale values, and integers read as floats are slow denormals.
+int free_list_key(const Value& value, int pool) {
+  return pool << 10 | type_key(value.type) << 1 | static_cast<int>(value.varying);
+}
+
+}  // namespace
+
+Scalar Frame::get(const Value& value) const {
+  return with_native_type(value.type, [&]<class T>(T) { return Scalar::from_native(value.type, *at<T>(value.slot)); });
+}
+
+void Frame::set(const Value& value, Scalar scalar) const {
+  with_native_type(value.type, [&]<class T>(T) { *at<T>(value.slot) = scalar.as<T>(); });
+}
+
+void emit(Code& code, std::function<void(Frame&)> action) {
+  code.push_back(
+      {.run = [](const Instruction& step, Frame& frame) { step.action(frame); }, .action = std::move(action)});
+}
+
+void FrameLayout::prepare(Bytes& memory, Frame& frame) const {
+  memory.reserve(bytes, "the program's variables");
+  frame.slots = memory.data();
+  for (const auto& [value, scalar] : constants) frame.set(value, scalar);
+}
+
+Value ExprCompiler::compile(const Expr& expr, Code& code) {
+  switch (expr->op) {
+    case Op::Const: return constant_value(expr->value);
+    case Op::Var: return variable(expr->var);
+    case Op::Load: return compile_load(expr, code);
+    case Op::BlockIndex:
+    case Op::ThreadIndex: throw internal_error("a block or thread index is used outside a kernel");
+    default: break;
+  }
+  std::vector<Value> operands = compile(expr->args, code);
+  return compile_operation(expr, operands, code);
+}
+
+std::vector<Value> ExprCompiler::compile(const std::vector<Expr>& exprs, Code& code) {
+  std::vector<Value> values;
+  values.reserve(exprs.size());
+  for (const Expr& expr : exprs) values.push_back(compile(expr, code));
+  return values;
+}
+
+Value ExprCompiler::fresh(Type type, bool varying, int pool) {
+  Value value{0, type, varying, true};
+  std::vector<Slot>& free = free_[free_list_key(value, pool)];
+  if (!free.empty()) {
+    value.slot = free.back();
+    free.pop_back();
+    return value;
+  }
+  // A cache line between rows of lanes keeps them from all falling into the same cache sets.
+  constexpr size_t line = 64;
+  const size_t start = varying ? (layout_.bytes + line - 1) / line * line + line : layout_.bytes;
+  layout_.bytes = start + (varying ? size_t{most_lanes} * type.bytes() : sizeof(uint64_t));
+  if (layout_.bytes > UINT32_MAX) throw over_memory_budget(layout_.bytes, "the program's variables", UINT32_MAX);
+  value.slot = static_cast<Slot>(start);
+  return value;
+}
+
+void ExprCompiler::release(const Value& value, int pool) {
+  if (value.temporary) free_[free_list_key(value, pool)].push_back(value.slot);
+}
+
+void ExprCompiler::release(std::span<const Value> values) {
+  for (const Value& value : values) release(value);
+}
+
+Value ExprCompiler::constant_value(Scalar scalar) {
+  const auto [entry, is_new] = constants_.try_emplace({type_key(scalar.type), scalar.bits});
+  if (is_new) {
+    constexpr int never_reused = -1;
+    entry->second = fresh(scalar.type, false, never_reused);
+    entry->second.temporary = false;
+    layout_.constants.emplace_back(entry->second, scalar);
+  }
+  return entry->second;
+}
+
+void ExprCompiler::bind(const Var& var, Value value) {
+  value.temporary = false;
+  variables_[var] = value;
+}
+
+Value ExprCompiler::bind(const Var& var) {
+  const Value value = fresh(var.type());
+  bind(var, value);
+  return value;
+}
+
+Value ExprCompiler::variable(const Var& var) {
+  const auto found = variables_.find(var);
+  if (found == variables_.end()) throw internal_error("{} is used where it has no value", var.name());
+  return found->second;
+}
+
+Value ExprCompiler::compile_operation(const Expr& expr, std::vector<Value>& operands, Code& code) {
+  return emit_operation(find_operation(expr), expr->type, operands, code);
+}
+
+Value ExprCompiler::emit_operation(Operation operation, Type type, std::span<const Value> operands, Code& code) {
+  if (operation == nullptr) throw internal_error("an operation is not defined for {}", to_string(operands[0].type));
+  // Taken before the operands are released, so that the result overlaps none of them.
+  const Value result = fresh(type, std::ranges::any_of(operands, &Value::varying));
+  Instruction step{.run = operation, .result = result.slot};
+  std::ranges::transform(operands, step.operands.begin(), &Value::slot);
+  code.push_back(std::move(step));
+  release(operands);
+  return result;
+}
+
+}  // namespace stepwell::exec

@@ -1,0 +1,119 @@
+#include "core/exec/dispatcher.h"
+
+#include <algorithm>
+
+namespace stepwell::exec {
+namespace {
+
+int64_t product(const std::array<int64_t, 3>& extents) {
+  return extents[0] * extents[1] * extents[2];
+}
+
+void add(std::optional<int64_t>& sum, const std::optional<int64_t>& more) {
+  if (more) sum = sum.value_or(0) + *more;
+}
+
+void add(std::optional<Timing>& sum, const std::optional<Timing>& more) {
+  if (!more) return;
+  const Timing before = sum.value_or(Timing{.samples = more->samples});
+  sum = {before.median_us + more->median_us, before.min_us + more->min_us, before.max_us + more->max_us,
+         std::min(before.samples, more->samples)};
+}
+
+}  // namespace
+
+void Dispatcher::check_limits(const KernelLaunch& launch) const {
+  const SourceRange where = launch.origin->source;
+  const std::string& name = launch.kernel->name;
+  const auto& block = launch.block;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (block[axis] < 1 || block[axis] > Architecture::max_block[axis]) {
+      throw refusal(where, "{} is launched with {} threads on thread.{}; {} allows 1 to {}", name, block[axis],
+                    axis_names[axis], architecture_.name, Architecture::max_block[axis])
+          .help("change the tile, or the parameters that size it");
+    }
+    if (launch.grid[axis] > Architecture::max_grid[axis]) {
+      throw refusal(where, "{} is launched with {} blocks on block.{}; {} allows {}", name, launch.grid[axis],
+                    axis_names[axis], architecture_.name, Architecture::max_grid[axis])
+          .help("use a larger tile, or put this loop on block.x");
+    }
+  }
+  if (product(block) > Architecture::threads_per_block) {
+    throw refusal(where, "{} is launched with {}×{}×{} = {} threads a block; {} allows {}", name, block[0], block[1],
+                  block[2], product(block), architecture_.name, Architecture::threads_per_block)
+        .help("shrink the tile, or the parameters that size it");
+  }
+  if (launch.shared_bytes < 0 || launch.shared_bytes > architecture_.shared_bytes_per_block) {
+    throw refusal(where, "{} is launched with {} bytes of shared memory a block; {} allows {}", name,
+                  launch.shared_bytes, architecture_.name, architecture_.shared_bytes_per_block)
+        .help("shrink the tile, or the parameters that size it");
+  }
+}
+
+void Dispatcher::launch(const KernelLaunch& launch) {
+  if (std::ranges::min(launch.grid) <= 0) return;
+  check_limits(launch);
+  LaunchReport report = device_.launch(launch);
+  report.threads = product(launch.grid) * product(launch.block);
+  record_launch(launch.kernel,
+                {.name = launch.kernel->name,
+                 .origin = launch.origin,
+                 .grid = launch.grid,
+                 .block = launch.block,
+                 .bytes = launch.shared_bytes},
+                std::move(report));
+}
+
+void Dispatcher::launch(const RegionLaunch& launch) {
+  LaunchReport report = device_.launch_region(launch);
+  if (report.threads == 0 && report.findings.empty()) return;
+  record_launch(launch.region.identity(), {.name = launch.name, .origin = launch.region.origin()}, std::move(report));
+}
+
+void Dispatcher::copy(const HostBuffer& from, HostBuffer& to, const Origin& origin) {
+  if (from.view.elements != to.view.elements) {
+    throw refusal(origin->source, "{} has {} elements, and cannot be copied to {}, which has {}", from.buffer.name(),
+                  from.view.elements, to.buffer.name(), to.view.elements)
+        .help("give both buffers the same size");
+  }
+  if (from.bytes() == 0) return;
+  RunEvent event{.origin = origin, .bytes = static_cast<int64_t>(from.bytes())};
+  if (to.on_device()) {
+    event.kind = RunEvent::Kind::CopyToDevice;
+    event.name = from.buffer.name();
+    event.time = device_.copy_to_device(to.view.address, {from.view.host, from.bytes()});
+  } else {
+    event.kind = RunEvent::Kind::CopyToHost;
+    event.name = to.buffer.name();
+    event.time = device_.copy_to_host({to.view.host, to.bytes()}, from.view.address);
+  }
+  if (to.view.written != nullptr) std::copy_n(from.view.written, from.view.elements, to.view.written);
+  ++result_.copies;
+  result_.copied_bytes += event.bytes;
+  record(std::move(event));
+}
+
+void Dispatcher::record_launch(const void* code, RunEvent event, LaunchReport report) {
+  const auto [row, is_new] = rows_.try_emplace(code, result_.kernels.size());
+  if (is_new) result_.kernels.push_back({.name = event.name, .origin = event.origin});
+  KernelRun& kernel = result_.kernels[row->second];
+  ++kernel.launches;
+  kernel.threads += report.threads;
+  add(kernel.bank_conflicts, report.bank_conflicts);
+  add(kernel.global_sectors, report.global_sectors);
+  add(kernel.time, report.time);
+  kernel.conflicts_estimated |= report.conflicts_estimated;
+  for (Finding& finding : report.findings) fold_into(result_.findings, std::move(finding));
+  event.time = report.time;
+  record(std::move(event));
+}
+
+void Dispatcher::record(RunEvent event) {
+  if (result_.events.size() < RunResult::most_events) {
+    result_.events.push_back(std::move(event));
+  } else {
+    ++result_.dropped_events;
+  }
+}
+
+}  // namespace stepwell::exec

@@ -1,0 +1,373 @@
+#include "core/exec/host.h"
+
+#include <algorithm>
+#include <deque>
+#include <unordered_set>
+
+#include "core/exec/code.h"
+#include "core/exec/dispatcher.h"
+#include "core/ir/traverse.h"
+
+namespace stepwell {
+namespace {
+
+using namespace exec;
+
+/// One load or store in the text.
+struct Access {
+  HostBuffer* buffer = nullptr;
+  Origin origin;
+  std::vector<Slot> indices;
+  bool is_store = false;
+  /// A single offset into a buffer that was declared with several dimensions, or none.
+  bool flat = false;
+  /// Where its findings are in the result, once it has them.
+  std::optional<size_t> out_of_bounds;
+  std::optional<size_t> uninitialized;
+};
+
+std::vector<Scalar> scalars_of(const std::vector<Value>& values, const Frame& frame) {
+  std::vector<Scalar> scalars;
+  scalars.reserve(values.size());
+  for (const Value& value : values) scalars.push_back(frame.get(value));
+  return scalars;
+}
+
+class HostEvaluator : ExprCompiler {
+ public:
+  HostEvaluator(const Program& program, Device& device, const RunOptions& options, Meter& meter)
+      : program_(program),
+        device_(device),
+        options_(options),
+        meter_(meter),
+        pacer_(meter),
+        dispatcher_(device, *options.architecture, result_),
+        kept_bytes_(meter) {}
+
+  RunResult run(const Inputs& inputs) {
+    const Bindings params = param_bindings(program_, inputs);
+    for (const Param& param : program_.params) bind(param.var, constant_value(params.at(param.var)));
+    for (const Argument& argument : program_.arguments) {
+      const Extents extents = argument_extents(argument, params);
+      HostBuffer& buffer = declare(argument.buffer, argument.origin, extents.size(), false);
+      buffer.allocate(std::vector<int32_t>(extents.size()), extents);
+      if (argument.direction != Direction::Output) buffer.fill(input_array(argument, params, inputs));
+    }
+    const Code code = compile_block(program_.body);
+    Bytes slots(meter_);
+    Frame frame;
+    layout().prepare(slots, frame);
+    meter_.poll();
+    execute(code, frame);
+    for (const Argument& argument : program_.arguments) {
+      if (argument.direction != Direction::Input) hand_back(*buffers_.at(argument.buffer));
+    }
+    return std::move(result_);
+  }
+
+ private:
+  HostBuffer& declare(const Buffer& buffer, const Origin& origin, size_t rank, bool on_device) {
+    const bool tracked = options_.checks && device_.simulated();
+    HostBuffer& made = storage_.emplace_back(buffer, origin, rank, on_device ? &device_ : nullptr, tracked, meter_);
+    buffers_[buffer] = &made;
+    return made;
+  }
+
+  void hand_back(HostBuffer& buffer) {
+    result_.outputs.push_back(buffer.contents());
+    if (buffer.view.written != nullptr) {
+      const std::span written(buffer.view.written, buffer.view.elements);
+      const auto first = std::ranges::find(written, 0);
+      if (first != written.end()) {
+        const std::string& name = buffer.buffer.name();
+        const std::vector<int64_t> element = result_.outputs.back().array.coordinates(first - written.begin());
+        result_.findings.push_back({.kind = FindingKind::Uninitialized,
+                                    .buffer = name,
+                                    .origin = buffer.origin,
+                                    .message = subscripted(name, element) + " is an output, and is never written",
+                                    .count = std::ranges::count(written, 0)});
+      }
+    }
+    buffer.release();
+  }
+
+  Code compile_block(const Block& block) {
+    Code code;
+    std::vector<HostBuffer*> allocated;
+    for (const Stmt& stmt : block) {
+      origin_ = stmt.origin();
+      stmt.visit([&](const auto& node) { compile_stmt(stmt, node, code); });
+      if (const auto* allocate = stmt.as<Allocate>()) allocated.push_back(buffers_.at(allocate->buffer));
+    }
+    for (HostBuffer* buffer : allocated) {
+      if (loop_depth_ == 0 && options_.keep_intermediates) emit(code, [this, buffer](Frame&) { keep(*buffer); });
+      // In a loop, host memory stays for the next iteration.
+      if (loop_depth_ == 0 || buffer->on_device()) emit(code, [buffer](Frame&) { buffer->release(); });
+    }
+    return code;
+  }
+
+  void keep(const HostBuffer& buffer) {
+    kept_bytes_.set(kept_bytes_.bytes() + buffer.bytes(), "a copy of " + buffer.buffer.name());
+    result_.intermediates.push_back(buffer.contents());
+  }
+
+  /// For statements that are slow or can fail, unlike arithmetic.
+  void emit_located(const Stmt& stmt, Code& code, std::function<void(Frame&)> action) {
+    emit(code, [where = stmt.where(), action = std::move(action)](Frame& frame) {
+      try {
+        action(frame);
+      } catch (Error& error) {
+        if (!error.diagnostic.where.known() && error.kind != ErrorKind::Cancelled) error.diagnostic.where = where;
+        throw;
+      }
+    });
+  }
+
+  void compile_stmt(const Stmt& /*stmt*/, const Let& let, Code& code) { bind(let.var, compile(let.value, code)); }
+  static void compile_stmt(const Stmt& /*stmt*/, const Assume& /*assume*/, Code& /*code*/) {}
+  static void compile_stmt(const Stmt& /*stmt*/, const Barrier& /*barrier*/, Code& /*code*/) {}
+  void compile_stmt(const Stmt& stmt, const GpuRegion& /*region*/, Code& code) { compile_region(stmt, code); }
+  void compile_stmt(const Stmt& stmt, const ThreadBody& /*body*/, Code& code) { compile_region(stmt, code); }
+
+  void compile_stmt(const Stmt& /*stmt*/, const Produce& produce, Code& code) {
+    std::ranges::move(compile_block(produce.body), std::back_inserter(code));
+  }
+
+  void compile_stmt(const Stmt& stmt, const Allocate& allocate, Code& code) {
+    std::vector<Value> bounds;
+    for (const Range& range : allocate.shape) {
+      bounds.push_back(compile(range.begin, code));
+      bounds.push_back(compile(range.end, code));
+    }
+    const size_t rank = allocate.shape.size();
+    HostBuffer* buffer = &declare(allocate.buffer, stmt.origin(), rank, allocate.memory == Memory::Device);
+    emit_located(stmt, code,
+                 [buffer, bounds, begins = std::vector<int32_t>(rank), extents = Extents(rank)](Frame& frame) mutable {
+                   for (size_t d = 0; d < extents.size(); ++d) {
+                     begins[d] = frame.index(bounds[2 * d].slot);
+                     extents[d] = std::max<int64_t>(int64_t{frame.index(bounds[2 * d + 1].slot)} - begins[d], 0);
+                   }
+                   buffer->allocate(begins, extents);
+                 });
+    release(bounds);
+  }
+
+  void compile_stmt(const Stmt& stmt, const For& loop, Code& code) {
+    if (loop.on_gpu()) return compile_region(stmt, code);
+    const std::vector<Value> range = compile({loop.range.begin, loop.range.end}, code);
+    const Slot index = bind(loop.var).slot;
+    ++loop_depth_;
+    emit(code,
+         [this, begin = range[0].slot, end = range[1].slot, index, body = compile_block(loop.body)](Frame& frame) {
+           const int32_t last = frame.index(end);
+           for (int32_t i = frame.index(begin); i < last; ++i) {
+             frame.index(index) = i;
+             execute(body, frame);
+             pacer_.spend(std::ssize(body) + 1);
+           }
+         });
+    --loop_depth_;
+    release(range);
+  }
+
+  void compile_stmt(const Stmt& /*stmt*/, const If& branch, Code& code) {
+    const Value condition = compile(branch.condition, code);
+    release(condition);
+    emit(code, [condition = condition.slot, then_code = compile_block(branch.then_body),
+                else_code = compile_block(branch.else_body)](Frame& frame) {
+      execute(*frame.at<bool>(condition) ? then_code : else_code, frame);
+    });
+  }
+
+  void compile_stmt(const Stmt& stmt, const Require& require, Code& code) {
+    const Value condition = compile(require.condition, code);
+    const std::vector<Value> values = compile(require.values, code);
+    emit(code, [&require, where = stmt.where(), condition, values](Frame& frame) {
+      if (*frame.at<bool>(condition.slot)) return;
+      throw Error(ErrorKind::Refused, where, fill_message(require.message, scalars_of(values, frame)));
+    });
+    release(condition);
+    release(values);
+  }
+
+  void compile_stmt(const Stmt& stmt, const Copy& copy, Code& code) {
+    const HostBuffer* from = buffers_.at(copy.from);
+    HostBuffer* to = buffers_.at(copy.to);
+    emit_located(stmt, code, [this, from, to, origin = stmt.origin()](Frame&) {
+      meter_.poll();
+      dispatcher_.copy(*from, *to, origin);
+    });
+  }
+
+  void compile_stmt(const Stmt& stmt, const Launch& node, Code& code) {
+    KernelLaunch launch{.kernel = program_.find_kernel(node.kernel), .origin = stmt.origin()};
+    if (launch.kernel == nullptr) throw internal_error("there is no kernel named {}", node.kernel);
+    for (const Buffer& buffer : node.buffers) {
+      if (!buffers_.at(buffer)->on_device()) require_simulator(stmt, "passes " + buffer.name() + " in host memory");
+      launch.buffers.push_back(&buffers_.at(buffer)->view);
+    }
+    const std::vector<Value> grid = compile({node.grid.begin(), node.grid.end()}, code);
+    const std::vector<Value> block = compile({node.block.begin(), node.block.end()}, code);
+    const Value shared_bytes = compile(node.shared_bytes, code);
+    const std::vector<Value> scalars = compile(node.scalars, code);
+    emit_located(stmt, code, [this, launch, grid, block, shared_bytes, scalars](Frame& frame) mutable {
+      meter_.poll();
+      for (int axis = 0; axis < 3; ++axis) {
+        launch.grid[axis] = frame.index(grid[axis].slot);
+        launch.block[axis] = frame.index(block[axis].slot);
+      }
+      launch.shared_bytes = frame.index(shared_bytes.slot);
+      launch.scalars = scalars_of(scalars, frame);
+      dispatcher_.launch(launch);
+    });
+    for (const auto* values : {&grid, &block, &scalars}) release(*values);
+    release(shared_bytes);
+  }
+
+  void compile_region(const Stmt& stmt, Code& code) {
+    require_simulator(stmt, "has GPU loops that are not yet a kernel");
+    RegionLaunch launch{.region = stmt};
+    std::vector<Value> values;
+    std::unordered_set<const void*> seen;
+    for_each_stmt({stmt}, [&](const Stmt& inner) {
+      for_each_expr(inner, [&](const Expr& expr) {
+        for_each_node(expr, [&](const Expr& node) {
+          if (node->op != Op::Var || !is_bound(node->var) || !seen.insert(node->var.identity()).second) return;
+          launch.vars.push_back(node->var);
+          values.push_back(variable(node->var));
+        });
+      });
+    });
+    for_each_access({stmt}, [&](const Stmt&, const Buffer& buffer, bool is_write) {
+      if (!buffers_.contains(buffer)) return;
+      if (is_write) launch.name = buffer.name();
+      if (!seen.insert(buffer.identity()).second) return;
+      launch.buffers.push_back(buffer);
+      launch.views.push_back(&buffers_.at(buffer)->view);
+    });
+    if (const auto* region = stmt.as<GpuRegion>()) launch.name = region->name;
+    emit_located(stmt, code, [this, launch, values](Frame& frame) mutable {
+      meter_.poll();
+      launch.values = scalars_of(values, frame);
+      dispatcher_.launch(launch);
+    });
+  }
+
+  void require_simulator(const Stmt& stmt, const std::string& reason) const {
+    if (device_.simulated()) return;
+    throw refusal(stmt.where(), "this program {}, so a GPU cannot run it", reason)
+        .help("lower it through insert-copies, or run it on the simulator");
+  }
+
+  void compile_stmt(const Stmt& /*stmt*/, const Store& store, Code& code) {
+    const std::vector<Value> indices = compile(store.indices, code);
+    const Value value = compile(store.value, code);
+    result_.computed_on_host = true;
+    emit(code, [this, access = make_access(store.buffer, indices, true), value](Frame& frame) mutable {
+      const int64_t offset = locate(access, frame);
+      if (offset < 0) return;
+      const BufferView& view = access.buffer->view;
+      copy_element(view.host + offset * value.type.bytes(), frame.at<std::byte>(value.slot), value.type.bytes());
+      if (view.written != nullptr) view.written[offset] = 1;
+    });
+    release(indices);
+    release(value);
+  }
+
+  Value compile_load(const Expr& load, Code& code) override {
+    const std::vector<Value> indices = compile(load->args, code);
+    const Value result = fresh(load->type);
+    emit(code, [this, access = make_access(load->buffer, indices, false), result](Frame& frame) mutable {
+      const int64_t offset = locate(access, frame);
+      if (offset < 0) return frame.set(result, {result.type});
+      const BufferView& view = access.buffer->view;
+      copy_element(frame.at<std::byte>(result.slot), view.host + offset * result.type.bytes(), result.type.bytes());
+      if (view.written != nullptr && view.written[offset] == 0) report(FindingKind::Uninitialized, access, frame);
+    });
+    release(indices);
+    return result;
+  }
+
+  Access make_access(const Buffer& buffer, const std::vector<Value>& indices, bool is_store) const {
+    Access access{.buffer = buffers_.at(buffer), .origin = origin_, .is_store = is_store};
+    for (const Value& index : indices) access.indices.push_back(index.slot);
+    access.flat = indices.size() != access.buffer->rank;
+    if (access.buffer->on_device() || (access.flat && indices.size() != 1)) {
+      throw internal_error("the host cannot make this access to {}", buffer.name());
+    }
+    return access;
+  }
+
+  /// The element's offset; or -1, after a finding.
+  int64_t locate(Access& access, const Frame& frame) {
+    const BufferView& view = access.buffer->view;
+    int64_t offset = 0;
+    bool inside = true;
+    if (access.flat) {
+      offset = frame.index(access.indices[0]);
+      inside = offset >= 0 && offset < view.elements;
+    } else {
+      for (size_t d = access.indices.size(); inside && d-- > 0;) {
+        const int64_t position = int64_t{frame.index(access.indices[d])} - view.begins[d];
+        inside = position >= 0 && position < view.extents[d];
+        offset = offset * view.extents[d] + position;
+      }
+    }
+    if (inside) return offset;
+    report(FindingKind::OutOfBounds, access, frame);
+    return -1;
+  }
+
+  void report(FindingKind kind, Access& access, const Frame& frame) {
+    std::optional<size_t>& known = kind == FindingKind::OutOfBounds ? access.out_of_bounds : access.uninitialized;
+    if (known) {
+      ++result_.findings[*known].count;
+      return;
+    }
+    const std::string& name = access.buffer->buffer.name();
+    const BufferView& view = access.buffer->view;
+    std::vector<int64_t> element;
+    element.reserve(access.indices.size());
+    for (const Slot index : access.indices) element.push_back(frame.index(index));
+    const std::string ranges =
+        access.flat ? fmt::format("0..{}", view.elements) : describe_ranges(view.begins, view.extents);
+    const std::string problem =
+        kind == FindingKind::OutOfBounds ? fmt::format("outside {}[{}]", name, ranges) : "but has not been written";
+    const std::string message = fmt::format("{} is {} by the host, {}", subscripted(name, element),
+                                            access.is_store ? "written" : "read", problem);
+    known = fold_into(result_.findings, {.kind = kind, .buffer = name, .origin = access.origin, .message = message});
+  }
+
+  const Program& program_;
+  Device& device_;
+  const RunOptions& options_;
+  Meter& meter_;
+  Pacer pacer_;
+  RunResult result_;
+  Dispatcher dispatcher_;
+  Charge kept_bytes_;
+  std::deque<HostBuffer> storage_;
+  std::unordered_map<Buffer, HostBuffer*> buffers_;
+  /// Of the statement being compiled.
+  Origin origin_;
+  int loop_depth_ = 0;
+};
+
+}  // namespace
+
+RunResult run_host(const Program& program, const Inputs& inputs, Device& device, const RunOptions& options) {
+  Meter meter(options);
+  return run_host(program, inputs, device, options, meter);
+}
+
+RunResult run_host(const Program& program, const Inputs& inputs, Device& device, const RunOptions& options,
+                   Meter& meter) {
+  if (program.pipeline || has_pending_bounds(program)) {
+    throw refusal({}, "this program's bounds are not known yet, so it cannot run")
+        .help("run it after infer-bounds, or any later pass");
+  }
+  return HostEvaluator(program, device, options, meter).run(inputs);
+}
+
+}  // namespace stepwell
