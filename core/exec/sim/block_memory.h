@@ -1,0 +1,102 @@
+#pragma once
+
+#include "core/exec/sim/plan.h"
+#include "core/exec/sim/races.h"
+#include "core/support/function_ref.h"
+
+namespace stepwell::exec {
+
+class Worker;
+
+/// Calls `action` with an integer of this many bytes, which may stand for an element of any type.
+template <class Action>
+void with_element_size(int bytes, Action action) {
+  struct [[gnu::may_alias]] Two {
+    uint16_t bits;
+  };
+  struct [[gnu::may_alias]] Four {
+    uint32_t bits;
+  };
+  struct [[gnu::may_alias]] Eight {
+    uint64_t bits;
+  };
+  switch (bytes) {
+    case 1: return action(std::byte{});
+    case 2: return action(Two{});
+    case 4: return action(Four{});
+    default: return action(Eight{});
+  }
+}
+
+/// The buffers that one worker sees, and every access to them: its bounds, its cost, and what `check` looks for.
+class BlockMemory {
+ public:
+  explicit BlockMemory(Worker& worker);
+
+  void attach_host_buffers();
+  void set_arena(int64_t bytes);
+  /// Nothing that the arena holds belongs to the next block.
+  void begin_block();
+  /// `ends` are the ends of the plan's dimensions, from which this works out the extents.
+  void allocate(size_t buffer, std::span<const Value> ends);
+  void access(const Site& site);
+
+  int64_t bank_conflicts = 0;
+  int64_t global_sectors = 0;
+  bool conflicts_estimated = false;
+
+ private:
+  using Lanes = std::span<const uint16_t>;
+
+  struct Storage {
+    Bytes own_data;
+    Bytes own_written;
+    std::byte* data = nullptr;
+    /// Its byte offset, if it is in the arena.
+    std::optional<int64_t> arena_offset;
+
+    // Only when checking.
+    uint8_t* written = nullptr;
+    /// In the arena: the mark that its stores leave on their bytes, new for each allocation.
+    uint32_t mark = 0;
+    std::optional<Shadow> shadow;
+  };
+
+  int64_t largest_copy(const BufferPlan& plan, std::span<const Value> ends) const;
+  bool place_in_arena(const BufferPlan& plan, Storage& storage, int64_t bytes);
+  void watch_for_races(size_t buffer, int64_t elements);
+
+  /// Fills `offsets_`, and returns the lanes whose element exists.
+  Lanes locate(const Site& site);
+  void add_dimension(const Value& index, const Dimension& dimension, bool is_first);
+  void count(const Site& site, Lanes lanes);
+  void transfer(const Site& site, Lanes lanes) const;
+  void check(const Site& site, Lanes lanes);
+  /// Records the access, and unless `quiet` reports a race. Returns whether it did.
+  bool check_race(const Site& site, int lane, const Shadow& shadow, size_t cell, bool quiet);
+  [[nodiscard]] const std::byte* stored_value(const Site& site, int lane) const;
+
+  /// `explain` gives the second half of the message.
+  void report(const Site& site, int lane, FindingKind kind, Severity severity,
+              FunctionRef<std::string(Finding&)> explain);
+  void report_out_of_bounds(const Site& site, int lane);
+  void report_uninitialized(const Site& site, int lane, uint32_t mark);
+  void report_race(const Site& site, int lane, const AccessRecord& other, bool harmless);
+  /// "bx[3, 4] is read by thread … of block …".
+  [[nodiscard]] std::string describe(const Site& site, int lane) const;
+
+  Worker& worker_;
+  const Plan& plan_;
+  RaceDetector* races_;
+  std::vector<Storage> storage_;
+  Bytes arena_;
+  int64_t arena_bytes_ = 0;
+  /// For each granule of the arena, the mark of the last store.
+  Bytes arena_marks_;
+  Shadow arena_shadow_;
+  /// By lane: the element that the present access touches, or -1.
+  std::array<int32_t, most_lanes> offsets_;
+  std::array<uint16_t, most_lanes> lanes_in_bounds_;
+};
+
+}  // namespace stepwell::exec

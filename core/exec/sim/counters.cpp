@@ -1,0 +1,105 @@
+#include "core/exec/sim/counters.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+namespace stepwell::exec {
+namespace {
+
+constexpr int warp_bits = 5;
+constexpr int warp_size = 1 << warp_bits;
+
+/// The pieces of memory, sectors or words, that the threads of one warp or half-warp touch.
+struct Units {
+  std::array<uint32_t, warp_size> values;
+  int count = 0;
+
+  /// Sorts them, and drops repeats.
+  void make_distinct() {
+    std::sort(values.begin(), values.begin() + count);
+    count = static_cast<int>(std::unique(values.begin(), values.begin() + count) - values.begin());
+  }
+};
+
+/// Sums `cost` over the groups of 2^group_bits threads, for units of 2^unit_bits bytes.
+template <class Cost>
+int64_t sum_over_groups(const LaneAccess& access, int group_bits, int unit_bits, Cost cost) {
+  const int element_bits = std::countr_zero(static_cast<unsigned>(access.element_bytes));
+  const auto first_element = static_cast<uint32_t>(access.base >> element_bits);
+  const int shift = unit_bits - element_bits;
+  const auto group_of = [&](size_t place) { return access.threads[access.lanes[place]] >> group_bits; };
+  int64_t sum = 0;
+  for (size_t first = 0; first < access.lanes.size();) {
+    size_t end = std::min(first + (size_t{1} << group_bits), access.lanes.size());
+    while (group_of(end - 1) != group_of(first)) --end;
+    const uint16_t* lanes = &access.lanes[first];
+    Units units;
+    units.count = static_cast<int>(end - first);
+    if (lanes[units.count - 1] - lanes[0] == units.count - 1) {
+      const int32_t* offsets = access.offsets + lanes[0];
+      for (int i = 0; i < units.count; ++i) units.values[i] = (first_element + offsets[i]) >> shift;
+    } else {
+      for (int i = 0; i < units.count; ++i) units.values[i] = (first_element + access.offsets[lanes[i]]) >> shift;
+    }
+    sum += cost(units);
+    first = end;
+  }
+  return sum;
+}
+
+int distinct_count(Units& units) {
+  int changes = 0;
+  int descents = 0;
+  for (int i = 1; i < units.count; ++i) {
+    changes += static_cast<int>(units.values[i] != units.values[i - 1]);
+    descents += static_cast<int>(units.values[i] < units.values[i - 1]);
+  }
+  if (descents == 0) return changes + 1;
+  // Rows of a tile that read the same columns go back over a short stretch, which a set of bits covers.
+  const uint32_t start = units.values[0] - 32;
+  uint64_t seen = 0;
+  uint32_t distances = 0;
+  for (int i = 0; i < units.count; ++i) {
+    distances |= units.values[i] - start;
+    seen |= uint64_t{1} << ((units.values[i] - start) % 64);
+  }
+  if (distances < 64) return std::popcount(seen);
+  units.make_distinct();
+  return units.count;
+}
+
+int extra_cycles(Units& units, uint32_t banks) {
+  // Words that all lie within one row of banks from the first cannot conflict.
+  uint32_t distances = 0;
+  for (int i = 0; i < units.count; ++i) distances |= units.values[i] - units.values[0];
+  if (distances < banks) return 0;
+
+  std::array<uint32_t, warp_size> word_in_bank;
+  for (int i = 0; i < units.count; ++i) word_in_bank[units.values[i] & (banks - 1)] = units.values[i];
+  uint32_t others = 0;
+  for (int i = 0; i < units.count; ++i) others |= word_in_bank[units.values[i] & (banks - 1)] ^ units.values[i];
+  if (others == 0) return 0;
+
+  units.make_distinct();
+  std::array<int, warp_size> words = {};
+  for (int i = 0; i < units.count; ++i) ++words[units.values[i] & (banks - 1)];
+  return std::ranges::max(words) - 1;
+}
+
+}  // namespace
+
+int64_t count_sectors(const LaneAccess& access) {
+  constexpr int sector_bits = 5;
+  return sum_over_groups(access, warp_bits, sector_bits, [](Units& units) { return distinct_count(units); });
+}
+
+int64_t count_bank_conflicts(const LaneAccess& access) {
+  // An 8-byte element fills a pair of banks, of which there are as many as threads in a half-warp.
+  const bool wide = access.element_bytes == 8;
+  const int group_bits = wide ? warp_bits - 1 : warp_bits;
+  return sum_over_groups(access, group_bits, wide ? 3 : 2,
+                         [&](Units& units) { return extra_cycles(units, 1U << group_bits); });
+}
+
+}  // namespace stepwell::exec

@@ -1,0 +1,377 @@
+#include "core/exec/sim/plan.h"
+
+#include <algorithm>
+
+#include "core/exec/sim/lane_arithmetic.h"
+#include "core/exec/sim/worker.h"
+#include "core/ir/traverse.h"
+
+namespace stepwell::exec {
+namespace {
+
+using Copies = BufferPlan::Copies;
+using Space = BufferPlan::Space;
+
+bool is_block_loop(const Stmt& stmt) {
+  return stmt.as<For>() != nullptr && stmt.as<For>()->kind == LoopKind::GpuBlock;
+}
+
+bool reads_memory(const Stmt& stmt) {
+  bool reads = false;
+  for_each_expr(stmt, [&](const Expr& expr) { reads |= expr->has_load; });
+  return reads;
+}
+
+/// The block loop whose iterations the workers share out: the innermost that is reached by code which touches no
+/// memory, for every worker runs that code. Null if there is none.
+const For* find_loop_to_share(const Block& block) {
+  const Stmt* only = nullptr;
+  for (const Stmt& stmt : block) {
+    if (reads_memory(stmt)) return nullptr;
+    if (stmt.as<Let>() != nullptr || stmt.as<Assume>() != nullptr) continue;
+    if (only != nullptr) return nullptr;
+    only = &stmt;
+  }
+  if (only == nullptr) return nullptr;
+  if (const auto* region = only->as<GpuRegion>()) return find_loop_to_share(region->body);
+  if (const auto* produce = only->as<Produce>()) return find_loop_to_share(produce->body);
+  if (const auto* branch = only->as<If>()) {
+    return branch->else_body.empty() ? find_loop_to_share(branch->then_body) : nullptr;
+  }
+  if (!is_block_loop(*only)) return nullptr;
+  const For* inner = find_loop_to_share(only->as<For>()->body);
+  return inner != nullptr ? inner : only->as<For>();
+}
+
+/// Writes to `kept` those of `lanes` that pass the test. `kept` may be where `lanes` is.
+template <class Test>
+Worker::Lanes filter(Worker::Lanes lanes, uint16_t* kept, Test test) {
+  size_t count = 0;
+  for (const uint16_t lane : lanes) {
+    kept[count] = lane;
+    count += test(lane) ? 1 : 0;
+  }
+  return {kept, count};
+}
+
+template <class Action>
+void emit_step(Code& code, Action action) {
+  emit(code, [action = std::move(action)](Frame& frame) { action(static_cast<Worker&>(frame)); });
+}
+
+class Planner : ExprCompiler {
+ public:
+  explicit Planner(Plan& plan) : plan_(plan) {}
+
+  void compile_launch(const RegionLaunch& launch) {
+    for (const Var& var : launch.vars) plan_.scalars.push_back(bind(var));
+    for (size_t i = 0; i < launch.buffers.size(); ++i) {
+      BufferPlan& buffer = declare(launch.buffers[i]);
+      buffer.size = fresh(types::i32);
+      const size_t rank = launch.views.empty() ? 0 : launch.views[i]->extents.size();
+      while (buffer.shape.size() < rank) buffer.shape.push_back({fresh(types::i32), fresh(types::i32)});
+    }
+    shared_loop_ = find_loop_to_share({launch.region});
+    plan_.shares_blocks = shared_loop_ != nullptr;
+    plan_.code = compile_block({launch.region});
+    plan_.layout = layout();
+  }
+
+ private:
+  struct OpenLevel {
+    LevelCode code;
+    /// A slot of the level around this one, to its copy on this one.
+    std::unordered_map<Slot, Value> imported;
+  };
+
+  [[nodiscard]] int level() const { return static_cast<int>(open_levels_.size()); }
+
+  BufferPlan& declare(const Buffer& buffer) {
+    buffers_[buffer] = plan_.buffers.size();
+    return plan_.buffers.emplace_back(BufferPlan{.buffer = buffer, .level = level()});
+  }
+
+  /// Keeps a temporary until the end of the block being compiled.
+  Value hold(Value value) {
+    held_.push_back(value);
+    value.temporary = false;
+    return value;
+  }
+
+  void name(const Var& var, const Value& value) {
+    bind(var, value);
+    var_levels_[var] = level();
+  }
+
+  /// A value of level `home`, as the present level sees it.
+  Value import(Value value, int home) {
+    value.temporary = false;
+    for (int inner = home + 1; value.varying && inner <= level(); ++inner) {
+      OpenLevel& open = open_levels_[inner - 1];
+      const auto [copy, is_new] = open.imported.try_emplace(value.slot);
+      if (is_new) {
+        // It is filled before the level's code runs, so it must not be a slot that this code has used already.
+        copy->second = fresh(value.type, true, inner);
+        open.code.imports.push_back({value, copy->second});
+      }
+      value = copy->second;
+      value.temporary = false;
+    }
+    return value;
+  }
+
+  Value variable(const Var& var) override {
+    const Value value = ExprCompiler::variable(var);
+    return value.varying ? import(value, var_levels_.at(var)) : value;
+  }
+
+  Value compile_operation(const Expr& expr, std::vector<Value>& operands, Code& code) override {
+    if (std::ranges::none_of(operands, &Value::varying)) return ExprCompiler::compile_operation(expr, operands, code);
+    if (find_lane_operation(expr, operands) == nullptr) {
+      for (Value& operand : operands) {
+        if (operand.varying) continue;
+        const Value spread = fresh(operand.type, true);
+        code.push_back({.run = find_broadcast(operand.type), .result = spread.slot, .operands = {operand.slot}});
+        release(std::exchange(operand, spread));
+      }
+    }
+    return emit_operation(find_lane_operation(expr, operands), expr->type, operands, code);
+  }
+
+  Value compile_load(const Expr& load, Code& code) override {
+    std::vector<Value> indices = compile(load->args, code);
+    const Value result = fresh(load->type, level() > 0);
+    emit_access(load->buffer, std::move(indices), result, false, code);
+    return result;
+  }
+
+  void emit_access(const Buffer& buffer, std::vector<Value> indices, const Value& data, bool is_store, Code& code) {
+    release(indices);
+    const auto number = static_cast<uint32_t>(plan_.sites.size());
+    Site& site = plan_.sites.emplace_back(Site{number, buffers_.at(buffer), origin_, is_store, std::move(indices)});
+    BufferPlan& plan = plan_.buffers[site.buffer];
+    (is_store ? plan.stored : plan.loaded) = true;
+    plan.contended |= plan.copies == Copies::PerLane && level() > plan.level;
+    site.data = data;
+    site.base = import(plan.base, plan.level);
+    if (site.indices.size() == plan.shape.size()) {
+      for (const auto& [begin, extent] : plan.shape) {
+        site.shape.push_back({import(begin, plan.level), import(extent, plan.level)});
+      }
+    } else {
+      site.shape.push_back({constant_value(Scalar::from_integer(types::i32, 0)), plan.size});
+    }
+    emit_step(code, [&site](Worker& worker) { worker.memory.access(site); });
+  }
+
+  Code compile_block(const Block& block) {
+    Code code;
+    const size_t mark = held_.size();
+    for (const Stmt& stmt : block) {
+      origin_ = stmt.origin();
+      stmt.visit([&](const auto& node) { compile_stmt(node, code); });
+    }
+    for (; held_.size() > mark; held_.pop_back()) release(held_.back());
+    return code;
+  }
+
+  /// `vars` are given the values in `slots` on the new level.
+  LevelCode compile_level(const Block& body, std::span<const Var> vars, std::span<const Value> slots) {
+    open_levels_.emplace_back();
+    plan_.levels = std::max(plan_.levels, level() + 1);
+    for (size_t i = 0; i < vars.size(); ++i) {
+      if (vars[i]) name(vars[i], slots[i]);
+    }
+    Code code = compile_block(body);
+    LevelCode result = std::move(open_levels_.back().code);
+    result.code = std::move(code);
+    for (const LevelCode::Import& imported : result.imports) release(imported.inner, level());
+    open_levels_.pop_back();
+    return result;
+  }
+
+  template <class Node>
+  static void compile_stmt(const Node& /*node*/, Code& /*code*/) {
+    throw internal_error("GPU code holds a statement that only the host can run");
+  }
+
+  static void compile_stmt(const Assume& /*assume*/, Code& /*code*/) {}
+  void compile_stmt(const Let& let, Code& code) { name(let.var, hold(compile(let.value, code))); }
+
+  void compile_stmt(const Produce& produce, Code& code) {
+    std::ranges::move(compile_block(produce.body), std::back_inserter(code));
+  }
+
+  void compile_stmt(const Store& store, Code& code) {
+    std::vector<Value> indices = compile(store.indices, code);
+    const Value value = compile(store.value, code);
+    emit_access(store.buffer, std::move(indices), value, true, code);
+    release(value);
+  }
+
+  void compile_stmt(const GpuRegion& region, Code& code) {
+    if (region.block[0]) {
+      knows_block_ = true;
+      const std::vector<Value> shape = compile({region.block.begin(), region.block.end()}, code);
+      emit_step(code, [shape, where = origin_->source](Worker& worker) {
+        worker.set_block_shape({worker.index(shape[0].slot), worker.index(shape[1].slot), worker.index(shape[2].slot)},
+                               where);
+      });
+      release(shape);
+    }
+    if (region.shared_bytes) {
+      knows_arena_ = true;
+      const Value bytes = compile(region.shared_bytes, code);
+      emit_step(code, [bytes](Worker& worker) { worker.memory.set_arena(worker.index(bytes.slot)); });
+      release(bytes);
+    }
+    std::ranges::move(compile_block(region.body), std::back_inserter(code));
+  }
+
+  void compile_stmt(const Allocate& allocate, Code& code) {
+    const size_t number = plan_.buffers.size();
+    BufferPlan& plan = declare(allocate.buffer);
+    plan.origin = origin_;
+    plan.space = allocate.memory == Memory::Shared ? Space::Shared : Space::Private;
+    if (plan.space == Space::Private && level() > 0) plan.copies = Copies::PerLane;
+    if (allocate.scope == Scope::Thread && level() == 0) plan.copies = Copies::PerThread;
+    plan.contended = plan.copies == Copies::One;
+
+    std::vector<Value> ends;
+    bool varies = false;
+    for (const Range& range : allocate.shape) {
+      plan.shape.push_back({.begin = hold(compile(range.begin, code))});
+      ends.push_back(compile(range.end, code));
+      varies = varies || plan.shape.back().begin.varying || ends.back().varying;
+    }
+    for (Dimension& dimension : plan.shape) dimension.extent = hold(fresh(types::i32, varies));
+    plan.size = hold(fresh(types::i32));
+    if (plan.copies == Copies::PerLane) plan.base = hold(fresh(types::i32, true));
+    if (allocate.offset) {
+      plan.arena_offset = hold(compile(allocate.offset, code));
+      varies = varies || plan.arena_offset->varying;
+      plan_.arena_granule = std::min(plan_.arena_granule, allocate.buffer.type().bytes());
+    }
+    check_placement(plan, varies);
+    emit_step(code, [number, ends](Worker& worker) { worker.memory.allocate(number, ends); });
+    release(ends);
+  }
+
+  void check_placement(const BufferPlan& plan, bool varies) const {
+    const std::string& name = plan.buffer.name();
+    if (varies && plan.space == Space::Shared) {
+      throw refusal(origin_->source, "the size or offset of shared {} differs from thread to thread", name)
+          .help("a block has one copy of it: size it by constants, parameters and block indices");
+    }
+    if (plan.arena_offset && !knows_arena_) {
+      throw refusal(origin_->source, "shared {} has an offset, but the size of shared memory is not given", name)
+          .help("put the block loops in `gpu NAME shared(BYTES) { … }`, or leave out the offset");
+    }
+    if (plan.copies == Copies::PerThread && !knows_block_) {
+      throw refusal(origin_->source, "{} is per thread, but the block's shape is not given", name)
+          .help("put the block loops in `gpu NAME block(X, Y, Z) { … }`");
+    }
+  }
+
+  void compile_stmt(const If& branch, Code& code) {
+    const Value condition = compile(branch.condition, code);
+    const Value kept = fresh(types::u16, condition.varying);
+    emit_step(code, [condition, kept, then_code = compile_block(branch.then_body),
+                     else_code = compile_block(branch.else_body)](Worker& worker) {
+      const bool* holds = worker.at<bool>(condition.slot);
+      if (!condition.varying) return execute(*holds ? then_code : else_code, worker);
+      const Worker::Lanes lanes = worker.lanes();
+      auto* list = worker.at<uint16_t>(kept.slot);
+      worker.run_on(filter(lanes, list, [&](int lane) { return holds[lane]; }), then_code);
+      if (!else_code.empty()) worker.run_on(filter(lanes, list, [&](int lane) { return !holds[lane]; }), else_code);
+    });
+    release(condition);
+    release(kept);
+  }
+
+  void compile_stmt(const For& loop, Code& code) {
+    const Value begin = compile(loop.range.begin, code);
+    const Value end = compile(loop.range.end, code);
+    const bool on_lanes = loop.kind == LoopKind::GpuThread || (loop.on_gpu() && level() > 0);
+    const Value var = fresh(types::i32, on_lanes || begin.varying);
+    if (on_lanes) {
+      const std::optional<int> axis = loop.kind == LoopKind::GpuThread ? std::optional(loop.axis) : std::nullopt;
+      emit_step(code, [step = ThreadLoop{var, begin, end, axis, compile_level(loop.body, {&loop.var, 1}, {&var, 1})}](
+                          Worker& worker) { worker.run_threads(step); });
+    } else {
+      name(loop.var, var);
+      compile_plain_loop(loop, var, begin, end, code);
+    }
+    release(std::array{begin, end, var});
+  }
+
+  void compile_plain_loop(const For& loop, const Value& var, const Value& begin, const Value& end, Code& code) {
+    if (loop.kind == LoopKind::GpuBlock) {
+      BlockLoop step{var, begin, end, loop.axis, &loop == shared_loop_, !any_stmt(loop.body, &is_block_loop)};
+      step.body = compile_block(loop.body);
+      return emit_step(code, [step = std::move(step)](Worker& worker) { worker.run_blocks(step); });
+    }
+    if (!begin.varying && !end.varying) {
+      return emit_step(code, [var, begin, end, body = compile_block(loop.body)](Worker& worker) {
+        for (int32_t i = worker.index(begin.slot); i < worker.index(end.slot); ++i) {
+          worker.index(var.slot) = i;
+          execute(body, worker);
+          worker.pacer.spend(std::ssize(worker.lanes()) * (std::ssize(body) + 1));
+        }
+      });
+    }
+    // Each lane takes its own iterations, and drops out after its last.
+    const Value kept = fresh(types::u16, true);
+    emit_step(code, [var, begin, end, kept, body = compile_block(loop.body)](Worker& worker) {
+      Worker::Lanes lanes = worker.lanes();
+      for (int64_t done = 0; !lanes.empty(); ++done) {
+        lanes = filter(lanes, worker.at<uint16_t>(kept.slot), [&](int lane) {
+          const int64_t index = worker.index_of(begin, lane) + done;
+          worker.at<int32_t>(var.slot)[var.varying ? lane : 0] = static_cast<int32_t>(index);
+          return index < worker.index_of(end, lane);
+        });
+        worker.run_on(lanes, body);
+        worker.pacer.spend(std::ssize(lanes) * (std::ssize(body) + 1));
+      }
+    });
+    release(kept);
+  }
+
+  void compile_stmt(const ThreadBody& threads, Code& code) {
+    WholeBlock step{.where = origin_->source};
+    for (int axis = 0; axis < 3; ++axis) step.extents[axis] = compile(threads.extents[axis], code);
+    for (Value& var : step.vars) var = fresh(types::i32, true);
+    step.body = compile_level(threads.body, threads.vars, step.vars);
+    release(step.extents);
+    release(step.vars);
+    emit_step(code, [step = std::move(step)](Worker& worker) { worker.run_threads(step); });
+  }
+
+  void compile_stmt(const Barrier& barrier, Code& code) const {
+    if (level() == 0) return;  // Thread loops have joined already.
+    emit_step(code, [barrier, origin = origin_](Worker& worker) { worker.barrier(barrier, origin); });
+  }
+
+  Plan& plan_;
+  const For* shared_loop_ = nullptr;
+  bool knows_block_ = false;
+  bool knows_arena_ = false;
+  std::unordered_map<Buffer, size_t> buffers_;
+  std::unordered_map<Var, int> var_levels_;
+  /// Levels 1 and up.
+  std::deque<OpenLevel> open_levels_;
+  std::vector<Value> held_;
+  /// Of the statement being compiled.
+  Origin origin_;
+};
+
+}  // namespace
+
+std::unique_ptr<Plan> make_plan(const RegionLaunch& launch) {
+  auto plan = std::make_unique<Plan>();
+  plan->name = launch.name;
+  Planner(*plan).compile_launch(launch);
+  return plan;
+}
+
+}  // namespace stepwell::exec

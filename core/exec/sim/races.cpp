@@ -1,0 +1,140 @@
+#include "core/exec/sim/races.h"
+
+#include <algorithm>
+
+namespace stepwell::exec {
+namespace {
+
+constexpr std::string_view purpose = "the race checker's records";
+
+}  // namespace
+
+uint32_t RaceDetector::tick() {
+  if (now_ == UINT32_MAX - 1) {
+    throw Error(ErrorKind::Budget, {}, "the run has more steps than the race checker can count")
+        .help("use smaller sizes");
+  }
+  return ++now_;
+}
+
+Shadow RaceDetector::make_shadow(size_t number, size_t cells, bool with_readers, bool in_shared_memory) {
+  while (shadows_.size() <= number) shadows_.push_back({Bytes(meter_), Bytes(meter_)});
+  ShadowMemory& memory = shadows_[number];
+  memory.writers.reserve(cells * sizeof(RecordPair), purpose);
+  if (with_readers) memory.readers.reserve(cells * sizeof(RecordPair), purpose);
+  return {memory.writers.data<RecordPair>(), with_readers ? memory.readers.data<RecordPair>() : nullptr, tick(),
+          in_shared_memory};
+}
+
+void RaceDetector::begin_launch() {
+  blocks_.clear();
+}
+
+void RaceDetector::enter_block_loop() {
+  const uint32_t start = tick();
+  block_loops_.push_back({start, start});
+}
+
+void RaceDetector::begin_block(Position block) {
+  block_loops_.back().iteration_start = tick();
+  blocks_.push_back({now_, block});
+  charge_tables();
+}
+
+void RaceDetector::enter_threads() {
+  if (first_strands_.empty()) {
+    strands_.clear();
+    joined_until_.fill(tick());
+  }
+  first_strands_.push_back(next_strand());
+}
+
+void RaceDetector::add_strand(uint32_t parent, Position thread) {
+  const bool grows = strands_.size() == strands_.capacity();
+  strands_.push_back({parent, static_cast<uint32_t>(first_strands_.size()), thread});
+  if (grows) charge_tables();
+}
+
+void RaceDetector::leave_threads() {
+  first_strands_.pop_back();
+  if (first_strands_.empty()) joined_until_.fill(UINT32_MAX);
+}
+
+void RaceDetector::barrier(bool fences_shared, bool fences_global) {
+  if (fences_global) joined_until_[0] = tick();
+  if (fences_shared) joined_until_[1] = tick();
+}
+
+void RaceDetector::charge_tables() {
+  const size_t bytes = blocks_.capacity() * sizeof(Block) + strands_.capacity() * sizeof(Strand);
+  if (bytes != tables_.bytes()) tables_.set(bytes, purpose);
+}
+
+inline int RaceDetector::parting(const AccessRecord& record, const Shadow& shadow, uint32_t strand) const {
+  if (record.time < shadow.born) return ordered;
+  const int block_depth = static_cast<int>(block_loops_.size());
+  for (int depth = block_depth; depth > 0 && record.time < block_loops_[depth - 1].iteration_start; --depth) {
+    if (record.time >= block_loops_[depth - 1].start) return depth;
+  }
+  if (record.time < joined_until_[shadow.in_shared_memory ? 1 : 0] || record.strand == strand) return ordered;
+  const int depth =
+      first_strands_.size() == 1 && strands_[record.strand].depth == 1 ? 1 : thread_parting(record.strand, strand);
+  return depth == ordered ? ordered : block_depth + depth;
+}
+
+int RaceDetector::thread_parting(uint32_t earlier, uint32_t strand) const {
+  // Loops that ended since the earlier access have joined, and those that began since do not hold it.
+  size_t depth = first_strands_.size();
+  while (earlier < first_strands_[depth - 1]) --depth;
+  while (strands_[earlier].depth > depth) earlier = strands_[earlier].parent;
+  while (strands_[strand].depth > depth) strand = strands_[strand].parent;
+  if (earlier == strand) return ordered;
+  for (; depth > 1 && strands_[earlier].parent != strands_[strand].parent; --depth) {
+    earlier = strands_[earlier].parent;
+    strand = strands_[strand].parent;
+  }
+  return static_cast<int>(depth);
+}
+
+inline std::optional<AccessRecord> RaceDetector::unordered(const RecordPair& pair, const Shadow& shadow,
+                                                           uint32_t strand) const {
+  for (const AccessRecord& record : pair) {
+    if (parting(record, shadow, strand) != ordered) return record;
+  }
+  return std::nullopt;
+}
+
+inline std::optional<AccessRecord> RaceDetector::remember(RecordPair& pair, const Shadow& shadow,
+                                                          AccessRecord record) const {
+  // A record that is ordered before the new one can go: what races with it from now on races with the new one too.
+  const int first = parting(pair[0], shadow, record.strand);
+  const int second = parting(pair[1], shadow, record.strand);
+  if (first == ordered) {
+    pair[0] = record;
+    return second == ordered ? std::nullopt : std::optional(pair[1]);
+  }
+  // If the new one parts from the two at different depths, they part from each other at the higher of these.
+  if (second == ordered || second == first) pair[1] = record;
+  return pair[0];
+}
+
+RaceDetector::Conflicts RaceDetector::read(const Shadow& shadow, size_t cell, uint32_t strand, uint32_t site) {
+  remember(shadow.readers[cell], shadow, {now_, strand, site});
+  return {.writer = unordered(shadow.writers[cell], shadow, strand)};
+}
+
+RaceDetector::Conflicts RaceDetector::write(const Shadow& shadow, size_t cell, uint32_t strand, uint32_t site) {
+  return {remember(shadow.writers[cell], shadow, {now_, strand, site}),
+          shadow.readers == nullptr ? std::nullopt : unordered(shadow.readers[cell], shadow, strand)};
+}
+
+std::optional<Position> RaceDetector::thread_of(const AccessRecord& record) const {
+  if (!block_loops_.empty() && record.time < block_loops_.back().iteration_start) return std::nullopt;
+  return strands_[record.strand].thread;
+}
+
+Position RaceDetector::block_of(const AccessRecord& record) const {
+  return std::prev(std::ranges::upper_bound(blocks_, record.time, {}, &Block::start))->position;
+}
+
+}  // namespace stepwell::exec

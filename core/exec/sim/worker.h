@@ -1,0 +1,149 @@
+#pragma once
+
+#include <atomic>
+
+#include "core/exec/sim/block_memory.h"
+#include "core/exec/sim/findings_log.h"
+#include "core/exec/sim/plan.h"
+#include "core/exec/sim/races.h"
+
+namespace stepwell::exec {
+
+/// What the workers of one launch share.
+struct SharedLaunch {
+  const Plan& plan;
+  std::span<const Scalar> scalars;
+  std::span<const BufferView* const> views;
+  Meter& meter;
+  /// Null unless checking, and then there is only one worker.
+  RaceDetector* races = nullptr;
+  /// The first block that no worker has taken.
+  std::atomic<int64_t> next_block = 0;
+  std::atomic<bool> abandoned = false;
+};
+
+struct BlockLoop {
+  Value var;
+  Value begin;
+  Value end;
+  int axis = 0;
+  /// Whether the workers share its iterations out. Each of them runs all the loops around it.
+  bool shared_out = false;
+  /// Whether one iteration is one block: it holds no block loop.
+  bool innermost = false;
+  Code body;
+};
+
+/// What runs on a level of its own.
+struct LevelCode {
+  struct Import {
+    Value outer;
+    Value inner;
+  };
+  /// The varying values of the level around it that the code uses.
+  std::vector<Import> imports;
+  Code code;
+};
+
+struct ThreadLoop {
+  Value var;
+  Value begin;
+  Value end;
+  /// None for a block loop inside a thread loop, which runs like one.
+  std::optional<int> axis;
+  LevelCode body;
+};
+
+struct WholeBlock {
+  std::array<Value, 3> vars;
+  std::array<Value, 3> extents;
+  SourceRange where;
+  LevelCode body;
+};
+
+/// Runs blocks, one at a time, each node for all its threads at once.
+class Worker : public Frame {
+ public:
+  using Lanes = std::span<const uint16_t>;
+
+  explicit Worker(SharedLaunch& launch);
+
+  /// Runs the launch's code, and in it the blocks that other workers have not taken.
+  void run();
+
+  /// The lanes that are running, in rising order; never empty.
+  [[nodiscard]] Lanes lanes() const { return lanes_; }
+  [[nodiscard]] int32_t index_of(const Value& value, int lane) const {
+    return at<int32_t>(value.slot)[value.varying ? lane : 0];
+  }
+  /// By lane: the thread's number in its block, or -1 if it lies outside the block's declared shape.
+  [[nodiscard]] const int32_t* thread_numbers() const { return levels_[depth_].thread.data(); }
+  [[nodiscard]] uint32_t strand(int lane) const { return levels_[depth_].first_strand + lane; }
+  [[nodiscard]] bool in_thread_body() const { return levels_[depth_].extents.has_value(); }
+  /// The threads in a block, if the region declares them.
+  [[nodiscard]] std::optional<int64_t> block_size() const;
+  /// "thread (3, 0, 0) of block (1, 2, 0)".
+  [[nodiscard]] std::string describe_lane(int lane) const;
+
+  void set_block_shape(Position shape, SourceRange where);
+  /// Does nothing if there are no lanes.
+  void run_on(Lanes lanes, const Code& code);
+  void run_blocks(const BlockLoop& loop);
+  void run_threads(const ThreadLoop& loop);
+  void run_threads(const WholeBlock& block);
+  void barrier(const Barrier& barrier, const Origin& origin);
+
+  SharedLaunch& launch;
+  Pacer pacer;
+  FindingsLog findings;
+  BlockMemory memory;
+  int64_t threads = 0;
+  /// Called before each block, with the part of the grid that lies before it. May be empty.
+  std::function<void(double)> before_block;
+
+ private:
+  struct Level {
+    /// The thread loop's axis, or the thread body's extents.
+    std::optional<int> axis;
+    std::optional<Position> extents;
+    int count = 1;
+    uint32_t first_strand = 0;
+    /// By lane: its lane on the level around this one, its zero-based iteration, and its thread number.
+    std::array<uint16_t, most_lanes> parent;
+    std::array<int32_t, most_lanes> iteration;
+    std::array<int32_t, most_lanes> thread;
+  };
+  struct OpenBlockLoop {
+    int axis = 0;
+    int64_t iteration = 0;
+    int64_t extent = 0;
+  };
+
+  void set_lanes(Lanes lanes);
+  void run_block(const BlockLoop& loop, int64_t iteration);
+  void count_block();
+  /// Runs the code on the first `count` lanes of the next level.
+  void run_level(const LevelCode& body, int count);
+  void number_threads(const ThreadLoop& loop, int parent, int first, int count);
+  [[nodiscard]] Position thread_position(int depth, int lane) const;
+  [[nodiscard]] Position block_position() const;
+
+  Bytes frame_memory_;
+  Bytes level_memory_;
+  Level* levels_ = nullptr;
+  int depth_ = 0;
+  Lanes lanes_;
+  std::optional<Position> block_shape_;
+  std::vector<OpenBlockLoop> block_loops_;
+  /// Iterations of the shared-out loop that this worker has passed, and the one it has taken but not reached.
+  int64_t blocks_passed_ = 0;
+  std::optional<int64_t> taken_block_;
+  /// The most threads that any loop of this block has had.
+  int64_t widest_ = 1;
+  bool met_block_loop_ = false;
+};
+
+/// "(3, 0, 0)".
+std::string to_string(Position position);
+
+}  // namespace stepwell::exec
