@@ -1,0 +1,6 @@
+if(NOT TARGET stepwell_window)
+  return()
+endif()
+
+stepwell_test(session LINK stepwell_view_models stepwell_passes)
+stepwell_use_qt(session_test Gui)

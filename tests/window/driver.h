@@ -1,0 +1,60 @@
+#pragma once
+
+#include <QTest>
+#include <QApplication>
+
+#include "app/ide/main_window.h"
+#include "views/editor/editor_view.h"
+
+namespace stepwell {
+
+/// The real window, offscreen, and a user's hands. Keys go through the window system, so shortcuts apply.
+class Driver {
+ public:
+  Driver(Theme& theme, const Arguments& arguments, const QString& state_folder = {})
+      : window(*session, theme, state_folder) {
+    window.start(arguments);
+    window.activateWindow();
+    if (!QTest::qWaitForWindowActive(&window)) throw internal_error("the window did not become active");
+    window.settle();
+  }
+
+  void press(Qt::Key key, Qt::KeyboardModifiers modifiers = {}) {
+    QTest::keyClick(window.windowHandle(), key, modifiers);
+    window.settle();
+  }
+  void type(std::string_view text) {
+    for (const char letter : text) QTest::keyClick(window.windowHandle(), letter);
+    window.settle();
+  }
+  /// Selects `length` bytes in the editor, so that typing replaces them.
+  void select_text(size_t offset, size_t length) {
+    editor().setFocus();
+    editor().send(QsciScintillaBase::SCI_SETSEL, static_cast<long>(offset), static_cast<long>(offset + length));
+  }
+
+  [[nodiscard]] SourceEditor& editor() const { return window.editor().current()->editor(); }
+  template <class ViewType = QWidget>
+  ViewType& view(const QString& name) {
+    return dynamic_cast<ViewType&>(*window.panels().named(name).view);
+  }
+
+  std::unique_ptr<Session> session = make_session();
+  MainWindow window;
+};
+
+/// An application that needs no display.
+class OffscreenApplication {
+ public:
+  OffscreenApplication() { theme.apply_to_application(); }
+
+ private:
+  bool platform_chosen_ = qputenv("QT_QPA_PLATFORM", "offscreen");
+  int argument_count_ = 0;
+  QApplication application_{argument_count_, nullptr};
+
+ public:
+  Theme theme;
+};
+
+}  // namespace stepwell

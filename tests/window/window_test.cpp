@@ -1,0 +1,265 @@
+#include <gmock/gmock.h>
+
+#include <QTest>
+#include <QClipboard>
+#include <QDir>
+#include <QDockWidget>
+#include <QTemporaryDir>
+
+#include "app/ide/status_bar.h"
+#include "tests/window/driver.h"
+#include "views/code/code_view.h"
+#include "views/diff/diff_view.h"
+#include "views/passes/passes_view.h"
+#include "views/passes/reasons_view.h"
+#include "views/problems/problems_view.h"
+#include "views/session/runs.h"
+#include "views/text/text_pane.h"
+
+namespace stepwell {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr std::string_view blur = R"(const cols = 32;
+param w: i32 = 70;
+param h: i32 = 20;
+input in: f32[w + 2, h + 2];
+output out[w, h];
+bx(x, y) = (in(x, y) + in(x + 1, y) + in(x + 2, y)) / 3;
+out(x, y) = (bx(x, y) + bx(x, y + 1) + bx(x, y + 2)) / 3;
+out.gpu_tile(x, y, xo, yo, xi, yi, cols, 8);
+bx.compute_at(out, xo).gpu_threads(x, y);
+)";
+
+std::string text_of(const TextPane& pane) {
+  return pane.page().text(pane.page().sides - 1, 0, static_cast<int>(pane.page().rows.size()) - 1);
+}
+
+class Window : public testing::Test {
+ protected:
+  void SetUp() override {
+    write_file(path, blur);
+    start({path});
+  }
+
+  void start(std::vector<std::string> files) {
+    user.reset();
+    user.emplace(application.theme, Arguments{.files = std::move(files), .size = {1366, 768}, .target = Target::Sim},
+                 folder.filePath("state"));
+  }
+  void command(std::string_view letters) {
+    user->press(Qt::Key_P, Qt::ControlModifier | Qt::ShiftModifier);
+    user->type(letters);
+    user->press(Qt::Key_Return);
+  }
+  void click(QAbstractScrollArea& area, QPoint point) {
+    QTest::mouseClick(area.viewport(), Qt::LeftButton, {}, point);
+    user->window.settle();
+  }
+  void click_pass(const char* name, int x) {
+    PassList& list = user->view<PassesView>("passes").list();
+    click(list, {x, list.visualItemRect(list.findItems(name, Qt::MatchExactly).at(0)).center().y()});
+  }
+  TextPane& diff() { return user->view<DiffView>("diff").pane(); }
+  [[nodiscard]] std::string status() const { return user->window.status().outcome().toStdString(); }
+  [[nodiscard]] EditorTab& tab() const { return *user->window.editor().current(); }
+  [[nodiscard]] qsizetype drafts() const { return QDir(folder.filePath("state/drafts")).entryList({"*.draft"}).size(); }
+
+  OffscreenApplication application;
+  QTemporaryDir folder;
+  std::string path = folder.filePath("blur.pipe").toStdString();
+  std::optional<Driver> user;
+};
+
+TEST_F(Window, StepsEditsRunsAndChecksByKeys) {
+  PassList& passes = user->view<PassesView>("passes").list();
+  EXPECT_EQ(passes.currentItem()->text(), "source");
+  for (int steps = 0; steps < 40 && passes.currentItem()->text() != "place-allocations"; ++steps)
+    user->press(Qt::Key_F10);
+  EXPECT_THAT(text_of(diff()), HasSubstr("shared bx: f32[320]"));
+  user->press(Qt::Key_F10, Qt::ShiftModifier);
+  EXPECT_THAT(text_of(diff()), HasSubstr("block(32, 10, 1)"));
+  const MessageList& reasons = user->view<ReasonsView>("why").list();
+  EXPECT_THAT(reasons.item(0)->text().toStdString(), HasSubstr("32×10"));
+
+  user->select_text(blur.find("32"), 2);
+  user->type("16");
+  EXPECT_THAT(text_of(diff()), HasSubstr("block(16, 10, 1)"));
+  EXPECT_THAT(reasons.item(0)->text().toStdString(), HasSubstr("16×10"));
+  EXPECT_TRUE(user->window.isWindowModified());
+
+  user->press(Qt::Key_F5);
+  EXPECT_TRUE(user->view("data").isVisible());
+  EXPECT_THAT(status(), HasSubstr("on the simulator"));
+  EXPECT_EQ(user->session->runs().latest()->execution.result.kernels.at(0).threads, 5 * 3 * 160);
+
+  user->press(Qt::Key_F6);
+  EXPECT_THAT(status(), HasSubstr("Check passed"));
+  EXPECT_EQ(passes.rows().back().verdict, Verdict::Ok);
+}
+
+TEST_F(Window, SkippingTheBarriersLeadsToTheRace) {
+  click_pass("insert-barriers", 14);
+  user->press(Qt::Key_F6);
+  EXPECT_EQ(user->session->snapshot()->name, "fuse-threads");
+  MessageList& problems = user->view<ProblemsView>("problems").list();
+  ASSERT_TRUE(problems.isVisible());
+
+  click_pass("infer-bounds", 80);
+  EXPECT_EQ(user->session->snapshot()->name, "infer-bounds");
+  click(problems, problems.visualItemRect(problems.item(0)).center());
+  EXPECT_EQ(user->session->snapshot()->name, "fuse-threads");
+  EXPECT_TRUE(user->editor().is_line_pinned(problems.messages().at(0).diagnostic.where.line));
+}
+
+TEST_F(Window, AClickOnPtxPinsTheSourceLineAndTheStatement) {
+  TextPane& ptx = user->view<CodeView>("code").ptx_pane();
+  command("go to: unroll");
+  EXPECT_TRUE(ptx.page().rows.empty()) << "a hidden view did work";
+  command("view: code");
+  const auto store = std::ranges::find_if(ptx.page().rows, [](const PageRow& row) {
+    return row.sides[0].text.find("st.shared") != std::string_view::npos;
+  });
+  ASSERT_NE(store, ptx.page().rows.end());
+  const int row = static_cast<int>(store - ptx.page().rows.begin());
+  ptx.scroll_to(row);
+  click(ptx, ptx.row_area(row).center());
+  EXPECT_TRUE(user->editor().is_line_pinned(6));
+  EXPECT_FALSE(user->editor().is_line_pinned(7));
+  EXPECT_GE(diff().page().find(user->session->selection()), 0);
+
+  user->press(Qt::Key_Escape);
+  EXPECT_FALSE(user->editor().is_line_pinned(6));
+}
+
+TEST_F(Window, WalksChangesAndCopiesLines) {
+  command("insert-barriers");
+  user->press(Qt::Key_F7);
+  diff().setFocus();
+  user->press(Qt::Key_C, Qt::ControlModifier);
+  EXPECT_TRUE(QApplication::clipboard()->text().trimmed().startsWith("barrier"));
+}
+
+TEST_F(Window, AnErrorShowsInPlaceAndTheLastTraceStays) {
+  command("measure-block");
+  user->select_text(blur.find("bx(x, y + 1)"), 2);
+  user->type("bz");
+  EXPECT_THAT(status(), HasSubstr("last version that compiled. line 7"));
+  EXPECT_THAT(text_of(diff()), HasSubstr("block(32, 10, 1)"));
+  EXPECT_EQ(user->window.panels().named("problems").dock->windowTitle(), "Problems (1)");
+  EXPECT_TRUE(QTest::qWaitFor([&] { return user->editor().annotation(6).contains("bz"); }));
+}
+
+TEST_F(Window, CompletesDirectivesAndReplacesText) {
+  user->select_text(blur.size(), 0);
+  user->type("bx.unr");
+  user->press(Qt::Key_Tab);
+  user->type("(");
+  EXPECT_TRUE(user->editor().contents().ends_with("\nbx.unroll("));
+  EXPECT_TRUE(user->editor().isCallTipActive());
+
+  user->press(Qt::Key_H, Qt::ControlModifier);
+  user->type("cols");
+  user->press(Qt::Key_Tab);
+  user->type("colscols");
+  user->press(Qt::Key_Return);
+  user->press(Qt::Key_Return);
+  EXPECT_THAT(std::string(user->editor().contents()), HasSubstr("const colscols = 32"));
+  EXPECT_THAT(std::string(user->editor().contents()), HasSubstr("yi, colscols, 8"));
+}
+
+TEST_F(Window, ASaveKeepsTheFilesOwnLineEnds) {
+  write_file(path, "\xEF\xBB\xBF// caf\xE9\r\n");
+  start({path});
+  user->press(Qt::Key_End, Qt::ControlModifier);
+  user->type("a");
+  user->press(Qt::Key_Return);
+  user->press(Qt::Key_S, Qt::ControlModifier);
+  EXPECT_EQ(read_file(path), "\xEF\xBB\xBF// caf\xE9\r\na\r\n");
+  EXPECT_FALSE(user->window.isWindowModified());
+}
+
+TEST_F(Window, AChangeOnDiskIsLoadedUnlessItWouldLoseText) {
+  write_file(path, "// one\n");
+  EXPECT_TRUE(QTest::qWaitFor([&] { return user->session->source().text == "// one\n"; }));
+  EXPECT_FALSE(tab().modified());
+
+  user->select_text(3, 3);
+  user->type("mine");
+  write_file(path, "// two\n");
+  EXPECT_TRUE(QTest::qWaitFor([&] { return tab().notice().contains("changed on disk"); }));
+  EXPECT_EQ(user->editor().contents(), "// mine\n");
+}
+
+TEST_F(Window, UnsavedTextSurvivesAWindowThatWasNeverClosed) {
+  user->select_text(blur.find("32"), 2);
+  user->type("64");
+  ASSERT_TRUE(QTest::qWaitFor([&] { return drafts() == 1; }));
+  start({});
+  EXPECT_EQ(user->window.editor().tabs().size(), 1);
+  EXPECT_TRUE(user->session->source().text.starts_with("const cols = 64;"));
+  EXPECT_TRUE(tab().notice().contains("recovered"));
+  EXPECT_EQ(read_file(path), blur);
+
+  user->press(Qt::Key_S, Qt::ControlModifier);
+  EXPECT_EQ(drafts(), 0);
+  EXPECT_THAT(read_file(path), HasSubstr("cols = 64"));
+}
+
+TEST_F(Window, TheFilesTheLayoutAndTheThemeComeBack) {
+  const std::string other = folder.filePath("other.pipe").toStdString();
+  write_file(other, blur);
+  start({other, path});
+  user->press(Qt::Key_Tab, Qt::ControlModifier);
+  command("view: extents");
+  command("dark");
+  ASSERT_TRUE(user->window.close());
+  application.theme.set_mode(Theme::Mode::Light);
+  start({});
+  EXPECT_EQ(user->window.editor().tabs().size(), 2);
+  EXPECT_EQ(user->session->source().path, other);
+  EXPECT_TRUE(user->view("extents").isVisible());
+  EXPECT_FALSE(user->view("memory").isVisible());
+  EXPECT_TRUE(application.theme.dark());
+}
+
+TEST_F(Window, EveryViewCopesWithNoFileAndWithTheWholeWindow) {
+  user->press(Qt::Key_W, Qt::ControlModifier);
+  for (const std::string& name : Panels::names()) {
+    command("view: " + name);
+    EXPECT_TRUE(user->view(to_qt(name)).isVisible()) << name;
+  }
+  EXPECT_EQ(user->view<View>("diff").shown_empty_state()->title(), "No program is open");
+  user->press(Qt::Key_F5);
+  EXPECT_THAT(status(), HasSubstr("no program is open"));
+
+  command("samples: blur.pipe");
+  command("view: diff");
+  const int width = user->view("diff").width();
+  user->press(Qt::Key_M, Qt::ControlModifier);
+  EXPECT_GT(user->view("diff").width(), 1300);
+  user->press(Qt::Key_M, Qt::ControlModifier);
+  EXPECT_EQ(user->view("diff").width(), width);
+}
+
+TEST(Arguments, RefusesMistakesWithASuggestion) {
+  const auto answer = [](const QStringList& words) -> std::string {
+    try {
+      parse_arguments(QStringList("stepwell-ide") + words);
+      return "accepted";
+    } catch (const Error& error) {
+      return error.diagnostic.message + "; " + error.diagnostic.help;
+    }
+  };
+  EXPECT_EQ(answer({"a.pipe", "--view=memory", "--set", "w=3", "--size", "800x600"}), "accepted");
+  EXPECT_THAT(answer({"--view", "memroy"}), HasSubstr("did you mean 'memory'"));
+  EXPECT_THAT(answer({"--screenshto", "a.png"}), HasSubstr("did you mean '--screenshot'"));
+  EXPECT_THAT(answer({"--set", "w"}), HasSubstr("NAME=VALUE"));
+  EXPECT_THAT(answer({"--size", "big"}), HasSubstr("1366x768"));
+  EXPECT_THAT(answer({"--theme"}), Not("accepted"));
+}
+
+}  // namespace
+}  // namespace stepwell
