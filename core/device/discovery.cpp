@@ -1,0 +1,44 @@
+#include "core/device/discovery.h"
+
+#include <chrono>
+
+#include "core/device/runner.h"
+
+namespace stepwell {
+
+GpuSurvey survey_gpus(const std::string& launcher, const Cancellation& cancellation) {
+  constexpr std::chrono::seconds patience(30);
+  constexpr size_t most_output = 1 << 20;
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  try {
+    Reply reply = ask_runner({}, launcher, [&](size_t output_bytes) {
+      cancellation.check();
+      if (output_bytes > most_output) throw refusal({}, "the launcher printed much text, but no reply of stepwell-run");
+      if (std::chrono::steady_clock::now() > deadline)
+        throw refusal({}, "stepwell-run did not answer within {} s", patience.count());
+    });
+    if (reply.failure) throw Error(*reply.failure);
+    return std::move(reply.survey);
+  } catch (const Error& error) {
+    if (error.kind == ErrorKind::Cancelled) throw;
+    GpuSurvey survey{.why_not = error.diagnostic.message, .help = error.diagnostic.help};
+    for (const std::string& note : error.diagnostic.notes) survey.why_not += "; " + note;
+    return survey;
+  }
+}
+
+const Architecture* architecture_of(const Gpu& gpu) {
+  // An unlisted GPU takes the listed one before it. Jetson Orin (8.7) so gets the limits of 8.6, which are lower.
+  const Architecture* newest = nullptr;
+  for (const Architecture& architecture : architectures()) {
+    if (architecture.capability <= gpu.capability) newest = &architecture;
+  }
+  return newest;
+}
+
+const Architecture& default_architecture(const GpuSurvey& survey) {
+  const Architecture* local = survey.gpus.empty() ? nullptr : architecture_of(survey.gpus.front());
+  return local != nullptr ? *local : default_architecture();
+}
+
+}  // namespace stepwell

@@ -1,0 +1,200 @@
+#include "core/device/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include "core/support/error.h"
+
+namespace stepwell {
+namespace {
+
+Error cannot_start(std::string_view what, int error) {
+  return {ErrorKind::Missing, {}, fmt::format("cannot start {}: {}", what, std::strerror(error))};
+}
+
+class Descriptor {
+ public:
+  Descriptor() = default;
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() { reset(); }
+
+  [[nodiscard]] int get() const { return number_; }
+  void reset(int number = -1) {
+    if (number_ >= 0) close(number_);
+    number_ = number;
+  }
+
+ private:
+  int number_ = -1;
+};
+
+/// One standard stream of a child. It is a socket and not a pipe, so that writing to a dead child raises no SIGPIPE.
+struct Stream {
+  Stream() {
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw cannot_start("a process", errno);
+    ours.reset(ends[0]);
+    theirs.reset(ends[1]);
+  }
+
+  Descriptor ours;
+  Descriptor theirs;
+};
+
+class Child {
+ public:
+  Child() = default;
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child() {
+    if (id_ <= 0) return;
+    kill(id_, SIGKILL);
+    while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) {
+    }
+  }
+
+  void spawn(const std::vector<std::string>& words) {
+    std::vector<char*> arguments;
+    arguments.reserve(words.size() + 1);
+    for (const std::string& word : words) arguments.push_back(const_cast<char*>(word.c_str()));
+    arguments.push_back(nullptr);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    for (int number = 0; number < 3; ++number)
+      posix_spawn_file_actions_adddup2(&actions, streams_[number].theirs.get(), number);
+    pid_t id = 0;
+    const int error = posix_spawn(&id, arguments[0], &actions, nullptr, arguments.data(), environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (error != 0) throw cannot_start(words[0], error);
+    id_ = id;
+  }
+
+  void fork_and_run(FunctionRef<void()> work) {
+    id_ = fork();
+    if (id_ < 0) throw cannot_start("a process", errno);
+    if (id_ > 0) return;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    // The parent's handlers would act on the parent's state, and a crash here is reported, not examined.
+    for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
+    const rlimit no_core_file{};
+    setrlimit(RLIMIT_CORE, &no_core_file);
+    for (int number = 0; number < 3; ++number) dup2(streams_[number].theirs.get(), number);
+    closefrom(3);
+    // An exception must end the child here, and never unwind into its copy of the caller.
+    [&]() noexcept { work(); }();
+    _exit(0);
+  }
+
+  ChildOutcome wait(std::string_view input, ChildWatcher watch) {
+    for (Stream& stream : streams_) stream.theirs.reset();
+    // The child's own children may hold its streams open, so its end is told by waitpid and not by theirs.
+    while (true) {
+      watch(outcome_.output.size());
+      const bool ended = has_ended();
+      if (!exchange(input, ended) && ended) return std::move(outcome_);
+    }
+  }
+
+ private:
+  bool has_ended() {
+    int status = 0;
+    if (id_ > 0 && waitpid(id_, &status, WNOHANG) != 0) {
+      id_ = 0;
+      outcome_.status = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+      outcome_.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    }
+    return id_ == 0;
+  }
+
+  /// Moves what bytes it can in each direction. Returns whether any stream was ready.
+  bool exchange(std::string_view& input, bool ended) {
+    std::array<pollfd, 3> waits = {{{input.empty() || ended ? -1 : streams_[0].ours.get(), POLLOUT, 0},
+                                    {streams_[1].ours.get(), POLLIN, 0},
+                                    {streams_[2].ours.get(), POLLIN, 0}}};
+    const bool about_to_end = waits[1].fd < 0;
+    const int ready = poll(waits.data(), waits.size(), ended ? 0 : about_to_end ? 1 : 20);
+    if (ready <= 0) return ready < 0 && errno == EINTR;
+    if (waits[0].revents != 0) {
+      const ssize_t sent = send(waits[0].fd, input.data(), input.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+      if (sent >= 0) input.remove_prefix(sent);
+      if (sent < 0 && errno != EAGAIN && errno != EINTR) input = {};
+    }
+    if (waits[1].revents != 0) receive(streams_[1].ours, outcome_.output);
+    if (waits[2].revents != 0) receive(streams_[2].ours, outcome_.errors);
+    constexpr size_t most_errors = 2000;
+    if (outcome_.errors.size() > most_errors) outcome_.errors.erase(0, outcome_.errors.size() - most_errors);
+    return true;
+  }
+
+  static void receive(Descriptor& from, std::string& text) {
+    std::array<char, 1 << 16> chunk;
+    const ssize_t count = read(from.get(), chunk.data(), chunk.size());
+    if (count > 0) text.append(chunk.data(), count);
+    if (count == 0 || (count < 0 && errno != EINTR)) from.reset();
+  }
+
+  std::array<Stream, 3> streams_;
+  pid_t id_ = 0;
+  ChildOutcome outcome_;
+};
+
+}  // namespace
+
+std::string ChildOutcome::ending() const {
+  if (signal == 0) return fmt::format("exited with status {}", status);
+  return fmt::format("was ended by signal {} ({})", signal, strsignal(signal));
+}
+
+ChildOutcome run_program(const std::vector<std::string>& words, std::string_view input, ChildWatcher watch) {
+  Child child;
+  child.spawn(words);
+  return child.wait(input, watch);
+}
+
+ChildOutcome run_forked(FunctionRef<void()> work, ChildWatcher watch) {
+  Child child;
+  child.fork_and_run(work);
+  return child.wait({}, watch);
+}
+
+bool write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) bytes.remove_prefix(count);
+  }
+  return true;
+}
+
+std::string real_path(const std::string& path) {
+  std::array<char, PATH_MAX> resolved{};
+  return realpath(path.c_str(), resolved.data()) == nullptr ? "" : resolved.data();
+}
+
+std::string folder_of(const std::string& path) {
+  const size_t slash = path.rfind('/');
+  return slash == std::string::npos ? "." : path.substr(0, slash);
+}
+
+std::string executable_folder() {
+  // Not realpath, which fails once a rebuild has replaced the running file.
+  std::array<char, PATH_MAX> path{};
+  const ssize_t length = readlink("/proc/self/exe", path.data(), path.size());
+  return length > 0 ? folder_of(std::string(path.data(), length)) : ".";
+}
+
+}  // namespace stepwell

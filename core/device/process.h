@@ -1,0 +1,44 @@
+#pragma once
+
+// Child processes, where a crash or a hang costs nothing but the child. Safe on any thread.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/support/function_ref.h"
+
+namespace stepwell {
+
+struct ChildOutcome {
+  std::string output;
+  /// The end of what it wrote to standard error.
+  std::string errors;
+  /// Its exit status, or 0 if a signal ended it.
+  int status = 0;
+  int signal = 0;
+
+  /// "exited with status 1", or "was ended by signal 11 (Segmentation fault)".
+  [[nodiscard]] std::string ending() const;
+};
+
+/// Called many times a second while a child runs, with the size of its output so far. Throwing kills the child.
+using ChildWatcher = FunctionRef<void(size_t output_bytes)>;
+
+/// Runs `words`, of which the first is a path, to its end. Standard input stays open after `input`, so that the child
+/// can take its closing as a sign that nobody waits any more. Throws ErrorKind::Missing if it cannot be started.
+ChildOutcome run_program(const std::vector<std::string>& words, std::string_view input, ChildWatcher watch);
+
+/// Runs `work` in a copy of this process. Only the calling thread is copied, so `work` must take no lock that another
+/// thread might hold; malloc is safe.
+ChildOutcome run_forked(FunctionRef<void()> work, ChildWatcher watch);
+
+/// False if the descriptor failed before all was written.
+bool write_all(int descriptor, std::string_view bytes);
+
+/// With links resolved; empty if there is no such file.
+std::string real_path(const std::string& path);
+std::string folder_of(const std::string& path);
+std::string executable_folder();
+
+}  // namespace stepwell

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/device/process.h"
+#include "core/device/protocol.h"
+
+namespace stepwell {
+
+/// `stepwell-run`, in the folder of the running program.
+std::string runner_path();
+
+/// Starts the runner and returns its reply, whose failure it does not throw.
+///
+/// `launcher` is shell text of the user's own. Behind it the runner is sought on the PATH, to which its local folder is
+/// added, and then at its local path, for a machine that shares this one's files.
+Reply ask_runner(const Request& request, const std::string& launcher, ChildWatcher watch);
+
+}  // namespace stepwell
