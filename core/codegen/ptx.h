@@ -33,6 +33,8 @@ struct KernelCode {
   GeneratedText ptx;
   /// One for each of Program::kernels.
   std::vector<KernelEntry> entries;
+  /// If so, results may differ in their last bits from those of the simulator, which uses the C library.
+  bool uses_libdevice = false;
 };
 
 /// Compiles Program::kernels with LLVM at O3. A program without kernels gives a module without entries.

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <llvm/IR/Module.h>
+
+#include <memory>
+#include <string>
+
+#include "core/device/architecture.h"
+#include "core/support/error.h"
+
+namespace llvm {
+class TargetMachine;
+}
+
+namespace stepwell::codegen {
+
+/// LLVM's optimiser and code generator for one target, with the context that its modules live in.
+/// Each compilation has its own, so that several can run at once.
+class Backend {
+ public:
+  /// NVPTX, at the oldest PTX version that has this architecture.
+  Backend(const Architecture& architecture, Cancellation cancellation);
+  /// This machine's CPU, with all its vector instructions.
+  explicit Backend(Cancellation cancellation);
+  ~Backend();
+
+  [[nodiscard]] llvm::LLVMContext& context() { return context_; }
+  [[nodiscard]] std::string processor() const;
+  [[nodiscard]] std::unique_ptr<llvm::Module> new_module(llvm::StringRef name);
+
+  /// Verifies the module, then runs the O3 pipeline.
+  void optimize(llvm::Module& module);
+  /// PTX text for a GPU, an object file for the CPU. The module is of no use afterwards.
+  std::string emit(llvm::Module& module);
+
+ private:
+  void collect_errors();
+  void throw_if_failed() const;
+
+  llvm::LLVMContext context_;
+  std::unique_ptr<llvm::TargetMachine> machine_;
+  Cancellation cancellation_;
+  std::string errors_;
+};
+
+}  // namespace stepwell::codegen

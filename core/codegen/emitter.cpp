@@ -1,0 +1,207 @@
+#include "core/codegen/emitter.h"
+
+#include <llvm/IR/Module.h>
+
+#include "core/support/function_ref.h"
+
+namespace stepwell::codegen {
+namespace {
+
+using llvm::BasicBlock;
+using llvm::Value;
+
+/// `!llvm.loop` metadata, whose first operand is the node itself.
+llvm::MDNode* full_unroll_request(llvm::LLVMContext& context) {
+  llvm::MDNode* request = llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.full"));
+  llvm::MDNode* loop = llvm::MDNode::getDistinct(context, {nullptr, request});
+  loop->replaceOperandWith(0, loop);
+  return loop;
+}
+
+bool is_zero(Value* value) {
+  const auto* known = llvm::dyn_cast<llvm::ConstantInt>(value);
+  return known != nullptr && known->isZero();
+}
+
+}  // namespace
+
+Emitter::Emitter(llvm::Function& function, const ExactFloats& exact, std::string library_prefix)
+    : function_(function), builder_(function.getContext()), exact_(exact), library_prefix_(std::move(library_prefix)) {
+  function.setDoesNotThrow();
+  continue_in(new_block("entry"));
+}
+
+BasicBlock* Emitter::new_block(const llvm::Twine& name) {
+  return BasicBlock::Create(builder_.getContext(), name, &function_);
+}
+
+void Emitter::continue_in(BasicBlock* block) {
+  // Blocks are made before their turn comes. This keeps them in the order of the text.
+  if (block != &function_.back()) block->moveAfter(&function_.back());
+  builder_.SetInsertPoint(block);
+}
+
+Value* Emitter::emit(const Expr& expr, Use use) {
+  switch (expr->op) {
+    case Op::Const: return emit_constant(builder_, expr->value);
+    case Op::Var: return values_.at(expr->var);
+    case Op::Load: return emit_load(expr);
+    case Op::BlockIndex:
+    case Op::ThreadIndex: return emit_position(expr);
+    default: return emit_operation(expr, use);
+  }
+}
+
+Value* Emitter::emit_operation(const Expr& expr, Use use) {
+  const Op op = expr->op;
+  const bool is_sum_or_product = op == Op::Add || op == Op::Sub || op == Op::Mul;
+  const bool in_address = use == Use::Address && is_sum_or_product;
+  const bool is_data = use == Use::Data && expr->type.is_float();
+  const Use operand_use = in_address ? Use::Address : is_data ? Use::Data : Use::Exact;
+  llvm::SmallVector<Value*, 3> operands;
+  for (const Expr& arg : expr->args) operands.push_back(emit(arg, operand_use));
+
+  const Type type = expr->args[0]->type;
+  if (op == Op::Cast) return emit_cast(builder_, expr->type, type, operands[0]);
+  if (op == Op::Select) return builder_.CreateSelect(operands[0], operands[1], operands[2]);
+  if (!library_function(op).empty()) return emit_library_call(expr, operands);
+  if (is_unary(op)) return emit_unary(builder_, op, type, operands[0]);
+
+  Value* result = emit_binary(builder_, op, type, operands[0], operands[1]);
+  if (auto* instruction = llvm::dyn_cast<llvm::Instruction>(result); instruction != nullptr && is_sum_or_product) {
+    if (in_address) instruction->setHasNoSignedWrap();
+    if (is_data) instruction->setHasAllowContract(true);
+  }
+  return result;
+}
+
+Value* Emitter::emit_library_call(const Expr& expr, llvm::ArrayRef<Value*> operands) {
+  const std::string name =
+      library_prefix_ + std::string(library_function(expr->op)) + (expr->type.bits == 32 ? "f" : "");
+  llvm::Type* type = value_type(builder_, expr->type);
+  const llvm::SmallVector<llvm::Type*, 2> parameters(operands.size(), type);
+  const llvm::FunctionCallee callee =
+      function_.getParent()->getOrInsertFunction(name, llvm::FunctionType::get(type, parameters, false));
+  llvm::CallInst* call = builder_.CreateCall(callee, operands);
+  // LLVM's own rewrites of these, such as pow(2, x) to exp2(x), round differently.
+  call->addFnAttr(llvm::Attribute::NoBuiltin);
+  call->addFnAttr(llvm::Attribute::WillReturn);
+  call->setDoesNotAccessMemory();
+  call->setDoesNotThrow();
+  return call;
+}
+
+Value* Emitter::emit_load(const Expr& expr) {
+  const Type type = expr->type;
+  Value* address = emit_address(expr->buffer, expr->args);
+  llvm::LoadInst* loaded = builder_.CreateAlignedLoad(storage_type(builder_, type), address, llvm::Align(type.bytes()));
+  if (buffers_.at(expr->buffer).invariant) {
+    loaded->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(builder_.getContext(), {}));
+  }
+  return from_storage(builder_, type, loaded);
+}
+
+Value* Emitter::emit_address(const Buffer& buffer, const std::vector<Expr>& indices) {
+  const Storage& storage = buffers_.at(buffer);
+  if (indices.empty()) return storage.base;
+  const bool has_coordinates = indices.size() == storage.shape.size();
+  Value* offset = nullptr;
+  for (size_t i = indices.size(); i-- > 0;) {
+    Value* index = emit(indices[i], Use::Address);
+    if (has_coordinates && !is_zero(storage.shape[i].begin))
+      index = builder_.CreateNSWSub(index, storage.shape[i].begin);
+    offset = offset == nullptr ? index
+                               : builder_.CreateNSWAdd(builder_.CreateNSWMul(offset, storage.shape[i].extent), index);
+  }
+  return builder_.CreateInBoundsGEP(storage_type(builder_, buffer.type()), storage.base, offset);
+}
+
+std::vector<Emitter::Dimension> Emitter::emit_shape(const std::vector<Range>& shape) {
+  std::vector<Dimension> dimensions;
+  for (const Range& range : shape) {
+    Value* begin = emit_exact(range.begin);
+    Value* end = emit_exact(range.end);
+    dimensions.push_back({begin, is_zero(begin) ? end : builder_.CreateSub(end, begin)});
+  }
+  return dimensions;
+}
+
+Value* Emitter::emit_frame_array(const Buffer& buffer, int64_t elements) {
+  BasicBlock& entry = function_.getEntryBlock();
+  Builder at_entry(&entry, entry.begin());
+  return at_entry.CreateAlloca(llvm::ArrayType::get(storage_type(builder_, buffer.type()), elements), nullptr,
+                               buffer.name());
+}
+
+void Emitter::emit_block(const Block& block) {
+  for (const Stmt& stmt : block) emit_stmt(stmt);
+}
+
+void Emitter::emit_stmt(const Stmt& stmt) {
+  enter(stmt);
+  stmt.visit(Overloaded{
+      [&](const Let& let) { emit_let(let); },
+      [&](const Store& store) { emit_store(store); },
+      [&](const If& branch) { emit_if(branch); },
+      [&](const For& loop) { emit_for(stmt, loop); },
+      [&](const Produce& produce) { emit_block(produce.body); },
+      [&](const GpuRegion& region) { emit_block(region.body); },
+      [&](const Assume&) {},
+      [&](const auto&) { emit_special(stmt); },
+  });
+}
+
+void Emitter::emit_let(const Let& let) {
+  Value* value = emit(let.value, exact_.contains(let.var) ? Use::Exact : Use::Data);
+  if (llvm::isa<llvm::Instruction>(value) && !value->hasName()) value->setName(let.var.name());
+  values_[let.var] = value;
+}
+
+void Emitter::emit_store(const Store& store) {
+  const Type type = store.buffer.type();
+  Value* value = to_storage(builder_, type, emit(store.value, exact_.contains(store.buffer) ? Use::Exact : Use::Data));
+  builder_.CreateAlignedStore(value, emit_address(store.buffer, store.indices), llvm::Align(type.bytes()));
+}
+
+void Emitter::emit_if(const If& branch) {
+  Value* condition = emit_exact(branch.condition);
+  BasicBlock* then_block = new_block("then");
+  BasicBlock* after = new_block("endif");
+  BasicBlock* else_block = branch.else_body.empty() ? after : new_block("else");
+  builder_.CreateCondBr(condition, then_block, else_block);
+
+  const auto emit_side = [&](BasicBlock* start, const Block& body) {
+    continue_in(start);
+    emit_block(body);
+    builder_.CreateBr(after);
+  };
+  emit_side(then_block, branch.then_body);
+  if (else_block != after) emit_side(else_block, branch.else_body);
+  continue_in(after);
+}
+
+void Emitter::emit_for(const Stmt& stmt, const For& loop) {
+  Value* begin = emit_exact(loop.range.begin);
+  Value* end = emit_exact(loop.range.end);
+  BasicBlock* before = builder_.GetInsertBlock();
+  BasicBlock* body = new_block("for." + loop.var.name());
+  BasicBlock* after = new_block("end." + loop.var.name());
+  builder_.CreateCondBr(builder_.CreateICmpSLT(begin, end), body, after);
+
+  continue_in(body);
+  llvm::PHINode* index = builder_.CreatePHI(builder_.getInt32Ty(), 2, loop.var.name());
+  index->addIncoming(begin, before);
+  values_[loop.var] = index;
+  emit_block(loop.body);
+
+  enter(stmt);
+  Value* next = builder_.CreateNSWAdd(index, builder_.getInt32(1));
+  index->addIncoming(next, builder_.GetInsertBlock());
+  llvm::BranchInst* back_edge = builder_.CreateCondBr(builder_.CreateICmpSLT(next, end), body, after);
+  if (loop.kind == LoopKind::Unrolled || unrolled_.contains(loop.var)) {
+    back_edge->setMetadata(llvm::LLVMContext::MD_loop, full_unroll_request(builder_.getContext()));
+  }
+  continue_in(after);
+}
+
+}  // namespace stepwell::codegen

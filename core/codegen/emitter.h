@@ -1,0 +1,85 @@
+#pragma once
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "core/codegen/contraction.h"
+#include "core/codegen/operations.h"
+#include "core/ir/program.h"
+
+namespace stepwell::codegen {
+
+/// Fills one LLVM function from statements. This class has what a kernel and a host function share: expressions, lets,
+/// stores, conditions and loops. Lets become SSA values and loop indices phis, so LLVM has nothing to clean up.
+class Emitter {
+ public:
+  Emitter(const Emitter&) = delete;
+  Emitter& operator=(const Emitter&) = delete;
+  virtual ~Emitter() = default;
+
+ protected:
+  struct Dimension {
+    llvm::Value* begin = nullptr;
+    llvm::Value* extent = nullptr;
+  };
+
+  struct Storage {
+    llvm::Value* base = nullptr;
+    /// Empty for a buffer that is only ever indexed by an offset.
+    std::vector<Dimension> shape;
+    /// Nothing writes to it while the function runs.
+    bool invariant = false;
+  };
+
+  /// `library_prefix` goes before the C name of a maths function: "__nv_" makes "__nv_expf".
+  Emitter(llvm::Function& function, const ExactFloats& exact, std::string library_prefix);
+
+  /// The statements that depend on the target: Allocate, Require, Barrier, ThreadBody, Launch and Copy.
+  virtual void emit_special(const Stmt& stmt) = 0;
+  /// Op::BlockIndex and Op::ThreadIndex.
+  virtual llvm::Value* emit_position(const Expr& expr) = 0;
+  /// Called before the instructions of each statement.
+  virtual void enter(const Stmt& /*stmt*/) {}
+  /// Emits the statements of one scope.
+  virtual void emit_block(const Block& block);
+
+  /// With no contraction to FMA.
+  llvm::Value* emit_exact(const Expr& expr) { return emit(expr, Use::Exact); }
+  std::vector<Dimension> emit_shape(const std::vector<Range>& shape);
+  /// Uninitialised elements in the function's frame, which LLVM moves to registers where every index is constant.
+  llvm::Value* emit_frame_array(const Buffer& buffer, int64_t elements);
+  llvm::BasicBlock* new_block(const llvm::Twine& name);
+  void continue_in(llvm::BasicBlock* block);
+
+  llvm::Function& function_;
+  Builder builder_;
+  std::unordered_map<Var, llvm::Value*> values_;
+  std::unordered_map<Buffer, Storage> buffers_;
+  /// Serial loops that LLVM is to unroll whole, if their length is constant.
+  std::unordered_set<Var> unrolled_;
+
+ private:
+  /// What a value is computed for.
+  enum class Use {
+    Data,     ///< floats may be contracted
+    Exact,    ///< floats round after every operation
+    Address,  ///< as Exact; besides, sums and products cannot overflow, because they give a valid index
+  };
+
+  llvm::Value* emit(const Expr& expr, Use use);
+  llvm::Value* emit_operation(const Expr& expr, Use use);
+  llvm::Value* emit_library_call(const Expr& expr, llvm::ArrayRef<llvm::Value*> operands);
+  llvm::Value* emit_load(const Expr& expr);
+  llvm::Value* emit_address(const Buffer& buffer, const std::vector<Expr>& indices);
+
+  void emit_stmt(const Stmt& stmt);
+  void emit_let(const Let& let);
+  void emit_store(const Store& store);
+  void emit_if(const If& branch);
+  void emit_for(const Stmt& stmt, const For& loop);
+
+  const ExactFloats& exact_;
+  std::string library_prefix_;
+};
+
+}  // namespace stepwell::codegen

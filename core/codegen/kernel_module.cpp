@@ -1,0 +1,251 @@
+#include "core/codegen/kernel_module.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/DIBuilder.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
+
+#include <algorithm>
+
+#include "core/codegen/emitter.h"
+#include "core/codegen/shared_arena.h"
+#include "core/ir/traverse.h"
+
+namespace stepwell::codegen {
+namespace {
+
+using llvm::Attribute;
+using llvm::Value;
+namespace intrinsic = llvm::Intrinsic;
+
+/// Enough for the widest access. The driver aligns its allocations to more.
+constexpr llvm::Align base_alignment = llvm::Align::Constant<16>();
+/// A thread has 255 registers. Unrolling for the sake of a larger array would only make the code longer.
+constexpr int64_t most_register_elements = 256;
+
+/// A PTX name that no user's name can turn into a keyword, a library function or another kernel's.
+std::string entry_symbol(const std::string& name, const llvm::Module& module) {
+  std::string stem = name;
+  std::ranges::replace_if(stem, [](char letter) { return !llvm::isAlnum(letter); }, '_');
+  if (stem.empty() || !llvm::isAlpha(stem[0])) stem.insert(0, "k");
+  std::string symbol = stem + "_kernel";
+  for (int copy = 2; module.getFunction(symbol) != nullptr; ++copy) symbol = fmt::format("{}_{}_kernel", stem, copy);
+  return symbol;
+}
+
+/// PTX is ASCII, and its strings have no escapes.
+std::string printable_path(std::string path) {
+  std::ranges::replace_if(
+      path, [](char letter) { return !llvm::isPrint(letter) || letter == '"' || letter == '\\'; }, '_');
+  return path.empty() ? "program" : path;
+}
+
+/// The variables on which an index into a small private array depends. Registers cannot be indexed, so the array stays
+/// in slow local memory unless the loops over these variables are unrolled.
+std::unordered_set<Var> register_index_vars(const Block& body) {
+  std::unordered_set<Buffer> arrays;
+  std::unordered_map<Var, Expr> lets;
+  std::vector<Expr> pending;
+  const auto add_access = [&](const Buffer& buffer, const std::vector<Expr>& indices) {
+    if (arrays.contains(buffer)) pending.insert(pending.end(), indices.begin(), indices.end());
+  };
+  for_each_stmt(body, [&](const Stmt& stmt) {
+    const auto* allocate = stmt.as<Allocate>();
+    if (allocate != nullptr && allocate->memory != Memory::Shared &&
+        constant_elements(*allocate) <= most_register_elements) {
+      arrays.insert(allocate->buffer);
+    }
+    if (arrays.empty()) return;
+    if (const auto* let = stmt.as<Let>()) lets[let->var] = let->value;
+    if (const auto* store = stmt.as<Store>()) add_access(store->buffer, store->indices);
+    for_each_expr(stmt, [&](const Expr& expr) {
+      for_each_load(expr, [&](const Expr& load) { add_access(load->buffer, load->args); });
+    });
+  });
+
+  std::unordered_set<Var> vars;
+  const auto add_vars = [&](const Expr& node) {
+    if (node->op == Op::Var && vars.insert(node->var).second && lets.contains(node->var))
+      pending.push_back(lets[node->var]);
+  };
+  while (!pending.empty()) {
+    const Expr index = std::move(pending.back());
+    pending.pop_back();
+    // An index that comes from memory is not constant however far its loops are unrolled.
+    if (!index->has_load) for_each_node(index, add_vars);
+  }
+  return vars;
+}
+
+void set_launch_bounds(llvm::Function& function, const std::array<int, 3>& block) {
+  if (std::ranges::min(block) > 0) {
+    function.addFnAttr("nvvm.reqntid", fmt::format("{},{},{}", block[0], block[1], block[2]));
+  } else {
+    // Keeps the register count low enough for the largest block.
+    function.addFnAttr("nvvm.maxntid", std::to_string(Architecture::threads_per_block));
+  }
+}
+
+llvm::Function* declare_kernel(const Kernel& kernel, llvm::Module& module) {
+  Builder builder(module.getContext());
+  std::vector<llvm::Type*> parameters;
+  parameters.reserve(kernel.scalars.size() + kernel.buffers.size());
+  for (const Var& scalar : kernel.scalars) parameters.push_back(storage_type(builder, scalar.type()));
+  parameters.insert(parameters.end(), kernel.buffers.size(), builder.getPtrTy(llvm::NVPTXAS::ADDRESS_SPACE_GLOBAL));
+  llvm::Function* function =
+      llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), parameters, false),
+                             llvm::Function::ExternalLinkage, entry_symbol(kernel.name, module), module);
+  function->setCallingConv(llvm::CallingConv::PTX_Kernel);
+  function->setConvergent();
+  set_launch_bounds(*function, kernel.block);
+  return function;
+}
+
+/// An arena of unknown size is the launch's dynamic shared memory.
+llvm::GlobalVariable* declare_arena(llvm::Function& kernel, std::optional<int64_t> bytes) {
+  llvm::Module& module = *kernel.getParent();
+  auto* type = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), bytes.value_or(0));
+  auto* arena = new llvm::GlobalVariable(
+      module, type, false, bytes ? llvm::GlobalValue::InternalLinkage : llvm::GlobalValue::ExternalLinkage,
+      bytes ? llvm::UndefValue::get(type) : nullptr, kernel.getName() + "_shared", nullptr,
+      llvm::GlobalValue::NotThreadLocal, llvm::NVPTXAS::ADDRESS_SPACE_SHARED);
+  arena->setAlignment(base_alignment);
+  return arena;
+}
+
+class KernelEmitter final : public Emitter {
+ public:
+  KernelEmitter(const Kernel& kernel, llvm::Function& function, std::optional<int64_t> arena_bytes,
+                const ExactFloats& exact, SourceIndex& sources)
+      : Emitter(function, exact, std::string(libdevice_prefix)),
+        kernel_(kernel),
+        arena_bytes_(arena_bytes),
+        sources_(sources) {}
+
+  void emit_kernel() {
+    locate(kernel_.origin->source);
+    bind_parameters();
+    unrolled_ = register_index_vars(kernel_.body);
+    emit_block(kernel_.body);
+    locate(kernel_.origin->source);
+    builder_.CreateRetVoid();
+  }
+
+ private:
+  void bind_parameters() {
+    // To LLVM a barrier is a call, and a call cannot touch `noalias` memory that it was not given. It would move
+    // accesses across barriers, so a buffer that other threads may write must go without the attribute.
+    const bool has_barrier = any_stmt(kernel_.body, [](const Stmt& stmt) { return stmt.as<Barrier>() != nullptr; });
+    llvm::Argument* parameter = function_.arg_begin();
+    for (const Var& scalar : kernel_.scalars) {
+      parameter->setName(scalar.name());
+      values_[scalar] = from_storage(builder_, scalar.type(), parameter++);
+    }
+    for (const auto& [buffer, read_only] : kernel_.buffers) {
+      parameter->setName(buffer.name());
+      parameter->addAttr(Attribute::getWithAlignment(builder_.getContext(), base_alignment));
+      if (read_only) parameter->addAttr(Attribute::ReadOnly);
+      if (read_only || !has_barrier) parameter->addAttr(Attribute::NoAlias);
+      buffers_[buffer] = {.base = parameter++, .invariant = read_only};
+    }
+  }
+
+  void enter(const Stmt& stmt) override { locate(stmt.where()); }
+
+  void locate(SourceRange where) {
+    sources_.add(where);
+    builder_.SetCurrentDebugLocation(
+        llvm::DILocation::get(builder_.getContext(), where.line, where.column, function_.getSubprogram()));
+  }
+
+  Value* emit_position(const Expr& expr) override {
+    constexpr std::array<intrinsic::ID, 3> block_ids = {intrinsic::nvvm_read_ptx_sreg_ctaid_x,
+                                                        intrinsic::nvvm_read_ptx_sreg_ctaid_y,
+                                                        intrinsic::nvvm_read_ptx_sreg_ctaid_z};
+    constexpr std::array<intrinsic::ID, 3> thread_ids = {
+        intrinsic::nvvm_read_ptx_sreg_tid_x, intrinsic::nvvm_read_ptx_sreg_tid_y, intrinsic::nvvm_read_ptx_sreg_tid_z};
+    return builder_.CreateIntrinsic((expr->op == Op::BlockIndex ? block_ids : thread_ids)[expr->axis], {});
+  }
+
+  void emit_special(const Stmt& stmt) override {
+    if (stmt.as<Barrier>() != nullptr) {
+      // `bar.sync` orders shared and global memory alike.
+      builder_.CreateIntrinsic(intrinsic::nvvm_barrier_cta_sync_aligned_all, {builder_.getInt32(0)});
+      return;
+    }
+    const auto* allocate = stmt.as<Allocate>();
+    if (allocate == nullptr) throw internal_error("kernel {} holds a statement of the host", kernel_.name);
+    Value* base = allocate->memory == Memory::Shared ? emit_shared(*allocate) : emit_private(*allocate, stmt.where());
+    buffers_[allocate->buffer] = {.base = base, .shape = emit_shape(allocate->shape)};
+  }
+
+  Value* emit_shared(const Allocate& allocate) {
+    if (arena_ == nullptr) arena_ = declare_arena(function_, arena_bytes_);
+    return builder_.CreateInBoundsPtrAdd(arena_, emit_exact(allocate.offset), allocate.buffer.name());
+  }
+
+  Value* emit_private(const Allocate& allocate, SourceRange where) {
+    const std::string& name = allocate.buffer.name();
+    const std::optional<int64_t> elements = constant_elements(allocate);
+    if (!elements) {
+      throw refusal(where, "{} is private to a thread, so its size must be a constant", name)
+          .help("give it its largest size, or move it to shared memory");
+    }
+    frame_bytes_ += *elements * allocate.buffer.type().bytes();
+    if (frame_bytes_ > Architecture::local_bytes_per_thread) {
+      throw refusal(where, "with {}, a thread of kernel {} needs {} bytes of its own; a GPU allows {}", name,
+                    kernel_.name, frame_bytes_, Architecture::local_bytes_per_thread)
+          .help("compute less of it at a time");
+    }
+    return emit_frame_array(allocate.buffer, *elements);
+  }
+
+  const Kernel& kernel_;
+  std::optional<int64_t> arena_bytes_;
+  SourceIndex& sources_;
+  llvm::GlobalVariable* arena_ = nullptr;
+  int64_t frame_bytes_ = 0;
+};
+
+}  // namespace
+
+void SourceIndex::add(SourceRange range) {
+  if (range.known()) ranges_.try_emplace({range.line, range.column}, range);
+}
+
+SourceRange SourceIndex::find(int line, int column) const {
+  // LLVM drops the column of an instruction that it merged from two statements of one line.
+  const auto found = ranges_.lower_bound({line, column});
+  return found != ranges_.end() && found->first.first == line ? found->second : SourceRange{};
+}
+
+KernelModule build_kernel_module(const Program& program, const std::string& source_path, Backend& backend) {
+  const Program placed = place_shared_buffers(program);
+  const ExactFloats exact(placed);
+  const std::string path = printable_path(source_path);
+  KernelModule result{.module = backend.new_module(path)};
+  llvm::Module& module = *result.module;
+
+  // Any fuller kind of debug information marks the PTX as `debug`, which costs registers.
+  module.addModuleFlag(llvm::Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
+  llvm::DIBuilder lines(module);
+  llvm::DIFile* file = lines.createFile(path, "");
+  lines.createCompileUnit(llvm::dwarf::DW_LANG_C, file, "Stepwell", true, "", 0, "",
+                          llvm::DICompileUnit::DebugDirectivesOnly);
+  llvm::DISubroutineType* signature = lines.createSubroutineType(lines.getOrCreateTypeArray({}));
+
+  for (const Kernel& kernel : placed.kernels) {
+    llvm::Function* function = declare_kernel(kernel, module);
+    const unsigned line = kernel.origin->source.line;
+    function->setSubprogram(
+        lines.createFunction(file, function->getName(), "", file, line, signature, line, llvm::DINode::FlagZero,
+                             llvm::DISubprogram::SPFlagDefinition | llvm::DISubprogram::SPFlagOptimized));
+    const std::optional<int64_t> arena_bytes = static_arena_bytes(placed, kernel);
+    KernelEmitter(kernel, *function, arena_bytes, exact, result.sources).emit_kernel();
+    result.entries.push_back({.symbol = function->getName().str(), .dynamic_shared = !arena_bytes});
+  }
+  lines.finalize();
+  return result;
+}
+
+}  // namespace stepwell::codegen

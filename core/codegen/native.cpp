@@ -1,0 +1,216 @@
+#include "core/codegen/native.h"
+
+#include <cstddef>
+
+#include "core/codegen/backend.h"
+#include "core/codegen/emitter.h"
+#include "core/codegen/loaded_object.h"
+#include "core/codegen/shared_arena.h"
+#include "core/ir/traverse.h"
+#include "core/support/limits.h"
+
+namespace stepwell {
+namespace codegen {
+namespace {
+
+using llvm::Value;
+
+constexpr const char* entry_name = "stepwell_program";
+/// The code runs on the stack of whichever thread started the run, and the rest goes to the heap.
+constexpr int64_t most_frame_bytes = int64_t{128} * 1024;
+constexpr int64_t most_bytes_of_a_frame_array = int64_t{16} * 1024;
+
+/// `void body(NativeRuntime*, one noalias pointer for each argument)`.
+llvm::Function* declare_body(const Program& program, llvm::Module& module) {
+  Builder builder(module.getContext());
+  const std::vector<llvm::Type*> parameters(1 + program.arguments.size(), builder.getPtrTy());
+  llvm::Function* body = llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), parameters, false),
+                                                llvm::Function::InternalLinkage, "body", module);
+  for (unsigned i = 1; i < body->arg_size(); ++i) body->addParamAttr(i, llvm::Attribute::NoAlias);
+  // Inlined, it would keep `noalias` only as metadata on every access.
+  body->addFnAttr(llvm::Attribute::NoInline);
+  return body;
+}
+
+/// The signature that NativeProgram calls, which unpacks the arguments for `body`.
+void emit_entry(llvm::Function& body) {
+  Builder builder(body.getContext());
+  llvm::Type* pointer = builder.getPtrTy();
+  llvm::Function* entry =
+      llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), {pointer, pointer}, false),
+                             llvm::Function::ExternalLinkage, entry_name, body.getParent());
+  entry->setDoesNotThrow();
+  builder.SetInsertPoint(llvm::BasicBlock::Create(body.getContext(), "", entry));
+  std::vector<Value*> arguments = {entry->getArg(0)};
+  for (unsigned i = 0; i + 1 < body.arg_size(); ++i) {
+    arguments.push_back(builder.CreateLoad(pointer, builder.CreateConstGEP1_32(pointer, entry->getArg(1), i)));
+  }
+  builder.CreateCall(&body, arguments);
+  builder.CreateRetVoid();
+}
+
+class HostEmitter final : public Emitter {
+ public:
+  HostEmitter(llvm::Function& function, const ExactFloats& exact, std::vector<Stmt>& sites)
+      : Emitter(function, exact, ""), sites_(sites) {}
+
+  void emit_program(const Program& program, const Bindings& params) {
+    for (const Param& param : program.params) values_[param.var] = emit_constant(builder_, params.at(param.var));
+    llvm::Argument* parameter = function_.arg_begin();
+    for (const Argument& argument : program.arguments) {
+      Storage& storage = buffers_[argument.buffer] = {.base = ++parameter};
+      for (const Expr& extent : argument.extents) storage.shape.push_back({builder_.getInt32(0), emit_exact(extent)});
+    }
+    emit_block(program.body);
+    builder_.CreateRetVoid();
+  }
+
+ private:
+  struct HeapArray {
+    Value* site = nullptr;
+    Value* elements = nullptr;
+    Value* memory = nullptr;
+  };
+
+  void emit_block(const Block& block) override {
+    const size_t outside = heap_.size();
+    Emitter::emit_block(block);
+    for (; heap_.size() > outside; heap_.pop_back()) {
+      const HeapArray& array = heap_.back();
+      call_runtime(offsetof(NativeRuntime, release), builder_.getVoidTy(), {array.site, array.elements, array.memory});
+    }
+  }
+
+  Value* emit_position(const Expr& /*expr*/) override { throw internal_error("a GPU index outside a kernel"); }
+
+  void emit_special(const Stmt& stmt) override {
+    if (const auto* allocate = stmt.as<Allocate>()) emit_allocate(stmt, *allocate);
+    if (const auto* require = stmt.as<Require>()) emit_require(stmt, *require);
+    // why_not_native leaves only barriers between thread loops, which run one after another here anyway.
+  }
+
+  void emit_allocate(const Stmt& stmt, const Allocate& allocate) {
+    Storage& storage = buffers_[allocate.buffer] = {.shape = emit_shape(allocate.shape)};
+    if (const std::optional<int64_t> elements = constant_elements(allocate)) {
+      const int64_t bytes = *elements * allocate.buffer.type().bytes();
+      if (bytes <= most_bytes_of_a_frame_array && frame_bytes_ + bytes <= most_frame_bytes) {
+        frame_bytes_ += bytes;
+        storage.base = emit_frame_array(allocate.buffer, *elements);
+        return;
+      }
+    }
+    HeapArray array{.site = add_site(stmt), .elements = emit_element_count(storage.shape)};
+    llvm::CallInst* call =
+        call_runtime(offsetof(NativeRuntime, allocate), builder_.getPtrTy(), {array.site, array.elements});
+    call->addRetAttr(llvm::Attribute::NoAlias);
+    storage.base = array.memory = call;
+    heap_.push_back(array);
+  }
+
+  /// Saturates just past the largest buffer, which the runtime refuses.
+  Value* emit_element_count(const std::vector<Dimension>& shape) {
+    Value* count = builder_.getInt64(1);
+    for (const Dimension& dimension : shape) {
+      // In 32 bits the extent of a very wide range has wrapped, but its end has not.
+      llvm::Type* wide = builder_.getInt64Ty();
+      Value* end = builder_.CreateSExt(builder_.CreateAdd(dimension.begin, dimension.extent), wide);
+      Value* extent =
+          emit_binary(builder_, Op::Max, types::i64,
+                      builder_.CreateSub(end, builder_.CreateSExt(dimension.begin, wide)), builder_.getInt64(0));
+      count = emit_binary(builder_, Op::Min, types::u64, builder_.CreateMul(count, extent),
+                          builder_.getInt64(limits::buffer_elements + 1));
+    }
+    return count;
+  }
+
+  void emit_require(const Stmt& stmt, const Require& require) {
+    llvm::BasicBlock* refused = new_block("refused");
+    llvm::BasicBlock* holds = new_block("holds");
+    builder_.CreateCondBr(emit_exact(require.condition), holds, refused);
+
+    continue_in(refused);
+    Value* values = emit_frame_array(Buffer("values", types::u64), std::ssize(require.values));
+    for (size_t i = 0; i < require.values.size(); ++i) {
+      const Expr& value = require.values[i];
+      Value* bits = emit_exact(cast(value->type.is_float() ? types::f64 : types::i64, value));
+      builder_.CreateStore(bits, builder_.CreateConstGEP1_64(builder_.getInt64Ty(), values, i));
+    }
+    call_runtime(offsetof(NativeRuntime, refuse), builder_.getVoidTy(), {add_site(stmt), values});
+    builder_.CreateUnreachable();
+    continue_in(holds);
+  }
+
+  Value* add_site(const Stmt& stmt) {
+    sites_.push_back(stmt);
+    return builder_.getInt32(sites_.size() - 1);
+  }
+
+  llvm::CallInst* call_runtime(size_t member_offset, llvm::Type* result, std::vector<Value*> arguments) {
+    Value* runtime = function_.getArg(0);
+    arguments.insert(arguments.begin(), runtime);
+    std::vector<llvm::Type*> parameters;
+    parameters.reserve(arguments.size());
+    for (const Value* argument : arguments) parameters.push_back(argument->getType());
+    Value* callee =
+        builder_.CreateLoad(builder_.getPtrTy(), builder_.CreatePtrAdd(runtime, builder_.getInt64(member_offset)));
+    return builder_.CreateCall(llvm::FunctionType::get(result, parameters, false), callee, arguments);
+  }
+
+  std::vector<Stmt>& sites_;
+  /// Those in scope, innermost last.
+  std::vector<HeapArray> heap_;
+  int64_t frame_bytes_ = 0;
+};
+
+/// What the statement is, if it has no meaning once threads are plain loops.
+std::string_view gpu_only_construct(const Stmt& stmt) {
+  if (stmt.as<ThreadBody>() != nullptr) return "a thread body";
+  if (stmt.as<Launch>() != nullptr) return "a kernel launch";
+  const auto* allocate = stmt.as<Allocate>();
+  if (allocate == nullptr) return {};
+  if (allocate->memory == Memory::Device) return "device memory";
+  if (allocate->offset) return "packed shared memory";
+  return allocate->scope == Scope::Thread ? "registers that last from stage to stage" : "";
+}
+
+}  // namespace
+}  // namespace codegen
+
+std::optional<Error> why_not_native(const Program& program) {
+  if (program.pipeline) {
+    return refusal({}, "a pipeline has no loops to compile before build-loops")
+        .help("run it on the simulator, with --on sim");
+  }
+  if (has_pending_bounds(program)) {
+    return refusal({}, "a program cannot run before infer-bounds").help("choose a later pass");
+  }
+  std::optional<Error> reason;
+  any_stmt(program.body, [&](const Stmt& stmt) {
+    const std::string_view construct = codegen::gpu_only_construct(stmt);
+    if (construct.empty()) return false;
+    reason = refusal(stmt.where(), "the CPU cannot run a program that has {}", construct)
+                 .help("run it on the simulator, with --on sim, or run the program from before the GPU passes");
+    return true;
+  });
+  return reason;
+}
+
+NativeProgram::NativeProgram(const Program& program, const Bindings& params, const Cancellation& cancellation) {
+  if (const std::optional<Error> reason = why_not_native(program)) throw Error(*reason);
+  codegen::Backend backend(cancellation);
+  backend.context().setDiscardValueNames(true);
+  const std::unique_ptr<llvm::Module> module = backend.new_module("program");
+  llvm::Function* body = codegen::declare_body(program, *module);
+  const ExactFloats exact(program);
+  codegen::HostEmitter(*body, exact, sites_).emit_program(program, params);
+  codegen::emit_entry(*body);
+  backend.optimize(*module);
+
+  object_ = std::make_unique<LoadedObject>(backend.emit(*module));
+  entry_ = reinterpret_cast<decltype(entry_)>(object_->address_of(codegen::entry_name));
+  processor_ = backend.processor();
+}
+
+NativeProgram::~NativeProgram() = default;
+
+}  // namespace stepwell

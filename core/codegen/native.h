@@ -1,0 +1,49 @@
+#pragma once
+
+// A program without kernels as machine code for this CPU, through LLVM's ORC. GPU loops become plain loops.
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/ir/evaluate.h"
+#include "core/support/error.h"
+
+namespace stepwell {
+
+/// What native code asks of its caller. A `site` is an index into NativeProgram::sites().
+struct NativeRuntime {
+  /// Memory for the Allocate at `site`. Where there is none, it must not return.
+  void* (*allocate)(NativeRuntime* self, int32_t site, int64_t elements) = nullptr;
+  void (*release)(NativeRuntime* self, int32_t site, int64_t elements, void* memory) = nullptr;
+  /// The Require at `site` does not hold; `values` has the Scalar::bits of each of its values. It must not return.
+  void (*refuse)(NativeRuntime* self, int32_t site, const uint64_t* values) = nullptr;
+};
+
+/// Why native code cannot run this program, if it cannot: its threads wait for one another, or it is not yet loops.
+std::optional<Error> why_not_native(const Program& program);
+
+class NativeProgram {
+ public:
+  /// Compiles at O3 for these values of the parameters. Throws why_not_native.
+  NativeProgram(const Program& program, const Bindings& params, const Cancellation& cancellation = {});
+  ~NativeProgram();
+
+  /// `arguments` has the address of each of Program::arguments. Nothing checks the accesses, and nothing can stop it,
+  /// so call it in a child process. It takes no lock and does not enter LLVM, which makes it safe after a fork.
+  void run(NativeRuntime& runtime, void* const* arguments) const { entry_(&runtime, arguments); }
+
+  [[nodiscard]] const std::vector<Stmt>& sites() const { return sites_; }
+  /// LLVM's name for the CPU, such as "znver3".
+  [[nodiscard]] const std::string& processor() const { return processor_; }
+
+ private:
+  std::unique_ptr<class LoadedObject> object_;
+  void (*entry_)(NativeRuntime*, void* const*) = nullptr;
+  std::vector<Stmt> sites_;
+  std::string processor_;
+};
+
+}  // namespace stepwell

@@ -1,0 +1,30 @@
+#pragma once
+
+// core/ir/arithmetic.h in LLVM instructions. None of them is undefined or poison for any operand.
+
+#include <llvm/IR/IRBuilder.h>
+
+#include "core/ir/scalar.h"
+
+namespace stepwell::codegen {
+
+using Builder = llvm::IRBuilder<>;
+
+/// As a value; a bool is an i1.
+llvm::Type* value_type(Builder& builder, Type type);
+/// In memory and as a parameter; a bool is an i8.
+llvm::Type* storage_type(Builder& builder, Type type);
+llvm::Value* to_storage(Builder& builder, Type type, llvm::Value* value);
+llvm::Value* from_storage(Builder& builder, Type type, llvm::Value* value);
+
+llvm::Constant* emit_constant(Builder& builder, Scalar value);
+llvm::Value* emit_cast(Builder& builder, Type to, Type from, llvm::Value* value);
+
+/// The name in C's maths library of an operation that no instruction does, such as "exp"; else empty.
+std::string_view library_function(Op op);
+
+/// `type` is that of the operands. Not for library functions.
+llvm::Value* emit_unary(Builder& builder, Op op, Type type, llvm::Value* a);
+llvm::Value* emit_binary(Builder& builder, Op op, Type type, llvm::Value* a, llvm::Value* b);
+
+}  // namespace stepwell::codegen

@@ -1,0 +1,116 @@
+#include "core/codegen/shared_arena.h"
+
+#include <algorithm>
+
+#include "core/device/architecture.h"
+#include "core/ir/evaluate.h"
+#include "core/ir/traverse.h"
+#include "core/support/error.h"
+#include "core/support/limits.h"
+
+namespace stepwell {
+namespace {
+
+const Allocate* as_shared(const Stmt& stmt) {
+  const auto* allocate = stmt.as<Allocate>();
+  return allocate != nullptr && allocate->memory == Memory::Shared ? allocate : nullptr;
+}
+
+bool lacks_offset(const Stmt& stmt) {
+  const Allocate* shared = as_shared(stmt);
+  return shared != nullptr && !shared->offset;
+}
+
+Expr folded(const Expr& expr) {
+  const std::optional<Scalar> value = evaluate(expr, {});
+  return value ? constant(*value) : expr;
+}
+
+Expr bytes_of(const Allocate& allocate) {
+  Expr bytes = allocate.buffer.type().bytes();
+  for (const Range& range : allocate.shape) bytes = bytes * max(range.end - range.begin, 0);
+  return bytes;
+}
+
+/// Lays out one kernel's arena, in terms of the kernel's scalars.
+class ArenaLayout {
+ public:
+  explicit ArenaLayout(Kernel& kernel) {
+    for (const Stmt& stmt : kernel.body) {
+      if (const auto* let = stmt.as<Let>()) lets_[let->var] = substitute(let->value, lets_);
+      const Allocate* shared = as_shared(stmt);
+      if (shared != nullptr && shared->offset) end_ = folded(max(end_, end_of(*shared, stmt)));
+    }
+    for (Stmt& stmt : kernel.body) {
+      if (!lacks_offset(stmt)) continue;
+      Allocate placed = *as_shared(stmt);
+      const int alignment = placed.buffer.type().bytes();
+      placed.offset = folded((end_ + (alignment - 1)) / alignment * alignment);
+      end_ = folded(end_of(placed, stmt));
+      stmt = stmt.rewritten(placed);
+    }
+  }
+
+  [[nodiscard]] const Expr& bytes() const { return end_; }
+
+ private:
+  [[nodiscard]] Expr end_of(const Allocate& shared, const Stmt& stmt) const {
+    Expr end = substitute(shared.offset + bytes_of(shared), lets_);
+    bool varies = end->has_load;
+    for_each_node(end, [&](const Expr& node) { varies |= node->op == Op::BlockIndex || node->op == Op::ThreadIndex; });
+    if (varies) {
+      throw refusal(stmt.where(), "the size of shared buffer {} is not known before the launch", shared.buffer.name())
+          .help("size it by the kernel's scalar parameters, or give every shared buffer an offset with 'at'");
+    }
+    return end;
+  }
+
+  Substitution lets_;
+  Expr end_ = 0;
+};
+
+}  // namespace
+
+Program place_shared_buffers(const Program& program) {
+  Program result = program;
+  for (Kernel& kernel : result.kernels) {
+    if (std::ranges::none_of(kernel.body, lacks_offset)) continue;
+    const ArenaLayout layout(kernel);
+    result.body = map_stmts(result.body, [&](const Stmt& stmt, Block& out) {
+      const auto* launch = stmt.as<Launch>();
+      if (launch == nullptr || launch->kernel != kernel.name) return out.push_back(stmt);
+      Substitution arguments;
+      for (size_t i = 0; i < kernel.scalars.size(); ++i) arguments[kernel.scalars[i]] = launch->scalars[i];
+      Launch grown = *launch;
+      grown.shared_bytes = substitute(layout.bytes(), arguments);
+      out.push_back(stmt.rewritten(grown));
+    });
+  }
+  return result;
+}
+
+std::optional<int64_t> static_arena_bytes(const Program& program, const Kernel& kernel) {
+  if (std::ranges::none_of(kernel.body, as_shared)) return 0;
+  std::optional<int64_t> largest;
+  const bool needs_dynamic = any_stmt(program.body, [&](const Stmt& stmt) {
+    const auto* launch = stmt.as<Launch>();
+    if (launch == nullptr || launch->kernel != kernel.name) return false;
+    const std::optional<int64_t> bytes = launch->shared_bytes ? evaluate_integer(launch->shared_bytes, {}) : 0;
+    largest = std::max(largest, bytes);
+    return !bytes || *bytes <= 0 || *bytes > Architecture::static_shared_bytes;
+  });
+  return needs_dynamic ? std::nullopt : largest;
+}
+
+std::optional<int64_t> constant_elements(const Allocate& allocate) {
+  int64_t elements = 1;
+  for (const Range& range : allocate.shape) {
+    const std::optional<int64_t> begin = evaluate_integer(range.begin, {});
+    const std::optional<int64_t> end = evaluate_integer(range.end, {});
+    if (!begin || !end) return std::nullopt;
+    elements = std::min(elements * std::max<int64_t>(*end - *begin, 0), limits::buffer_elements + 1);
+  }
+  return elements;
+}
+
+}  // namespace stepwell

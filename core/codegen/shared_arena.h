@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+
+#include "core/ir/program.h"
+
+namespace stepwell {
+
+/// Gives each shared buffer of a kernel that has no offset one past all the others, and makes the launches ask for the
+/// extra bytes. Returns the program as it is if every buffer has an offset, which is the case after pack-shared.
+Program place_shared_buffers(const Program& program);
+
+/// The size of the kernel's arena, if its PTX can declare it: the same small constant bounds every launch.
+std::optional<int64_t> static_arena_bytes(const Program& program, const Kernel& kernel);
+
+/// The elements of an allocation whose ranges are all constant. Saturates just past the largest buffer.
+std::optional<int64_t> constant_elements(const Allocate& allocate);
+
+}  // namespace stepwell
