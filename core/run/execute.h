@@ -22,7 +22,8 @@ struct ExecuteOptions {
   /// Auto takes CUDA if there is a GPU, else the simulator, and the CPU for a program without kernels.
   /// Where that target cannot run the snapshot, as before insert-copies on CUDA, Auto takes the simulator.
   Target target = Target::Auto;
-  /// A command to put in front of `stepwell-run`, such as "ssh host". With one, Auto never falls back for want of a GPU.
+  /// A command to put in front of `stepwell-run`, such as "ssh host". With one, Auto never falls back for want of a
+  /// GPU.
   std::string launcher;
   /// The architecture is the trace's. Checks and intermediates come from the simulator only.
   RunOptions run;

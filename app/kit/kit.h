@@ -1,0 +1,28 @@
+#pragma once
+
+// The GPU kit: a folder that tests Stepwell's kernels on a machine with nothing but an NVIDIA driver.
+
+#include <string>
+#include <vector>
+
+#include "core/exec/inputs.h"
+#include "core/trace/trace.h"
+
+namespace stepwell {
+
+struct KitProgram {
+  /// "samples-blur".
+  std::string name;
+  /// For the oldest architecture that the program fits, since every newer GPU can compile that PTX too.
+  Trace trace;
+  Inputs inputs;
+};
+
+/// Every `.pipe` file in samples/ and tests/programs/ that has a kernel. Throws if one does not compile.
+std::vector<KitProgram> kit_programs(const std::string& source_folder);
+
+/// Writes the runner, the script and a bundle for each program. Returns their size, and refuses 30 MB or more.
+size_t write_kit(const std::vector<KitProgram>& programs, const std::string& source_folder,
+                 const std::string& kit_folder);
+
+}  // namespace stepwell

@@ -1,0 +1,1 @@
+stepwell_library(run PUBLIC stepwell_trace stepwell_codegen stepwell_device PRIVATE stepwell_sim)

@@ -1,0 +1,82 @@
+#include "core/run/execute.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/codegen/native.h"
+#include "core/device/discovery.h"
+#include "core/exec/simulator.h"
+#include "core/ir/traverse.h"
+#include "core/run/targets.h"
+#include "core/support/text.h"
+
+namespace stepwell {
+namespace {
+
+constexpr std::array<std::string_view, 4> target_names = {"auto", "cuda", "sim", "cpu"};
+
+bool has_gpu_code(const Program& program) {
+  return any_stmt(program.body, [](const Stmt& stmt) {
+    const auto* loop = stmt.as<For>();
+    return stmt.as<Launch>() != nullptr || stmt.as<GpuRegion>() != nullptr || (loop != nullptr && loop->on_gpu());
+  });
+}
+
+/// The lowered program stands for the last one before the GPU passes. Any other snapshot was asked for by name, and
+/// running another in its place would mislead.
+const Snapshot& snapshot_for_cpu(const Trace& trace, const Snapshot& snapshot) {
+  if (!snapshot.program.next_pass.empty() || !has_gpu_code(snapshot.program)) return snapshot;
+  for (size_t i = 1; i < trace.snapshots.size(); ++i) {
+    if (trace.snapshots[i].pass->phase == "GPU") return trace.snapshots[i - 1];
+  }
+  return snapshot;
+}
+
+struct Choice {
+  Target target;
+  std::string reason;
+};
+
+Choice choose_target(const Trace& trace, const Program& program, const ExecuteOptions& options) {
+  if (options.target != Target::Auto) return {options.target};
+  if (!has_gpu_code(program)) return {why_not_native(program) ? Target::Sim : Target::Cpu};
+  if (why_not_cuda(program)) return {Target::Sim, "only the simulator runs a program from before insert-copies"};
+  if (!options.launcher.empty()) return {Target::Cuda};
+
+  const GpuSurvey survey = survey_gpus({}, options.run.cancellation);
+  if (survey.gpus.empty()) return {Target::Sim, survey.why_not};
+  const Gpu& gpu = survey.gpus.front();
+  if (gpu.capability >= trace.architecture->capability) return {Target::Cuda};
+  return {Target::Sim,
+          fmt::format("{} is sm_{}, and cannot run code for {}", gpu.name, gpu.capability, trace.architecture->name)};
+}
+
+}  // namespace
+
+std::string_view to_string(Target target) {
+  return target_names[static_cast<size_t>(target)];
+}
+
+Target parse_target(std::string_view name) {
+  const auto* found = std::ranges::find(target_names, name);
+  if (found != target_names.end()) return static_cast<Target>(found - target_names.begin());
+  throw refusal({}, "unknown target '{}'", name)
+      .help("the targets are " + list_of({target_names.begin(), target_names.end()}));
+}
+
+Execution execute(const Trace& trace, const Snapshot& snapshot, const Inputs& inputs, const ExecuteOptions& options) {
+  ExecuteOptions settled = options;
+  settled.run.architecture = trace.architecture;
+  const Choice choice = choose_target(trace, snapshot.program, options);
+  if (choice.target == Target::Cuda) return execute_on_cuda(trace, snapshot, inputs, settled);
+  if (choice.target == Target::Cpu) return execute_on_cpu(snapshot_for_cpu(trace, snapshot), inputs, settled.run);
+
+  Execution execution{.ran_on = Target::Sim,
+                      .device = "the simulator",
+                      .snapshot = snapshot.name,
+                      .result = simulate(snapshot.program, inputs, settled.run)};
+  if (!choice.reason.empty()) execution.notes.push_back("simulated, because " + choice.reason);
+  return execution;
+}
+
+}  // namespace stepwell

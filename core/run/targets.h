@@ -1,0 +1,27 @@
+#pragma once
+
+// The targets behind `execute` that are not the simulator.
+
+#include "core/device/bundle.h"
+#include "core/run/execute.h"
+
+namespace stepwell {
+
+/// Why a GPU cannot run this program, if it cannot: it has not been through insert-copies.
+std::optional<Error> why_not_cuda(const Program& program);
+
+struct CompiledBundle {
+  /// Without inputs or right outputs.
+  Bundle bundle;
+  /// For each line of the bundle's program, what it was printed from.
+  std::vector<ListingLine> lines;
+};
+
+/// Throws why_not_cuda.
+CompiledBundle compile_bundle(const Trace& trace, const Program& program, const Cancellation& cancellation);
+
+Execution execute_on_cuda(const Trace& trace, const Snapshot& snapshot, const Inputs& inputs,
+                          const ExecuteOptions& options);
+Execution execute_on_cpu(const Snapshot& snapshot, const Inputs& inputs, const RunOptions& options);
+
+}  // namespace stepwell
