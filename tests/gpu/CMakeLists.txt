@@ -1,0 +1,48 @@
+stepwell_library(gpu_fixtures SOURCES fixtures.cpp every_operation.cpp
+                 PUBLIC stepwell_run stepwell_sim GTest::gmock)
+target_compile_options(stepwell_gpu_fixtures PRIVATE -O0)
+add_dependencies(stepwell_gpu_fixtures stepwell-run)
+
+stepwell_test(gpu SOURCES *_test.cpp LINK stepwell_gpu_fixtures)
+
+# The same folders as core/device/toolkit.cpp.
+if(DEFINED ENV{CUDA_HOME})
+  set(cuda_roots $ENV{CUDA_HOME})
+else()
+  find_program(ptxas_on_path ptxas NO_CACHE)
+  get_filename_component(ptxas_root "${ptxas_on_path}" REALPATH)
+  get_filename_component(ptxas_root "${ptxas_root}/../.." ABSOLUTE)
+  set(cuda_roots $ENV{CUDA_PATH} ${ptxas_root} ${PROJECT_BINARY_DIR}/cuda /usr/local/cuda /opt/cuda /usr/lib/cuda
+      /usr/lib/nvidia-cuda-toolkit)
+endif()
+find_path(cuda_include cuda.h PATHS ${cuda_roots} PATH_SUFFIXES include targets/x86_64-linux/include
+          NO_DEFAULT_PATH NO_CACHE)
+find_program(ptxas ptxas PATHS ${cuda_roots} PATH_SUFFIXES bin NO_DEFAULT_PATH NO_CACHE)
+find_file(libdevice libdevice.10.bc PATHS ${cuda_roots} PATH_SUFFIXES nvvm/libdevice libdevice NO_DEFAULT_PATH NO_CACHE)
+
+if(NOT (cuda_include AND ptxas AND libdevice))
+  set(reason "SKIPPED: the tests of ptxas, stepwell-run and the GPU kit need cuda.h, ptxas and libdevice. Set CUDA_HOME.")
+  message(WARNING ${reason})
+  add_test(NAME gpu_toolkit COMMAND ${CMAKE_COMMAND} -E echo ${reason})
+  set_tests_properties(gpu_toolkit PROPERTIES SKIP_REGULAR_EXPRESSION SKIPPED)
+  return()
+endif()
+
+find_library(BOOST_CONTEXT_LIBRARY boost_context REQUIRED)
+add_library(stand_in_driver SHARED stand_in/api.cpp stand_in/device.cpp stand_in/ptx_module.cpp)
+set_target_properties(stand_in_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/stand-in)
+target_include_directories(stand_in_driver SYSTEM PRIVATE ${cuda_include})
+target_link_libraries(stand_in_driver PRIVATE stepwell_architecture ${BOOST_CONTEXT_LIBRARY} ${CMAKE_DL_LIBS})
+
+stepwell_library(twin SOURCES stand_in/twin.cpp PUBLIC stepwell_run PRIVATE stepwell_llvm)
+target_compile_definitions(stepwell_twin PRIVATE STEPWELL_C_COMPILER="${CMAKE_C_COMPILER}"
+                           STEPWELL_STAND_IN="$<TARGET_FILE:stand_in_driver>")
+add_dependencies(stepwell_twin stand_in_driver)
+
+if(TARGET stepwell_kit)
+stepwell_test(gpu_toolkit SOURCES toolkit/*.cpp LINK stepwell_gpu_fixtures stepwell_twin stepwell_kit)
+else()
+stepwell_test(gpu_toolkit SOURCES toolkit/driver_test.cpp LINK stepwell_gpu_fixtures stepwell_twin)
+endif()
+target_include_directories(gpu_toolkit_test SYSTEM PRIVATE ${cuda_include})

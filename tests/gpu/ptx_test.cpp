@@ -1,0 +1,169 @@
+#include "core/codegen/ptx.h"
+
+#include <algorithm>
+#include <future>
+#include <sstream>
+
+#include "tests/gpu/fixtures.h"
+
+namespace stepwell::test {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+KernelCode code_of(const std::string& text, const CodeOptions& options = {}) {
+  return generate_kernel_code(trace_of(text).result().program, default_architecture(), options);
+}
+
+std::string ptx_of(const std::string& text) {
+  return code_of(text).ptx.text;
+}
+
+/// The source line of the first line of generated text that holds `needle`.
+int source_line_of(const GeneratedText& generated, const std::string& needle) {
+  EXPECT_EQ(generated.sources.size(), std::ranges::count(generated.text, '\n'));
+  std::istringstream lines(generated.text);
+  std::string line;
+  for (size_t number = 0; std::getline(lines, line); ++number) {
+    if (line.find(needle) != std::string::npos) return generated.sources.at(number).line;
+  }
+  return -1;
+}
+
+TEST(Ptx, HasFmaReadOnlyLoadsLaunchBoundsAndLines) {
+  const std::string ptx = ptx_of(two_stages);
+  EXPECT_THAT(ptx, HasSubstr("fma.rn.f32"));
+  EXPECT_THAT(ptx, HasSubstr("ld.global.nc"));
+  EXPECT_THAT(ptx, HasSubstr(".reqntid 33, 1, 1"));
+  EXPECT_THAT(ptx, HasSubstr(".loc\t1 9 5"));
+  EXPECT_THAT(ptx, HasSubstr("bar.sync"));
+  EXPECT_THAT(ptx, Not(ContainsRegex("\\.target[^\n]*debug")));
+}
+
+TEST(Ptx, NamesEachArchitectureAtItsLowestVersion) {
+  const Trace trace = trace_of(two_stages);
+  for (const Architecture& architecture : architectures()) {
+    EXPECT_THAT(generate_kernel_code(trace.result().program, architecture).ptx.text,
+                HasSubstr(fmt::format(".version {}.{}\n.target {}\n", architecture.lowest_ptx / 10,
+                                      architecture.lowest_ptx % 10, architecture.name)));
+  }
+}
+
+TEST(Ptx, MapsLinesToTheirStatements) {
+  const KernelCode code = code_of(two_stages, {.with_llvm_ir = true});
+  EXPECT_EQ(source_line_of(code.ptx, "fma.rn"), 9);
+  EXPECT_EQ(source_line_of(code.ptx, "bar.sync"), 11);
+  EXPECT_EQ(source_line_of(code.ptx, "st.global"), 12);
+  EXPECT_EQ(source_line_of(code.ptx, ".version"), 0);
+  EXPECT_EQ(source_line_of(code.llvm_ir, "fmul"), 9);
+  EXPECT_EQ(source_line_of(code.llvm_ir, "call void @llvm.nvvm.barrier"), 11);
+  EXPECT_EQ(source_line_of(code.llvm_ir, "fsub"), 12);
+  EXPECT_EQ(code.ptx.text, ptx_of(two_stages));
+  EXPECT_EQ(code_of(two_stages).llvm_ir.text, "");
+}
+
+TEST(Ptx, DividesAndTakesRootsExactly) {
+  const std::string ptx = ptx_of(kernel_program("out[thread.x] = in[0]/sqrt(in[thread.x])"));
+  EXPECT_THAT(ptx, HasSubstr("div.rn.f32"));
+  EXPECT_THAT(ptx, HasSubstr("sqrt.rn.f32"));
+}
+
+TEST(Ptx, DoesNotContractWhatDecidesAnInteger) {
+  for (const char* body : {
+           "out[thread.x] = f32(i32(in[thread.x]*3.1f + 0.5f))",
+           "out[thread.x] = select(in[thread.x]*3.1f + 0.5f < 2.0f, 1.0f, 7.0f)",
+           "let t = in[thread.x]*3.1f\nlet u = f64(t + 0.5f)\nout[thread.x] = in[i32(u)]",
+           "let t = in[thread.x]*3.1f + 0.5f\nif t > 1.0f { out[thread.x] = t }",
+           "shared s: f32[64]\ns[thread.x] = in[thread.x]*3.1f + 0.5f\nbarrier shared\nout[thread.x] = f32(u8(s[0]))",
+       }) {
+    const std::string ptx = ptx_of(kernel_program(body));
+    EXPECT_THAT(ptx, Not(HasSubstr("fma"))) << body;
+    // Without `.rn`, ptxas would contract them.
+    EXPECT_THAT(ptx, HasSubstr("mul.rn.f32")) << body;
+    EXPECT_THAT(ptx, HasSubstr("add.rn.f32")) << body;
+  }
+}
+
+TEST(Ptx, FollowsADecisionBackThroughCopiesAndLaunches) {
+  const std::string program = kernel_program("out[thread.x] = in[thread.x]*3.1f + 0.5f");
+  EXPECT_THAT(ptx_of(program + "out[0] = out[1]"), HasSubstr("fma"));
+  EXPECT_THAT(ptx_of(program + "out[0] = out[i32(out[1])]"), Not(HasSubstr("fma")));
+}
+
+TEST(Ptx, ContractsTheRestOfAKernelThatDecides) {
+  EXPECT_THAT(ptx_of(kernel_program("let t = in[1]*3.1f\nout[thread.x] = in[i32(in[0]*2.5f + 1.0f)] + t")),
+              HasSubstr("fma"));
+}
+
+TEST(Ptx, KeepsSmallArraysInRegisters) {
+  const std::string ptx = ptx_of(kernel_program(R"(
+    register sums: f32[12, 12]
+    for y in 0..12 { for x in 0..12 { sums[x, y] = 0.0f } }
+    for k in 0..i32(in[0]) {
+      for y in 0..12 {
+        for x in 0..12 {
+          let column = x
+          sums[column, y] = sums[column, y] + in[k + x]*in[k + y + thread.x]
+        }
+      }
+    }
+    for y in 0..12 { for x in 0..12 { out[thread.x] = out[thread.x]*sums[x, y] } })"));
+  EXPECT_THAT(ptx, Not(HasSubstr(".local")));
+}
+
+TEST(Ptx, RefusesPrivateArraysThatAThreadCannotHold) {
+  const auto refusal_of = [](const std::string& size) {
+    return diagnostic_of(ErrorKind::Refused, [&] { ptx_of(kernel_program("alloc t: f32[" + size + "]")); });
+  };
+  EXPECT_THAT(refusal_of("thread.x + 1").message, HasSubstr("must be a constant"));
+  EXPECT_THAT(refusal_of("200000").message, HasSubstr("800000 bytes"));
+  EXPECT_EQ(refusal_of("200000").where.line, 5);
+}
+
+TEST(Ptx, KeepsGlobalAccessesOnTheirSideOfABarrier) {
+  // Were `out` noalias, LLVM would drop the first store, and forward it to the load.
+  const std::string ptx = ptx_of(kernel_program(R"(
+    out[thread.x] = 1.0f
+    barrier global
+    out[thread.x] = out[thread.x] + 1.0f)"));
+  EXPECT_THAT(ptx, ContainsRegex("st\\.global.*bar\\.sync.*ld\\.global\\.b32.*st\\.global"));
+}
+
+TEST(Ptx, DeclaresASmallConstantArenaAndAsksForAnyOther) {
+  const KernelCode fixed = code_of(reverse_through_shared(12200));
+  EXPECT_FALSE(fixed.entries.at(0).dynamic_shared);
+  EXPECT_THAT(fixed.ptx.text, HasSubstr(".shared .align 16 .b8 reverse_kernel_shared[48800]"));
+  for (const std::string& text : {reverse_through_shared(12300), reverse_through_shared(100, true)}) {
+    const KernelCode code = code_of(text);
+    EXPECT_TRUE(code.entries.at(0).dynamic_shared);
+    EXPECT_THAT(code.ptx.text, HasSubstr(".extern .shared .align 16 .b8 reverse_kernel_shared[]"));
+  }
+}
+
+TEST(Ptx, SaysWhereLibdeviceIsNeededAndHowToGetIt) {
+  const TemporaryFolder empty;
+  const Setting home("CUDA_HOME", empty.path());
+  EXPECT_FALSE(code_of(two_stages).uses_libdevice);
+  const Diagnostic error = diagnostic_of(ErrorKind::Missing, [] { ptx_of(kernel_program("out[0] = exp(in[0])")); });
+  EXPECT_THAT(error.message, HasSubstr("exp on a GPU needs libdevice.10.bc"));
+  EXPECT_THAT(error.help, HasSubstr(empty.path()));
+  EXPECT_EQ(error.where.line, 5);
+}
+
+TEST(Ptx, StopsWhenCancelled) {
+  const CodeOptions options;
+  options.cancellation.request();
+  diagnostic_of(ErrorKind::Cancelled, [&] { code_of(two_stages, options); });
+}
+
+TEST(Ptx, IsTheSameOnSeveralThreadsAtOnce) {
+  std::vector<std::future<std::string>> results(8);
+  for (auto& result : results) result = std::async(std::launch::async, ptx_of, two_stages);
+  const std::string alone = ptx_of(two_stages);
+  for (auto& result : results) EXPECT_EQ(result.get(), alone);
+}
+
+}  // namespace
+}  // namespace stepwell::test

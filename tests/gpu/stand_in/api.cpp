@@ -1,0 +1,391 @@
+// A libcuda.so.1 for tests. It holds its caller to the rules in cuda.h, and runs a kernel's twin on the CPU.
+// It exports only the names that cuda.h chooses, such as cuMemAlloc_v2. The environment sets it up:
+//
+//   STAND_IN_TWINS     the folder of twins
+//   STAND_IN_GPU       a compute capability such as 86 (default 90), or 0 for no GPU
+//   STAND_IN_PTX       the newest PTX version that it knows, such as 63 (default 90)
+//   STAND_IN_MEMORY    the largest allocation, in bytes (default 1 GiB)
+//   STAND_IN_FAIL      the number of a call that is to fail, counting from 1
+//   STAND_IN_CLOCK     if 1, the nth interval lasts n ms; otherwise each is NaN, so that none passes for a GPU's time
+
+#include <cuda.h>
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <limits>
+#include <list>
+
+#include "core/device/architecture.h"
+#include "tests/gpu/stand_in/device.h"
+#include "tests/gpu/stand_in/ptx_module.h"
+#include "tests/gpu/stand_in/twin_abi.h"
+
+using stepwell::Architecture;
+using namespace stepwell::stand_in;
+
+struct CUctx_st {
+  int references = 0;
+  /// A kernel's fault. It shows once something has waited for the kernel, and then lasts.
+  CUresult fault = CUDA_SUCCESS;
+  bool fault_seen = false;
+};
+
+struct CUfunc_st {
+  std::string name;
+  PtxEntry entry;
+  void (*thread)(void* const*) = nullptr;
+  size_t most_dynamic_shared_bytes = 0;
+};
+
+struct CUmod_st {
+  std::list<CUfunc_st> functions;
+};
+
+struct CUevent_st {
+  bool timed = true;
+  bool recorded = false;
+  bool complete = false;
+};
+
+namespace {
+
+/// A C API has nowhere else to keep it.
+struct State {
+  bool initialized = false;
+  long calls = 0;
+  int intervals = 0;
+  CUctx_st context;
+  DeviceMemory memory;
+  std::list<CUmod_st> modules;
+  std::list<CUevent_st> events;
+} state;
+thread_local CUcontext current_context = nullptr;
+
+long setting(const char* name, long otherwise) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? std::strtol(value, nullptr, 10) : otherwise;
+}
+
+int capability() {
+  return setting("STAND_IN_GPU", 90);
+}
+
+size_t most_shared_bytes() {
+  const auto known = stepwell::architectures();
+  const auto found = std::ranges::find(known, capability(), &Architecture::capability);
+  return found != known.end() ? found->shared_bytes_per_block : Architecture::static_shared_bytes;
+}
+
+size_t memory_bytes() {
+  return setting("STAND_IN_MEMORY", 1 << 30);
+}
+
+template <class T>
+bool is_live(const std::list<T>& list, const T* handle) {
+  return std::ranges::any_of(list, [&](const T& item) { return &item == handle; });
+}
+
+bool is_live(CUfunction function) {
+  return std::ranges::any_of(state.modules,
+                             [&](const CUmod_st& module) { return is_live(module.functions, function); });
+}
+
+template <class T>
+CUresult destroy(std::list<T>& list, const T* handle) {
+  return list.remove_if([&](const T& item) { return &item == handle; }) == 1 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
+enum class Needs { Nothing, Init, Context };
+
+/// What every call goes through: the planned failure, and the state that the call needs.
+template <class Body>
+CUresult call(Needs needs, const Body& body) {
+  if (++state.calls == setting("STAND_IN_FAIL", 0)) {
+    std::fputs("stand-in: failing as planned\n", stderr);
+    return CUDA_ERROR_UNKNOWN;
+  }
+  if (needs != Needs::Nothing && !state.initialized) return CUDA_ERROR_NOT_INITIALIZED;
+  if (needs == Needs::Context && (current_context == nullptr || state.context.references == 0))
+    return CUDA_ERROR_INVALID_CONTEXT;
+  if (needs == Needs::Context && state.context.fault_seen) return state.context.fault;
+  return body();
+}
+
+template <class T, class Value>
+CUresult give(T* result, Value value) {
+  if (result == nullptr) return CUDA_ERROR_INVALID_VALUE;
+  *result = value;
+  return CUDA_SUCCESS;
+}
+
+CUresult synchronize() {
+  for (CUevent_st& event : state.events) event.complete = event.recorded;
+  state.context.fault_seen = state.context.fault != CUDA_SUCCESS;
+  return state.context.fault;
+}
+
+CUresult copy(void* to, const void* from, CUdeviceptr on_device, size_t bytes) {
+  if (to == nullptr || from == nullptr || !state.memory.contains(on_device, bytes)) return CUDA_ERROR_INVALID_VALUE;
+  if (const CUresult fault = synchronize(); fault != CUDA_SUCCESS) return fault;
+  state.memory.set_accessible(true);
+  std::memcpy(to, from, bytes);
+  state.memory.set_accessible(false);
+  return CUDA_SUCCESS;
+}
+
+CUresult load_module(CUmodule* module, const std::string& text, std::string& log) {
+  const PtxModule ptx = read_ptx(text);
+  if (ptx.version > setting("STAND_IN_PTX", 90)) {
+    log = fmt::format("Unsupported .version {}.{}", ptx.version / 10, ptx.version % 10);
+    return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+  }
+  const char* twins = std::getenv("STAND_IN_TWINS");
+  void* twin = dlopen(twin_path(twins != nullptr ? twins : ".", text).c_str(), RTLD_NOW);
+  if (twin == nullptr) log = fmt::format("no twin for this PTX: {}", dlerror());
+  if (ptx.target > capability()) log = "the .target is newer than the GPU";
+  CUmod_st loaded;
+  for (const auto& [name, entry] : ptx.entries) {
+    if (entry.static_shared_bytes > Architecture::static_shared_bytes) log = name + " uses too much shared data";
+    if (!log.empty()) break;
+    loaded.functions.push_back({name, entry,
+                                reinterpret_cast<void (*)(void* const*)>(dlsym(twin, (name + entry_suffix).c_str())),
+                                Architecture::static_shared_bytes - entry.static_shared_bytes});
+  }
+  return log.empty() ? give(module, &state.modules.emplace_back(std::move(loaded))) : CUDA_ERROR_INVALID_PTX;
+}
+
+bool is_valid_shape(const Grid& grid, const PtxEntry& entry) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (grid.blocks[axis] < 1 || grid.blocks[axis] > Architecture::max_grid[axis]) return false;
+    if (grid.threads[axis] < 1 || grid.threads[axis] > Architecture::max_block[axis]) return false;
+  }
+  return grid.threads[0] * grid.threads[1] * grid.threads[2] <= entry.most_threads &&
+         grid.threads == entry.required_block.value_or(grid.threads);
+}
+
+void run_kernel(Grid grid, const PtxEntry& entry, void* const* given) {
+  // Only as many bytes of each parameter as the PTX declares reach the kernel.
+  std::vector<uint64_t> values(entry.parameter_bytes.size(), ~uint64_t{0});
+  std::vector<void*> parameters;
+  parameters.reserve(values.size());
+  for (size_t i = 0; i < values.size(); ++i)
+    parameters.push_back(std::memcpy(&values[i], given[i], entry.parameter_bytes[i]));
+  grid.parameters = parameters.data();
+  state.memory.set_accessible(true);
+  if (!run_grid(grid) || state.memory.margins_changed()) state.context.fault = CUDA_ERROR_ILLEGAL_ADDRESS;
+  state.memory.set_accessible(false);
+}
+
+struct ErrorText {
+  CUresult code;
+  const char* name;
+  const char* text;
+};
+
+CUresult describe_error(CUresult code, const char* ErrorText::* part, const char** result) {
+  static constexpr std::array<ErrorText, 5> known = {{
+      {CUDA_ERROR_OUT_OF_MEMORY, "CUDA_ERROR_OUT_OF_MEMORY", "out of memory"},
+      {CUDA_ERROR_NO_DEVICE, "CUDA_ERROR_NO_DEVICE", "no CUDA-capable device is detected"},
+      {CUDA_ERROR_INVALID_PTX, "CUDA_ERROR_INVALID_PTX", "a PTX JIT compilation failed"},
+      {CUDA_ERROR_UNSUPPORTED_PTX_VERSION, "CUDA_ERROR_UNSUPPORTED_PTX_VERSION", "the PTX is too new"},
+      {CUDA_ERROR_ILLEGAL_ADDRESS, "CUDA_ERROR_ILLEGAL_ADDRESS", "an illegal memory access was encountered"},
+  }};
+  const auto* found = std::ranges::find(known, code, &ErrorText::code);
+  *result = found != known.end() ? found->*part : nullptr;
+  return found != known.end() ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): cuda.h has a style of its own.
+
+CUresult cuGetErrorName(CUresult code, const char** name) {
+  return describe_error(code, &ErrorText::name, name);
+}
+
+CUresult cuGetErrorString(CUresult code, const char** text) {
+  return describe_error(code, &ErrorText::text, text);
+}
+
+CUresult cuInit(unsigned flags) {
+  return call(Needs::Nothing, [&] {
+    if (flags != 0) return CUDA_ERROR_INVALID_VALUE;
+    state.initialized = capability() != 0;
+    return state.initialized ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
+  });
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  return call(Needs::Nothing, [&] { return give(version, 12040); });
+}
+
+CUresult cuDeviceGetCount(int* count) {
+  return call(Needs::Init, [&] { return give(count, 1); });
+}
+
+CUresult cuDeviceGet(CUdevice* device, int index) {
+  return call(Needs::Init, [&] { return index == 0 ? give(device, 0) : CUDA_ERROR_INVALID_DEVICE; });
+}
+
+CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
+  return call(Needs::Init, [&] {
+    if (device != 0) return CUDA_ERROR_INVALID_DEVICE;
+    std::snprintf(name, length, "Stand-in driver (no GPU)");
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuDeviceTotalMem(size_t* bytes, CUdevice device) {
+  return call(Needs::Init, [&] { return device == 0 ? give(bytes, memory_bytes()) : CUDA_ERROR_INVALID_DEVICE; });
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
+  return call(Needs::Init, [&] {
+    if (device != 0) return CUDA_ERROR_INVALID_DEVICE;
+    switch (attribute) {
+      case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return give(value, capability() / 10);
+      case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return give(value, capability() % 10);
+      case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return give(value, 1);
+      case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return give(value, most_shared_bytes());
+      default: return CUDA_ERROR_INVALID_VALUE;
+    }
+  });
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  return call(Needs::Init, [&] {
+    if (device != 0) return CUDA_ERROR_INVALID_DEVICE;
+    ++state.context.references;
+    return give(context, &state.context);
+  });
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
+  return call(Needs::Init, [&] {
+    if (device != 0) return CUDA_ERROR_INVALID_DEVICE;
+    if (state.context.references == 0) return CUDA_ERROR_INVALID_CONTEXT;
+    // Stricter than NVIDIA's driver, so that every test is also a test for leaks.
+    const bool leaks = !state.memory.empty() || !state.modules.empty() || !state.events.empty();
+    return --state.context.references == 0 && leaks ? CUDA_ERROR_ILLEGAL_STATE : CUDA_SUCCESS;
+  });
+}
+
+CUresult cuCtxSetCurrent(CUcontext context) {
+  return call(Needs::Init, [&] {
+    return context == nullptr || context == &state.context ? give(&current_context, context)
+                                                           : CUDA_ERROR_INVALID_CONTEXT;
+  });
+}
+
+CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count, CUjit_option* options, void** values) {
+  return call(Needs::Context, [&] {
+    char* log_buffer = nullptr;
+    size_t log_bytes = 0;
+    for (unsigned i = 0; i < count; ++i) {
+      if (options[i] == CU_JIT_ERROR_LOG_BUFFER) log_buffer = static_cast<char*>(values[i]);
+      if (options[i] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES) log_bytes = reinterpret_cast<size_t>(values[i]);
+    }
+    std::string log;
+    const CUresult result = load_module(module, static_cast<const char*>(image), log);
+    if (log_buffer != nullptr) std::snprintf(log_buffer, log_bytes, "%s", log.c_str());
+    return result;
+  });
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+  return call(Needs::Context, [&] { return destroy(state.modules, module); });
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  return call(Needs::Context, [&] {
+    if (!is_live(state.modules, module)) return CUDA_ERROR_INVALID_HANDLE;
+    const auto found = std::ranges::find(module->functions, name, &CUfunc_st::name);
+    return found != module->functions.end() ? give(function, &*found) : CUDA_ERROR_NOT_FOUND;
+  });
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+  return call(Needs::Context, [&] {
+    if (!is_live(function)) return CUDA_ERROR_INVALID_HANDLE;
+    const bool fits = value >= 0 && value + function->entry.static_shared_bytes <= most_shared_bytes();
+    if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || !fits) return CUDA_ERROR_INVALID_VALUE;
+    return give(&function->most_dynamic_shared_bytes, value);
+  });
+}
+
+CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
+  return call(Needs::Context, [&] {
+    if (bytes == 0) return CUDA_ERROR_INVALID_VALUE;
+    const uint64_t allocated = bytes <= memory_bytes() ? state.memory.allocate(bytes) : 0;
+    return allocated != 0 ? give(address, allocated) : CUDA_ERROR_OUT_OF_MEMORY;
+  });
+}
+
+CUresult cuMemFree(CUdeviceptr address) {
+  return call(Needs::Context, [&] { return state.memory.release(address) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE; });
+}
+
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t bytes) {
+  return call(Needs::Context, [&] { return copy(reinterpret_cast<void*>(to), from, to, bytes); });
+}
+
+CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t bytes) {
+  return call(Needs::Context, [&] { return copy(to, reinterpret_cast<const void*>(from), from, bytes); });
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                        unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void** parameters,
+                        void** extra) {
+  return call(Needs::Context, [&] {
+    if (!is_live(function) || stream != nullptr) return CUDA_ERROR_INVALID_HANDLE;
+    const PtxEntry& entry = function->entry;
+    const Grid grid = {function->thread,
+                       nullptr,
+                       {grid_x, grid_y, grid_z},
+                       {block_x, block_y, block_z},
+                       entry.static_shared_bytes + shared_bytes};
+    const bool has_parameters = extra == nullptr && (parameters != nullptr || entry.parameter_bytes.empty());
+    if (!is_valid_shape(grid, entry) || shared_bytes > function->most_dynamic_shared_bytes || !has_parameters)
+      return CUDA_ERROR_INVALID_VALUE;
+    if (state.context.fault == CUDA_SUCCESS) run_kernel(grid, entry, parameters);
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned flags) {
+  return call(Needs::Context, [&] {
+    return give(event, &state.events.emplace_back(CUevent_st{.timed = (flags & CU_EVENT_DISABLE_TIMING) == 0}));
+  });
+}
+
+CUresult cuEventDestroy(CUevent event) {
+  return call(Needs::Context, [&] { return destroy(state.events, event); });
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  return call(Needs::Context, [&] {
+    if (!is_live(state.events, event) || stream != nullptr) return CUDA_ERROR_INVALID_HANDLE;
+    return give(event, CUevent_st{.timed = event->timed, .recorded = true});
+  });
+}
+
+CUresult cuEventSynchronize(CUevent event) {
+  return call(Needs::Context, [&] { return is_live(state.events, event) ? synchronize() : CUDA_ERROR_INVALID_HANDLE; });
+}
+
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  return call(Needs::Context, [&] {
+    for (const CUevent_st* event : {start, end}) {
+      if (!is_live(state.events, event) || !event->recorded || !event->timed) return CUDA_ERROR_INVALID_HANDLE;
+      if (!event->complete) return CUDA_ERROR_NOT_READY;
+    }
+    const bool scripted = setting("STAND_IN_CLOCK", 0) == 1;
+    return give(milliseconds,
+                scripted ? static_cast<float>(++state.intervals) : std::numeric_limits<float>::quiet_NaN());
+  });
+}
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

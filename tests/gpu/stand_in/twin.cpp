@@ -1,0 +1,109 @@
+#include "tests/gpu/stand_in/twin.h"
+
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/IRBuilder.h>
+
+#include "core/codegen/kernel_module.h"
+#include "core/codegen/ptx.h"
+#include "core/device/process.h"
+#include "tests/gpu/stand_in/twin_abi.h"
+
+namespace stepwell::stand_in {
+namespace {
+
+void replace_intrinsic(llvm::Function& intrinsic) {
+  llvm::Module& module = *intrinsic.getParent();
+  const llvm::StringRef name = intrinsic.getName();
+  for (llvm::User* user : llvm::make_early_inc_range(intrinsic.users())) {
+    auto* call = llvm::cast<llvm::CallInst>(user);
+    llvm::IRBuilder<> builder(call);
+    if (name.starts_with("llvm.nvvm.barrier.cta.sync")) {
+      builder.CreateCall(module.getOrInsertFunction("stand_in_barrier", builder.getVoidTy()));
+    } else if (name.contains(".sreg.tid.") || name.contains(".sreg.ctaid.")) {
+      const char* replacement = name.contains(".tid.") ? "stand_in_thread_index" : "stand_in_block_index";
+      const llvm::FunctionCallee callee =
+          module.getOrInsertFunction(replacement, builder.getInt32Ty(), builder.getInt32Ty());
+      call->replaceAllUsesWith(builder.CreateCall(callee, {builder.getInt32(name.back() - 'x')}));
+    } else {
+      throw internal_error("the stand-in has nothing for {}", name.str());
+    }
+    call->eraseFromParent();
+  }
+  intrinsic.eraseFromParent();
+}
+
+/// Each kernel has at most one shared variable, its arena, so all can have the same place.
+void replace_shared_variables(llvm::Module& module) {
+  llvm::GlobalVariable* shared = nullptr;
+  for (llvm::GlobalVariable& variable : llvm::make_early_inc_range(module.globals())) {
+    if (shared == nullptr) {
+      shared = &variable;
+      shared->setInitializer(nullptr);
+      shared->setLinkage(llvm::GlobalValue::ExternalLinkage);
+      shared->setDSOLocal(false);
+      shared->setName("stand_in_shared");
+    } else {
+      variable.replaceAllUsesWith(shared);
+      variable.eraseFromParent();
+    }
+  }
+}
+
+void add_twin_entry(llvm::Function& kernel) {
+  kernel.setCallingConv(llvm::CallingConv::C);
+  kernel.setLinkage(llvm::GlobalValue::InternalLinkage);
+  llvm::IRBuilder<> builder(kernel.getContext());
+  llvm::Type* pointer = builder.getPtrTy();
+  llvm::Function* entry =
+      llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), {pointer}, false),
+                             llvm::Function::ExternalLinkage, kernel.getName() + entry_suffix, kernel.getParent());
+  builder.SetInsertPoint(llvm::BasicBlock::Create(kernel.getContext(), "", entry));
+  std::vector<llvm::Value*> arguments;
+  for (const llvm::Argument& parameter : kernel.args()) {
+    llvm::Value* address =
+        builder.CreateLoad(pointer, builder.CreateConstGEP1_32(pointer, entry->getArg(0), parameter.getArgNo()));
+    arguments.push_back(builder.CreateLoad(parameter.getType(), address));
+  }
+  builder.CreateCall(&kernel, arguments);
+  builder.CreateRetVoid();
+}
+
+std::string twin_object(const Trace& trace) {
+  codegen::Backend gpu(*trace.architecture, {});
+  const codegen::KernelModule kernels = codegen::build_kernel_module(trace.result().program, trace.source.path, gpu);
+  llvm::Module& module = *kernels.module;
+  gpu.optimize(module);
+
+  llvm::StripDebugInfo(module);
+  replace_shared_variables(module);
+  for (llvm::Function& function : llvm::make_early_inc_range(module)) {
+    const std::string name = function.getName().str();
+    if (name.starts_with(codegen::libdevice_prefix)) function.setName(name.substr(codegen::libdevice_prefix.size()));
+    if (name.starts_with("llvm.nvvm.")) replace_intrinsic(function);
+  }
+  for (const KernelEntry& entry : kernels.entries) add_twin_entry(*module.getFunction(entry.symbol));
+
+  codegen::Backend cpu({});
+  const std::unique_ptr<llvm::Module> model = cpu.new_module("model");
+  module.setTargetTriple(model->getTargetTriple());
+  module.setDataLayout(model->getDataLayout());
+  return cpu.emit(module);
+}
+
+}  // namespace
+
+void build_twin(const Trace& trace, const std::string& folder) {
+  const KernelCode code =
+      generate_kernel_code(trace.result().program, *trace.architecture, {.source_path = trace.source.path});
+  const std::string library = twin_path(folder, code.ptx.text);
+  write_file(library + ".o", twin_object(trace));
+  const ChildOutcome linker = run_program(
+      {STEPWELL_C_COMPILER, "-shared", "-o", library, library + ".o", STEPWELL_STAND_IN, "-lm"}, {}, [](size_t) {});
+  if (linker.status != 0 || linker.signal != 0) throw internal_error("cannot link a twin: {}", linker.errors);
+}
+
+std::string launcher(const std::string& folder) {
+  return fmt::format("env LD_LIBRARY_PATH='{}' STAND_IN_TWINS='{}'", folder_of(STEPWELL_STAND_IN), folder);
+}
+
+}  // namespace stepwell::stand_in

@@ -1,0 +1,28 @@
+#pragma once
+
+// What the stand-in driver and a twin agree on. A twin is a shared library with the CPU's build of a kernel module.
+// For each PTX entry it has `void ENTRY_twin(void* const* parameters)`, which runs one thread.
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace stepwell::stand_in {
+
+constexpr const char* entry_suffix = "_twin";
+
+inline std::string twin_path(std::string_view folder, std::string_view ptx) {
+  return fmt::format("{}/{:016x}.so", folder, std::hash<std::string_view>()(ptx));
+}
+
+}  // namespace stepwell::stand_in
+
+// What a twin uses in place of NVVM's intrinsics and shared variables. The stand-in defines them.
+extern "C" {
+int stand_in_thread_index(int axis);
+int stand_in_block_index(int axis);
+void stand_in_barrier();
+extern unsigned char stand_in_shared[];
+}
