@@ -1,5 +1,8 @@
 #include "core/codegen/emitter.h"
 
+#include <llvm/Analysis/InstructionSimplify.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/ConstantRange.h>
 #include <llvm/IR/Module.h>
 
 #include "core/support/function_ref.h"
@@ -16,6 +19,18 @@ llvm::MDNode* full_unroll_request(llvm::LLVMContext& context) {
   llvm::MDNode* loop = llvm::MDNode::getDistinct(context, {nullptr, request});
   loop->replaceOperandWith(0, loop);
   return loop;
+}
+
+/// LLVM obeys a request to unroll at any cost, so none is made for a loop that would grow past this many nodes.
+constexpr int64_t most_unrolled_nodes = 20'000;
+
+/// An upper bound.
+int64_t most_iterations(Value* begin, Value* end, const llvm::DataLayout& layout) {
+  const auto range_of = [](const Value* value) { return llvm::computeConstantRange(value, true); };
+  if (const Value* extent = llvm::simplifySubInst(end, begin, false, false, layout)) {
+    return range_of(extent).getSignedMax().getSExtValue();
+  }
+  return range_of(end).getSignedMax().getSExtValue() - range_of(begin).getSignedMin().getSExtValue();
 }
 
 bool is_zero(Value* value) {
@@ -42,6 +57,7 @@ void Emitter::continue_in(BasicBlock* block) {
 }
 
 Value* Emitter::emit(const Expr& expr, Use use) {
+  ++nodes_;
   switch (expr->op) {
     case Op::Const: return emit_constant(builder_, expr->value);
     case Op::Var: return values_.at(expr->var);
@@ -192,6 +208,7 @@ void Emitter::emit_for(const Stmt& stmt, const For& loop) {
   llvm::PHINode* index = builder_.CreatePHI(builder_.getInt32Ty(), 2, loop.var.name());
   index->addIncoming(begin, before);
   values_[loop.var] = index;
+  const int64_t nodes_before = nodes_;
   emit_block(loop.body);
 
   enter(stmt);
@@ -199,7 +216,11 @@ void Emitter::emit_for(const Stmt& stmt, const For& loop) {
   index->addIncoming(next, builder_.GetInsertBlock());
   llvm::BranchInst* back_edge = builder_.CreateCondBr(builder_.CreateICmpSLT(next, end), body, after);
   if (loop.kind == LoopKind::Unrolled || unrolled_.contains(loop.var)) {
-    back_edge->setMetadata(llvm::LLVMContext::MD_loop, full_unroll_request(builder_.getContext()));
+    const int64_t unrolled_nodes = (nodes_ - nodes_before + 1) * most_iterations(begin, end, function_.getDataLayout());
+    if (unrolled_nodes > 0 && unrolled_nodes <= most_unrolled_nodes) {
+      back_edge->setMetadata(llvm::LLVMContext::MD_loop, full_unroll_request(builder_.getContext()));
+      nodes_ = nodes_before + unrolled_nodes;
+    }
   }
   continue_in(after);
 }

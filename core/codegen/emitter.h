@@ -55,7 +55,7 @@ class Emitter {
   Builder builder_;
   std::unordered_map<Var, llvm::Value*> values_;
   std::unordered_map<Buffer, Storage> buffers_;
-  /// Serial loops that LLVM is to unroll whole, if their length is constant.
+  /// Serial loops that LLVM is to unroll whole, if they are short enough.
   std::unordered_set<Var> unrolled_;
 
  private:
@@ -80,6 +80,8 @@ class Emitter {
 
   const ExactFloats& exact_;
   std::string library_prefix_;
+  /// Expression nodes so far, as they will be after unrolling.
+  int64_t nodes_ = 0;
 };
 
 }  // namespace stepwell::codegen

@@ -87,6 +87,13 @@ void set_launch_bounds(llvm::Function& function, const std::array<int, 3>& block
 }
 
 llvm::Function* declare_kernel(const Kernel& kernel, llvm::Module& module) {
+  // Counting each as 8 bytes, which leaves room for padding, a launch can pass 4096 bytes.
+  constexpr size_t most_parameters = 512;
+  if (kernel.scalars.size() + kernel.buffers.size() > most_parameters) {
+    throw refusal(kernel.origin->source, "kernel {} uses {} scalars and buffers of the host; a launch can pass {}",
+                  kernel.name, kernel.scalars.size() + kernel.buffers.size(), most_parameters)
+        .help("split it into several kernels");
+  }
   Builder builder(module.getContext());
   std::vector<llvm::Type*> parameters;
   parameters.reserve(kernel.scalars.size() + kernel.buffers.size());

@@ -148,26 +148,27 @@ Execution execute_on_cpu(const Snapshot& snapshot, const Inputs& inputs, const R
   Arguments arguments(snapshot.program, params, inputs, options.budget.memory_bytes);
   const NativeProgram program(snapshot.program, params, options.cancellation);
 
-  const SharedMemory milliseconds(sizeof(double), "a timer");
+  // Set once the code has run to its end. An exit status is lost if this process was started with SIGCHLD ignored.
+  const SharedMemory timer(sizeof(std::optional<double>), "a timer");
+  std::optional<double>& milliseconds = *std::construct_at(timer.data<std::optional<double>>());
   const auto run = [&] {
     ChildRuntime runtime(program, options.budget.memory_bytes, arguments.output_bytes());
     const auto start = std::chrono::steady_clock::now();
     program.run(runtime, arguments.addresses());
-    *milliseconds.data<double>() =
-        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+    milliseconds = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
   };
   const ChildOutcome outcome = run_forked(run, [&](size_t) { meter.poll(); });
-  if (outcome.signal != 0 || outcome.status != 0) {
+  if (const std::optional<Reply> reply = find_reply(outcome.output)) throw Error(*reply->failure);
+  if (!milliseconds) {
     throw Error(ErrorKind::Fault, {}, fmt::format("the program crashed on the CPU: it {}", outcome.ending()))
         .help("run it with --on sim, which checks every access and names the statement");
   }
-  if (const std::optional<Reply> reply = find_reply(outcome.output)) throw Error(*reply->failure);
 
   return {.ran_on = Target::Cpu,
           .device = fmt::format("the CPU ({})", program.processor()),
           .snapshot = snapshot.name,
           .result = {.outputs = std::move(arguments).take_outputs()},
-          .cpu_milliseconds = *milliseconds.data<double>()};
+          .cpu_milliseconds = milliseconds};
 }
 
 }  // namespace stepwell

@@ -1,3 +1,4 @@
+#include <csignal>
 #include <future>
 #include <thread>
 
@@ -98,8 +99,11 @@ TEST(Cpu, HoldsAllocationsToTheBudgetAndGivesThemBack) {
 
 TEST(Cpu, SurvivesACrash) {
   // Each store is a gigabyte past the one before, up to 16 in each direction, and not all of that is mapped.
-  const Diagnostic error =
-      failure_on_cpu(ErrorKind::Fault, "\noutput out: f64[1]\nfor i in -15..16 { out[i*134217728] = 1.0f64 }");
+  const std::string wild = "\noutput out: f64[1]\nfor i in -15..16 { out[i*134217728] = 1.0f64 }";
+  const auto handler = std::signal(SIGCHLD, SIG_IGN);
+  failure_on_cpu(ErrorKind::Fault, wild);
+  std::signal(SIGCHLD, handler);
+  const Diagnostic error = failure_on_cpu(ErrorKind::Fault, wild);
   EXPECT_THAT(error.message, HasSubstr("crashed"));
   EXPECT_THAT(error.help, HasSubstr("--on sim"));
 }

@@ -113,6 +113,23 @@ TEST(Ptx, KeepsSmallArraysInRegisters) {
   EXPECT_THAT(ptx, Not(HasSubstr(".local")));
 }
 
+TEST(Ptx, UnrollsForRegistersOnlyWhileTheCodeStaysSmall) {
+  const auto summing = [](const std::string& range) {
+    return ptx_of(kernel_program("register t: f32[4]\nfor i in 0..4 { t[i] = 0.0f }\nfor k in " + range +
+                                 " { t[k%4] = t[k%4] + in[k] }\nout[thread.x] = t[0]*t[1]*t[2]*t[3]"));
+  };
+  EXPECT_THAT(summing("0..200"), Not(HasSubstr(".local")));
+  EXPECT_LT(summing("0..900000").size(), 20'000);
+}
+
+TEST(Ptx, RefusesMoreParametersThanALaunchCanPass) {
+  Program program = trace_of(two_stages).result().program;
+  program.kernels.push_back({.name = "wide", .scalars = std::vector<Var>(513, Var("s")), .origin = source_origin({})});
+  const Diagnostic error =
+      diagnostic_of(ErrorKind::Refused, [&] { generate_kernel_code(program, default_architecture()); });
+  EXPECT_THAT(error.message, HasSubstr("513 scalars and buffers"));
+}
+
 TEST(Ptx, RefusesPrivateArraysThatAThreadCannotHold) {
   const auto refusal_of = [](const std::string& size) {
     return diagnostic_of(ErrorKind::Refused, [&] { ptx_of(kernel_program("alloc t: f32[" + size + "]")); });
