@@ -10,45 +10,58 @@ namespace stepwell::exec {
 
 void BlockMemory::check(const Site& site, Lanes lanes) {
   const Storage& storage = storage_[site.buffer];
-  const int width = site.data.type.bytes();
-  const size_t granules = std::max(width / plan_.arena_granule, 1);
-  const size_t first_granule = storage.arena_offset.value_or(0) / plan_.arena_granule;
+  if (storage.arena_offset) return check_in_arena(site, lanes);
+  uint8_t* written = storage.written;
+  if (site.is_store) {
+    for (const uint16_t lane : lanes) written[offsets_[lane]] = 1;
+  } else {
+    for (const uint16_t lane : lanes) {
+      if (written[offsets_[lane]] == 0) report_uninitialized(site, lane, 0);
+    }
+  }
+  if (!storage.shadow) return transfer(site, lanes);
   if (!site.is_store) transfer(site, lanes);
   for (const uint16_t lane : lanes) {
-    const size_t offset = offsets_[lane];
-    if (storage.arena_offset) {
-      auto* marks = arena_marks_.data<uint32_t>() + first_granule + offset * granules;
-      const auto* foreign = std::find_if(marks, marks + granules, [&](uint32_t mark) { return mark != storage.mark; });
-      if (!site.is_store && foreign != marks + granules) report_uninitialized(site, lane, *foreign);
-      bool raced = false;
-      for (size_t i = 0; i < granules; ++i) {
-        raced |= check_race(site, lane, arena_shadow_, first_granule + offset * granules + i, raced);
-        if (site.is_store) marks[i] = storage.mark;
-      }
-    } else {
-      if (storage.shadow) check_race(site, lane, *storage.shadow, offset, false);
-      if (site.is_store) storage.written[offset] = 1;
-      if (storage.written[offset] == 0) report_uninitialized(site, lane, 0);
-    }
-    // Lane by lane, so that the next can tell whether it stores what is there already.
-    if (site.is_store) copy_element(storage.data + offset * width, stored_value(site, lane), width);
+    check_race(site, lane, *storage.shadow, offsets_[lane], false);
+    if (site.is_store) store_lane(site, lane);
   }
+}
+
+void BlockMemory::check_in_arena(const Site& site, Lanes lanes) {
+  const Storage& storage = storage_[site.buffer];
+  const size_t granules = site.data.type.bytes() / plan_.arena_granule;
+  const size_t first_granule = *storage.arena_offset / plan_.arena_granule;
+  auto* marks = arena_marks_.data<uint32_t>();
+  if (!site.is_store) transfer(site, lanes);
+  for (const uint16_t lane : lanes) {
+    const size_t first = first_granule + offsets_[lane] * granules;
+    bool raced = false;
+    std::optional<uint32_t> foreign;
+    for (size_t cell = first; cell < first + granules; ++cell) {
+      raced |= check_race(site, lane, arena_shadow_, cell, raced);
+      if (site.is_store) marks[cell] = storage.mark;
+      if (marks[cell] != storage.mark) foreign = marks[cell];
+    }
+    if (foreign) report_uninitialized(site, lane, *foreign);
+    if (site.is_store) store_lane(site, lane);
+  }
+}
+
+void BlockMemory::store_lane(const Site& site, int lane) const {
+  const int width = site.data.type.bytes();
+  copy_element(storage_[site.buffer].data + int64_t{offsets_[lane]} * width, stored_value(site, lane), width);
 }
 
 const std::byte* BlockMemory::stored_value(const Site& site, int lane) const {
   return worker_.at<std::byte>(site.data.slot) + (site.data.varying ? lane * site.data.type.bytes() : 0);
 }
 
-bool BlockMemory::check_race(const Site& site, int lane, const Shadow& shadow, size_t cell, bool quiet) {
+inline bool BlockMemory::check_race(const Site& site, int lane, const Shadow& shadow, size_t cell, bool quiet) {
   const uint32_t strand = worker_.strand(lane);
-  const auto [writer, reader] = site.is_store ? races_->write(shadow, cell, strand, site.number)
-                                              : races_->read(shadow, cell, strand, site.number);
-  if (quiet || (!writer && !reader)) return false;
-  const int width = site.data.type.bytes();
-  const std::byte* element = storage_[site.buffer].data + int64_t{offsets_[lane]} * width;
-  const bool harmless = site.is_store && !reader && plan_.sites[writer->site].buffer == site.buffer &&
-                        std::memcmp(element, stored_value(site, lane), width) == 0;
-  report_race(site, lane, reader ? *reader : *writer, harmless);
+  const AccessRecord* other = site.is_store ? races_->write(shadow, cell, strand, site.number)
+                                            : races_->read(shadow, cell, strand, site.number);
+  if (quiet || other == nullptr) return false;
+  report_race(site, lane, *other);
   return true;
 }
 
@@ -95,9 +108,13 @@ void BlockMemory::report_uninitialized(const Site& site, int lane, uint32_t mark
   });
 }
 
-void BlockMemory::report_race(const Site& site, int lane, const AccessRecord& other, bool harmless) {
+void BlockMemory::report_race(const Site& site, int lane, const AccessRecord& other) {
+  const Site& other_site = plan_.sites[other.site];
+  const int width = site.data.type.bytes();
+  const std::byte* element = storage_[site.buffer].data + int64_t{offsets_[lane]} * width;
+  const bool harmless = site.is_store && other_site.is_store && other_site.buffer == site.buffer &&
+                        std::memcmp(element, stored_value(site, lane), width) == 0;
   report(site, lane, FindingKind::Race, harmless ? Severity::Note : Severity::Error, [&](Finding& finding) {
-    const Site& other_site = plan_.sites[other.site];
     const std::optional<Position> thread = races_->thread_of(other);
     std::string text = other_site.is_store ? "and written" : "and read";
     if (other_site.buffer != site.buffer) {

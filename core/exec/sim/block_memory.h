@@ -72,6 +72,9 @@ class BlockMemory {
   void count(const Site& site, Lanes lanes);
   void transfer(const Site& site, Lanes lanes) const;
   void check(const Site& site, Lanes lanes);
+  void check_in_arena(const Site& site, Lanes lanes);
+  /// Checked stores go lane by lane, so that the next can tell whether it stores what is there already.
+  void store_lane(const Site& site, int lane) const;
   /// Records the access, and unless `quiet` reports a race. Returns whether it did.
   bool check_race(const Site& site, int lane, const Shadow& shadow, size_t cell, bool quiet);
   [[nodiscard]] const std::byte* stored_value(const Site& site, int lane) const;
@@ -81,7 +84,7 @@ class BlockMemory {
               FunctionRef<std::string(Finding&)> explain);
   void report_out_of_bounds(const Site& site, int lane);
   void report_uninitialized(const Site& site, int lane, uint32_t mark);
-  void report_race(const Site& site, int lane, const AccessRecord& other, bool harmless);
+  void report_race(const Site& site, int lane, const AccessRecord& other);
   /// "bx[3, 4] is read by thread … of block …".
   [[nodiscard]] std::string describe(const Site& site, int lane) const;
 

@@ -70,7 +70,8 @@ void RaceDetector::charge_tables() {
   if (bytes != tables_.bytes()) tables_.set(bytes, purpose);
 }
 
-inline int RaceDetector::parting(const AccessRecord& record, const Shadow& shadow, uint32_t strand) const {
+[[gnu::always_inline]] inline int RaceDetector::parting(const AccessRecord& record, const Shadow& shadow,
+                                                        uint32_t strand) const {
   if (record.time < shadow.born) return ordered;
   const int block_depth = static_cast<int>(block_loops_.size());
   for (int depth = block_depth; depth > 0 && record.time < block_loops_[depth - 1].iteration_start; --depth) {
@@ -96,36 +97,36 @@ int RaceDetector::thread_parting(uint32_t earlier, uint32_t strand) const {
   return static_cast<int>(depth);
 }
 
-inline std::optional<AccessRecord> RaceDetector::unordered(const RecordPair& pair, const Shadow& shadow,
-                                                           uint32_t strand) const {
+inline const AccessRecord* RaceDetector::unordered(const RecordPair& pair, const Shadow& shadow,
+                                                   uint32_t strand) const {
   for (const AccessRecord& record : pair) {
-    if (parting(record, shadow, strand) != ordered) return record;
+    if (parting(record, shadow, strand) != ordered) return &record;
   }
-  return std::nullopt;
+  return nullptr;
 }
 
-inline std::optional<AccessRecord> RaceDetector::remember(RecordPair& pair, const Shadow& shadow,
-                                                          AccessRecord record) const {
+inline const AccessRecord* RaceDetector::remember(RecordPair& pair, const Shadow& shadow, AccessRecord record) const {
   // A record that is ordered before the new one can go: what races with it from now on races with the new one too.
   const int first = parting(pair[0], shadow, record.strand);
   const int second = parting(pair[1], shadow, record.strand);
   if (first == ordered) {
     pair[0] = record;
-    return second == ordered ? std::nullopt : std::optional(pair[1]);
+    return second == ordered ? nullptr : &pair[1];
   }
   // If the new one parts from the two at different depths, they part from each other at the higher of these.
   if (second == ordered || second == first) pair[1] = record;
-  return pair[0];
+  return pair.data();
 }
 
-RaceDetector::Conflicts RaceDetector::read(const Shadow& shadow, size_t cell, uint32_t strand, uint32_t site) {
+const AccessRecord* RaceDetector::read(const Shadow& shadow, size_t cell, uint32_t strand, uint32_t site) {
   remember(shadow.readers[cell], shadow, {now_, strand, site});
-  return {.writer = unordered(shadow.writers[cell], shadow, strand)};
+  return unordered(shadow.writers[cell], shadow, strand);
 }
 
-RaceDetector::Conflicts RaceDetector::write(const Shadow& shadow, size_t cell, uint32_t strand, uint32_t site) {
-  return {remember(shadow.writers[cell], shadow, {now_, strand, site}),
-          shadow.readers == nullptr ? std::nullopt : unordered(shadow.readers[cell], shadow, strand)};
+const AccessRecord* RaceDetector::write(const Shadow& shadow, size_t cell, uint32_t strand, uint32_t site) {
+  const AccessRecord* writer = remember(shadow.writers[cell], shadow, {now_, strand, site});
+  const AccessRecord* reader = shadow.readers == nullptr ? nullptr : unordered(shadow.readers[cell], shadow, strand);
+  return reader != nullptr ? reader : writer;
 }
 
 std::optional<Position> RaceDetector::thread_of(const AccessRecord& record) const {

@@ -60,13 +60,10 @@ class RaceDetector {
   void leave_threads();
   void barrier(bool fences_shared, bool fences_global);
 
-  struct Conflicts {
-    /// An earlier access of each kind that is not ordered before this one.
-    std::optional<AccessRecord> writer;
-    std::optional<AccessRecord> reader;
-  };
-  Conflicts read(const Shadow& shadow, size_t cell, uint32_t strand, uint32_t site);
-  Conflicts write(const Shadow& shadow, size_t cell, uint32_t strand, uint32_t site);
+  /// These record an access, and return an earlier one that races with it, or null. A write returns a read if it can,
+  /// because a race between two writes may be harmless.
+  const AccessRecord* read(const Shadow& shadow, size_t cell, uint32_t strand, uint32_t site);
+  const AccessRecord* write(const Shadow& shadow, size_t cell, uint32_t strand, uint32_t site);
 
   /// Who made a conflicting access: a thread of this block, or else another block.
   [[nodiscard]] std::optional<Position> thread_of(const AccessRecord& record) const;
@@ -95,10 +92,9 @@ class RaceDetector {
   /// The depth, from 1, of the open loop in different iterations of which the record and `strand` lie; or `ordered`.
   [[nodiscard]] int parting(const AccessRecord& record, const Shadow& shadow, uint32_t strand) const;
   [[nodiscard]] int thread_parting(uint32_t earlier, uint32_t strand) const;
-  [[nodiscard]] std::optional<AccessRecord> unordered(const RecordPair& pair, const Shadow& shadow,
-                                                      uint32_t strand) const;
+  [[nodiscard]] const AccessRecord* unordered(const RecordPair& pair, const Shadow& shadow, uint32_t strand) const;
   /// Records the access, and returns an earlier one of the pair that is not ordered before it.
-  std::optional<AccessRecord> remember(RecordPair& pair, const Shadow& shadow, AccessRecord record) const;
+  const AccessRecord* remember(RecordPair& pair, const Shadow& shadow, AccessRecord record) const;
   void charge_tables();
 
   Meter& meter_;
