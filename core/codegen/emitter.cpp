@@ -123,13 +123,23 @@ Value* Emitter::emit_address(const Buffer& buffer, const std::vector<Expr>& indi
   const bool has_coordinates = indices.size() == storage.shape.size();
   Value* offset = nullptr;
   for (size_t i = indices.size(); i-- > 0;) {
-    Value* index = emit(indices[i], Use::Address);
-    if (has_coordinates && !is_zero(storage.shape[i].begin))
-      index = builder_.CreateNSWSub(index, storage.shape[i].begin);
+    Value* index = emit(indices[i], checks_accesses_ ? Use::Exact : Use::Address);
+    const Dimension* dimension = has_coordinates ? &storage.shape[i] : nullptr;
+    if (checks_accesses_) emit_check(buffer, index, dimension != nullptr ? *dimension : flattened(storage.shape));
+    if (dimension != nullptr && !is_zero(dimension->begin)) index = builder_.CreateNSWSub(index, dimension->begin);
     offset = offset == nullptr ? index
                                : builder_.CreateNSWAdd(builder_.CreateNSWMul(offset, storage.shape[i].extent), index);
   }
   return builder_.CreateInBoundsGEP(storage_type(builder_, buffer.type()), storage.base, offset);
+}
+
+Emitter::Dimension Emitter::flattened(const std::vector<Dimension>& shape) {
+  Dimension flat = {builder_.getInt32(0), builder_.getInt32(1)};
+  for (const Dimension& dimension : shape) {
+    flat.extent =
+        builder_.CreateMul(flat.extent, emit_binary(builder_, Op::Max, types::i32, dimension.extent, flat.begin));
+  }
+  return flat;
 }
 
 std::vector<Emitter::Dimension> Emitter::emit_shape(const std::vector<Range>& shape) {

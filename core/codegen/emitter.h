@@ -40,6 +40,8 @@ class Emitter {
   virtual llvm::Value* emit_position(const Expr& expr) = 0;
   /// Called before the instructions of each statement.
   virtual void enter(const Stmt& /*stmt*/) {}
+  /// With `checks_accesses_`: called with each coordinate of an access, or with its offset.
+  virtual void emit_check(const Buffer& /*buffer*/, llvm::Value* /*index*/, const Dimension& /*valid*/) {}
   /// Emits the statements of one scope.
   virtual void emit_block(const Block& block);
 
@@ -57,6 +59,7 @@ class Emitter {
   std::unordered_map<Buffer, Storage> buffers_;
   /// Serial loops that LLVM is to unroll whole, if they are short enough.
   std::unordered_set<Var> unrolled_;
+  bool checks_accesses_ = false;
 
  private:
   /// What a value is computed for.
@@ -71,6 +74,7 @@ class Emitter {
   llvm::Value* emit_library_call(const Expr& expr, llvm::ArrayRef<llvm::Value*> operands);
   llvm::Value* emit_load(const Expr& expr);
   llvm::Value* emit_address(const Buffer& buffer, const std::vector<Expr>& indices);
+  Dimension flattened(const std::vector<Dimension>& shape);
 
   void emit_stmt(const Stmt& stmt);
   void emit_let(const Let& let);

@@ -54,7 +54,8 @@ class HostEmitter final : public Emitter {
   HostEmitter(llvm::Function& function, const ExactFloats& exact, std::vector<Stmt>& sites)
       : Emitter(function, exact, ""), sites_(sites) {}
 
-  void emit_program(const Program& program, const Bindings& params) {
+  void emit_program(const Program& program, const Bindings& params, Accesses accesses) {
+    checks_accesses_ = accesses == Accesses::Checked;
     for (const Param& param : program.params) values_[param.var] = emit_constant(builder_, params.at(param.var));
     llvm::Argument* parameter = function_.arg_begin();
     for (const Argument& argument : program.arguments) {
@@ -124,20 +125,41 @@ class HostEmitter final : public Emitter {
   }
 
   void emit_require(const Stmt& stmt, const Require& require) {
-    llvm::BasicBlock* refused = new_block("refused");
-    llvm::BasicBlock* holds = new_block("holds");
-    builder_.CreateCondBr(emit_exact(require.condition), holds, refused);
+    Value* holds = emit_exact(require.condition);
+    std::vector<Value*> values;
+    values.reserve(require.values.size());
+    for (const Expr& value : require.values)
+      values.push_back(emit_exact(cast(value->type.is_float() ? types::f64 : types::i64, value)));
+    emit_stop_unless(holds, offsetof(NativeRuntime, refuse), stmt, values);
+  }
 
-    continue_in(refused);
-    Value* values = emit_frame_array(Buffer("values", types::u64), std::ssize(require.values));
-    for (size_t i = 0; i < require.values.size(); ++i) {
-      const Expr& value = require.values[i];
-      Value* bits = emit_exact(cast(value->type.is_float() ? types::f64 : types::i64, value));
-      builder_.CreateStore(bits, builder_.CreateConstGEP1_64(builder_.getInt64Ty(), values, i));
+  void enter(const Stmt& stmt) override { origin_ = stmt.origin(); }
+
+  void emit_check(const Buffer& buffer, Value* index, const Dimension& valid) override {
+    Value* end = builder_.CreateAdd(valid.begin, valid.extent);
+    Value* inside = builder_.CreateAnd(builder_.CreateICmpSGE(index, valid.begin), builder_.CreateICmpSLT(index, end));
+    const Require description = {boolean(false), "index {} of " + buffer.name() + " is outside {}..{}", {0, 0, 0}};
+    std::vector<Value*> values = {index, valid.begin, end};
+    for (Value*& value : values) value = builder_.CreateSExt(value, builder_.getInt64Ty());
+    emit_stop_unless(inside, offsetof(NativeRuntime, fault), Stmt(origin_, description), values);
+  }
+
+  /// Each of `values` has 64 bits.
+  void emit_stop_unless(Value* condition, size_t runtime_member, const Stmt& site, const std::vector<Value*>& values) {
+    llvm::BasicBlock* stop = new_block("stop");
+    llvm::BasicBlock* go_on = new_block("go_on");
+    builder_.CreateCondBr(condition, go_on, stop);
+
+    continue_in(stop);
+    if (values.size() > report_capacity_ || report_ == nullptr) {
+      report_capacity_ = values.size();
+      report_ = emit_frame_array(Buffer("report", types::u64), std::ssize(values));
     }
-    call_runtime(offsetof(NativeRuntime, refuse), builder_.getVoidTy(), {add_site(stmt), values});
+    for (size_t i = 0; i < values.size(); ++i)
+      builder_.CreateStore(values[i], builder_.CreateConstGEP1_64(builder_.getInt64Ty(), report_, i));
+    call_runtime(runtime_member, builder_.getVoidTy(), {add_site(site), report_});
     builder_.CreateUnreachable();
-    continue_in(holds);
+    continue_in(go_on);
   }
 
   Value* add_site(const Stmt& stmt) {
@@ -160,6 +182,11 @@ class HostEmitter final : public Emitter {
   /// Those in scope, innermost last.
   std::vector<HeapArray> heap_;
   int64_t frame_bytes_ = 0;
+  /// Of the statement being emitted.
+  Origin origin_;
+  /// Room for the values of a failed check.
+  Value* report_ = nullptr;
+  size_t report_capacity_ = 0;
 };
 
 /// What the statement is, if it has no meaning once threads are plain loops.
@@ -195,14 +222,15 @@ std::optional<Error> why_not_native(const Program& program) {
   return reason;
 }
 
-NativeProgram::NativeProgram(const Program& program, const Bindings& params, const Cancellation& cancellation) {
+NativeProgram::NativeProgram(const Program& program, const Bindings& params, Accesses accesses,
+                             const Cancellation& cancellation) {
   if (const std::optional<Error> reason = why_not_native(program)) throw Error(*reason);
   codegen::Backend backend(cancellation);
   backend.context().setDiscardValueNames(true);
   const std::unique_ptr<llvm::Module> module = backend.new_module("program");
   llvm::Function* body = codegen::declare_body(program, *module);
   const ExactFloats exact(program);
-  codegen::HostEmitter(*body, exact, sites_).emit_program(program, params);
+  codegen::HostEmitter(*body, exact, sites_).emit_program(program, params, accesses);
   codegen::emit_entry(*body);
   backend.optimize(*module);
 

@@ -20,19 +20,24 @@ struct NativeRuntime {
   void (*release)(NativeRuntime* self, int32_t site, int64_t elements, void* memory) = nullptr;
   /// The Require at `site` does not hold; `values` has the Scalar::bits of each of its values. It must not return.
   void (*refuse)(NativeRuntime* self, int32_t site, const uint64_t* values) = nullptr;
+  /// The same for an access outside its buffer, whose site is a Require that describes it.
+  void (*fault)(NativeRuntime* self, int32_t site, const uint64_t* values) = nullptr;
 };
 
 /// Why native code cannot run this program, if it cannot: its threads wait for one another, or it is not yet loops.
 std::optional<Error> why_not_native(const Program& program);
 
+enum class Accesses { Trusted, Checked };
+
 class NativeProgram {
  public:
   /// Compiles at O3 for these values of the parameters. Throws why_not_native.
-  NativeProgram(const Program& program, const Bindings& params, const Cancellation& cancellation = {});
+  NativeProgram(const Program& program, const Bindings& params, Accesses accesses,
+                const Cancellation& cancellation = {});
   ~NativeProgram();
 
-  /// `arguments` has the address of each of Program::arguments. Nothing checks the accesses, and nothing can stop it,
-  /// so call it in a child process. It takes no lock and does not enter LLVM, which makes it safe after a fork.
+  /// `arguments` has the address of each of Program::arguments. Nothing can stop it, so call it in a child process.
+  /// It takes no lock and does not enter LLVM, which makes it safe after a fork.
   void run(NativeRuntime& runtime, void* const* arguments) const { entry_(&runtime, arguments); }
 
   [[nodiscard]] const std::vector<Stmt>& sites() const { return sites_; }

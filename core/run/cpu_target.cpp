@@ -91,7 +91,7 @@ class Arguments {
 class ChildRuntime : public NativeRuntime {
  public:
   ChildRuntime(const NativeProgram& program, size_t memory_budget, size_t used)
-      : NativeRuntime{allocate_array, release_array, refuse_run},
+      : NativeRuntime{allocate_array, release_array, stop_run<ErrorKind::Refused>, stop_run<ErrorKind::Fault>},
         sites_(program.sites()),
         memory_budget_(memory_budget),
         used_(used) {}
@@ -126,13 +126,14 @@ class ChildRuntime : public NativeRuntime {
     std::free(memory);
   }
 
-  static void refuse_run(NativeRuntime* runtime, int32_t site, const uint64_t* bits) {
+  template <ErrorKind kind>
+  static void stop_run(NativeRuntime* runtime, int32_t site, const uint64_t* bits) {
     const Stmt& stmt = static_cast<ChildRuntime*>(runtime)->sites_[site];
     const Require& require = *stmt.as<Require>();
     std::vector<Scalar> values;
     values.reserve(require.values.size());
     for (const Expr& value : require.values) values.push_back({value->type, *bits++});
-    fail(stmt, Error(ErrorKind::Refused, {}, fill_message(require.message, values)));
+    fail(stmt, Error(kind, {}, fill_message(require.message, values)));
   }
 
   const std::vector<Stmt>& sites_;
@@ -140,13 +141,26 @@ class ChildRuntime : public NativeRuntime {
   size_t used_;
 };
 
+/// The lowered program stands for the last one before the GPU passes. Any other snapshot was asked for by name, and
+/// running another in its place would mislead.
+const Snapshot* snapshot_for_cpu(const Trace& trace, const Snapshot* asked) {
+  if (!asked->program.next_pass.empty() || !has_gpu_code(asked->program)) return asked;
+  for (size_t i = 1; i < trace.snapshots.size(); ++i) {
+    if (trace.snapshots[i].pass->phase == "GPU") return &trace.snapshots[i - 1];
+  }
+  return asked;
+}
+
 }  // namespace
 
-Execution execute_on_cpu(const Snapshot& snapshot, const Inputs& inputs, const RunOptions& options) {
+Execution execute_on_cpu(const Trace& trace, const Snapshot& asked, const Inputs& inputs, const RunOptions& options) {
+  const Snapshot& snapshot = *snapshot_for_cpu(trace, &asked);
+  // infer-bounds proves a pipeline's accesses. Nothing has proved those of loops that someone wrote.
+  const Accesses accesses = trace.snapshots.front().program.pipeline ? Accesses::Trusted : Accesses::Checked;
   const Meter meter(options);
   const Bindings params = param_bindings(snapshot.program, inputs);
   Arguments arguments(snapshot.program, params, inputs, options.budget.memory_bytes);
-  const NativeProgram program(snapshot.program, params, options.cancellation);
+  const NativeProgram program(snapshot.program, params, accesses, options.cancellation);
 
   // Set once the code has run to its end. An exit status is lost if this process was started with SIGCHLD ignored.
   const SharedMemory timer(sizeof(std::optional<double>), "a timer");

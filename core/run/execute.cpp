@@ -15,23 +15,6 @@ namespace {
 
 constexpr std::array<std::string_view, 4> target_names = {"auto", "cuda", "sim", "cpu"};
 
-bool has_gpu_code(const Program& program) {
-  return any_stmt(program.body, [](const Stmt& stmt) {
-    const auto* loop = stmt.as<For>();
-    return stmt.as<Launch>() != nullptr || stmt.as<GpuRegion>() != nullptr || (loop != nullptr && loop->on_gpu());
-  });
-}
-
-/// The lowered program stands for the last one before the GPU passes. Any other snapshot was asked for by name, and
-/// running another in its place would mislead.
-const Snapshot& snapshot_for_cpu(const Trace& trace, const Snapshot& snapshot) {
-  if (!snapshot.program.next_pass.empty() || !has_gpu_code(snapshot.program)) return snapshot;
-  for (size_t i = 1; i < trace.snapshots.size(); ++i) {
-    if (trace.snapshots[i].pass->phase == "GPU") return trace.snapshots[i - 1];
-  }
-  return snapshot;
-}
-
 struct Choice {
   Target target;
   std::string reason;
@@ -53,6 +36,13 @@ Choice choose_target(const Trace& trace, const Program& program, const ExecuteOp
 
 }  // namespace
 
+bool has_gpu_code(const Program& program) {
+  return any_stmt(program.body, [](const Stmt& stmt) {
+    const auto* loop = stmt.as<For>();
+    return stmt.as<Launch>() != nullptr || stmt.as<GpuRegion>() != nullptr || (loop != nullptr && loop->on_gpu());
+  });
+}
+
 std::string_view to_string(Target target) {
   return target_names[static_cast<size_t>(target)];
 }
@@ -69,7 +59,7 @@ Execution execute(const Trace& trace, const Snapshot& snapshot, const Inputs& in
   settled.run.architecture = trace.architecture;
   const Choice choice = choose_target(trace, snapshot.program, options);
   if (choice.target == Target::Cuda) return execute_on_cuda(trace, snapshot, inputs, settled);
-  if (choice.target == Target::Cpu) return execute_on_cpu(snapshot_for_cpu(trace, snapshot), inputs, settled.run);
+  if (choice.target == Target::Cpu) return execute_on_cpu(trace, snapshot, inputs, settled.run);
 
   Execution execution{.ran_on = Target::Sim,
                       .device = "the simulator",

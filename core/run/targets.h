@@ -7,6 +7,9 @@
 
 namespace stepwell {
 
+/// Whether it has GPU loops or launches.
+bool has_gpu_code(const Program& program);
+
 /// Why a GPU cannot run this program, if it cannot: it has not been through insert-copies.
 std::optional<Error> why_not_cuda(const Program& program);
 
@@ -22,6 +25,6 @@ CompiledBundle compile_bundle(const Trace& trace, const Program& program, const 
 
 Execution execute_on_cuda(const Trace& trace, const Snapshot& snapshot, const Inputs& inputs,
                           const ExecuteOptions& options);
-Execution execute_on_cpu(const Snapshot& snapshot, const Inputs& inputs, const RunOptions& options);
+Execution execute_on_cpu(const Trace& trace, const Snapshot& asked, const Inputs& inputs, const RunOptions& options);
 
 }  // namespace stepwell

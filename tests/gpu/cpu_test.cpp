@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "core/codegen/ptx.h"
+#include "core/ir/pipeline.h"
 #include "tests/gpu/every_operation.h"
 #include "tests/gpu/fixtures.h"
 
@@ -15,6 +16,13 @@ const ExecuteOptions on_cpu = {.target = Target::Cpu};
 
 Diagnostic failure_on_cpu(ErrorKind kind, const std::string& text, const RunOptions& options = {}) {
   return diagnostic_of(kind, [&] { run(trace_of(text), {.target = Target::Cpu, .run = options}); });
+}
+
+/// Native code then trusts its accesses.
+Trace as_if_from_a_pipeline(Trace trace) {
+  trace.snapshots.push_back(trace.snapshots.front());
+  trace.snapshots.front().program.pipeline = std::make_shared<Pipeline>();
+  return trace;
 }
 
 const char* const tiled = R"(
@@ -97,15 +105,29 @@ TEST(Cpu, HoldsAllocationsToTheBudgetAndGivesThemBack) {
   EXPECT_THAT(failure_on_cpu(ErrorKind::Refused, allocating("-2000000000..2000000000")).message, HasSubstr("elements"));
 }
 
+TEST(Cpu, ChecksTheAccessesOfWrittenLoops) {
+  const auto fault_of = [](const std::string& statement) {
+    const Diagnostic error =
+        failure_on_cpu(ErrorKind::Fault, "\noutput out: i32[4, 3]\nalloc t: i32[-1..2]\n" + statement);
+    EXPECT_EQ(error.where.line, 4);
+    return error.message;
+  };
+  EXPECT_EQ(fault_of("for x in 0..5 { out[x, 0] = x }"), "index 4 of out is outside 0..4");
+  EXPECT_EQ(fault_of("out[12] = 1"), "index 12 of out is outside 0..12");
+  EXPECT_EQ(fault_of("out[0] = t[-2]"), "index -2 of t is outside -1..2");
+}
+
 TEST(Cpu, SurvivesACrash) {
-  // Each store is a gigabyte past the one before, up to 16 in each direction, and not all of that is mapped.
-  const std::string wild = "\noutput out: f64[1]\nfor i in -15..16 { out[i*134217728] = 1.0f64 }";
-  const auto handler = std::signal(SIGCHLD, SIG_IGN);
-  failure_on_cpu(ErrorKind::Fault, wild);
-  std::signal(SIGCHLD, handler);
-  const Diagnostic error = failure_on_cpu(ErrorKind::Fault, wild);
+  // Each store is a gigabyte past the one before, up to 15 in each direction, and not all of that is mapped.
+  const Trace wild =
+      as_if_from_a_pipeline(trace_of("\noutput out: f64[1]\nfor i in -15..16 { out[i*134217728] = f64(i) }"));
+  const Diagnostic error = diagnostic_of(ErrorKind::Fault, [&] { run(wild, on_cpu); });
   EXPECT_THAT(error.message, HasSubstr("crashed"));
   EXPECT_THAT(error.help, HasSubstr("--on sim"));
+
+  const auto handler = std::signal(SIGCHLD, SIG_IGN);
+  diagnostic_of(ErrorKind::Fault, [&] { run(wild, on_cpu); });
+  std::signal(SIGCHLD, handler);
 }
 
 TEST(Cpu, EndsAnEndlessLoopAtItsBudget) {

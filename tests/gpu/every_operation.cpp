@@ -24,7 +24,7 @@ std::vector<Scalar> awkward_values(Type type) {
       }
       values.push_back(Scalar::from_real(type, std::nan("")));
     } else if (type.is_integer()) {
-      const auto lowest = static_cast<int64_t>(Limits::lowest());
+      const int64_t lowest = values[0].integer();
       for (const int64_t value :
            std::initializer_list<int64_t>{0, 1, -1, 2, 3, -4, 7, -7, 100, type.bits - 1, type.bits, lowest + 1}) {
         values.push_back(Scalar::from_integer(type, value));
