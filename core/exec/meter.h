@@ -42,7 +42,8 @@ class Pacer {
 
   /// `work` is roughly in operations on single values.
   void spend(int64_t work) {
-    if ((credit_ -= work) > 0) return;
+    credit_ -= work;
+    if (credit_ > 0) return;
     credit_ = stride;
     meter_.poll();
   }

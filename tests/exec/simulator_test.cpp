@@ -300,8 +300,8 @@ TEST(Counters, FormWarpsByTheBlocksShapeBeforeThreadsAreFused) {
 }
 
 TEST(Counters, AgreeWithTheirDefinitionsOnRandomAccesses) {
-  std::mt19937 random(7);
   for (int round = 0; round < 600; ++round) {
+    std::mt19937 random(round);
     const int width = 1 << (random() % 4);
     const int64_t base = int64_t{8} * static_cast<int64_t>(random() % 9);
     const unsigned stride = random() % 35;

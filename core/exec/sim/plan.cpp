@@ -12,9 +12,9 @@ namespace {
 using Copies = BufferPlan::Copies;
 using Space = BufferPlan::Space;
 
-bool is_block_loop(const Stmt& stmt) {
+constexpr auto is_block_loop = [](const Stmt& stmt) {
   return stmt.as<For>() != nullptr && stmt.as<For>()->kind == LoopKind::GpuBlock;
-}
+};
 
 bool reads_memory(const Stmt& stmt) {
   bool reads = false;
@@ -307,7 +307,7 @@ class Planner : ExprCompiler {
 
   void compile_plain_loop(const For& loop, const Value& var, const Value& begin, const Value& end, Code& code) {
     if (loop.kind == LoopKind::GpuBlock) {
-      BlockLoop step{var, begin, end, loop.axis, &loop == shared_loop_, !any_stmt(loop.body, &is_block_loop)};
+      BlockLoop step{var, begin, end, loop.axis, &loop == shared_loop_, !any_stmt(loop.body, is_block_loop)};
       step.body = compile_block(loop.body);
       return emit_step(code, [step = std::move(step)](Worker& worker) { worker.run_blocks(step); });
     }
