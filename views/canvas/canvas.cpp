@@ -17,17 +17,19 @@ constexpr int caption_height = 28;
 void draw_scroll_marks(Frame& frame, const ZoomablePane& zoomable) {
   const QRectF& area = zoomable.pane.area;
   const QRectF whole = zoomable.viewport->place(zoomable.pane);
-  QColor colour = frame.colours.text;
-  colour.setAlpha(110);
+  const auto mark = [&](const QRectF& bar) {
+    frame.fill(bar.adjusted(-1, -1, 1, 1), frame.colours.base);
+    frame.fill(bar, frame.colours.muted);
+  };
   if (whole.width() > area.width() + 1) {
     const double length = std::max(12.0, area.width() * area.width() / whole.width());
     const double along = (area.left() - whole.left()) / (whole.width() - area.width());
-    frame.fill({area.left() + along * (area.width() - length), area.bottom() - 3, length, 3}, colour);
+    mark({area.left() + along * (area.width() - length), area.bottom(), length, 2});
   }
   if (whole.height() > area.height() + 1) {
     const double length = std::max(12.0, area.height() * area.height() / whole.height());
     const double along = (area.top() - whole.top()) / (whole.height() - area.height());
-    frame.fill({area.right() - 3, area.top() + along * (area.height() - length), 3, length}, colour);
+    mark({area.right() + 1, area.top() + along * (area.height() - length), 2, length});
   }
 }
 
@@ -52,7 +54,7 @@ Canvas::Canvas(Session& session, const Theme& theme, Picture picture, QWidget* p
 }
 
 void Canvas::redraw() {
-  targets_.clear();
+  hotspots_.clear();
   update();
 }
 
@@ -63,7 +65,7 @@ void Canvas::paintEvent(QPaintEvent* /*event*/) {
   if (!dragging_) frame.pointer = pointer_;
   picture_(frame);
   for (const ZoomablePane& pane : frame.panes) draw_scroll_marks(frame, pane);
-  targets_ = std::move(frame.targets);
+  hotspots_ = std::move(frame.hotspots);
   panes_ = std::move(frame.panes);
 }
 
@@ -101,15 +103,15 @@ void Canvas::save(const QString& path, const std::string& caption) {
   write_file(path.toStdString(), {bytes.data().constData(), static_cast<size_t>(bytes.size())});
 }
 
-const Hotspot* Canvas::target_at(QPointF position) const {
-  const auto found = std::find_if(targets_.rbegin(), targets_.rend(),
-                                  [&](const Hotspot& target) { return target.area.contains(position); });
-  return found == targets_.rend() ? nullptr : &*found;
+const Hotspot* Canvas::hotspot_at(QPointF position) const {
+  const auto found = std::find_if(hotspots_.rbegin(), hotspots_.rend(),
+                                  [&](const Hotspot& hotspot) { return hotspot.area.contains(position); });
+  return found == hotspots_.rend() ? nullptr : &*found;
 }
 
 std::string Canvas::tooltip_at(QPointF position) const {
-  const Hotspot* target = target_at(position);
-  return target && target->describe ? target->describe(position) : "";
+  const Hotspot* hotspot = hotspot_at(position);
+  return hotspot && hotspot->describe ? hotspot->describe(position) : "";
 }
 
 void Canvas::show_tooltip(QPointF position) {
@@ -191,9 +193,9 @@ void Canvas::mouseMoveEvent(QMouseEvent* event) {
     }
     return;
   }
-  const Hotspot* target = target_at(position);
-  setCursor(target && (target->origin || target->click) ? Qt::PointingHandCursor : Qt::ArrowCursor);
-  Selection under = Selection::of(target ? target->origin : nullptr);
+  const Hotspot* hotspot = hotspot_at(position);
+  setCursor(hotspot && (hotspot->origin || hotspot->click) ? Qt::PointingHandCursor : Qt::ArrowCursor);
+  Selection under = Selection::of(hotspot ? hotspot->origin : nullptr);
   if (QToolTip::isVisible()) show_tooltip(position);
   if (under != session_.hovered()) session_.hover(std::move(under));
   update();
@@ -206,12 +208,12 @@ void Canvas::mouseReleaseEvent(QMouseEvent* event) {
   update();
   if (!clicked || dragged) return;
   // A copy, because acting on it may redraw.
-  const Hotspot* found = target_at(event->position());
-  const Hotspot target = found ? *found : Hotspot{};
-  if (target.click) {
-    target.click(event->position());
+  const Hotspot* found = hotspot_at(event->position());
+  const Hotspot hotspot = found ? *found : Hotspot{};
+  if (hotspot.click) {
+    hotspot.click(event->position());
   } else {
-    const Selection chosen = Selection::of(target.origin);
+    const Selection chosen = Selection::of(hotspot.origin);
     session_.select(chosen == session_.selection() ? Selection{} : chosen);
   }
 }

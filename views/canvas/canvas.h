@@ -14,7 +14,7 @@ class Canvas : public QWidget {
 
   Canvas(Session& session, const Theme& theme, Picture picture, QWidget* parent = nullptr);
 
-  /// Call before changing what the picture draws from: the targets of the last frame point into it.
+  /// Call before changing what the picture draws from: the hotspots of the last frame point into it.
   void redraw();
   /// Zooms the pane that was last under the pointer.
   void zoom(double factor);
@@ -25,7 +25,7 @@ class Canvas : public QWidget {
 
   [[nodiscard]] std::string tooltip_at(QPointF position) const;
   /// Of the last frame.
-  [[nodiscard]] const std::vector<Hotspot>& targets() const { return targets_; }
+  [[nodiscard]] const std::vector<Hotspot>& hotspots() const { return hotspots_; }
 
   /// Takes the arrow keys, which otherwise pan.
   std::function<void(int across, int down)> on_arrow;
@@ -41,7 +41,7 @@ class Canvas : public QWidget {
   void keyPressEvent(QKeyEvent* event) override;
 
  private:
-  [[nodiscard]] const Hotspot* target_at(QPointF position) const;
+  [[nodiscard]] const Hotspot* hotspot_at(QPointF position) const;
   /// Null if the picture has none.
   [[nodiscard]] const ZoomablePane* active_pane() const;
   void activate_pane_at(QPointF position);
@@ -53,7 +53,7 @@ class Canvas : public QWidget {
   Session& session_;
   const Theme& theme_;
   Picture picture_;
-  std::vector<Hotspot> targets_;
+  std::vector<Hotspot> hotspots_;
   std::vector<ZoomablePane> panes_;
   size_t active_pane_ = 0;
   std::optional<QPointF> pointer_;

@@ -13,6 +13,8 @@
 namespace stepwell {
 namespace {
 
+constexpr int control_height = 23;
+
 /// Gives way when the bar is short of room, and ends in an ellipsis then.
 class ShrinkingLabel : public QLabel {
  public:
@@ -77,6 +79,7 @@ DrawnView::DrawnView(const QString& name, Session& session, Theme& theme, QWidge
   connect(kernels_, &QComboBox::currentTextChanged, this,
           [&session](const QString& kernel) { session.go_to_kernel(kernel.toStdString()); });
   notice_button_->setObjectName("offer");
+  notice_button_->setFixedHeight(control_height);
   connect(notice_button_, &QPushButton::clicked, this, [this] {
     // A copy, because accepting replaces the notice.
     const std::function<void()> accept = notice_.accept;
@@ -90,6 +93,7 @@ QWidget* DrawnView::add_control(QWidget* control, const QString& label) {
     box->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     box->setMaximumWidth(220);
   }
+  control->setFixedHeight(control_height);
   QWidget* whole = control;
   if (!label.isEmpty()) {
     whole = new QWidget;

@@ -182,13 +182,13 @@ void Frame::highlight(const QRectF& area, const Origin& origin) {
   outline(area, colours.pinned_edge, state == Highlight::Pinned ? 2 : 1);
 }
 
-void Frame::target(Hotspot target) {
-  target.area = visible_part(target.area);
-  if (!target.area.isEmpty()) targets.push_back(std::move(target));
+void Frame::hotspot(Hotspot hotspot) {
+  hotspot.area = visible_part(hotspot.area);
+  if (!hotspot.area.isEmpty()) hotspots.push_back(std::move(hotspot));
 }
 
 void Frame::explain(const QRectF& area, std::string tooltip) {
-  target({area, [tooltip = std::move(tooltip)](QPointF) { return tooltip; }});
+  hotspot({area, [tooltip = std::move(tooltip)](QPointF) { return tooltip; }});
 }
 
 QRectF Frame::zoomable(const ZoomablePane& pane) {

@@ -15,7 +15,7 @@
 
 namespace stepwell {
 
-/// Something under the pointer. A later target covers an earlier one.
+/// Something under the pointer. A later hotspot covers an earlier one.
 struct Hotspot {
   QRectF area;
   /// Plain text, whose first line is a heading; empty for no tooltip.
@@ -48,7 +48,7 @@ class Frame {
     std::function<void(const QRectF&)> sample;
     std::string text;
   };
-  /// Limits drawing and targets to an area while it lives. Qt's SVG writer ignores a painter's clip, so Frame cuts
+  /// Limits drawing and hotspots to an area while it lives. Qt's SVG writer ignores a painter's clip, so Frame cuts
   /// the shapes itself.
   class Clip {
    public:
@@ -94,7 +94,7 @@ class Frame {
 
   /// Marks the area if the statement is related to what is pinned or hovered anywhere in the window.
   void highlight(const QRectF& area, const Origin& origin);
-  void target(Hotspot target);
+  void hotspot(Hotspot hotspot);
   void explain(const QRectF& area, std::string tooltip);
   /// Lets the pane zoom and pan, and returns where its whole picture lies.
   QRectF zoomable(const ZoomablePane& pane);
@@ -107,7 +107,7 @@ class Frame {
   const Colours& colours;
   /// Where the pointer is; nothing if it is elsewhere, or the picture goes to a file.
   std::optional<QPointF> pointer;
-  std::vector<Hotspot> targets;
+  std::vector<Hotspot> hotspots;
   std::vector<ZoomablePane> panes;
 
  private:

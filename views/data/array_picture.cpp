@@ -113,15 +113,15 @@ void ArrayPicture::draw(RasterCache& cache, std::optional<QPoint> pointed) {
     frame_.outline(box.adjusted(-1, -1, 1, 1), colours_.base, 3);
     frame_.outline(box, colours_.text);
   }
-  frame_.target({area_, [plane = plane_, columns = columns_, rows = rows_](QPointF point) -> std::string {
-                   const std::optional<QPoint> at = position_at(point, plane, columns, rows);
-                   if (!at) return {};
-                   std::string text = plane.element_name(at->x(), at->y()) + "\n" +
-                                      plane.values_at(*plane.item->array, at->x(), at->y());
-                   if (!plane.wrong_at(at->x(), at->y())) return text;
-                   return text + "\nThe reference has " +
-                          plane.values_at(*plane.item->difference->right, at->x(), at->y());
-                 }});
+  frame_.hotspot({area_, [plane = plane_, columns = columns_, rows = rows_](QPointF point) -> std::string {
+                    const std::optional<QPoint> at = position_at(point, plane, columns, rows);
+                    if (!at) return {};
+                    std::string text = plane.element_name(at->x(), at->y()) + "\n" +
+                                       plane.values_at(*plane.item->array, at->x(), at->y());
+                    if (!plane.wrong_at(at->x(), at->y())) return text;
+                    return text + "\nThe reference has " +
+                           plane.values_at(*plane.item->difference->right, at->x(), at->y());
+                  }});
 }
 
 void ArrayPicture::draw_image(RasterCache& cache) {

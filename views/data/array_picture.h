@@ -23,7 +23,7 @@ class ArrayPicture {
   /// In the item's coordinates; nothing if the point is on no element.
   [[nodiscard]] std::optional<QPoint> element_at(QPointF point) const;
   [[nodiscard]] bool holds(QPoint element) const;
-  /// The frame's target points into the plane's item.
+  /// The frame's hotspot points into the plane's item.
   void draw(RasterCache& cache, std::optional<QPoint> pointed);
 
  private:

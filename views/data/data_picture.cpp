@@ -94,7 +94,7 @@ void draw_caption(Frame& frame, Caption caption, const DataPane& pane, std::opti
   const std::string title = item.name + ": " + describe(item.type, item.extents);
   const QRectF heading = caption.add(title, {colours.text, Face::Strong}).adjusted(-4, 0, -4, 0);
   frame.highlight(heading, pane.origin);
-  frame.target({heading, [title](QPointF) { return title; }, pane.origin});
+  frame.hotspot({heading, [title](QPointF) { return title; }, pane.origin});
   if (!has_values(plane)) return;
   caption.add(item.source, {colours.muted, Face::Plain});
   if (pane.stale) caption.add("stale: from an older program", {colours.warning, Face::Strong});
@@ -136,6 +136,12 @@ void draw_data(Frame& frame, const std::vector<DataPane>& panes, Viewport& viewp
     captions.emplace_back(frame, beside ? take_left(area, 186) : take_top(area, 2 * line), beside);
     area.adjust(beside ? 6 : 0, 6, 0, 0);
     if (!has_values(plane)) {
+      if (plane.width > 0 && plane.height > 1) {
+        const QSizeF size = QSizeF(plane.width, plane.height)
+                                .scaled(area.size(), Qt::KeepAspectRatio)
+                                .expandedTo(QSizeF(160, 40).boundedTo(area.size()));
+        area = Viewport().place({area, size});
+      }
       frame.fill(area, frame.colours.panel);
       frame.paragraph(area, plane.item->array ? "It has no elements." : "Press F5 to compute it.",
                       {frame.colours.muted, Face::Plain, Qt::AlignCenter});

@@ -172,7 +172,7 @@ std::string ExtentsModel::describe(const Touched& elements, bool complete) const
 }
 
 std::string ExtentsModel::grid_title() const {
-  const std::string title = "Grid " + format_shape(sizes_of(grid()));
+  const std::string title = format_shape(sizes_of(grid())) + (volume(grid()) == 1 ? " block" : " blocks");
   if (!probe_ || !probe_->output()) return title;
   std::vector<std::string> extents;
   if (const auto shape = shapes_.find(probe_->output()); shape != shapes_.end()) {

@@ -49,7 +49,7 @@ class ExtentsModel {
   /// The threads of earlier stages that wrote what this one reads.
   [[nodiscard]] std::vector<StageThread> suppliers(const StageThread& reader) const;
 
-  /// "Grid 3×5 over out[70, 37]"
+  /// "3×5 blocks over out[70, 37]"
   [[nodiscard]] std::string grid_title() const;
   /// "Block (2, 4)"
   [[nodiscard]] std::string block_name(const Index3& block) const;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The two halves of the extents view. The frame's targets point into the model.
+// The two halves of the extents view. The frame's hotspots point into the model.
 
 #include "views/canvas/frame.h"
 #include "views/extents/extents_model.h"

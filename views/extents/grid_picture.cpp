@@ -44,12 +44,15 @@ void draw_grid(Frame& frame, QRectF area, const ExtentsModel& model, Viewport& v
   const Index3 grid = model.grid();
   const Index3 chosen = model.block();
   const QColor whole_fill = mix(colours.base, colours.accent, 0.13);
-  const QColor partial_fill = mix(colours.base, colours.warning, 0.3);
+  const QColor partial_fill = mix(colours.base, frame.theme.series(1), 0.5);
   const QColor border = mix(colours.base, colours.accent, 0.45);
 
   QRectF title = take_top(area, line + 2);
   frame.flow(title, model.grid_title(), {colours.text, Face::Strong});
-  frame.text(title, grouped_count(volume(grid), "block"), {colours.muted, Face::Plain});
+  if (const std::string total = grouped(volume(grid)) + " in all";
+      volume(grid) != grid[0] && frame.width_of(total, Face::Plain) <= title.width()) {
+    frame.text(title, total, {colours.muted, Face::Plain});
+  }
   std::vector<Frame::LegendEntry> legend = {{[&](const QRectF& box) {
                                                frame.fill(box, mix(colours.base, colours.accent, 0.55));
                                                frame.outline(box, colours.text, 2);
@@ -58,7 +61,7 @@ void draw_grid(Frame& frame, QRectF area, const ExtentsModel& model, Viewport& v
   if (model.partial_count() > 0) {
     legend.push_back({[&](const QRectF& box) { frame.fill(box, partial_fill); },
                       grouped_count(model.partial_count(), "partial tile")});
-    legend.push_back({[&](const QRectF& box) { frame.hatch(box, colours.warning); }, "past the edge"});
+    legend.push_back({[&](const QRectF& box) { frame.hatch(box, frame.theme.series(1)); }, "past the edge"});
   }
   frame.legend(take_bottom(area, line), legend);
 
@@ -84,8 +87,9 @@ void draw_grid(Frame& frame, QRectF area, const ExtentsModel& model, Viewport& v
   rest = whole;
   for (const QRectF& beyond : {take_right(rest, last_width * (1 - model.axis(0).last_fill)),
                                take_bottom(rest, last_height * (1 - model.axis(1).last_fill))}) {
+    if (std::min(beyond.width(), beyond.height()) < 3) continue;
     frame.fill(beyond, colours.base);
-    frame.hatch(beyond, colours.warning);
+    frame.hatch(beyond, frame.theme.series(1));
   }
 
   // Where blocks are too small to tell apart, only every tenth or hundredth border is drawn.
@@ -113,8 +117,8 @@ void draw_grid(Frame& frame, QRectF area, const ExtentsModel& model, Viewport& v
   tint.setAlpha(110);
   frame.fill(box_of(chosen), tint);
   frame.outline(box_of(chosen).adjusted(-1, -1, 1, 1), colours.text, 2);
-  frame.target({shown, [&model, block_at](QPointF point) { return model.describe_block(block_at(point)); }, nullptr,
-                [choose, block_at](QPointF point) { choose(block_at(point)); }});
+  frame.hotspot({shown, [&model, block_at](QPointF point) { return model.describe_block(block_at(point)); }, nullptr,
+                 [choose, block_at](QPointF point) { choose(block_at(point)); }});
 }
 
 }  // namespace stepwell

@@ -38,7 +38,7 @@ class ThreadsPicture {
       lay_out_tiles(area, viewport);
     }
     for (int stage = 0; stage < model_.stage_count(); ++stage) {
-      const Frame::Clip clip(frame_, area);
+      const Frame::Clip clip(frame_, area.adjusted(-4, -2, 0, 0));
       draw_words(stage);
       if (!panels_[stage].threads.intersects(pane_)) continue;
       const Frame::Clip inner(frame_, pane_);
@@ -100,7 +100,7 @@ class ThreadsPicture {
       panel.threads = {whole.left(), rows.edge(stage), whole.width(), rows.size - gap};
       if (stage % step != 0) continue;
       const double height = std::max(13.0, panel.threads.height());
-      const double top = std::max(whole.top(), panel.threads.center().y() - height / 2);
+      const double top = panel.threads.top() - (step == 1 ? (height - panel.threads.height()) / 2 : 2);
       panel.name = {names.left(), top, names.width() - 4, height};
       panel.detail = {pane_.right() + 10, top, details.width() - 10, height};
     }
@@ -147,7 +147,7 @@ class ThreadsPicture {
     const Panel& panel = panels_[stage];
     if (!panel.name.intersects(frame_.clip())) return;
     const StageFacts& facts = model_.facts().stages[stage];
-    frame_.highlight(panel.name.adjusted(-3, 0, -2, 0), facts.origin);
+    frame_.highlight(panel.name.adjusted(-4, 0, -3, 0), facts.origin);
     frame_.text(panel.name, facts.name, {colours_.text, Face::Strong});
     const std::string axes = model_.axes_set_by(stage);
     const std::string sets = axes.empty() ? "" : "sets " + axes;
@@ -161,7 +161,7 @@ class ThreadsPicture {
     }
     frame_.text(room, sets, {colours_.accent});
     for (const QRectF& part : {panel.name, panel.detail}) {
-      frame_.target({part, [&model = model_, stage](QPointF) { return model.describe_stage(stage); }, facts.origin});
+      frame_.hotspot({part, [&model = model_, stage](QPointF) { return model.describe_stage(stage); }, facts.origin});
     }
   }
 
@@ -201,7 +201,8 @@ class ThreadsPicture {
     for (int64_t first = 0, end = 0; first < std::ssize(working); first = end) {
       for (end = first + 1; end % shape_[0] != 0 && working[end] == working[first];) ++end;
       if (working[first]) {
-        frame_.fill(span_of(stage, first, end), working_colour(stage));
+        // Thin strips in many colours would only shimmer.
+        frame_.fill(span_of(stage, first, end), working_colour(panels_[stage].threads.height() < 6 ? 0 : stage));
       } else {
         draw_idle(span_of(stage, first, end));
       }
@@ -221,12 +222,12 @@ class ThreadsPicture {
     }
     if (cell.height() >= 4 || shape_[1] == 1) draw_warp_borders(stage);
     const QRectF threads = panels_[stage].threads;
-    frame_.target({threads,
-                   [&model = model_, stage, threads](QPointF point) {
-                     const std::optional<int64_t> thread = thread_at(point, threads, model.block_shape());
-                     return thread ? model.describe_thread({stage, *thread}) : "";
-                   },
-                   model_.facts().stages[stage].origin});
+    frame_.hotspot({threads,
+                    [&model = model_, stage, threads](QPointF point) {
+                      const std::optional<int64_t> thread = thread_at(point, threads, model.block_shape());
+                      return thread ? model.describe_thread({stage, *thread}) : "";
+                    },
+                    model_.facts().stages[stage].origin});
   }
 
   /// Each warp's first thread has a border on its left, and the row of threads from it on has one above.

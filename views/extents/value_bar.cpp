@@ -48,6 +48,7 @@ void ValueBar::show_values(const Program& program) {
     values.push_back({param.var.name(), param.value.type});
     current.push_back(param.value);
   }
+  setVisible(!values.empty());
   const bool same = values == values_;
   if (!same) {
     values_ = std::move(values);

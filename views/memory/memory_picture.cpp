@@ -27,12 +27,12 @@ class MemoryPicture {
       take_right(area, 22);
     }
     take_left(area, gutter_width);
-    draw_legend(take_bottom(area, line));
+    const QRectF legend = take_bottom(area, line);
     const QRectF columns = area;
     const double loop_height = std::min(15.0, 0.25 * area.height() / std::max(1, timeline_.loop_rows));
     const QRectF loops = take_top(area, loop_height * timeline_.loop_rows);
     const QRectF names = take_top(area, line);
-    take_top(area, 3);
+    take_top(area, 8);
     const bool roomy = area.width() / timeline_.stage_count() >= roomy_stage;
     const QRectF reasons = take_bottom(area, roomy && !timeline_.barriers.empty() ? line : 4);
     const double lane_height = std::min(0.4 * area.height(), 20.0 * timeline_.register_rows);
@@ -42,8 +42,9 @@ class MemoryPicture {
     whole_ = frame_.zoomable({&viewport, {plot_, plot_.size(), {timeline_.stage_count() * 1.0, 4096}}, true});
     stages_ = {whole_.left(), whole_.width() / timeline_.stage_count(), timeline_.stage_count()};
 
+    draw_legend(legend);
     draw_byte_axis();
-    frame_.text({0, names.top() - 1, gutter_width - 7, line}, "stage", {colours_.muted, Face::Small, Qt::AlignRight});
+    frame_.text({0, names.top() - 1, gutter_width - 7, line}, "stages", {colours_.muted, Face::Small, Qt::AlignRight});
     if (lane_height > 0) {
       frame_.text({0, lane.top(), gutter_width - 7, lane.height()}, "registers",
                   {colours_.muted, Face::Small, Qt::AlignRight});
@@ -51,19 +52,25 @@ class MemoryPicture {
     const Frame::Clip clip(frame_, columns.adjusted(0, 0, 2, 0));
     draw_stages(names, lane.bottom());
     draw_loops(loops, loop_height);
+    // Close barriers go behind the buffers, which they would otherwise cut to ribbons.
+    if (crowded()) draw_barriers(plot_.top() - 5, lane.bottom() + 3, reasons);
     draw_shared();
     for (const TimelineBuffer& buffer : timeline_.registers) {
       const double height = lane.height() / timeline_.register_rows;
       draw_buffer(buffer, lane.top() + buffer.bottom * height, height - (height > 6 ? 1 : 0));
     }
-    draw_barriers(plot_.top() - 3, lane.bottom() + 3, reasons);
+    if (!crowded()) draw_barriers(plot_.top() - 5, lane.bottom() + 3, reasons);
   }
 
  private:
   [[nodiscard]] double y_of(int64_t bytes) const {
     return whole_.bottom() - whole_.height() * bytes / std::max<int64_t>(1, timeline_.top);
   }
-  [[nodiscard]] QColor barrier_colour() const { return stages_.size < 24 ? colours_.muted : colours_.text; }
+  [[nodiscard]] bool shows_marks() const { return stages_.size >= 12; }
+  [[nodiscard]] bool crowded() const { return stages_.size < 24; }
+  void draw_barrier_line(double x, double top, double bottom) {
+    frame_.vertical(x, top, bottom, mix(colours_.base, colours_.text, crowded() ? 0.4 : 0.8), crowded() ? 1 : 2);
+  }
   [[nodiscard]] bool shows_peak() const {
     return timeline_.peak_live_bytes && *timeline_.peak_live_bytes < timeline_.top;
   }
@@ -88,7 +95,7 @@ class MemoryPicture {
     frame_.fill(gauge, timeline_.top > timeline_.limit ? colours_.error : colours_.accent);
   }
 
-  void draw_legend(const QRectF& area) {
+  void draw_legend(QRectF area) {
     std::vector<Frame::LegendEntry> entries;
     const auto dashed = [&](const QColor& colour) {
       return [this, colour](const QRectF& box) { frame_.dashes(box.left(), box.right(), box.center().y(), colour); };
@@ -103,16 +110,18 @@ class MemoryPicture {
                  {[&](const QRectF& box) { frame_.triangle(box.center(), 9, colours_.text, false); }, "read"}};
     }
     if (!timeline_.barriers.empty()) {
-      entries.push_back(
-          {[&](const QRectF& box) { frame_.vertical(box.center().x(), box.top(), box.bottom(), colours_.text, 2); },
-           grouped_count(std::ssize(timeline_.barriers), "barrier")});
+      entries.push_back({[&](const QRectF& box) { draw_barrier_line(box.center().x(), box.top(), box.bottom()); },
+                         grouped_count(std::ssize(timeline_.barriers), "barrier")});
     }
     if (!timeline_.loops.empty()) {
       entries.push_back({[&](const QRectF& box) { draw_bracket(box.adjusted(0, 3, 0, -3)); }, "serial loop"});
     }
     if (shows_peak()) entries.push_back({dashed(colours_.text), "peak of live bytes"});
     if (timeline_.top > timeline_.limit) entries.push_back({dashed(colours_.error), "limit"});
-    frame_.legend(area, entries);
+    if (!shows_marks())
+      std::erase_if(entries, [](const auto& each) { return each.text == "written" || each.text == "read"; });
+    take_left(area, frame_.legend(area, entries));
+    if (!shows_marks()) frame_.text(area, "Zoom in to see reads and writes.", {colours_.muted});
   }
 
   void draw_byte_axis() {
@@ -133,29 +142,51 @@ class MemoryPicture {
     label(timeline_.top, colours_.text);
   }
 
+  /// Empty where the facts do not say.
+  static std::string threads_of(const StageFacts& stage) {
+    if (!std::ranges::all_of(stage.threads, &Size::has_value)) return {};
+    const std::string shape = format_shape(stage.threads);
+    return shape + (shape == "1" ? " thread" : " threads");
+  }
+
   void draw_stages(const QRectF& names, double bottom) {
     const int first = static_cast<int>(stages_.at(names.left()));
     const int last = static_cast<int>(stages_.at(names.right()));
-    double widest = 0;
-    for (int stage = first; stage <= last; stage += 1 + (last - first) / 32) {
-      widest = std::max(widest, frame_.width_of(timeline_.stages[stage].name, Face::Plain));
-    }
-    const int64_t step = stages_.step_for(std::min(widest, 64.0) + 10);
     for (int stage = first; stage <= last; ++stage) {
-      const QRectF column(stages_.edge(stage), names.top(), stages_.size, bottom - names.top());
-      const QRectF heading(column.topLeft(), QSizeF(stages_.size, names.height() - 2));
+      const QRectF heading(stages_.edge(stage), names.top(), stages_.size, names.height() - 2);
       const Origin& origin = timeline_.stages[stage].origin;
-      if (stage % 2 == 1 && stages_.size >= 24) {
-        frame_.fill(column, QColor(128, 136, 152, frame_.theme.dark() ? 12 : 14));
-      }
+      frame_.fill(crowded() ? heading : heading.adjusted(1, 0, -1, 0), colours_.panel);
+      if (!crowded() && stage > 0) frame_.vertical(heading.left(), heading.bottom(), bottom, colours_.grid);
       frame_.highlight(heading, origin);
-      if (stage % step == 0) {
-        frame_.text({heading.topLeft(), QSizeF(step * stages_.size - 2, heading.height())},
-                    timeline_.stages[stage].name,
-                    {colours_.text, Face::Plain, step == 1 ? Qt::AlignHCenter : Qt::AlignLeft});
-      }
-      frame_.target(
+      frame_.hotspot(
           {heading, [&timeline = timeline_, stage](QPointF) { return timeline.describe_stage(stage); }, origin});
+    }
+    draw_stage_names(names, first, last);
+  }
+
+  /// With their threads if there is room, and only some of them if there is not even room for the names.
+  void draw_stage_names(const QRectF& names, int first, int last) {
+    const auto full_width = [&](const StageFacts& stage) {
+      return frame_.width_of(stage.name, Face::Strong) + 6 + frame_.width_of(threads_of(stage));
+    };
+    double widest_name = 0;
+    double widest_in_full = 0;
+    for (int stage = first; stage <= last; stage += 1 + (last - first) / 32) {
+      widest_name = std::max(widest_name, frame_.width_of(timeline_.stages[stage].name, Face::Plain));
+      widest_in_full = std::max(widest_in_full, full_width(timeline_.stages[stage]));
+    }
+    const int64_t step = stages_.step_for(std::min(widest_name, 64.0) + 10);
+    for (int64_t stage = (first + step - 1) / step * step; stage <= last; stage += step) {
+      const StageFacts& facts = timeline_.stages[stage];
+      QRectF room =
+          QRectF(stages_.edge(stage), names.top(), step * stages_.size, names.height() - 2).intersected(names);
+      if (widest_in_full + 10 > stages_.size) {
+        frame_.text(room, facts.name, {colours_.text, Face::Plain, step == 1 ? Qt::AlignHCenter : Qt::AlignLeft});
+        continue;
+      }
+      take_left(room, std::max(0.0, room.width() - full_width(facts)) / 2);
+      frame_.flow(room, facts.name, {colours_.text, Face::Strong}, 6);
+      frame_.text(room, threads_of(facts), {colours_.muted});
     }
   }
 
@@ -182,7 +213,7 @@ class MemoryPicture {
         const Frame::Clip clip(frame_, width > 0 ? side : area);
         draw_bracket(row.adjusted(0, height / 2, 0, 0));
       }
-      frame_.target(
+      frame_.hotspot(
           {row, [&timeline = timeline_, &loop](QPointF) { return timeline.describe(loop); }, loop.facts.origin});
     }
   }
@@ -218,11 +249,13 @@ class MemoryPicture {
     frame_.fill(box, frame_.theme.series_fill(series));
     frame_.outline(box, frame_.theme.series(series));
     frame_.highlight(box, facts.origin);
-    frame_.target({box, [&timeline = timeline_, &buffer](QPointF) { return timeline.describe(buffer); }, facts.origin});
+    frame_.hotspot(
+        {box, [&timeline = timeline_, &buffer](QPointF) { return timeline.describe(buffer); }, facts.origin});
 
     QRectF room = box.intersected(frame_.clip());
     // The label keeps within one stage, so that no barrier strikes it through.
-    const double label_end = std::min(box.right(), stages_.edge(stages_.at(room.left() + 8) + 1.0));
+    const double label_end =
+        crowded() ? room.right() : std::min(box.right(), stages_.edge(stages_.at(room.left() + 8) + 1.0));
     const bool tall = room.height() >= 2 * line;
     QRectF label(QPointF(room.left() + 6, room.top()),
                  QPointF(label_end - 4, tall ? room.top() + line + 2 : room.bottom()));
@@ -231,10 +264,11 @@ class MemoryPicture {
       frame_.flow(label, facts.name, {colours_.text, Face::Strong}, 6);
       draw_size(buffer, label);
       if (tall) take_top(room, std::min(line, room.height() - 2 * line + 10));
-    } else if (tall) {
-      const QRectF upper = take_top(room, room.height() - line);
+    } else if (tall || !shows_marks()) {
+      const QRectF upper = take_top(room, room.height() - (shows_marks() ? line : 0));
       frame_.upright_text({upper.topLeft(), QPointF(label_end, upper.bottom())}, facts.name, colours_.text);
     }
+    if (!shows_marks()) return;
     for (const BufferUse& use : buffer.uses) draw_use(use, room, tall);
   }
 
@@ -284,15 +318,14 @@ class MemoryPicture {
       const double reach = std::min(4.0, stages_.size / 5);
       const QRectF strip(x - reach, top, 2 * reach, bottom - top);
       frame_.highlight(strip, barrier.origin);
-      // Lines that stand too close would hide the buffers, so they shrink to ticks.
-      frame_.vertical(x, stages_.size < 6 ? bottom - 3 : top, bottom, barrier_colour(), stages_.size < 24 ? 1 : 2);
+      draw_barrier_line(x, stages_.size < 4 ? bottom - 3 : top, bottom);
       const auto describe = [&timeline = timeline_, &barrier](QPointF) { return timeline.describe(barrier); };
-      frame_.target({strip, describe, barrier.origin});
+      frame_.hotspot({strip, describe, barrier.origin});
       if (reasons.height() < line || later > 0) continue;
       const double half = stages_.size * (barriers.size() == 1 ? 1 : 0.5) - 6;
       const QRectF caption(x - half, reasons.top() + 2, 2 * half, reasons.height() - 2);
       frame_.text(caption, barrier.reason, {colours_.muted, Face::Small, Qt::AlignHCenter});
-      frame_.target({caption, describe, barrier.origin});
+      frame_.hotspot({caption, describe, barrier.origin});
     }
   }
 

@@ -5,7 +5,7 @@
 
 namespace stepwell {
 
-/// Stages run across and byte offsets up. The frame's targets point into `timeline`.
+/// Stages run across and byte offsets up. The frame's hotspots point into `timeline`.
 void draw_memory(Frame& frame, const MemoryTimeline& timeline, Viewport& viewport);
 
 }  // namespace stepwell

@@ -163,6 +163,7 @@ HistoryEntry::HistoryEntry(const RunRecord& run) : number(run.number) {
     figure = format_time(*kernel_us);
   } else {
     figure = execution.ran_on == Target::Sim ? "simulated" : "CPU";
+    if (execution.cpu_milliseconds) figure += " " + format_time(*execution.cpu_milliseconds * 1e3);
   }
   std::vector<std::string> lines = {fmt::format("Run {} on {}", number, execution.device)};
   if (!run.settings.empty()) lines.push_back(run.settings);

@@ -15,6 +15,19 @@ bool is_kernel(const TimingRow& row) {
   return row.kind == RunEvent::Kind::Launch;
 }
 
+std::string suffix_of(const TimingRow& row) {
+  const std::string direction = is_kernel(row)                             ? ""
+                                : row.kind == RunEvent::Kind::CopyToDevice ? "to device"
+                                                                           : "to host";
+  return row.count > 1 ? direction + " ×" + grouped(row.count) : direction;
+}
+
+std::string size_of(const TimingRow& row) {
+  if (is_kernel(row)) return row.shape;
+  const std::optional<double> rate = row.gigabytes_per_second();
+  return format_bytes(row.bytes) + (rate ? " at " + three_digits(*rate) + " GB/s" : "");
+}
+
 class SheetPicture {
  public:
   SheetPicture(Frame& frame, const TimingSheet& sheet) : frame_(frame), colours_(frame.colours), sheet_(sheet) {}
@@ -31,10 +44,17 @@ class SheetPicture {
     headings_ = take_top(area, line);
     frame_.horizontal(area.left(), area.right(), area.top(), colours_.border);
     body_ = area;
-    const double scale = std::min(1.0, area.width() / 900);
-    const QRectF names = take_left(area, 190 * scale + 20);
-    const QRectF work = take_left(area, scale < 0.8 ? 0 : 170 * scale);
-    const QRectF figures = take_left(area, !sheet_.timed ? 170 : sheet_.compared ? 150 : 84);
+    double name_width = 0;
+    double size_width = 30;
+    for (const TimingRow& row : sheet_.rows) {
+      name_width =
+          std::max(name_width, frame_.width_of(row.name, Face::Strong) + frame_.width_of(suffix_of(row), Face::Plain));
+      size_width = std::max(size_width, frame_.width_of(size_of(row), Face::Plain));
+    }
+    const bool narrow = area.width() < 640;
+    const QRectF names = take_left(area, std::min(name_width + 66, 0.3 * area.width()));
+    const QRectF work = take_left(area, narrow ? 0 : size_width + 4);
+    const QRectF figures = take_left(area, !sheet_.timed ? 150 : sheet_.compared ? 130 : 70);
     take_left(area, 16);
     const auto count = std::ssize(sheet_.rows);
     const double height = std::clamp(std::floor(area.height() / count), line, row_height + 6);
@@ -48,7 +68,7 @@ class SheetPicture {
       draw_time_axis(area, whole);
     } else {
       QRectF threads = figures;
-      draw_numbers(take_left(threads, 70), "launches", [](const TimingRow& row) { return row.count; });
+      draw_numbers(take_left(threads, 58), "launches", [](const TimingRow& row) { return row.count; });
       draw_numbers(threads, "threads", [](const TimingRow& row) { return row.threads; });
       draw_counter(take_left(area, area.width() / 2), &Costs::bank_conflicts, "bank conflicts",
                    "Over all warp-wide accesses to shared memory, the cycles beyond the fewest that they need.");
@@ -104,25 +124,18 @@ class SheetPicture {
     for_each_cell(body_, [&](const TimingRow& row, QRectF cell) {
       frame_.horizontal(cell.left(), cell.right(), cell.bottom(), colours_.grid);
       frame_.highlight(cell, row.origin);
-      frame_.target({cell, [&row](QPointF) { return row.describe(); }, row.origin});
+      frame_.hotspot({cell, [&row](QPointF) { return row.describe(); }, row.origin});
     });
     heading(names.adjusted(4, 0, 0, 0), "step", Qt::AlignLeft);
     for_each_cell(names, [&](const TimingRow& row, QRectF cell) {
       cell.adjust(4, 0, -6, 0);
       frame_.text(take_left(cell, 42), is_kernel(row) ? "kernel" : "copy", {colours_.muted, Face::Plain});
       frame_.flow(cell, row.name, {colours_.text, Face::Strong}, 5);
-      if (!is_kernel(row)) {
-        frame_.flow(cell, row.kind == RunEvent::Kind::CopyToDevice ? "to device" : "to host",
-                    {colours_.muted, Face::Plain}, 5);
-      }
-      if (row.count > 1) frame_.text(cell, "×" + grouped(row.count), {colours_.muted, Face::Plain});
+      frame_.text(cell, suffix_of(row), {colours_.muted, Face::Plain});
     });
     heading(work, "size", Qt::AlignLeft);
     for_each_cell(work, [&](const TimingRow& row, QRectF cell) {
-      std::string words = is_kernel(row) ? row.shape : format_bytes(row.bytes);
-      if (const std::optional<double> rate = row.gigabytes_per_second())
-        words += " at " + three_digits(*rate) + " GB/s";
-      frame_.text(cell, words, {colours_.text, Face::Plain});
+      frame_.text(cell, size_of(row), {colours_.text, Face::Plain});
     });
   }
 
@@ -135,7 +148,7 @@ class SheetPicture {
   }
 
   void draw_medians(QRectF column) {
-    const QRectF medians = take_left(column, 84);
+    const QRectF medians = take_left(column, 70);
     heading(medians, "median", Qt::AlignRight);
     for_each_cell(medians, [&](const TimingRow& row, QRectF cell) {
       frame_.text(cell, row.costs.time ? format_time(row.costs.time->median_us) : "not timed",
@@ -195,7 +208,7 @@ class SheetPicture {
     for (const TimingRow& row : sheet_.rows) {
       most = std::max({most, (row.costs.*counter).value_or(0), (row.baseline.*counter).value_or(0)});
     }
-    const double number_width = std::min(100.0, column.width());
+    const double number_width = std::min(92.0, column.width());
     heading({column.left(), 0, number_width, 0}, name, Qt::AlignRight);
     frame_.explain({column.left(), headings_.top(), number_width, line}, name + "\n" + meaning);
     for_each_cell(column, [&](const TimingRow& row, QRectF cell) {
@@ -208,6 +221,8 @@ class SheetPicture {
       const QRectF change = take_left(cell, sheet_.compared ? 50 : 0);
       if (before) draw_change(change, *now, *before, false);
       cell.adjust(10, 0, -10, 0);
+      // A bar means something only beside another.
+      if (cell.width() < 30 || (!before && std::ranges::count_if(sheet_.rows, is_kernel) < 2)) return;
       const double top = std::round(cell.center().y() - (sheet_.compared ? 6 : 4));
       frame_.fill({cell.left(), top, cell.width() * *now / most, 8}, mix(colours_.base, frame_.theme.series(0), 0.6));
       if (before) frame_.fill({cell.left(), top + 9, cell.width() * *before / most, 3}, colours_.muted);
@@ -245,14 +260,15 @@ void draw_history(Frame& frame, QRectF area, const RunHistory& history, Viewport
       frame.fill(row, colours.current);
       frame.fill({row.left(), row.top(), 2, row.height()}, colours.accent);
     }
-    frame.target({row, [&entry](QPointF) { return entry.description; }, nullptr,
-                  [show, number = entry.number](QPointF) { show(number); }});
+    frame.hotspot({row, [&entry](QPointF) { return entry.description; }, nullptr,
+                   [show, number = entry.number](QPointF) { show(number); }});
     row.adjust(6, 0, -6, 0);
-    frame.text(take_left(row, 22), std::to_string(entry.number), {colours.muted, Face::Plain});
+    const double lift = slowest > 0 ? -2 : 0;
+    frame.text(take_left(row, 22).translated(0, lift), std::to_string(entry.number), {colours.muted, Face::Plain});
     if (entry.kernel_us && slowest > 0) {
       frame.fill({row.left(), row.bottom() - 4, row.width() * *entry.kernel_us / slowest, 2}, frame.theme.series(0));
     }
-    row.translate(0, slowest > 0 ? -2 : 0);
+    row.translate(0, lift);
     const TextStyle figure = {entry.kernel_us ? colours.text : colours.muted, Face::Plain, Qt::AlignRight};
     take_right(row, frame.text(row, entry.figure, figure) + 8);
     if (entry.number == history.baseline) {

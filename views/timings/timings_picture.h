@@ -1,6 +1,6 @@
 #pragma once
 
-// The two parts of the timings view. The frame's targets point into the sheet.
+// The two parts of the timings view. The frame's hotspots point into the sheet.
 
 #include "views/canvas/frame.h"
 #include "views/timings/timings_model.h"
