@@ -9,8 +9,15 @@
 namespace stepwell {
 namespace {
 
+/// Drops what Qt says about having no desktop, which is no news to someone who asked for a screenshot.
+void report_unless_expected(QtMsgType /*type*/, const QMessageLogContext& /*context*/, const QString& message) {
+  if (message.startsWith("This plugin does not support") || message.startsWith("QStandardPaths")) return;
+  std::fprintf(stderr, "%s\n", qUtf8Printable(message));
+}
+
 /// A screenshot needs no display. The window does, and Qt would abort without one.
 void choose_platform(const Arguments& arguments) {
+  if (!arguments.screenshot.isEmpty()) qInstallMessageHandler(report_unless_expected);
   if (!qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) return;
   if (!arguments.screenshot.isEmpty()) {
     qputenv("QT_QPA_PLATFORM", "offscreen");

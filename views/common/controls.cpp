@@ -1,7 +1,9 @@
 #include "views/common/controls.h"
 
+#include <QAbstractScrollArea>
 #include <QBoxLayout>
 #include <QPainter>
+#include <QScrollBar>
 #include <QToolButton>
 
 namespace stepwell {
@@ -53,6 +55,14 @@ QFrame* make_bar(std::initializer_list<QWidget*> items, const char* role) {
     }
   }
   return bar;
+}
+
+void scroll_only_vertically(QAbstractScrollArea& area) {
+  area.setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  area.setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
+  QScrollBar* bar = area.verticalScrollBar();
+  bar->setEnabled(bar->maximum() > 0);
+  QObject::connect(bar, &QScrollBar::rangeChanged, bar, [bar](int, int maximum) { bar->setEnabled(maximum > 0); });
 }
 
 void stack_in(QWidget* parent, std::initializer_list<QWidget*> items, int stretching) {

@@ -6,6 +6,7 @@
 #include <QLabel>
 #include <initializer_list>
 
+class QAbstractScrollArea;
 class QToolButton;
 
 namespace stepwell {
@@ -25,6 +26,9 @@ QLabel* make_label(const QString& text, const char* role);
 QToolButton* make_tool_button(const QIcon& icon, const QString& tip);
 /// A null item is a space that stretches.
 QFrame* make_bar(std::initializer_list<QWidget*> items, const char* role = "bar");
+/// For content that wraps: a scroll bar that came and went would change the wrapping that decides whether it is needed.
+/// So its room is always kept, and it is invisible while there is nothing to scroll.
+void scroll_only_vertically(QAbstractScrollArea& area);
 /// Lays the items out from the top with no gaps. The one at `stretching` takes the spare height.
 void stack_in(QWidget* parent, std::initializer_list<QWidget*> items, int stretching);
 

@@ -35,7 +35,8 @@ CodeEdit::CodeEdit(Theme& theme) : theme_(theme) {
   setTabWidth(2);
   setBackspaceUnindents(true);
   setBraceMatching(StrictBraceMatch);
-  setWrapMode(WrapWord);
+  setWrapMode(WrapWhitespace);
+  setExtraAscent(1);
   setWrapVisualFlags(WrapFlagNone, WrapFlagNone, 4);
   setWrapIndentMode(WrapIndentIndented);
   setCallTipsStyle(CallTipsNone);
@@ -53,6 +54,7 @@ CodeEdit::CodeEdit(Theme& theme) : theme_(theme) {
   send(SCI_MARKERDEFINE, HoveredLine, SC_MARK_BACKGROUND);
   send(SCI_MARKERDEFINE, PinnedEdge, SC_MARK_FULLRECT);
   send(SCI_SETHSCROLLBAR, 0);
+  send(SCI_SETMARGINLEFT, 0, 3);
   send(SCI_AUTOCSETMAXHEIGHT, 10);
   send(SCI_CALLTIPUSESTYLE, 0);
   // The window has its own commands for these keys.

@@ -3,8 +3,9 @@
 #include <QApplication>
 #include <QClipboard>
 #include <QPainter>
-#include <QScrollBar>
 #include <QStyledItemDelegate>
+
+#include "views/common/controls.h"
 
 namespace stepwell {
 namespace {
@@ -91,8 +92,7 @@ MessageList::MessageList(Session& session, Theme& theme) : session_(session) {
   setResizeMode(Adjust);
   setWordWrap(true);
   setVerticalScrollMode(ScrollPerPixel);
-  setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-  setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
+  scroll_only_vertically(*this);
   setMouseTracking(true);
   setContextMenuPolicy(Qt::ActionsContextMenu);
   addAction("Copy All", this, [this] {

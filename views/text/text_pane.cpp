@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "core/support/text.h"
+#include "views/common/controls.h"
 
 namespace stepwell {
 namespace {
@@ -29,9 +30,7 @@ QString provenance(const PageLine& line) {
 }  // namespace
 
 TextPane::TextPane(Session& session, Theme& theme) : session_(session), theme_(theme), code_(theme) {
-  setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-  // A bar that came and went would change the wrapping that decides whether it is needed.
-  setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
+  scroll_only_vertically(*this);
   setContextMenuPolicy(Qt::ActionsContextMenu);
   viewport()->setMouseTracking(true);
   offer_copy("Copy Selected Lines", [this] {
