@@ -26,6 +26,7 @@ QString wrapped(const std::string& text, int columns) {
 }  // namespace
 
 SourceEditor::SourceEditor(Session& session, Theme& theme) : CodeEdit(theme), session_(session) {
+  send(SCI_SETYCARETPOLICY, CARET_SLOP | CARET_STRICT | CARET_EVEN, 3);  // Room for a message under the caret.
   typing_.setSingleShot(true);
   typing_.setInterval(typing_pause_milliseconds);
   connect(&typing_, &QTimer::timeout, this, &SourceEditor::show_messages);
@@ -144,11 +145,12 @@ void SourceEditor::show_problems() {
     send(SCI_SETINDICATORCURRENT, first_indicator + static_cast<int>(problem.diagnostic.severity));
     send(SCI_INDICATORFILLRANGE, begin, end - begin);
   }
-  clearAnnotations();
-  if (!typing_.isActive()) show_messages();
+  if (problems_.empty() || !typing_.isActive()) show_messages();
 }
 
 void SourceEditor::show_messages() {
+  const long caret_row = send(SCI_VISIBLEFROMDOCLINE, caret_line()) - firstVisibleLine();
+  const bool caret_in_sight = caret_row >= 0 && caret_row < send(SCI_LINESONSCREEN);
   clearAnnotations();
   const int margins = marginWidth(number_margin) + marginWidth(edge_margin) + marginWidth(fold_margin);
   const double letter_width = SendScintilla(SCI_TEXTWIDTH, uintptr_t{STYLE_DEFAULT}, "0000000000") / 10.0;
@@ -163,6 +165,7 @@ void SourceEditor::show_messages() {
     SendScintilla(SCI_ANNOTATIONSETTEXT, static_cast<uintptr_t>(line), wrapped(text, columns).toUtf8().constData());
     send(SCI_ANNOTATIONSETSTYLE, line, first_annotation_style + static_cast<int>(diagnostic.severity));
   }
+  if (caret_in_sight && !problems_.empty()) send(SCI_SCROLLCARET);
 }
 
 }  // namespace stepwell

@@ -6,7 +6,7 @@
 #include <QIconEngine>
 #include <QPainter>
 #include <QPalette>
-#include <QStyleFactory>
+#include <QProxyStyle>
 #include <QSvgRenderer>
 #include <array>
 
@@ -84,6 +84,30 @@ class ThemedIcon : public QIconEngine {
   QColor Colours::* colour_;
 };
 
+/// Fusion, without its bitmaps in dialogs.
+class FlatStyle : public QProxyStyle {
+ public:
+  explicit FlatStyle(const Theme& theme) : QProxyStyle("Fusion"), theme_(theme) {}
+
+  QIcon standardIcon(StandardPixmap icon, const QStyleOption* option, const QWidget* widget) const override {
+    if (icon == SP_MessageBoxQuestion || icon == SP_MessageBoxInformation) return theme_.icon("note", &Colours::accent);
+    if (icon == SP_MessageBoxWarning) return theme_.icon("warning", &Colours::warning);
+    if (icon == SP_MessageBoxCritical) return theme_.icon("error", &Colours::error);
+    return QProxyStyle::standardIcon(icon, option, widget);
+  }
+
+  int styleHint(StyleHint hint, const QStyleOption* option, const QWidget* widget,
+                QStyleHintReturn* data) const override {
+    if (hint == SH_DialogButtonBox_ButtonsHaveIcons) return 0;
+    // A menu bar has the focus only while it is used from the keyboard.
+    if (hint == SH_UnderlineShortcut && widget != nullptr && widget->inherits("QMenuBar")) return widget->hasFocus();
+    return QProxyStyle::styleHint(hint, option, widget, data);
+  }
+
+ private:
+  const Theme& theme_;
+};
+
 QPalette palette_of(const Colours& colours) {
   QPalette palette(colours.text, colours.panel, colours.raised, colours.border, colours.border, colours.text,
                    colours.on_accent, colours.base, colours.panel);
@@ -125,7 +149,7 @@ void Theme::set_mode(Mode mode) {
 
 void Theme::apply_to_application() {
   styles_application_ = true;
-  QApplication::setStyle(QStyleFactory::create("Fusion"));
+  QApplication::setStyle(new FlatStyle(*this));
   QApplication::setFont(font());
   style_application();
 }
