@@ -5,8 +5,8 @@
 #include <QMouseEvent>
 #include <QSvgGenerator>
 #include <QToolTip>
+#include <algorithm>
 #include <cmath>
-#include <ranges>
 
 namespace stepwell {
 namespace {

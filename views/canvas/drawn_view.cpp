@@ -150,7 +150,7 @@ void DrawnView::set_run_notice(const RunRecord& run) {
   } else if (runs.failure()) {
     set_notice(QString("This is an earlier result. The last try failed: ") + runs.failure()->what());
   } else if (!is_current(run)) {
-    set_notice("Stale: the program has changed since this run", "Run again", [&runs] { runs.run(); });
+    set_notice("Stale: the program or an input has changed", "Run again", [&runs] { runs.run(); });
   } else if (const auto fault = std::ranges::find_if(findings, &Finding::is_fault); fault != findings.end()) {
     set_notice(to_qt("This run went wrong: " + fault->message));
   }

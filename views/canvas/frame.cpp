@@ -24,6 +24,10 @@ double Frame::snap(double coordinate) const {
   return std::round(coordinate * ratio_) / ratio_;
 }
 
+double Frame::thickness(double width) const {
+  return std::max(1.0, std::floor(width * ratio_)) / ratio_;
+}
+
 QRectF Frame::visible_part(const QRectF& area) const {
   return {QPointF(std::max(area.left(), clip_.left()), std::max(area.top(), clip_.top())),
           QPointF(std::min(area.right(), clip_.right()), std::min(area.bottom(), clip_.bottom()))};
@@ -46,15 +50,15 @@ void Frame::outline(const QRectF& area, const QColor& colour, double width) {
     return;
   }
   QRectF rest(QPointF(snap(area.left()), snap(area.top())), QPointF(snap(area.right()), snap(area.bottom())));
-  for (const auto take : {take_top, take_bottom, take_left, take_right}) fill(take(rest, snap(width)), colour);
+  for (const auto take : {take_top, take_bottom, take_left, take_right}) fill(take(rest, thickness(width)), colour);
 }
 
 void Frame::horizontal(double left, double right, double y, const QColor& colour, double width) {
-  fill({left, snap(y - width / 2), right - left, snap(width)}, colour);
+  fill({left, snap(y - width / 2), right - left, thickness(width)}, colour);
 }
 
 void Frame::vertical(double x, double top, double bottom, const QColor& colour, double width) {
-  fill({snap(x - width / 2), top, snap(width), bottom - top}, colour);
+  fill({snap(x - width / 2), top, thickness(width), bottom - top}, colour);
 }
 
 void Frame::dashes(double left, double right, double y, const QColor& colour) {

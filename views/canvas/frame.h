@@ -112,6 +112,8 @@ class Frame {
 
  private:
   [[nodiscard]] double snap(double coordinate) const;
+  /// Rounded down, so that lines stay fine at a scale such as 150%.
+  [[nodiscard]] double thickness(double width) const;
   [[nodiscard]] QRectF visible_part(const QRectF& area) const;
   [[nodiscard]] const QFont& font(Face face) const { return fonts_[static_cast<int>(face)]; }
 

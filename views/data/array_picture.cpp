@@ -10,7 +10,7 @@ namespace {
 
 constexpr double line = Frame::line_height;
 constexpr double gutter_width = 52;
-constexpr int wrap_width = 5;
+constexpr int wrap_width = 4;
 constexpr double largest_element = 72;
 
 double table_column_width(Type type) {

@@ -163,6 +163,7 @@ std::string ExtentsModel::describe(const Touched& elements, bool complete) const
     text = "elements that reach across " + text;
   } else if (count != box_size && count <= 5) {
     std::vector<std::string> each;
+    each.reserve(count);
     for (const int64_t offset : elements.offsets) each.push_back(element(bounds({elements.buffer, false, {offset}})));
     text = join(each, ", ");
   } else if (count != box_size) {
@@ -172,7 +173,7 @@ std::string ExtentsModel::describe(const Touched& elements, bool complete) const
 }
 
 std::string ExtentsModel::grid_title() const {
-  const std::string title = format_shape(sizes_of(grid())) + (volume(grid()) == 1 ? " block" : " blocks");
+  std::string title = format_shape(sizes_of(grid())) + (volume(grid()) == 1 ? " block" : " blocks");
   if (!probe_ || !probe_->output()) return title;
   std::vector<std::string> extents;
   if (const auto shape = shapes_.find(probe_->output()); shape != shapes_.end()) {

@@ -66,6 +66,22 @@ bool always_stores(const Block& block) {
   });
 }
 
+/// Whether the loop's index can change which stores run, or where they go. A reduction's usually cannot.
+bool steers_stores(const For& loop) {
+  std::unordered_set<Var> varying = {loop.var};
+  const auto varies = [&](const Expr& expr) {
+    return any_var(expr, [&](const Var& var) { return varying.contains(var); });
+  };
+  bool steers = false;
+  for_each_stmt(loop.body, [&](const Stmt& stmt) {
+    if (const auto* let = stmt.as<Let>(); let && varies(let->value)) varying.insert(let->var);
+    if (const auto* branch = stmt.as<If>()) steers |= varies(branch->condition);
+    if (const auto* inner = stmt.as<For>()) steers |= varies(inner->range.begin) || varies(inner->range.end);
+    if (const auto* store = stmt.as<Store>()) steers |= std::ranges::any_of(store->indices, varies);
+  });
+  return steers;
+}
+
 void record(ProbedAccesses& accesses, const Buffer& buffer, bool written, std::optional<int64_t> offset) {
   auto touched = std::ranges::find_if(
       accesses.buffers, [&](const Touched& each) { return each.buffer == buffer && each.written == written; });
@@ -91,12 +107,16 @@ class KernelProbe::Walk {
   /// Called for each statement that a thread runs, and answers whether the thread should go on.
   std::function<bool(const Stmt&)> visit;
 
+  /// Unless loads matter, a loop whose iterations all store alike is run once.
+  bool loads_matter = false;
+
   int stage = -1;
   Index3 thread = {0, 0, 0};
   bool sampled = false;
   bool guessed = false;
 
   void run() { run(probe_.region_->body); }
+  [[nodiscard]] bool gave_up() const { return budget_ < 0; }
   [[nodiscard]] int64_t linear_thread() const { return linear_index(thread, probe_.block_shape_); }
   [[nodiscard]] std::optional<int64_t> offset(const std::vector<Expr>& indices) const {
     if (indices.empty()) return 0;
@@ -154,6 +174,13 @@ class KernelProbe::Walk {
     }
   }
 
+  bool needs_every_iteration(const For& loop) {
+    if (loads_matter) return true;
+    const auto [entry, is_new] = steering_.try_emplace(&loop);
+    if (is_new) entry->second = steers_stores(loop);
+    return entry->second;
+  }
+
   void run_serial(const For& loop) {
     const std::optional<int64_t> begin = evaluate_integer(loop.range.begin, values_);
     const std::optional<int64_t> end = evaluate_integer(loop.range.end, values_);
@@ -163,7 +190,8 @@ class KernelProbe::Walk {
       run(loop.body);
       return;
     }
-    for (int64_t index = *begin; index < *end && !thread_done_ && budget_-- > 0; ++index) {
+    const int64_t stop = needs_every_iteration(loop) ? *end : std::min(*end, *begin + 1);
+    for (int64_t index = *begin; index < stop && !thread_done_ && budget_-- > 0; ++index) {
       if (index - *begin == iterations_walked / 2 && *end - *begin > iterations_walked) {
         index = *end - iterations_walked / 2;
         sampled = true;
@@ -193,6 +221,7 @@ class KernelProbe::Walk {
   const KernelProbe& probe_;
   Index3 block_;
   Bindings values_;
+  std::unordered_map<const For*, bool> steering_;
   int64_t budget_ = statement_budget;
   bool thread_done_ = false;
 };
@@ -275,6 +304,8 @@ ProbedAccesses KernelProbe::output_written(const Index3& block) const {
     return true;
   };
   walk.run();
+  // What some of the threads wrote would pass for a smaller tile.
+  if (walk.gave_up()) accesses.buffers.clear();
   accesses.complete = !walk.sampled;
   return accesses;
 }
@@ -284,6 +315,7 @@ ProbedAccesses KernelProbe::accesses(const Index3& block, int stage, const Index
   Walk walk(*this, block);
   walk.wants_stage = [&](int number) { return number == stage; };
   walk.wants_thread = [&](const Block&) { return walk.thread == thread; };
+  walk.loads_matter = true;
   walk.visit = [&](const Stmt& stmt) {
     for_each_expr(stmt, [&](const Expr& expr) {
       for_each_load(expr, [&](const Expr& load) { record(accesses, load->buffer, false, walk.offset(load->args)); });

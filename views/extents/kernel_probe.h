@@ -64,7 +64,7 @@ class KernelProbe {
   [[nodiscard]] const Buffer& output() const { return output_; }
 
   [[nodiscard]] BlockActivity activity(const Index3& block) const;
-  /// What the whole block writes to `output()`.
+  /// What the whole block writes to `output()`; no buffer if that is nothing, or too much to find out.
   [[nodiscard]] ProbedAccesses output_written(const Index3& block) const;
   /// What one thread touches in one stage, over all iterations of the serial loops.
   [[nodiscard]] ProbedAccesses accesses(const Index3& block, int stage, const Index3& thread) const;

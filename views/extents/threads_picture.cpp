@@ -115,7 +115,8 @@ class ThreadsPicture {
       return std::min((slot.width() - gap) / columns_, (slot.height() - heading_for(slot.height()) - 3) / shape_[1]);
     };
     const auto slot_in = [&](const QSizeF& size, int across) {
-      return QSizeF(size.width() / across, size.height() / ((count + across - 1) / across));
+      const int down = (count + across - 1) / across;
+      return QSizeF(size.width() / across, size.height() / down);
     };
     int across = count;
     for (int candidate = count - 1; candidate >= 1; --candidate) {

@@ -9,6 +9,8 @@
 namespace stepwell {
 namespace {
 
+constexpr int most_numbered_stages = 10'000;
+
 bool overlap(const Lifetime& a, const Lifetime& b) {
   return a.first <= b.last && b.first <= a.last;
 }
@@ -19,7 +21,8 @@ bool share_bytes(const TimelineBuffer& a, const TimelineBuffer& b) {
 
 std::vector<StageFacts> stages_of(const KernelFacts& kernel) {
   int count = std::max<int>(1, kernel.stages.size());
-  for (const AllocationFacts& allocation : kernel.allocations) count = std::max(count, allocation.live.last + 1);
+  for (const AllocationFacts& allocation : kernel.allocations)
+    count = std::max(count, std::min(allocation.live.last, most_numbered_stages - 1) + 1);
   for (const BarrierFacts& barrier : kernel.barriers) count = std::max(count, barrier.after_stage + 1);
   std::vector<StageFacts> stages = kernel.stages;
   while (std::ssize(stages) < count) stages.push_back({.name = fmt::format("stage {}", stages.size())});
@@ -178,7 +181,7 @@ MemoryTimeline::MemoryTimeline(const KernelFacts& kernel, const Architecture& ar
   packed = kernel.packing || kernel.shared_bytes;
   for (AllocationFacts allocation : kernel.allocations) {
     // A lifetime in `.loop` text is whatever its author typed.
-    allocation.live.last = std::max(allocation.live.last, 0);
+    allocation.live.last = std::clamp(allocation.live.last, 0, stage_count() - 1);
     allocation.live.first = std::clamp(allocation.live.first, 0, allocation.live.last);
     (allocation.memory == Memory::Shared ? shared : registers).push_back({std::move(allocation)});
   }

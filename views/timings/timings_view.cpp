@@ -39,8 +39,8 @@ void TimingsView::rebuild() {
   sheet_ = TimingSheet(*run, baseline.get());
   history_.shown = run->number;
   history_.baseline = baseline ? baseline->number : 0;
-  for (auto each = runs.history().rbegin(); each != runs.history().rend(); ++each)
-    history_.entries.emplace_back(**each);
+  for (const auto& each : runs.history()) history_.entries.emplace_back(*each);
+  std::ranges::reverse(history_.entries);
   pin_->setChecked(run == baseline);
   pin_->setText(run == baseline ? "Pinned as baseline" : "Pin as baseline");
   if (run == runs.latest()) {
