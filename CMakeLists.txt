@@ -9,6 +9,7 @@ include(cmake/Targets.cmake)
 enable_testing()
 
 add_subdirectory(core)
+add_subdirectory(passes)
 if(STEPWELL_WINDOW)
   include(cmake/Window.cmake)
   add_subdirectory(views)

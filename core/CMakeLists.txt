@@ -1,5 +1,7 @@
 add_subdirectory(support)
 add_subdirectory(ir)
+add_subdirectory(analysis)
+add_subdirectory(frontend/pipe)
 add_subdirectory(trace)
 add_subdirectory(device)
 add_subdirectory(exec)

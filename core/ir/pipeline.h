@@ -32,6 +32,9 @@ struct ScheduledLoop {
 /// A split of `whole` into `outer` and `inner`, or a fusion of the two into `whole`.
 struct LoopTransform {
   enum class Kind { Split, Fuse };
+  /// Keeps a range that is rounded up to whole tiles inside 32 bits.
+  static constexpr int largest_factor = 1 << 24;
+
   Kind kind = Kind::Split;
   Var whole;
   Var outer;

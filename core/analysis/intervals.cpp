@@ -1,0 +1,267 @@
+#include "core/analysis/intervals.h"
+
+#include <algorithm>
+
+#include "core/analysis/simplify.h"
+#include "core/ir/traverse.h"
+
+namespace stepwell {
+namespace {
+
+/// Null unless both are known.
+Expr if_both(Op op, const Expr& a, const Expr& b) {
+  return a && b ? binary(op, a, b) : Expr();
+}
+
+/// Null only if neither is known.
+Expr if_either(Op op, const Expr& a, const Expr& b) {
+  return a && b ? binary(op, a, b) : a ? a : b;
+}
+
+Interval from_constants(ConstantRange range, Type type) {
+  const auto end = [&](int64_t value) {
+    return ConstantRange{value, value}.fits(type) ? constant(type, value) : Expr();
+  };
+  return {end(range.low), end(range.high)};
+}
+
+/// The interval of one operation's result, from those of its operands.
+class Rules {
+ public:
+  Rules(const Prover& prover, Type type) : prover_(prover), type_(type) {}
+
+  [[nodiscard]] Interval operation(Op op, const Interval& a, const Interval& b) const {
+    if (op == Op::Min || op == Op::Max) return extremum(op, a, b);
+    if (type_.is_float()) {
+      Interval result = arithmetic(op, a, b);
+      result.may_be_nan |= a.may_be_nan || !a.bounded() || (is_binary(op) && (b.may_be_nan || !b.bounded()));
+      return result;
+    }
+    Interval result = type_.is_exact() ? arithmetic(op, a, b) : Interval();
+    if (result.bounded()) return result;
+    const Interval fallback = from_constants(result_range(op, type_, constants(a, type_), constants(b, type_)), type_);
+    return {result.low ? result.low : fallback.low, result.high ? result.high : fallback.high};
+  }
+
+  [[nodiscard]] Interval conversion(const Interval& value, Type from) const {
+    const bool keeps_order = type_.is_float() || from.is_float() || (from == types::i32 && type_ == types::i64);
+    const ConstantRange range = keeps_order ? ConstantRange() : constants(value, from);
+    if (!keeps_order && !range.fits(type_)) return Intervals::anything(type_);
+    const Interval all = Intervals::anything(type_);
+    Interval result = {value.low ? cast(type_, value.low) : all.low, value.high ? cast(type_, value.high) : all.high,
+                       value.may_be_nan && type_.is_float()};
+    if (value.may_be_nan && !type_.is_float()) {
+      result = {if_both(Op::Min, result.low, number(0)), if_both(Op::Max, result.high, number(0))};
+    }
+    return result;
+  }
+
+ private:
+  [[nodiscard]] Expr number(int value) const { return constant(type_, value); }
+
+  [[nodiscard]] ConstantRange constants(const Interval& interval, Type type) const {
+    ConstantRange range = ConstantRange::of(type);
+    if (interval.low) range.low = prover_.range(simplify(interval.low, prover_)).low;
+    if (interval.high) range.high = prover_.range(simplify(interval.high, prover_)).high;
+    return range;
+  }
+
+  /// Whether an end is known to be at least `least`.
+  [[nodiscard]] bool at_least(const Expr& end, int least) const {
+    if (!end) return false;
+    const Expr value = simplify(end, prover_);
+    if (type_.is_float()) return value->op == Op::Const && value->value.real() >= least;
+    return type_ == types::i32 ? prover_.less_equal(least, value) : prover_.range(value).low >= least;
+  }
+
+  static Interval extremum(Op op, const Interval& a, const Interval& b) {
+    // A NaN operand gives way to the other one, so its own bound limits nothing.
+    const auto inner = [&](const Expr& x, const Expr& y) {
+      if (a.may_be_nan && b.may_be_nan) return if_both(op == Op::Min ? Op::Max : Op::Min, x, y);
+      return a.may_be_nan ? y : b.may_be_nan ? x : if_either(op, x, y);
+    };
+    const bool may_be_nan = a.may_be_nan && b.may_be_nan;
+    if (op == Op::Min) return {if_both(op, a.low, b.low), inner(a.high, b.high), may_be_nan};
+    return {inner(a.low, b.low), if_both(op, a.high, b.high), may_be_nan};
+  }
+
+  [[nodiscard]] Interval arithmetic(Op op, const Interval& a, const Interval& b) const {
+    const auto each = [&](const Expr& low, const Expr& high) {
+      return Interval{low ? unary(op, low) : low, high ? unary(op, high) : high};
+    };
+    switch (op) {
+      case Op::Add: return {if_both(op, a.low, b.low), if_both(op, a.high, b.high)};
+      case Op::Sub: return {if_both(op, a.low, b.high), if_both(op, a.high, b.low)};
+      case Op::Neg: return each(a.high, a.low);
+      case Op::Mul: return a.is_point() && !b.is_point() ? product(b, a) : product(a, b);
+      case Op::Div: return quotient(a, b);
+      case Op::Mod: return remainder(b);
+      case Op::Shr: return b.is_point() ? Interval{if_both(op, a.low, b.low), if_both(op, a.high, b.low)} : Interval();
+      case Op::Abs: return magnitude(a);
+      case Op::Floor:
+      case Op::Ceil:
+      case Op::Round: return each(a.low, a.high);
+      case Op::Sqrt: return at_least(a.low, 0) ? each(a.low, a.high) : Interval{number(0), {}, true};
+      case Op::Sin:
+      case Op::Cos:
+      case Op::Tanh: return {number(-1), number(1)};
+      default: return {.may_be_nan = type_.is_float()};
+    }
+  }
+
+  static Interval over_corners(Op op, const Interval& a, const Interval& b) {
+    if (!a.bounded() || !b.bounded()) return {};
+    Interval result;
+    for (const Expr& y : {b.low, b.high}) {
+      for (const Expr& x : {a.low, a.high}) {
+        const Expr corner = binary(op, x, y);
+        result = {if_either(Op::Min, result.low, corner), if_either(Op::Max, result.high, corner)};
+      }
+      if (b.is_point()) break;
+    }
+    return result;
+  }
+
+  [[nodiscard]] Interval product(const Interval& a, const Interval& b) const {
+    if (at_least(b.low, 0) && (b.is_point() || at_least(a.low, 0))) {
+      return {if_both(Op::Mul, a.low, b.low), if_both(Op::Mul, a.high, b.high)};
+    }
+    return over_corners(Op::Mul, a, b);
+  }
+
+  [[nodiscard]] Interval quotient(const Interval& a, const Interval& b) const {
+    const bool positive = at_least(b.low, 1);
+    Interval result;
+    if (b.is_point() && (positive || (!type_.is_float() && at_least(b.low, 0)))) {
+      result = {if_both(Op::Div, a.low, b.low), if_both(Op::Div, a.high, b.low)};
+    } else if (b.is_point() || positive) {
+      result = over_corners(Op::Div, a, b);
+    } else if (!type_.is_float() && a.bounded()) {  // Dividing by an integer never moves away from zero.
+      const Expr reach = max(unary(Op::Neg, a.low), a.high);
+      result = {at_least(a.low, 0) && at_least(b.low, 0) ? number(0) : unary(Op::Neg, reach), reach};
+    }
+    const bool nonzero = positive || (b.is_point() && b.low->op == Op::Const && b.low->value.real() != 0);
+    result.may_be_nan = type_.is_float() && !nonzero;
+    return result;
+  }
+
+  [[nodiscard]] Interval remainder(const Interval& divisor) const {
+    if (!divisor.bounded()) return {number(0), {}};
+    const Expr largest = at_least(divisor.low, 0) ? divisor.high : max(divisor.high, unary(Op::Neg, divisor.low));
+    return {number(0), max(largest - number(1), number(0))};
+  }
+
+  [[nodiscard]] Interval magnitude(const Interval& a) const {
+    if (at_least(a.low, 0)) return a;
+    if (a.bounded()) return {number(0), max(unary(Op::Neg, a.low), a.high)};
+    return type_.is_float() ? Interval{number(0), {}} : Interval();
+  }
+
+  const Prover& prover_;
+  Type type_;
+};
+
+}  // namespace
+
+Interval hull(const Interval& a, const Interval& b, const Prover& prover) {
+  const auto outer = [&](Op op, const Expr& x, const Expr& y) {
+    return equal(x, y) ? x : x && y ? simplify(binary(op, x, y), prover) : Expr();
+  };
+  return {outer(Op::Min, a.low, b.low), outer(Op::Max, a.high, b.high), a.may_be_nan || b.may_be_nan};
+}
+
+Interval Intervals::anything(Type type) {
+  return type.is_float() ? Interval{.may_be_nan = true} : from_constants(ConstantRange::of(type), type);
+}
+
+void Intervals::vary(const Var& var, const Range& range) {
+  vary(var, Interval{of(range.begin).low, of(range.end - 1).high});
+}
+
+void Intervals::learn(const Stmt& stmt) {
+  if (const auto* let = stmt.as<Let>()) define(let->var, let->value);
+  if (const auto* loop = stmt.as<For>()) vary(loop->var, loop->range);
+}
+
+bool Intervals::depends_on_varying(const Expr& expr) const {
+  return any_var(expr, [&](const Var& var) { return varying_.contains(var); });
+}
+
+void Intervals::assume(const Expr& condition) {
+  for (Linear& form : implied_inequalities(condition)) conditions_.push_back(std::move(form));
+}
+
+Interval Intervals::of(const Expr& expr) const {
+  Interval interval = visit(expr->type == types::i32 ? simplify(expr, prover_) : expr, Narrow::Yes);
+  const bool is_point = interval.is_point();
+  const Interval all = anything(expr->type);
+  // A bound this large would cost more to carry than it is worth, and could double with every let.
+  constexpr int largest_bound = 2000;
+  const auto tidy = [&](const Expr& end, const Expr& fallback) {
+    return end && end->size <= largest_bound ? simplify(end, prover_) : fallback;
+  };
+  interval.low = tidy(interval.low, all.low);
+  interval.high =
+      is_point && interval.low && interval.high->size <= largest_bound ? interval.low : tidy(interval.high, all.high);
+  if (!expr->type.is_float() && equal(interval.low, interval.high)) interval.high = interval.low;
+  return interval;
+}
+
+Interval Intervals::visit(const Expr& expr, Narrow narrowing) const {
+  Interval interval = combine(expr, narrowing);
+  if (narrowing == Narrow::Yes && expr->type == types::i32 && !interval.is_point()) narrow(expr, interval);
+  return interval;
+}
+
+Interval Intervals::combine(const Expr& expr, Narrow narrowing) const {
+  const Type type = expr->type;
+  if (expr->op == Op::Var) {
+    const auto found = varying_.find(expr->var);
+    if (found != varying_.end()) return found->second;
+  }
+  if (expr->op == Op::Load && !load_bounds) return anything(type);
+  std::vector<Interval> args;
+  args.reserve(expr->args.size());
+  for (const Expr& arg : expr->args) args.push_back(visit(arg, narrowing));
+  const bool fixed = std::ranges::all_of(args, &Interval::is_point);
+  const auto fixed_expr = [&] {
+    std::vector<Expr> points;
+    points.reserve(args.size());
+    for (const Interval& arg : args) points.push_back(arg.low);
+    return with_args(expr, std::move(points));
+  };
+  if (expr->op == Op::Load) return load_bounds(fixed ? fixed_expr() : expr, fixed);
+  if (fixed) return Interval::point(fixed_expr());
+  if (type.is_bool()) return anything(type);
+  if (expr->op == Op::Cast) return Rules(prover_, type).conversion(args[0], expr->args[0]->type);
+  if (expr->op == Op::Select) {
+    return {if_both(Op::Min, args[1].low, args[2].low), if_both(Op::Max, args[1].high, args[2].high),
+            args[1].may_be_nan || args[2].may_be_nan};
+  }
+  return Rules(prover_, type).operation(expr->op, args[0], args.back());
+}
+
+/// If `expr` and a condition differ only in what does not vary, that difference bounds `expr`.
+void Intervals::narrow(const Expr& expr, Interval& interval) const {
+  if (conditions_.empty()) return;
+  const Linear form(expr);
+  const auto varies = [&](const Linear::Term& term) { return term.atom->has_load || depends_on_varying(term.atom); };
+  const auto first_varying = std::ranges::find_if(form.terms, varies);
+  if (first_varying == form.terms.end()) return;
+  for (const Linear& condition : conditions_) {
+    const int64_t coefficient = condition.coefficient_of(first_varying->atom);
+    if (coefficient != first_varying->coefficient && coefficient != -first_varying->coefficient) continue;
+    const bool from_above = coefficient == first_varying->coefficient;
+    Linear rest = form;
+    rest.add(condition, from_above ? -1 : 1);
+    // What is left may vary itself, as when `x < end` and `end` is a let.
+    const bool partial = std::ranges::any_of(
+        rest.terms, [&](const Linear::Term& term) { return varies(term) && form.coefficient_of(term.atom) != 0; });
+    if (partial || !rest.fits()) continue;
+    const Interval limit = visit(rest.to_expr(), Narrow::No);
+    if (from_above) interval.high = if_either(Op::Min, interval.high, limit.high);
+    if (!from_above) interval.low = if_either(Op::Max, interval.low, limit.low);
+  }
+}
+
+}  // namespace stepwell

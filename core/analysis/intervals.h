@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+#include <vector>
+
+#include "core/analysis/prover.h"
+
+namespace stepwell {
+
+/// Inclusive bounds, as expressions of the value's type. A null end is unbounded.
+struct Interval {
+  Expr low;
+  Expr high;
+  /// A float may also be NaN, which lies in no interval and converts to the integer 0.
+  bool may_be_nan = false;
+
+  static Interval point(const Expr& value) { return {value, value}; }
+  [[nodiscard]] bool bounded() const { return low && high; }
+  [[nodiscard]] bool is_point() const { return low && low.same_as(high); }
+};
+
+/// The smallest interval that holds both.
+Interval hull(const Interval& a, const Interval& b, const Prover& prover);
+
+/// Bounds expressions while some variables range over intervals. All other variables stay in the result as symbols.
+class Intervals {
+ public:
+  /// The prover knows about the variables that stay.
+  explicit Intervals(const Prover& prover) : prover_(prover) {}
+
+  void vary(const Var& var, const Range& range);
+  void vary(const Var& var, const Interval& interval) { varying_[var] = interval; }
+  /// For a let that is not in scope where the result will be used.
+  void define(const Var& var, const Expr& value) { vary(var, of(value)); }
+  /// Lets the variable of a let or a loop vary; nothing for other statements.
+  void learn(const Stmt& stmt);
+  [[nodiscard]] bool depends_on_varying(const Expr& expr) const;
+
+  /// Narrows later results until the Scope ends: under `x < w`, `x + 1` is at most `w`.
+  void assume(const Expr& condition);
+  class Scope {
+   public:
+    explicit Scope(Intervals& intervals) : intervals_(intervals), mark_(intervals.conditions_.size()) {}
+    ~Scope() { intervals_.conditions_.resize(mark_); }
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+
+   private:
+    Intervals& intervals_;
+    size_t mark_;
+  };
+
+  /// Simplified bounds.
+  [[nodiscard]] Interval of(const Expr& expr) const;
+
+  /// What a load may give, told whether it reads one fixed element. By default, any value of its type.
+  std::function<Interval(const Expr& load, bool fixed_element)> load_bounds;
+
+  /// Every value of a type.
+  static Interval anything(Type type);
+
+ private:
+  enum class Narrow { No, Yes };
+  [[nodiscard]] Interval visit(const Expr& expr, Narrow narrowing) const;
+  [[nodiscard]] Interval combine(const Expr& expr, Narrow narrowing) const;
+  void narrow(const Expr& expr, Interval& interval) const;
+
+  const Prover& prover_;
+  std::unordered_map<Var, Interval> varying_;
+  /// Each is at most 0.
+  std::vector<Linear> conditions_;
+};
+
+}  // namespace stepwell

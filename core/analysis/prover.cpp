@@ -1,0 +1,237 @@
+#include "core/analysis/prover.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/ir/arithmetic.h"
+
+namespace stepwell {
+namespace {
+
+constexpr int64_t infinity = ConstantRange::infinity;
+
+Linear replaced(const Linear& form, const Linear::Term& term, const Expr& value) {
+  Linear result = form;
+  result.add_term(term.atom, -term.coefficient);
+  result.add(value, term.coefficient);
+  return result;
+}
+
+void collect_inequalities(const Expr& condition, std::vector<Linear>& forms) {
+  const Op op = condition->op;
+  if (op == Op::And) {
+    for (const Expr& part : condition->args) collect_inequalities(part, forms);
+  }
+  // Memory may change after it is tested.
+  if (!is_comparison(op) || op == Op::Ne || condition->args[0]->type != types::i32 || condition->has_load) return;
+  const auto at_most = [&](const Expr& a, const Expr& b) {
+    Linear form = Linear::difference(a, b);
+    form.constant += op == Op::Lt || op == Op::Gt ? 1 : 0;
+    if (form.fits() && !form.is_constant()) forms.push_back(std::move(form));
+  };
+  if (op != Op::Gt && op != Op::Ge) at_most(condition->args[0], condition->args[1]);
+  if (op != Op::Lt && op != Op::Le) at_most(condition->args[1], condition->args[0]);
+}
+
+}  // namespace
+
+/// Bounds a form from above by replacing one atom at a time with something no smaller, in the hope that terms cancel.
+class Prover::Search {
+ public:
+  explicit Search(const Prover& prover) : prover_(prover) {}
+
+  /// With a goal, stops as soon as it is met, or cannot be.
+  int64_t bound(const Linear& form, std::optional<int64_t> goal) {
+    if (!form.fits()) return infinity;
+    const int64_t plain = by_intervals(form);
+    if (form.is_constant() || (goal && plain <= *goal) || --budget_ < 0) return plain;
+    return std::min(plain, by_replacement(form, goal));
+  }
+
+ private:
+  [[nodiscard]] int64_t by_intervals(const Linear& form) const {
+    int64_t total = form.constant;
+    for (const auto& [atom, coefficient] : form.terms) {
+      const ConstantRange range = prover_.range(atom);
+      const int64_t most = saturating_multiply(coefficient, coefficient > 0 ? range.high : range.low);
+      if (most == infinity || most == -infinity) return infinity;
+      total = saturating_add(total, most);
+    }
+    return total == -infinity ? infinity : total;
+  }
+
+  /// The steps that lose nothing come first.
+  int64_t by_replacement(const Linear& form, std::optional<int64_t> goal) {
+    const Linear::Term* either = nullptr;
+    const Linear::Term* quotient = nullptr;
+    const Linear::Term* innermost = nullptr;
+    const Known* innermost_known = nullptr;
+    for (const Linear::Term& term : form.terms) {
+      const Op op = term.atom->op;
+      if (op == (term.coefficient > 0 ? Op::Max : Op::Min) || op == Op::Select) return worse_case(form, term, goal);
+      if ((op == Op::Min || op == Op::Max) && either == nullptr) either = &term;
+      if (op == Op::Div && as_integer(term.atom->args[1]) > 0 && quotient == nullptr) quotient = &term;
+      const auto found = op == Op::Var ? prover_.known_.find(term.atom->var) : prover_.known_.end();
+      if (found == prover_.known_.end()) continue;
+      const Known& known = found->second;
+      if (known.low && known.low.same_as(known.high)) return bound(replaced(form, term, known.low), goal);
+      const Expr& end = term.coefficient > 0 ? known.high : known.low;
+      if (end && end->op != Op::Const && (innermost == nullptr || known.order > innermost_known->order)) {
+        innermost = &term;
+        innermost_known = &known;
+      }
+    }
+    if (either != nullptr) return better_case(form, *either, goal);
+    if (quotient != nullptr) return without_rounding(form, *quotient, goal);
+    if (innermost == nullptr) return infinity;
+    return bound(replaced(form, *innermost, innermost->coefficient > 0 ? innermost_known->high : innermost_known->low),
+                 goal);
+  }
+
+  /// `rest + max(a, b)` is one of `rest + a` and `rest + b`.
+  int64_t worse_case(const Linear& form, const Linear::Term& term, std::optional<int64_t> goal) {
+    const std::vector<Expr>& args = term.atom->args;
+    const int64_t first = bound(replaced(form, term, args[args.size() - 2]), goal);
+    if (first == infinity || (goal && first > *goal)) return infinity;
+    return std::max(first, bound(replaced(form, term, args.back()), goal));
+  }
+
+  /// `rest + min(a, b)` is at most both.
+  int64_t better_case(const Linear& form, const Linear::Term& term, std::optional<int64_t> goal) {
+    const int64_t first = bound(replaced(form, term, term.atom->args[0]), goal);
+    if (goal && first <= *goal) return first;
+    return std::min(first, bound(replaced(form, term, term.atom->args[1]), goal));
+  }
+
+  /// `k × (a/k)` lies between `a - k + 1` and `a`.
+  int64_t without_rounding(const Linear& form, const Linear::Term& term, std::optional<int64_t> goal) {
+    const int64_t divisor = *as_integer(term.atom->args[1]);
+    const int64_t scale = divisor / std::gcd(divisor, term.coefficient);
+    const int64_t multiple = term.coefficient * scale / divisor;
+    Linear scaled;
+    scaled.add(replaced(form, term, 0), scale);
+    scaled.add(term.atom->args[0], multiple);
+    if (multiple < 0) scaled.add(static_cast<int>(divisor - 1), -multiple);
+    if (goal) goal = saturating_add(saturating_multiply(*goal, scale), scale - 1);
+    const int64_t result = bound(scaled, goal);
+    return result == infinity ? infinity : arithmetic::div_euclid(result, scale);
+  }
+
+  const Prover& prover_;
+  int budget_ = 200;
+};
+
+Prover::Prover(const Program& program) {
+  for (const Argument& argument : program.arguments) {
+    for (const Expr& extent : argument.extents) {
+      const Linear form(extent);
+      if (!form.fits() || form.terms.size() != 1) continue;
+      const auto& [atom, coefficient] = form.terms[0];
+      if (atom->op != Op::Var || coefficient < 0) continue;
+      int64_t& low = known_[atom->var].range.low;
+      low = std::max(low, -arithmetic::div_euclid(form.constant, coefficient));
+    }
+  }
+}
+
+void Prover::declare(const Var& var, const Range& range) {
+  Linear last(range.end);
+  last.constant -= 1;
+  Known known{{-search(Linear::difference(0, range.begin), {}), search(last, {})}};
+  known.range.high = std::max(known.range.high, known.range.low);  // An empty loop: anything is true of its body.
+  if (!range.begin->has_load) known.low = range.begin;
+  if (!range.end->has_load && last.fits()) known.high = last.to_expr();
+  known.order = known_.size();
+  known_[var] = std::move(known);
+}
+
+void Prover::define(const Var& var, const Expr& value) {
+  if (!value->type.is_integer()) return;
+  Known known{.range = range(value), .order = known_.size()};
+  if (value->type == types::i32 && !value->has_load) known.low = known.high = value;
+  known_[var] = std::move(known);
+}
+
+void Prover::learn(const Stmt& stmt) {
+  if (const auto* let = stmt.as<Let>()) define(let->var, let->value);
+  if (const auto* loop = stmt.as<For>()) declare(loop->var, loop->range);
+}
+
+void Prover::assume(const Expr& condition) {
+  collect_inequalities(condition, conditions_);
+}
+
+ConstantRange Prover::range(const Expr& expr) const {
+  const Type type = expr->type;
+  if (!type.is_integer() || expr->op == Op::Const || expr->op == Op::Load) return ConstantRange::of(expr);
+  switch (expr->op) {
+    case Op::Var: {
+      const auto found = known_.find(expr->var);
+      return found == known_.end() ? ConstantRange::of(type) : found->second.range;
+    }
+    case Op::BlockIndex:
+    case Op::ThreadIndex: return {0, infinity};
+    case Op::Cast: {
+      const Expr& value = expr->args[0];
+      const ConstantRange before = range(value);
+      return !value->type.is_float() && before.fits(type) ? before : ConstantRange::of(type);
+    }
+    case Op::Select: {
+      const ConstantRange a = range(expr->args[1]);
+      const ConstantRange b = range(expr->args[2]);
+      return {std::min(a.low, b.low), std::max(a.high, b.high)};
+    }
+    default:
+      return result_range(expr->op, type, range(expr->args[0]),
+                          is_binary(expr->op) ? range(expr->args[1]) : ConstantRange());
+  }
+}
+
+int64_t Prover::search(const Linear& form, std::optional<int64_t> goal) const {
+  constexpr size_t most_conditions = 8;
+  int64_t best = Search(*this).bound(form, goal);
+  const size_t first = conditions_.size() - std::min(conditions_.size(), most_conditions);
+  for (size_t i = first; i < conditions_.size() && !(goal && best <= *goal); ++i) {
+    // Subtracting something that is at most 0 gives an upper bound, and a useful one if a term cancels.
+    const Linear& condition = conditions_[i];
+    const bool related = std::ranges::any_of(
+        form.terms, [&](const Linear::Term& term) { return condition.coefficient_of(term.atom) == term.coefficient; });
+    if (!related) continue;
+    Linear rest = form;
+    rest.add(condition, -1);
+    best = std::min(best, Search(*this).bound(rest, goal));
+  }
+  return best;
+}
+
+std::optional<int64_t> Prover::maximum(const Expr& expr) const {
+  const int64_t most = search(Linear(expr), {});
+  return most == infinity ? std::nullopt : std::optional(most);
+}
+
+bool Prover::at_most(const Linear& form, int64_t limit) const {
+  return search(form, limit) <= limit;
+}
+
+Expr negate(const Expr& condition) {
+  const std::vector<Expr>& args = condition->args;
+  const bool ordered = is_comparison(condition->op) && !args[0]->type.is_float();  // NaN fails every order test.
+  switch (condition->op) {
+    case Op::Const: return boolean(!condition->value.as<bool>());
+    case Op::Not: return args[0];
+    case Op::Eq: return binary(Op::Ne, args[0], args[1]);
+    case Op::Ne: return binary(Op::Eq, args[0], args[1]);
+    default: break;
+  }
+  if (!ordered) return unary(Op::Not, condition);
+  const Op op = condition->op;
+  return binary(op == Op::Lt ? Op::Ge : op == Op::Le ? Op::Gt : op == Op::Gt ? Op::Le : Op::Lt, args[0], args[1]);
+}
+
+std::vector<Linear> implied_inequalities(const Expr& condition) {
+  std::vector<Linear> forms;
+  collect_inequalities(condition, forms);
+  return forms;
+}
+
+}  // namespace stepwell

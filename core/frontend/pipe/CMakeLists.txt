@@ -1,0 +1,1 @@
+stepwell_library(pipe PUBLIC stepwell_ir PRIVATE stepwell_analysis)

@@ -1,0 +1,141 @@
+#include "core/frontend/pipe/definitions.h"
+
+#include <algorithm>
+
+#include "core/frontend/pipe/expressions.h"
+#include "core/ir/expr_printer.h"
+#include "core/ir/traverse.h"
+#include "core/support/text.h"
+
+namespace stepwell::pipe_frontend {
+namespace {
+
+/// A bare name that is no const, param or rdom. Functions and inputs need brackets, so their names are free.
+bool is_variable_name(const Environment& environment, const Syntax& syntax) {
+  if (syntax.kind != Syntax::Kind::Name || syntax.text == "true" || syntax.text == "false") return false;
+  const Meaning* meaning = environment.find(syntax.text);
+  return meaning == nullptr || meaning->function != nullptr || meaning->input != nullptr;
+}
+
+void define_first(Environment& environment, const Statement& statement) {
+  const Syntax& target = statement.list[0];
+  ExpressionReader reader(environment, target.text);
+  std::vector<Var> vars;
+  for (const Syntax& arg : target.parts) {
+    if (!is_variable_name(environment, arg) || reader.is_variable(arg.text)) {
+      throw refusal(arg.where, "the first definition of {} needs a different variable for each argument", target.text)
+          .note(arg.kind == Syntax::Kind::Name && !reader.is_variable(arg.text)
+                    ? fmt::format("{} is declared as something else", arg.text)
+                    : "")
+          .help(fmt::format("define it everywhere first, as in {}(x) = 0; then update it", target.text));
+    }
+    vars.push_back(reader.declare_variable(arg));
+  }
+  const Expr value = reader.read(statement.value).settled();
+  if (const std::optional<ReductionDomain> domain = reader.take_domain()) {
+    throw refusal(reader.domain_where(), "the first definition of {} cannot range over {}", target.text, domain->name)
+        .help(fmt::format("wrap it in sum(…), or write {0}(x) = 0; and then {0}(x) += …;", target.text));
+  }
+  const Buffer buffer(std::string(target.text), value->type);
+  NamedFunction& function = environment.add_function(buffer, pure_definition(vars, value, statement.where));
+  environment.declare(target.text, {.where = target.text_where, .function = &function});
+}
+
+/// As in Halide, `f(x) += …` with no earlier definition starts from 0, and `*=` from 1.
+NamedFunction& define_start(Environment& environment, const Statement& statement, const Definition& update, Type type) {
+  std::vector<Var> vars;
+  vars.reserve(update.pure_vars.size());
+  for (const Var& var : update.pure_vars) vars.emplace_back(var ? var.name() : fmt::format("_{}", vars.size()));
+  const Syntax& target = statement.list[0];
+  const Expr start = constant(type, statement.token.text == "+=" || statement.token.text == "-=" ? 0 : 1);
+  NamedFunction& function =
+      environment.add_function(Buffer(std::string(target.text), type), pure_definition(vars, start, statement.where));
+  environment.declare(target.text, {.where = target.text_where, .function = &function});
+  return function;
+}
+
+void check_updatable(const NamedFunction& function, const Syntax& target) {
+  if (!function.caller.empty()) {
+    throw refusal(target.where, "{} cannot be updated here, because {} has already used it", target.text,
+                  function.caller)
+        .help(fmt::format("move this update above the definition of {}", function.caller));
+  }
+  if (target.parts.size() != function.function.bounds.size()) {
+    throw refusal(target.where, "{} has {}, but this gives it {}", target.text,
+                  count_of(function.function.bounds.size(), "dimension"), count_of(target.parts.size(), "coordinate"));
+  }
+}
+
+/// Otherwise the result would depend on the order of the pure loops, which the schedule is free to choose.
+void check_slices_are_independent(const Definition& update, const Buffer& function, SourceRange where) {
+  for (const Expr& call : self_calls(update, function)) {
+    for (size_t i = 0; i < update.pure_vars.size(); ++i) {
+      const Var& var = update.pure_vars[i];
+      if (!var || call->args[i]->var == var) continue;
+      throw refusal(where, "this update runs for every {} in no fixed order, so it cannot read {}", var.name(),
+                    print_expr(call, NameTable(), LoadStyle::Call))
+          .help(fmt::format("keep {} alone in its place, or use an rdom, which does have an order", var.name()));
+    }
+  }
+}
+
+void define_update(Environment& environment, const Statement& statement, NamedFunction* function) {
+  const Syntax& target = statement.list[0];
+  if (function != nullptr) check_updatable(*function, target);
+  ExpressionReader reader(environment, target.text);
+  Definition update{.origin = source_origin(statement.where)};
+  for (const Syntax& arg : target.parts) {
+    const bool is_pure = is_variable_name(environment, arg) && !reader.is_variable(arg.text);
+    update.pure_vars.push_back(is_pure ? reader.declare_variable(arg) : Var());
+  }
+  for (const Syntax& arg : target.parts) update.indices.push_back(reader.read(arg).as_index("a coordinate"));
+  Value value = reader.read(statement.value);
+  if (function == nullptr) function = &define_start(environment, statement, update, value.settled()->type);
+  const Buffer& buffer = function->function.buffer;
+  if (statement.token.text != "=") {
+    const Op op = *find_infix_op(statement.token.text.substr(0, 1));
+    value = apply_infix(op, {load(buffer, update.indices), target.where}, value, statement.value.where);
+  }
+  if (!value.is_literal && value.expr->type != buffer.type()) {
+    throw refusal(statement.value.where, "{} is {}, but this update gives {}", target.text, to_string(buffer.type()),
+                  to_string(value.expr->type))
+        .note(fmt::format("its type is that of its first definition, on line {}",
+                          function->function.definitions[0].origin->source.line))
+        .help(fmt::format("start it as {}(0), or convert this value with {}(…)", to_string(value.expr->type),
+                          to_string(buffer.type())));
+  }
+  update.value = value.as(buffer.type());
+  update.domain = reader.take_domain();
+  check_slices_are_independent(update, buffer, statement.where);
+  environment.add_update(*function, with_default_loops(std::move(update)));
+}
+
+}  // namespace
+
+void define_function(Environment& environment, const Statement& statement) {
+  const Syntax& target = statement.list[0];
+  if (target.kind != Syntax::Kind::Call) throw refusal(target.where, "the left side must look like f(x, y)");
+  const Meaning* meaning = environment.find(target.text);
+  if (meaning != nullptr && meaning->input != nullptr) {
+    throw refusal(target.where, "{} is an input, and cannot be written", target.text)
+        .help("define a new function from it");
+  }
+  NamedFunction* function = meaning != nullptr ? meaning->function : nullptr;
+  if (function == nullptr && statement.token.text == "=") return define_first(environment, statement);
+  define_update(environment, statement, function);
+}
+
+std::vector<Expr> self_calls(const Definition& definition, const Buffer& function) {
+  std::vector<Expr> exprs = definition.indices;
+  exprs.push_back(definition.value);
+  if (definition.domain && definition.domain->predicate) exprs.push_back(definition.domain->predicate);
+  std::vector<Expr> calls;
+  for (const Expr& expr : exprs) {
+    for_each_load(expr, [&](const Expr& call) {
+      if (call->buffer == function) calls.push_back(call);
+    });
+  }
+  return calls;
+}
+
+}  // namespace stepwell::pipe_frontend

@@ -1,0 +1,257 @@
+#include "core/frontend/pipe/expressions.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "core/analysis/simplify.h"
+#include "core/frontend/pipe/borders.h"
+#include "core/ir/traverse.h"
+#include "core/support/limits.h"
+#include "core/support/text.h"
+
+namespace stepwell::pipe_frontend {
+namespace {
+
+using Kind = Syntax::Kind;
+
+std::optional<Op> find_reduction(std::string_view name) {
+  if (name == "sum" || name == "product") return name == "sum" ? Op::Add : Op::Mul;
+  if (name == "minimum" || name == "maximum") return name == "minimum" ? Op::Min : Op::Max;
+  return std::nullopt;
+}
+
+Expr neutral_element(Op op, Type type) {
+  if (op == Op::Add || op == Op::Mul) return constant(type, op == Op::Add ? 0 : 1);
+  const double infinity = std::numeric_limits<double>::infinity();
+  return constant(Scalar::from_real(type, op == Op::Min ? infinity : -infinity));  // Saturates for integers.
+}
+
+}  // namespace
+
+ExpressionReader::ExpressionReader(Environment& environment, std::string_view owner)
+    : environment_(environment), owner_(owner), reductions_(1) {}
+
+Var ExpressionReader::declare_variable(const Syntax& name) {
+  return variables_.emplace_back(std::string(name.text));
+}
+
+bool ExpressionReader::is_variable(std::string_view name) const {
+  return std::ranges::count(variables_, name, &Var::name) > 0;
+}
+
+Value ExpressionReader::read(const Syntax& syntax) {
+  Value value = dispatch(syntax);
+  if (value.expr->depth > limits::nesting) throw too_deep(syntax.where);
+  if (value.expr->size > limits::ir_nodes) {
+    throw refusal(syntax.where, "this expands to more than {} nodes", limits::ir_nodes)
+        .help("give parts of it names of their own");
+  }
+  value.where = syntax.where;
+  return value;
+}
+
+Expr ExpressionReader::read_size(const Syntax& syntax, std::string_view what) {
+  return simplify(read(syntax).as_index(what));
+}
+
+std::vector<Value> ExpressionReader::read_all(const std::vector<Syntax>& list) {
+  std::vector<Value> values;
+  values.reserve(list.size());
+  for (const Syntax& syntax : list) values.push_back(read(syntax));
+  return values;
+}
+
+Value ExpressionReader::dispatch(const Syntax& syntax) {
+  switch (syntax.kind) {
+    case Kind::Name: return name(syntax);
+    case Kind::Number: return parse_number(syntax.text, syntax.where);
+    case Kind::Prefix: return apply_prefix(*find_prefix_op(syntax.text), read(syntax.parts[0]), syntax.where);
+    case Kind::Infix: {
+      const std::vector<Value> operands = read_all(syntax.parts);
+      return apply_infix(*find_infix_op(syntax.text), operands[0], operands[1], syntax.text_where);
+    }
+    case Kind::Conditional: return apply_builtin("select", read_all(syntax.parts), syntax.where);
+    case Kind::Cast:
+      return apply_cast(expect_type(syntax.text, syntax.text_where), read_all(syntax.parts), syntax.where);
+    case Kind::Call: return call(syntax);
+    case Kind::Member: return member(syntax);
+    case Kind::Method:
+    case Kind::Qualified: break;
+  }
+  throw refusal(syntax.text_where, "'{}' has no meaning in an expression", syntax.text)
+      .help(syntax.text == "width" || syntax.text == "height" ? "declare the size as a param, and use that" : "");
+}
+
+Value ExpressionReader::name(const Syntax& syntax) {
+  const auto variable = std::ranges::find(variables_, syntax.text, &Var::name);
+  if (variable != variables_.end()) return {*variable};
+  if (syntax.text == "true" || syntax.text == "false") return {boolean(syntax.text == "true")};
+  const Meaning* meaning = environment_.find(syntax.text);
+  if (meaning == nullptr) {
+    std::vector<std::string> names;
+    names.reserve(variables_.size());
+    for (const Var& var : variables_) names.push_back(var.name());
+    Error error = environment_.unknown(syntax, "name", names);
+    if (error.diagnostic.help.empty()) {
+      error.diagnostic.help = owner_.empty() ? fmt::format("declare it first, as in param {}: i32 = 64;", syntax.text)
+                                             : "a variable must stand alone as an argument on the left side";
+    }
+    throw error;
+  }
+  if (meaning->scalar.expr) return meaning->scalar;
+  if (meaning->rdom == nullptr) {
+    throw refusal(syntax.where, "{} needs coordinates", syntax.text).help(fmt::format("write {}(x, …)", syntax.text));
+  }
+  if (meaning->rdom->ranges.size() > 1) {
+    throw refusal(syntax.where, "{} has {} dimensions", syntax.text, meaning->rdom->ranges.size())
+        .help(fmt::format("write {0}.x or {0}.y", syntax.text));
+  }
+  return reduction_variable(*meaning->rdom, 0, syntax.where);
+}
+
+Value ExpressionReader::member(const Syntax& syntax) {
+  const Syntax& owner = syntax.parts[0];
+  const Meaning* meaning = owner.kind == Kind::Name ? environment_.find(owner.text) : nullptr;
+  if (meaning == nullptr && owner.kind == Kind::Name) throw environment_.unknown(owner, "rdom");
+  if (meaning == nullptr || meaning->rdom == nullptr) throw refusal(owner.where, "only an rdom has members such as .x");
+  const size_t dimension =
+      syntax.text.size() == 1 ? std::string_view("xyzw").find(syntax.text) : std::string_view::npos;
+  const size_t rank = meaning->rdom->ranges.size();
+  if (dimension >= rank) {
+    throw refusal(syntax.where, "{} has {}, and no .{}", owner.text, count_of(rank, "dimension"), syntax.text)
+        .help("an rdom takes a minimum and an extent for each of .x, .y, .z and .w");
+  }
+  return reduction_variable(*meaning->rdom, dimension, syntax.where);
+}
+
+void ExpressionReader::bind(Reduction& reduction, Rdom& rdom, SourceRange where) {
+  rdom.is_used = true;
+  reduction.rdom = &rdom;
+  reduction.where = where;
+  for (size_t i = 0; i < rdom.ranges.size(); ++i) reduction.vars.emplace_back(rdom.var_name(i));
+}
+
+Value ExpressionReader::reduction_variable(Rdom& rdom, size_t dimension, SourceRange where) {
+  if (owner_.empty()) throw refusal(where, "only consts and params may appear here, and {} is an rdom", rdom.name);
+  for (auto reduction = reductions_.rbegin(); reduction != reductions_.rend(); ++reduction) {
+    if (reduction->is_named && reduction->rdom == &rdom) return {reduction->vars[dimension]};
+  }
+  Reduction& open = *std::ranges::find(reductions_.rbegin(), reductions_.rend(), false, &Reduction::is_named);
+  if (open.rdom == nullptr) bind(open, rdom, where);
+  if (open.rdom != &rdom) {
+    throw refusal(where, "this already ranges over {}, so it cannot also use {}", open.rdom->name, rdom.name)
+        .help(fmt::format("declare one rdom with both ranges, or name the one to reduce, as in sum({}, …)", rdom.name));
+  }
+  return {open.vars[dimension]};
+}
+
+std::optional<ReductionDomain> ExpressionReader::take_domain() {
+  const Rdom* rdom = reductions_.back().rdom;
+  if (rdom == nullptr) return std::nullopt;
+  ReductionDomain domain{rdom->name, reductions_.back().vars, rdom->ranges};
+  // While its conditions are read the domain counts as named, so that a reduction in them cannot claim it again.
+  const bool was_named = std::exchange(reductions_.back().is_named, true);
+  reductions_.insert(reductions_.begin(), Reduction());
+  for (const Syntax* condition : rdom->conditions)
+    domain.predicate = both(domain.predicate, read(*condition).as_condition());
+  if (const Reduction& stray = reductions_.front(); stray.rdom != nullptr) {
+    throw refusal(stray.where, "a condition on {} cannot use {}", rdom->name, stray.rdom->name);
+  }
+  reductions_.erase(reductions_.begin());
+  reductions_.back().is_named = was_named;
+  return domain;
+}
+
+Value ExpressionReader::element(const Syntax& syntax, const Buffer& buffer, size_t rank) {
+  if (owner_.empty())
+    throw refusal(syntax.where, "only consts and params may appear here, not elements of {}", syntax.text);
+  if (syntax.parts.size() != rank) {
+    throw refusal(syntax.where, "{} has {}, but this gives it {}", syntax.text, count_of(rank, "dimension"),
+                  count_of(syntax.parts.size(), "coordinate"));
+  }
+  std::vector<Expr> indices;
+  indices.reserve(rank);
+  for (const Syntax& index : syntax.parts) indices.push_back(read(index).as_index("a coordinate"));
+  return {load(buffer, std::move(indices))};
+}
+
+Value ExpressionReader::call(const Syntax& syntax) {
+  const Meaning* meaning = environment_.find(syntax.text);
+  if (meaning != nullptr && meaning->input != nullptr) {
+    return element(syntax, meaning->input->buffer, meaning->input->extents.size());
+  }
+  if (meaning != nullptr && meaning->function != nullptr) {
+    NamedFunction& callee = *meaning->function;
+    if (syntax.text == owner_ && std::ranges::count(reductions_, true, &Reduction::is_inline) > 0) {
+      throw refusal(syntax.where, "an inline reduction in an update of {0} cannot call {0}", owner_)
+          .help("make the result a function with another name");
+    }
+    if (syntax.text != owner_ && callee.caller.empty()) callee.caller = owner_;
+    return element(syntax, callee.function.buffer, callee.function.bounds.size());
+  }
+  if (const std::optional<Op> op = find_reduction(syntax.text)) return inline_reduction(syntax, *op);
+  if (const std::optional<Type> type = find_type(syntax.text, syntax.text_where)) {
+    return apply_cast(*type, read_all(syntax.parts), syntax.where);
+  }
+  if (std::ranges::count(builtin_names(), syntax.text) > 0) {
+    return apply_builtin(syntax.text, read_all(syntax.parts), syntax.where);
+  }
+  if (meaning != nullptr || is_variable(syntax.text))
+    throw refusal(syntax.text_where, "{} is not a function", syntax.text);
+  if (is_border(syntax.text)) {
+    throw refusal(syntax.where, "a border needs a name of its own")
+        .help(fmt::format("write edge = {}(…); and then call edge(x, y)", syntax.text));
+  }
+  std::vector<std::string> names = builtin_names();
+  names.insert(names.end(), {"sum", "product", "minimum", "maximum"});
+  throw environment_.unknown(syntax, "function", std::move(names));
+}
+
+/// `sum(e)` becomes a call to a new function with one update, whose arguments are the variables that are free in `e`.
+Value ExpressionReader::inline_reduction(const Syntax& syntax, Op op) {
+  const Meaning* named = syntax.parts.size() == 2 ? environment_.find(syntax.parts[0].text) : nullptr;
+  const bool is_named = named != nullptr && named->rdom != nullptr && syntax.parts[0].kind == Kind::Name;
+  if (owner_.empty()) throw refusal(syntax.where, "only consts and params may appear here, not a reduction");
+  if (syntax.parts.size() != 1 && !is_named) {
+    throw refusal(syntax.where, "write {0}(value), or {0}(r, value) to name the rdom", syntax.text)
+        .help(op == Op::Min || op == Op::Max ? "min and max compare two values" : "");
+  }
+  if (reductions_.size() > limits::nesting / 10) throw too_deep(syntax.where);
+  reductions_.push_back({.is_inline = true, .is_named = is_named});
+  if (is_named) bind(reductions_.back(), *named->rdom, syntax.where);
+  const Expr value = read(syntax.parts.back()).settled();
+  std::optional<ReductionDomain> domain = take_domain();
+  reductions_.pop_back();
+  if (!domain) {
+    throw refusal(syntax.where, "{} has nothing to range over", syntax.text)
+        .help("declare one, as in rdom r(0, 5); and use r in the value");
+  }
+  if (value->type.is_bool()) throw refusal(syntax.where, "{} is not defined for bool", syntax.text).help("use i32(…)");
+
+  std::vector<Expr> free;
+  std::vector<Var> args;
+  Substitution renamed;
+  for (const Expr& expr : {value, domain->predicate}) {
+    if (!expr) continue;
+    for_each_node(expr, [&](const Expr& node) {
+      if (node->op != Op::Var || environment_.params.contains(node->var) || renamed.contains(node->var) ||
+          std::ranges::count(domain->vars, node->var) > 0) {
+        return;
+      }
+      free.push_back(node);
+      renamed[node->var] = args.emplace_back(node->var.twin());
+    });
+  }
+  if (domain->predicate) domain->predicate = substitute(domain->predicate, renamed);
+  const Buffer buffer(fmt::format("{}.{}", owner_, syntax.text), value->type);
+  NamedFunction& total =
+      environment_.add_function(buffer, pure_definition(args, neutral_element(op, value->type), syntax.where));
+  const std::vector<Expr> indices(args.begin(), args.end());
+  const Expr step = binary(op, load(buffer, indices), substitute(value, renamed));
+  environment_.add_update(total,
+                          with_default_loops({indices, step, args, std::move(domain), source_origin(syntax.where)}));
+  return {load(buffer, std::move(free))};
+}
+
+}  // namespace stepwell::pipe_frontend

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/trace/pass.h"
+
+namespace stepwell {
+
+/// Folds constants, cancels terms, inlines index lets, and removes guards, loops and lets that do nothing.
+Program simplify_program(const Program& program, PassContext& context);
+
+/// Names each repeated or loop-invariant expression once. Comes after the last simplify, which would undo it.
+Program share_subexpressions(const Program& program, PassContext& context);
+
+}  // namespace stepwell

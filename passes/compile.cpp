@@ -1,0 +1,107 @@
+#include "passes/compile.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/frontend/pipe/pipe.h"
+#include "core/ir/evaluate.h"
+#include "core/ir/parser.h"
+#include "core/support/limits.h"
+#include "core/support/text.h"
+#include "passes/gpu/gpu_passes.h"
+
+namespace stepwell {
+namespace {
+
+using Values = std::map<std::string, std::string>;
+
+std::string extension_of(const std::string& path) {
+  const size_t dot = path.find_last_of("./");
+  std::string extension = dot != std::string::npos && path[dot] == '.' ? path.substr(dot) : "";
+  std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
+  return extension;
+}
+
+/// A `.loop` file's params can still change. Its consts are already part of its code.
+void set_values(Program& program, const Values& values) {
+  const auto parsed = [&](const std::string& name, Type type, const Origin& origin) -> std::optional<Scalar> {
+    const auto given = values.find(name);
+    if (given == values.end()) return std::nullopt;
+    if (const std::optional<Scalar> value = parse_scalar(type, given->second)) return value;
+    throw refusal(origin->source, "{} cannot be set to '{}', which is not a value of type {}", name, given->second,
+                  to_string(type));
+  };
+  for (Param& param : program.params)
+    param.value = parsed(param.var.name(), param.var.type(), param.origin).value_or(param.value);
+  for (const Constant& fixed : program.constants) {
+    if (parsed(fixed.name, fixed.value.type, fixed.origin).value_or(fixed.value) == fixed.value) continue;
+    throw refusal(fixed.origin->source, "{} was fixed at {} when this program was lowered", fixed.name,
+                  to_string(fixed.value))
+        .help("set it on the file that this one was made from");
+  }
+}
+
+void check_names(const Program& program, const Values& values) {
+  std::vector<std::string> names;
+  names.reserve(program.params.size() + program.constants.size());
+  for (const Param& param : program.params) names.push_back(param.var.name());
+  for (const Constant& fixed : program.constants) names.push_back(fixed.name);
+  for (const auto& [name, value] : values) {
+    if (std::ranges::count(names, name) > 0) continue;
+    const std::string suggestion = did_you_mean(name, names);
+    throw refusal({}, "there is no param or const named '{}' to set", name)
+        .help(!suggestion.empty() ? suggestion
+              : names.empty()     ? "this program has none"
+                                  : "it has " + list_of(names));
+  }
+}
+
+void check_extents(const Program& program) {
+  const Bindings bindings = param_bindings(program);
+  for (const Argument& argument : program.arguments) {
+    double elements = 1;
+    for (const Expr& extent : argument.extents) {
+      const int64_t value = evaluate_integer(extent, bindings).value_or(0);
+      if (value < 0)
+        throw refusal(argument.origin->source, "{} has the extent {}, which is negative", argument.buffer.name(),
+                      value);
+      elements *= static_cast<double>(value);
+    }
+    if (elements <= limits::buffer_elements) continue;
+    throw refusal(argument.origin->source, "{} has {:.0f} elements, and a buffer can hold {}", argument.buffer.name(),
+                  elements, limits::buffer_elements);
+  }
+}
+
+Snapshot read_source(const SourceFile& source, const Values& values) {
+  const std::string extension = extension_of(source.path);
+  if (extension == ".c" || extension == ".mlir" || extension == ".cu" || extension == ".cpp") {
+    throw refusal({}, "this version of Stepwell reads .pipe and .loop files, not {}", extension);
+  }
+  Snapshot snapshot;
+  Program& program = snapshot.program;
+  if (extension == ".loop" || (extension != ".pipe" && source.text.starts_with("stepwell-loop"))) {
+    program = parse_loop(source);
+    set_values(program, values);
+    if (has_pending_bounds(program) && program.next_pass != "infer-bounds") {
+      throw refusal({1, 1, 1, 1}, "this program has bounds that are still pending")
+          .help("write 'next infer-bounds' in the first line");
+    }
+  } else {
+    program = parse_pipe(source, values);
+  }
+  check_names(program, values);
+  check_extents(program);
+  snapshot.facts = std::make_shared<Facts>(recover_facts(program));
+  return snapshot;
+}
+
+}  // namespace
+
+Trace compile(SourceFile source, const CompileOptions& options) {
+  return run_passes(
+      std::move(source), [&](const SourceFile& file) { return read_source(file, options.values); }, pipe_route(),
+      options);
+}
+
+}  // namespace stepwell

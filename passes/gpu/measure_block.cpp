@@ -1,0 +1,152 @@
+#include <algorithm>
+
+#include "core/analysis/simplify.h"
+#include "core/ir/printer.h"
+#include "core/support/text.h"
+#include "passes/gpu/gpu_passes.h"
+#include "passes/gpu/stages.h"
+
+namespace stepwell {
+namespace {
+
+Size product(const Size3& extents) {
+  if (!extents[0] || !extents[1] || !extents[2]) return std::nullopt;
+  return saturating_multiply(saturating_multiply(*extents[0], *extents[1]), *extents[2]);
+}
+
+class BlockMeasurer {
+ public:
+  BlockMeasurer(Region& region, PassContext& context)
+      : region_(region), context_(context), outline_(region), facts_(context.kernel_facts(region.node.name)) {}
+
+  Stmt run() {
+    GpuRegion measured = region_.node;
+    for (int axis = 0; axis < 3; ++axis) measured.block[axis] = measure(axis);
+    record_shape(region_, outline_, facts_);
+    facts_.block = sizes(measured.block, region_.bindings());
+    for (int axis = 0; axis < 3; ++axis) facts_.set_by[axis] = setter(axis);
+    check_limits();
+    explain(measured.block);
+    return region_.stmt.rewritten(std::move(measured));
+  }
+
+ private:
+  Expr measure(int axis) {
+    Expr widest = 1;
+    for (const Stage& stage : outline_.stages) {
+      const Expr extent = region_.maximum(stage.nest.extent(axis));
+      if (!extent) {
+        throw refusal(stage.nest.loops[axis]->where(), "the threads of {} number {}, which has no bound", stage.name,
+                      to_string(stage.nest.extent(axis)))
+            .help("split that loop, and put only the inner part on threads");
+      }
+      widest = simplify(max(extent, widest), region_.prover());
+    }
+    return widest;
+  }
+
+  /// The last stage is the one whose tile the user chose, so it takes the credit whenever it is wide enough.
+  [[nodiscard]] int setter(int axis) const {
+    const auto sets = [&](int i) {
+      return outline_.stages[i].nest.loops[axis] != nullptr && facts_.stages[i].threads[axis] == facts_.block[axis];
+    };
+    const int count = static_cast<int>(outline_.stages.size());
+    if (count > 0 && sets(count - 1)) return count - 1;
+    for (int i = 0; i < count; ++i) {
+      if (sets(i)) return i;
+    }
+    return -1;
+  }
+
+  [[nodiscard]] const Stmt& setting_loop(int axis) const {
+    return *outline_.stages[facts_.set_by[axis]].nest.loops[axis];
+  }
+
+  /// How many more threads the block has on an axis than its last stage needs.
+  [[nodiscard]] int64_t surplus(int axis) const {
+    const Size last = facts_.stages.back().threads[axis];
+    return facts_.block[axis] && last ? *facts_.block[axis] - *last : 0;
+  }
+
+  [[nodiscard]] std::string reason(int axis) const {
+    const Stage& stage = outline_.stages[facts_.set_by[axis]];
+    const std::string extent =
+        facts_.block[axis] ? std::to_string(*facts_.block[axis]) : to_string(stage.nest.extent(axis));
+    std::string text = fmt::format("{} sets thread.{} to {} with its loop over {}", stage.name, axis_names[axis],
+                                   extent, setting_loop(axis).as<For>()->var.name());
+    if (surplus(axis) == 0) return text;
+    return text + fmt::format(", {} more than {} needs, because it must cover all that later stages read of it",
+                              surplus(axis), outline_.stages.back().name);
+  }
+
+  [[nodiscard]] Error too_many_threads(int64_t threads) const {
+    int blamed = 0;  // The axis that a producer widened, or else the longest.
+    const auto guilt = [&](int axis) { return std::pair(surplus(axis), *facts_.block[axis]); };
+    for (int axis = 1; axis < 3; ++axis) blamed = guilt(axis) > guilt(blamed) ? axis : blamed;
+    const auto extent = [&](int axis) { return Expr(static_cast<int>(*facts_.block[axis])); };
+    const std::string shape = shape_text({extent(0), extent(1), extent(2)});
+    Error error = refusal(setting_loop(blamed).where(), "this kernel needs {}{} threads a block; {} allows {}",
+                          shape == std::to_string(threads) ? "" : shape + " = ", threads, context_.architecture().name,
+                          Architecture::threads_per_block);
+    for (int axis = 0; axis < 3; ++axis) {
+      if (facts_.block[axis] > 1) error.diagnostic.notes.push_back(reason(axis));
+    }
+    return std::move(error).help(
+        fmt::format("shrink the tile, or split {}'s {} loop and put only the inner part on threads",
+                    outline_.stages[facts_.set_by[blamed]].name, setting_loop(blamed).as<For>()->var.name()));
+  }
+
+  void check_limits() const {
+    if (const Size threads = product(facts_.block); threads > Architecture::threads_per_block)
+      throw too_many_threads(*threads);
+    for (int axis = 0; axis < 3; ++axis) {
+      if (facts_.block[axis].value_or(0) <= Architecture::max_block[axis]) continue;
+      throw refusal(setting_loop(axis).where(), "this kernel needs {} threads on thread.{}; {} allows {}",
+                    *facts_.block[axis], axis_names[axis], context_.architecture().name, Architecture::max_block[axis])
+          .note(reason(axis))
+          .help("reorder the thread loops so that the longest is innermost, or split it");
+    }
+  }
+
+  void explain(const Dim3& block) {
+    const Origin& origin = region_.stmt.origin();
+    const std::string& name = region_.node.name;
+    const Size threads = product(facts_.block);
+    if (threads == 1) {
+      return context_.warn({origin},
+                           fmt::format("each block of {} has a single thread, which leaves 31 lanes of its warp idle; "
+                                       "put an inner loop on threads with gpu_threads or gpu_tile",
+                                       name));
+    }
+    const std::string total = threads && !is_constant(block[0], *threads) ? fmt::format(" = {}", *threads) : "";
+    const size_t stages = outline_.stages.size();
+    context_.note(
+        {origin},
+        fmt::format("the block of {} is {}{} threads{}", name, shape_text(block), total,
+                    stages > 1 ? fmt::format(": on each axis, the most that any of its {} stages needs", stages) : ""));
+    for (int axis = 0; axis < 3; ++axis) {
+      if (facts_.set_by[axis] >= 0 && facts_.block[axis] != 1)
+        context_.note({setting_loop(axis).origin()}, reason(axis));
+    }
+    for (size_t i = 0; i < stages; ++i) {
+      if (product(facts_.stages[i].threads) != 1) continue;
+      context_.warn({outline_.stages[i].origin},
+                    fmt::format("{} is computed by one thread while the rest of the block waits; "
+                                "spread its loops over the block with gpu_threads",
+                                outline_.stages[i].name));
+    }
+  }
+
+  Region& region_;
+  PassContext& context_;
+  BlockOutline outline_;
+  KernelFacts& facts_;
+};
+
+}  // namespace
+
+Program measure_block(const Program& program, PassContext& context) {
+  return map_regions(program, [&](Region& region) { return BlockMeasurer(region, context).run(); });
+}
+
+}  // namespace stepwell

@@ -1,0 +1,153 @@
+#include "passes/gpu/regions.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/ir/printer.h"
+#include "core/ir/traverse.h"
+#include "core/support/text.h"
+
+namespace stepwell {
+namespace {
+
+Block replace_innermost(const Block& block, size_t depth, const Block& body) {
+  if (depth == 0) return body;
+  return {map_bodies(block[0], [&](const Block& inner) { return replace_innermost(inner, depth - 1, body); })};
+}
+
+Block map_host(const Block& block, Prover& prover, Bindings& bindings, FunctionRef<Stmt(Region&)> rewrite) {
+  Block out;
+  out.reserve(block.size());
+  for (const Stmt& stmt : block) {
+    if (stmt.as<GpuRegion>() != nullptr) {
+      Region region(stmt, prover, bindings);
+      out.push_back(rewrite(region));
+      continue;
+    }
+    prover.learn(stmt);
+    if (const auto* let = stmt.as<Let>()) {
+      if (const std::optional<Scalar> value = evaluate(let->value, bindings)) bindings.emplace(let->var, *value);
+    }
+    out.push_back(map_bodies(stmt, [&](const Block& body) { return map_host(body, prover, bindings, rewrite); }));
+  }
+  return out;
+}
+
+}  // namespace
+
+const For* as_loop(const Stmt& stmt, LoopKind kind) {
+  const auto* loop = stmt.as<For>();
+  return loop != nullptr && loop->kind == kind ? loop : nullptr;
+}
+
+bool holds_loop(const Stmt& stmt, LoopKind kind) {
+  bool found = as_loop(stmt, kind) != nullptr;
+  for_each_body(stmt, [&](const Block& body) { found = found || holds_loop(body, kind); });
+  return found;
+}
+
+bool holds_loop(const Block& block, LoopKind kind) {
+  return std::ranges::any_of(block, [&](const Stmt& stmt) { return holds_loop(stmt, kind); });
+}
+
+Error not_ready(SourceRange where, std::string_view problem, std::string_view pass) {
+  return refusal(where, "{}, and this pass cannot work on that", problem)
+      .help(fmt::format("resume earlier, with 'next {}' in the first line", pass));
+}
+
+std::vector<const Stmt*> Region::grid_loops() const {
+  std::vector<const Stmt*> loops;
+  const Block* body = &node.body;
+  while (body->size() == 1 && as_loop(body->front(), LoopKind::GpuBlock) != nullptr) {
+    loops.push_back(&body->front());
+    body = &body->front().as<For>()->body;
+  }
+  return loops;
+}
+
+bool Region::has_perfect_grid() const {
+  const std::vector<const Stmt*> loops = grid_loops();
+  for (const Stmt* inner : loops) {
+    for (const Stmt* outer : loops) {
+      if (uses(inner->as<For>()->range.end, outer->as<For>()->var)) return false;
+    }
+  }
+  return !holds_loop(block_body(), LoopKind::GpuBlock);
+}
+
+Dim3 Region::grid() const {
+  if (!has_perfect_grid()) throw not_ready(stmt.where(), "these block loops do not form one grid", "split-stages");
+  Dim3 extents = {1, 1, 1};
+  int outer_axis = 3;
+  for (const Stmt* inner : grid_loops()) {
+    const For& loop = *inner->as<For>();
+    if (loop.axis >= std::exchange(outer_axis, loop.axis))
+      throw not_ready(inner->where(), "this axis is out of order", "validate-gpu-nest");
+    if (!is_constant(loop.range.begin, 0))
+      throw not_ready(inner->where(), "this loop does not start at 0", "zero-loop-mins");
+    extents[loop.axis] = loop.range.end;
+  }
+  return extents;
+}
+
+const Dim3& Region::block() const {
+  if (!node.block[0]) throw not_ready(stmt.where(), "this block has no size yet", "measure-block");
+  return node.block;
+}
+
+const Block& Region::block_body() const {
+  const std::vector<const Stmt*> loops = grid_loops();
+  return loops.empty() ? node.body : loops.back()->as<For>()->body;
+}
+
+GpuRegion Region::with_block_body(const Block& body) const {
+  return {node.name, node.block, node.shared_bytes, replace_innermost(node.body, grid_loops().size(), body)};
+}
+
+Stmt Region::rewritten(const Block& body) const {
+  return body == block_body() ? stmt : stmt.rewritten(with_block_body(body));
+}
+
+Prover& Region::prover() {
+  if (!std::exchange(learnt_, true)) for_each_stmt(node.body, [&](const Stmt& inner) { prover_.learn(inner); });
+  return prover_;
+}
+
+Expr Region::maximum(const Expr& expr) {
+  if (expr->op == Op::Const) return expr;
+  // A small constant is worth some slack. A large one may be only the range of a narrow parameter's type.
+  constexpr int64_t small = 1024;
+  const std::optional<int64_t> most = prover().maximum(expr);
+  Expr fixed = most && *most <= INT32_MAX ? Expr(static_cast<int>(std::max<int64_t>(*most, 0))) : Expr();
+  if (fixed && *most <= small) return fixed;
+  if (!intervals_) {
+    intervals_.emplace(prover_);
+    for_each_stmt(node.body, [&](const Stmt& inner) { intervals_->learn(inner); });
+  }
+  const Expr high = intervals_->of(expr).high;
+  return fixed && (!value(high) || value(high) >= most) ? fixed : high;
+}
+
+Program map_regions(const Program& program, FunctionRef<Stmt(Region&)> rewrite) {
+  Prover prover(program);
+  Bindings bindings = param_bindings(program);
+  return program.with_body(map_host(program.body, prover, bindings, rewrite));
+}
+
+Size3 sizes(const Dim3& extents, const Bindings& bindings) {
+  Size3 values;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (const Size value = evaluate_integer(extents[axis], bindings)) values[axis] = std::max<int64_t>(*value, 0);
+  }
+  return values;
+}
+
+std::string shape_text(const Dim3& extents) {
+  std::vector<std::string> parts;
+  for (const Expr& extent : extents)
+    parts.push_back(extent->args.empty() ? to_string(extent) : "(" + to_string(extent) + ")");
+  while (parts.size() > 1 && parts.back() == "1") parts.pop_back();
+  return join(parts, "×");
+}
+
+}  // namespace stepwell

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/analysis/intervals.h"
+#include "core/ir/evaluate.h"
+#include "core/support/error.h"
+#include "core/support/function_ref.h"
+#include "core/trace/facts.h"
+
+namespace stepwell {
+
+const For* as_loop(const Stmt& stmt, LoopKind kind);
+/// Whether the statement is such a loop, or has one at any depth.
+bool holds_loop(const Stmt& stmt, LoopKind kind);
+bool holds_loop(const Block& block, LoopKind kind);
+
+/// For a hand-written program that lacks the form an earlier pass gives.
+Error not_ready(SourceRange where, std::string_view problem, std::string_view pass);
+
+/// A GPU region, with what is known where the host launches it.
+class Region {
+ public:
+  Region(const Stmt& stmt, Prover& prover, const Bindings& bindings)
+      : stmt(stmt), node(*stmt.as<GpuRegion>()), prover_(prover), bindings_(bindings) {}
+
+  /// The block loops, outermost first. Each holds nothing but the next.
+  [[nodiscard]] std::vector<const Stmt*> grid_loops() const;
+  /// Whether there are no other block loops, and no extent depends on another's index.
+  [[nodiscard]] bool has_perfect_grid() const;
+  [[nodiscard]] Dim3 grid() const;
+  /// Refuses a region that measure-block has not seen.
+  [[nodiscard]] const Dim3& block() const;
+  /// What one block runs.
+  [[nodiscard]] const Block& block_body() const;
+  [[nodiscard]] GpuRegion with_block_body(const Block& body) const;
+  /// The region itself if the body is the one it has.
+  [[nodiscard]] Stmt rewritten(const Block& body) const;
+
+  [[nodiscard]] const Bindings& bindings() const { return bindings_; }
+  /// For the parameters' current values; empty if it differs from launch to launch.
+  [[nodiscard]] Size value(const Expr& expr) const { return evaluate_integer(expr, bindings_); }
+
+  /// Knows the range of every variable in the region.
+  Prover& prover();
+  /// An upper bound over all blocks and loops, which the host can work out before the launch; null if there is none.
+  Expr maximum(const Expr& expr);
+
+  const Stmt& stmt;
+  const GpuRegion& node;
+
+ private:
+  Prover& prover_;
+  const Bindings& bindings_;
+  bool learnt_ = false;
+  std::optional<Intervals> intervals_;
+};
+
+/// Replaces each GPU region by what `rewrite` returns.
+Program map_regions(const Program& program, FunctionRef<Stmt(Region&)> rewrite);
+
+Size3 sizes(const Dim3& extents, const Bindings& bindings);
+/// "32×10", leaving out trailing axes of extent 1.
+std::string shape_text(const Dim3& extents);
+
+}  // namespace stepwell

@@ -1,0 +1,220 @@
+#include "passes/gpu/stages.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include "core/analysis/simplify.h"
+#include "core/ir/traverse.h"
+
+namespace stepwell {
+namespace {
+
+Stage describe_stage(const Stmt& stmt) {
+  Stage stage{ThreadNest(stmt), "idle", stmt.origin()};
+  std::unordered_set<Buffer> own;
+  for_each_stmt(*stage.nest.body, [&](const Stmt& inner) {
+    if (const auto* allocate = inner.as<Allocate>()) own.insert(allocate->buffer);
+    if (inner.as<For>() != nullptr && inner.as<For>()->on_gpu()) {
+      throw not_ready(inner.where(), "this loop is not perfectly nested", "split-stages");
+    }
+  });
+  for_each_access(*stage.nest.body, [&](const Stmt& inner, const Buffer& buffer, bool is_write) {
+    std::vector<Buffer>& list = is_write ? stage.writes : stage.reads;
+    if (std::ranges::count(list, buffer) > 0) return;
+    list.push_back(buffer);
+    if (!is_write || own.contains(buffer)) return;
+    // Private storage is filled before the result that is made from it, so the last new buffer is the result.
+    stage.name = buffer.name();
+    stage.origin = inner.origin();
+  });
+  return stage;
+}
+
+class Outliner {
+ public:
+  explicit Outliner(BlockOutline& outline) : outline_(outline) {}
+
+  void visit(const Block& block) {
+    for (const Stmt& stmt : block) {
+      const auto* loop = stmt.as<For>();
+      if (loop != nullptr && loop->kind == LoopKind::GpuThread) {
+        add_stage(stmt);
+        continue;
+      }
+      check_uniform(stmt);
+      if (const auto* allocate = stmt.as<Allocate>()) {
+        declared_[allocate->buffer] = {outline_.allocations.size(), open_loops_.size()};
+        outline_.allocations.push_back({&stmt});
+      }
+      if (loop != nullptr && holds_loop(stmt, LoopKind::GpuThread)) {
+        visit_loop(stmt, *loop);
+      } else {
+        for_each_body(stmt, [&](const Block& body) { visit(body); });
+      }
+    }
+  }
+
+  void finish() {
+    for (const auto& [allocation, loop] : held_through_) {
+      Lifetime& live = outline_.allocations[allocation].live;
+      const Lifetime& stages = outline_.loops[loop].stages;
+      live = {std::min(live.first, stages.first), std::max(live.last, stages.last)};
+    }
+    for (const auto& [stmt, buffer] : uniform_reads_) {
+      if (written_.contains(buffer))
+        throw not_ready(stmt->where(), "all threads read this outside any stage", "split-stages");
+    }
+  }
+
+ private:
+  struct Declared {
+    size_t allocation;
+    size_t loop_depth;
+    bool is_used = false;
+  };
+
+  [[nodiscard]] int next_stage() const { return static_cast<int>(outline_.stages.size()); }
+
+  void check_uniform(const Stmt& stmt) {
+    if (stmt.as<ThreadBody>() != nullptr) {
+      throw refusal(stmt.where(), "these threads are already fused")
+          .help("resume later, with 'next outline-kernels' in the first line");
+    }
+    if (stmt.as<Store>() != nullptr || as_loop(stmt, LoopKind::GpuBlock) != nullptr) {
+      throw not_ready(stmt.where(), "this is outside any stage", "split-stages");
+    }
+    for_each_expr(stmt, [&](const Expr& expr) {
+      for_each_load(expr, [&](const Expr& read) { uniform_reads_.emplace_back(&stmt, read->buffer); });
+    });
+  }
+
+  void visit_loop(const Stmt& stmt, const For& loop) {
+    open_loops_.push_back(outline_.loops.size());
+    outline_.loops.push_back({&stmt, {next_stage(), 0}});
+    visit(loop.body);
+    outline_.loops[open_loops_.back()].stages.last = next_stage() - 1;
+    open_loops_.pop_back();
+  }
+
+  void add_stage(const Stmt& stmt) {
+    Stage stage = describe_stage(stmt);
+    if (const int earlier = name_counts_[stage.name]++; earlier > 0) stage.name += fmt::format(".{}", earlier);
+    for (const Buffer& buffer : stage.reads) use(buffer);
+    for (const Buffer& buffer : stage.writes) use(buffer);
+    written_.insert(stage.writes.begin(), stage.writes.end());
+    outline_.stages.push_back(std::move(stage));
+  }
+
+  void use(const Buffer& buffer) {
+    const auto found = declared_.find(buffer);
+    if (found == declared_.end()) return;
+    Declared& declared = found->second;
+    Lifetime& live = outline_.allocations[declared.allocation].live;
+    live = {std::exchange(declared.is_used, true) ? live.first : next_stage(), next_stage()};
+    if (open_loops_.size() > declared.loop_depth)
+      held_through_.emplace_back(declared.allocation, open_loops_[declared.loop_depth]);
+  }
+
+  BlockOutline& outline_;
+  std::vector<size_t> open_loops_;
+  std::unordered_map<Buffer, Declared> declared_;
+  std::vector<std::pair<size_t, size_t>> held_through_;
+  std::unordered_map<std::string, int> name_counts_;
+  std::unordered_set<Buffer> written_;
+  std::vector<std::pair<const Stmt*, Buffer>> uniform_reads_;
+};
+
+std::vector<std::string> names_of(const std::vector<Buffer>& buffers) {
+  std::vector<std::string> names;
+  names.reserve(buffers.size());
+  for (const Buffer& buffer : buffers) names.push_back(buffer.name());
+  return names;
+}
+
+}  // namespace
+
+ThreadNest::ThreadNest(const Stmt& outermost) {
+  int outer_axis = 3;
+  for (const Stmt* stmt = &outermost; stmt != nullptr;) {
+    const For& loop = *stmt->as<For>();
+    if (loop.axis >= std::exchange(outer_axis, loop.axis))
+      throw not_ready(stmt->where(), "this axis is out of order", "validate-gpu-nest");
+    if (!is_constant(loop.range.begin, 0))
+      throw not_ready(stmt->where(), "this loop does not start at 0", "zero-loop-mins");
+    for (const Stmt* outer : loops) {
+      if (outer != nullptr && uses(loop.range.end, outer->as<For>()->var))
+        throw not_ready(stmt->where(), "this nest is not rectangular", "split-stages");
+    }
+    loops[loop.axis] = stmt;
+    body = &loop.body;
+    stmt = body->size() == 1 && as_loop(body->front(), LoopKind::GpuThread) != nullptr ? &body->front() : nullptr;
+  }
+}
+
+BlockOutline::BlockOutline(const Region& region) {
+  Outliner outliner(*this);
+  outliner.visit(region.block_body());
+  outliner.finish();
+}
+
+void BlockOutline::need_placed_allocations() const {
+  for (const BlockAllocation& allocation : allocations) {
+    if (allocation.node().memory == Memory::Shared || allocation.node().scope == Scope::Thread) continue;
+    throw not_ready(allocation.stmt->where(), "this buffer has no place yet", "place-allocations");
+  }
+}
+
+Block map_stages(const Block& block_body, FunctionRef<void(const Stmt&, Block&)> rewrite) {
+  Block out;
+  out.reserve(block_body.size());
+  for (const Stmt& stmt : block_body) {
+    if (as_loop(stmt, LoopKind::GpuThread) != nullptr) {
+      rewrite(stmt, out);
+    } else {
+      out.push_back(map_bodies(stmt, [&](const Block& body) { return map_stages(body, rewrite); }));
+    }
+  }
+  return out;
+}
+
+const Expr& flat_size(const Stmt& allocation) {
+  const std::vector<Range>& shape = allocation.as<Allocate>()->shape;
+  if (shape.size() != 1 || !is_constant(shape[0].begin, 0))
+    throw not_ready(allocation.where(), "this buffer is not flat", "flatten-storage");
+  return shape[0].end;
+}
+
+AllocationFacts allocation_facts(const Stmt& allocation, Lifetime live, const Bindings& bindings) {
+  const Allocate& node = *allocation.as<Allocate>();
+  Size bytes =
+      node.shape.size() == 1 && node.shape[0].end ? evaluate_integer(extent_of(node.shape[0]), bindings) : Size();
+  if (bytes) bytes = std::max<int64_t>(*bytes, 0) * node.buffer.type().bytes();
+  return {node.buffer.name(),
+          allocation.origin(),
+          node.buffer.type(),
+          node.memory,
+          bytes,
+          live,
+          evaluate_integer(node.offset, bindings)};
+}
+
+void record_shape(Region& region, const BlockOutline& outline, KernelFacts& facts) {
+  facts.origin = region.stmt.origin();
+  facts.grid = sizes(region.grid(), region.bindings());
+  facts.stages.clear();
+  for (const Stage& stage : outline.stages) {
+    Dim3 threads;
+    for (int axis = 0; axis < 3; ++axis) threads[axis] = region.maximum(stage.nest.extent(axis));
+    facts.stages.push_back(
+        {stage.name, stage.origin, sizes(threads, region.bindings()), names_of(stage.reads), names_of(stage.writes)});
+  }
+  facts.loops.clear();
+  for (const StageLoop& loop : outline.loops) {
+    const For& node = *loop.stmt->as<For>();
+    facts.loops.push_back({node.var.name(), loop.stmt->origin(), loop.stages, region.value(extent_of(node.range))});
+  }
+}
+
+}  // namespace stepwell

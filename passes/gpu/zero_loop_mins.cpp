@@ -1,0 +1,27 @@
+#include "core/analysis/simplify.h"
+#include "core/ir/printer.h"
+#include "core/ir/traverse.h"
+#include "passes/gpu/gpu_passes.h"
+
+namespace stepwell {
+
+Program zero_loop_mins(const Program& program, PassContext& context) {
+  return program.with_body(map_stmts(program.body, [&](const Stmt& stmt, Block& out) {
+    const auto* loop = stmt.as<For>();
+    if (loop == nullptr || !loop->on_gpu() || is_constant(loop->range.begin, 0)) return out.push_back(stmt);
+    Expr begin = loop->range.begin;
+    if (begin->has_load) {  // Read it once, since the body might change it.
+      const Var name(loop->var.name() + ".begin");
+      out.emplace_back(context.derive(stmt.origin()), Let{name, begin});
+      begin = name;
+    }
+    const Block body = substitute(loop->body, {{loop->var, begin + loop->var}});
+    out.push_back(stmt.rewritten(For{loop->var, {0, extent_of(loop->range)}, loop->kind, loop->axis, body}));
+    context.note(
+        {stmt.origin()},
+        fmt::format("{} started at {}, but a {} index starts at 0, so its uses add that offset", loop->var.name(),
+                    to_string(loop->range.begin), loop->kind == LoopKind::GpuBlock ? "block" : "thread"));
+  }));
+}
+
+}  // namespace stepwell

@@ -1,0 +1,148 @@
+#include "passes/route.h"
+#include "passes/cleanup/cleanup_passes.h"
+#include "passes/compile.h"
+#include "passes/gpu/gpu_passes.h"
+#include "passes/schedule/schedule_passes.h"
+
+namespace stepwell {
+namespace {
+
+Pass simplify(const char* name, const char* phase) {
+  return {
+      name, phase, "Tidies the expressions that the passes before it made",
+      "Folds constants, cancels terms, and uses the ranges of loops to drop guards and clamps that can never matter. "
+      "It changes no result, and never reorders floating-point arithmetic.",
+      simplify_program};
+}
+
+std::vector<Pass> make_route() {
+  return {
+      {"build-loops", "Schedule", "Turns definitions and their schedule into loop nests",
+       "Functions with no schedule are inlined. The others get a loop for each variable, split and ordered as the "
+       "schedule says, inside the consumer's loop that compute_at names. How much of each producer is needed is not "
+       "known yet, so its bounds are placeholders.",
+       build_loops, "the other passes work on loops"},
+      {"infer-bounds", "Schedule", "Finds the region that each stage must compute and store",
+       "Works from the output backwards. Interval arithmetic turns a consumer's loops and coordinates into the box "
+       "that it reads, and that box becomes the producer's loops and storage. A stencil's halo appears here. Inputs "
+       "are checked against the box that is read of them.",
+       infer_bounds, "loops and buffers have no sizes without it"},
+      simplify("simplify", "Schedule"),
+      {"flatten-storage", "Schedule", "Turns coordinates into offsets",
+       "Memory has one dimension. Each access becomes the sum of its coordinates times the buffer's strides, measured "
+       "from the corner of the region that the buffer holds.",
+       flatten_storage, "kernels address memory by offset"},
+      {"unroll", "Schedule", "Replaces unrolled loops by copies of their bodies",
+       "Each copy has the loop's index as a constant. That removes the loop's overhead, and lets small arrays live in "
+       "registers, which cannot be indexed by a variable.",
+       unroll_loops},
+      simplify("simplify.2", "Schedule"),
+
+      {"validate-gpu-nest", "GPU", "Checks the nesting of blocks and threads, and marks each future kernel",
+       "A GPU runs a grid of blocks, each a box of threads. So thread loops must be inside block loops, with at most "
+       "three axes of each, in order, and no other work between two block loops.",
+       validate_gpu_nest, "the GPU passes work on the regions that it marks"},
+      {"zero-loop-mins", "GPU", "Makes block and thread loops start at 0",
+       "The hardware numbers blocks and threads from 0. A loop that started elsewhere adds its old start to each use "
+       "of its index.",
+       zero_loop_mins, "block and thread indices start at 0"},
+      simplify("simplify.3", "GPU"),
+      {"split-stages", "GPU", "Makes each block a sequence of perfect thread-loop nests",
+       "A stage is one nest of thread loops; barriers can stand only between stages. Guards move inside the thread "
+       "loops, a thread loop that holds several others is distributed over them, and statements outside any thread "
+       "loop become a stage of one thread.",
+       split_stages, "the later passes work on stages"},
+      {"measure-block", "GPU", "Sizes the block as the most threads that any stage needs",
+       "All stages of a kernel run on the same threads, so on each axis the block is as wide as the widest of them. "
+       "A producer with a halo is often what sets it.",
+       measure_block, "a launch needs the size of its block"},
+      {"place-allocations", "GPU", "Chooses shared memory or registers for each buffer in a kernel",
+       "Storage at the level of the block goes in shared memory, which all its threads see. Storage inside a thread "
+       "goes in that thread's registers. Both are reserved before the launch, so each takes its largest size.",
+       place_allocations, "every buffer in a kernel needs a kind of memory"},
+      {"normalize-threads", "GPU", "Gives every stage every thread axis",
+       "A one-dimensional stage in a two-dimensional block would run once in every row of threads. A loop of extent 1 "
+       "on each missing axis says that only the first row runs it.",
+       normalize_threads, "a stage with fewer axes would run more than once"},
+      {"hoist-registers", "GPU", "Declares register storage once, for each thread of the block",
+       "Registers are reserved for the whole of a kernel, not each time a loop comes round. Their declarations move "
+       "out of the stages, and are marked as having one copy for each thread.",
+       hoist_registers},
+      {"pack-shared",
+       "GPU",
+       "Lets shared buffers that are never live together use the same bytes",
+       "A block has one arena of shared memory, and the less it takes, the more blocks fit on a multiprocessor. Each "
+       "buffer is live from the stage that first touches it to the last, and through any loop that may come back to "
+       "it.",
+       pack_shared,
+       "shared buffers need offsets; pack-shared.strategy=none turns off their reuse",
+       {{"strategy",
+         "none gives each buffer its own bytes; slots lets a buffer take over a dead one's",
+         {"none", "slots"},
+         "slots"}}},
+      {"insert-barriers",
+       "GPU",
+       "Puts barriers between stages",
+       "So far each thread loop has finished before the next began. Real threads run ahead of one another unless a "
+       "barrier holds them. Skip this pass and run Check to see the race that it prevents.",
+       insert_barriers,
+       "",
+       {{"strategy",
+         "all puts a barrier between every two stages, and at the end of a loop around stages",
+         {"all"},
+         "all"}}},
+      {"guard-threads", "GPU", "Widens every thread loop to the block, and guards the smaller stages",
+       "Every thread of the block exists in every stage. Those that a stage has no work for skip it with an if, and "
+       "wait at the next barrier.",
+       guard_threads, "fuse-threads needs stages of one size"},
+      {"fuse-threads", "GPU", "Merges the stages into one body that every thread runs",
+       "The thread loops are now all alike, so one set of them can hold every stage. This is the point of view of CUDA "
+       "code: the program of one thread, in which only barriers order it against the others.",
+       fuse_threads, "a kernel is the program of one thread"},
+      {"share-subexpressions", "GPU", "Names repeated and loop-invariant expressions",
+       "An expression that is needed several times is computed once, and one that does not change in a loop is "
+       "computed before it. Reads of memory are shared only within a statement.",
+       share_subexpressions},
+      {"outline-kernels", "GPU", "Moves each GPU region into a kernel, and launches it",
+       "Block and thread loops disappear: the launch supplies their indices. Whatever the body used from outside "
+       "becomes an argument.",
+       outline_kernels, "a GPU runs only kernels"},
+      {"insert-copies", "GPU", "Allocates device memory, and copies data in and out",
+       "Host and device have separate memories. A buffer is copied only when the side that is about to use it has "
+       "older values than the other, and one that only kernels touch is never copied.",
+       insert_copies, "kernels cannot reach host memory"},
+  };
+}
+
+}  // namespace
+
+std::span<const Pass> pipe_route() {
+  static const std::vector<Pass> route = make_route();
+  return route;
+}
+
+std::span<const Ordering> pass_orderings() {
+  static constexpr Ordering orderings[] = {
+      {"build-loops", "infer-bounds", "regions are read off the consumers' loops"},
+      {"infer-bounds", "flatten-storage", "strides come from regions"},
+      {"infer-bounds", "unroll", "an unrolled loop needs a bounded extent"},
+      {"unroll", "validate-gpu-nest", "each copy of a block loop is a kernel of its own"},
+      {"flatten-storage", "split-stages", "a slice of a buffer is an offset into it"},
+      {"zero-loop-mins", "split-stages", "a thread's index picks its slice"},
+      {"simplify.3", "measure-block", "simplifying may remove a stage, and facts refer to stages by number"},
+      {"split-stages", "measure-block", "the block is measured over stages"},
+      {"place-allocations", "hoist-registers", "only registers are hoisted"},
+      {"place-allocations", "pack-shared", "only shared buffers are packed, at their largest size"},
+      {"pack-shared", "insert-barriers", "reusing bytes makes hazards too"},
+      {"measure-block", "guard-threads", "loops are widened to the block"},
+      {"normalize-threads", "guard-threads", "a missing axis could not be guarded"},
+      {"guard-threads", "fuse-threads", "only loops of one extent can be fused"},
+      {"insert-barriers", "fuse-threads", "barriers take over from the joins that fusing removes"},
+      {"fuse-threads", "share-subexpressions", "stages share expressions once they share thread indices"},
+      {"fuse-threads", "outline-kernels", "a kernel is one thread body"},
+      {"outline-kernels", "insert-copies", "copies follow from each launch's arguments"},
+  };
+  return orderings;
+}
+
+}  // namespace stepwell

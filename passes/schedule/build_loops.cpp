@@ -1,0 +1,317 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/analysis/simplify.h"
+#include "core/ir/lexer.h"
+#include "core/ir/traverse.h"
+#include "core/support/limits.h"
+#include "core/support/text.h"
+#include "passes/schedule/inliner.h"
+#include "passes/schedule/loop_plan.h"
+#include "passes/schedule/requirements.h"
+#include "passes/schedule/schedule_passes.h"
+
+namespace stepwell {
+namespace {
+
+using Level = LoopLevel::Kind;
+
+/// Loops built so far, from the inside out, and what they still need from the loops around them.
+/// Functions go by their position in the pipeline, so a producer has a lower number than its consumers.
+struct Nest {
+  Block body;
+  /// Functions that are read here and not yet computed, each with one of its readers.
+  std::map<size_t, const Function*> uncomputed;
+  /// Functions that are computed here and not yet allocated.
+  std::set<size_t> unallocated;
+  int thread_axes = 0;
+
+  void take_needs_of(Nest& other) {
+    uncomputed.merge(other.uncomputed);
+    unallocated.merge(other.unallocated);
+    thread_axes = std::max(thread_axes, other.thread_axes);
+  }
+};
+
+bool same_place(const LoopLevel& a, const LoopLevel& b) {
+  return a.kind == b.kind && a.function == b.function && a.loop == b.loop;
+}
+
+std::string describe(const LoopLevel& level) {
+  if (level.kind == Level::At) return fmt::format("inside {}'s loop over {}", level.function.name(), level.loop);
+  return level.kind == Level::Root ? "at the root, before any consumer" : "inside its consumer's innermost loop";
+}
+
+class LoopBuilder {
+ public:
+  LoopBuilder(const Program& program, PassContext& context)
+      : program_(program), functions_(program.pipeline->functions), context_(context) {
+    for (size_t i = 0; i < functions_.size(); ++i) {
+      const Function& function = functions_[i];
+      index_[function.buffer] = i;
+      if (!is_output(function) && function.compute.kind == Level::Inline && function.definitions.size() == 1) {
+        inlined_[function.buffer] = function.definitions.data();
+      }
+    }
+  }
+
+  Block build() {
+    Nest root;
+    for (size_t i = 0; i < functions_.size(); ++i) {
+      check_schedule(functions_[i]);
+      if (is_output(functions_[i])) root.uncomputed[i] = &functions_[i];
+    }
+    fill({.kind = Level::Root}, root);
+    if (!root.uncomputed.empty())
+      throw misplaced(functions_[root.uncomputed.rbegin()->first], *root.uncomputed.rbegin()->second);
+    if (!root.unallocated.empty()) throw stored_too_far_in(functions_[*root.unallocated.begin()]);
+    explain();
+    append(requirements_, root.body);
+    // A function that is computed in several places has declared the same variables in each.
+    return built_twice_ ? clone(requirements_) : requirements_;
+  }
+
+ private:
+  [[nodiscard]] bool is_output(const Function& function) const {
+    return program_.find_argument(function.buffer) != nullptr;
+  }
+
+  [[nodiscard]] LoopLevel compute_level(const Function& function) const {
+    return is_output(function) ? LoopLevel{.kind = Level::Root} : function.compute;
+  }
+
+  void check_schedule(const Function& function) {
+    const std::string& name = function.buffer.name();
+    for (const LoopLevel& level : {function.compute, function.store.value_or(LoopLevel())}) {
+      if (level.kind != Level::At) continue;
+      if (is_output(function))
+        throw refusal(level.where, "{} is an output, so all of it is computed and stored at the root", name);
+      if (inlined_.contains(level.function)) {
+        throw refusal(level.where, "{} is inlined, so it has no loops to hold {}", level.function.name(), name)
+            .help(fmt::format("schedule {} with compute_root or compute_at, or name the function it is inlined into",
+                              level.function.name()));
+      }
+    }
+    if (function.store && compute_level(function).kind == Level::Inline) {
+      throw refusal(function.store->where, "{} has a place to be stored, but none to be computed", name)
+          .help("add compute_at(consumer, loop)");
+    }
+    if (!inlined_.contains(function.buffer)) return;
+    for (const ScheduledLoop& loop : function.definitions[0].loops) {
+      if (loop.kind != LoopKind::GpuBlock && loop.kind != LoopKind::GpuThread) continue;
+      throw refusal(loop.where, "{} is inlined, so it has no loops to put on the GPU", name)
+          .help(loop.kind == LoopKind::GpuBlock ? "add compute_root()"
+                                                : "add compute_root(), or compute_at(consumer, block loop)");
+    }
+  }
+
+  static Error misplaced(const Function& function, const Function& reader) {
+    return refusal(function.compute.where, "{} is computed {}, but {} reads it outside that loop",
+                   function.buffer.name(), describe(function.compute), reader.buffer.name())
+        .help("choose a loop that encloses every use, or compute_root()");
+  }
+
+  static Error stored_too_far_in(const Function& function) {
+    return refusal(function.store->where, "{} is stored {}, but computed outside it: {}", function.buffer.name(),
+                   describe(*function.store), describe(function.compute))
+        .help("store it at the loop where it is computed, or further out");
+  }
+
+  /// Computes and allocates in front of the nest whatever it needs that is scheduled at this place.
+  void fill(const LoopLevel& place, Nest& nest) {
+    Block reversed;
+    for (auto after = nest.uncomputed.end(); after != nest.uncomputed.begin();) {
+      const size_t index = std::prev(after)->first;
+      const Function& function = functions_[index];
+      if (same_place(compute_level(function), place)) {
+        nest.uncomputed.erase(index);
+        built_twice_ |= !built_.insert(index).second;
+        for (size_t i = function.definitions.size(); i-- > 0;) reversed.push_back(produce(function, i, nest));
+        if (function.store && !same_place(*function.store, place) && !is_output(function)) {
+          nest.unallocated.insert(index);
+        } else if (!is_output(function)) {
+          reversed.push_back(allocate(function));
+        }
+      }
+      after = nest.uncomputed.lower_bound(index);
+    }
+    std::erase_if(nest.unallocated, [&](size_t index) {
+      const bool here = same_place(*functions_[index].store, place);
+      if (here) reversed.push_back(allocate(functions_[index]));
+      return here;
+    });
+    nest.body.insert(nest.body.begin(), reversed.rbegin(), reversed.rend());
+  }
+
+  Stmt allocate(const Function& function) const {
+    const SourceRange where = function.store.value_or(function.compute).where;
+    return {context_.derive(function.definitions[0].origin, where), Allocate{function.buffer, function.bounds}};
+  }
+
+  void require(const Origin& origin, SourceRange where, Require require) {
+    require.condition = simplify(require.condition);
+    refuse_if_broken(require, param_bindings(program_), where, "");
+    const auto repeats = [&](const Stmt& stmt) { return equal(stmt.as<Require>()->condition, require.condition); };
+    if (require.condition->op == Op::Const || std::ranges::any_of(requirements_, repeats)) return;
+    requirements_.emplace_back(context_.derive(origin, where), std::move(require));
+  }
+
+  /// The range that a definition computes in one dimension: declared, given by `bound`, or pending.
+  Range region_of(const Function& function, const Definition& definition, int dimension, Produce& marker) {
+    const Range& bound = function.bounds[dimension];
+    const Argument* output = program_.find_argument(function.buffer);
+    if (output != nullptr && bound.end) {
+      const Expr& extent = output->extents[dimension];
+      require(definition.origin, function.bounds_where,
+              {both(binary(Op::Eq, bound.begin, 0), binary(Op::Eq, bound.end, extent)),
+               fmt::format("{}'s bound in dimension {} is {{}}..{{}}, but the output is 0..{{}}",
+                           function.buffer.name(), dimension),
+               {bound.begin, bound.end, extent}});
+    }
+    if (bound.end || !definition.pure_vars[dimension]) return bound;
+    if (output != nullptr) return {0, output->extents[dimension]};
+    const std::string prefix = function.buffer.name() + "." + definition.pure_vars[dimension].name();
+    marker.pending.push_back({dimension, Var(prefix + ".begin"), Var(prefix + ".end")});
+    return {marker.pending.back().begin, marker.pending.back().end};
+  }
+
+  Stmt produce(const Function& function, size_t stage, Nest& outer) {
+    const Definition& definition = function.definitions[stage];
+    const int levels = static_cast<int>(definition.loops.size()) + 1;
+    if ((depth_ += levels) > limits::nesting) throw too_deep(definition.origin->source);
+    Produce marker{function.buffer};
+    std::vector<Range> region;
+    for (size_t i = 0; i < function.bounds.size(); ++i)
+      region.push_back(region_of(function, definition, static_cast<int>(i), marker));
+    for (const LoopTransform& transform : definition.transforms) {
+      if (!transform.factor) continue;
+      require(definition.origin, transform.where,
+              {both(binary(Op::Ge, transform.factor, 1), less_equal(transform.factor, LoopTransform::largest_factor)),
+               fmt::format("a split factor must be from 1 to {}, but this is {{}}", LoopTransform::largest_factor),
+               {transform.factor}});
+    }
+
+    const LoopPlan plan(definition, region, context_);
+    Nest nest = innermost(function, definition);
+    fill({.kind = Level::Inline}, nest);
+    int block_axes = 0;
+    for (size_t i = 0; i < definition.loops.size(); ++i) {
+      const ScheduledLoop& loop = definition.loops[i];
+      fill({Level::At, function.buffer, loop.var.name()}, nest);
+      For made{loop.var, plan.range(loop.var), loop.kind, 0, plan.enter(i, std::move(nest.body))};
+      if (made.on_gpu()) {
+        made.axis = (loop.kind == LoopKind::GpuBlock ? block_axes : nest.thread_axes)++;
+        check_parallel(loop, made.axis, nest);
+      }
+      nest.body = {Stmt(context_.derive(definition.origin, loop.where), std::move(made))};
+    }
+    depth_ -= levels;
+    marker.body = std::move(nest.body);
+    outer.take_needs_of(nest);
+    return {context_.derive(definition.origin), std::move(marker)};
+  }
+
+  void check_parallel(const ScheduledLoop& loop, int axis, const Nest& nest) const {
+    const char* kind = loop.kind == LoopKind::GpuBlock ? "block" : "thread";
+    if (axis > 2) {
+      throw refusal(loop.where, "{} would be a fourth {} axis, and a GPU has three", loop.var.name(), kind)
+          .help("fuse two of the loops, or leave one serial");
+    }
+    if (nest.unallocated.empty()) return;
+    const Function& function = functions_[*nest.unallocated.begin()];
+    throw refusal(function.store->where,
+                  "{} is computed inside the {} loop {} but not stored inside it, so its {}s would race",
+                  function.buffer.name(), kind, loop.var.name(), kind)
+        .help(fmt::format("store it at {}, or at a loop further in", loop.var.name()));
+  }
+
+  /// The store itself, under the reduction's condition, with the functions that it reads.
+  Nest innermost(const Function& function, const Definition& definition) {
+    std::vector<Expr> exprs = definition.indices;
+    exprs.push_back(definition.value);
+    Inlined store = inline_calls(exprs, inlined_, definition.origin, nodes_, context_);
+    const Expr value = store.exprs.back();
+    store.exprs.pop_back();
+    Nest nest{std::move(store.lets)};
+    nest.body.emplace_back(definition.origin, Store{function.buffer, std::move(store.exprs), value});
+    if (definition.domain && definition.domain->predicate) {
+      Inlined guard = inline_calls({definition.domain->predicate}, inlined_, definition.origin, nodes_, context_);
+      guard.lets.emplace_back(context_.derive(definition.origin), If{guard.exprs[0], std::move(nest.body)});
+      nest.body = std::move(guard.lets);
+    }
+    nodes_ += value->size;
+    if (nodes_ > limits::ir_nodes) {
+      throw refusal(definition.origin->source, "the loops grow past the limit of {} nodes here", limits::ir_nodes)
+          .help("give the reductions that it calls a schedule, such as compute_root()");
+    }
+    for_each_access(nest.body, [&](const Stmt&, const Buffer& buffer, bool) {
+      const auto found = index_.find(buffer);
+      if (found != index_.end() && buffer != function.buffer) nest.uncomputed.emplace(found->second, &function);
+    });
+    return nest;
+  }
+
+  void explain() {
+    std::vector<std::vector<std::string>> callers(functions_.size());
+    for (size_t i = functions_.size(); i-- > 0;) {
+      if (callers[i].empty() && !is_output(functions_[i])) continue;
+      for (const size_t callee : callees(functions_[i])) callers[callee].push_back(functions_[i].buffer.name());
+    }
+    for (size_t i = 0; i < functions_.size(); ++i) explain(functions_[i], callers[i]);
+  }
+
+  [[nodiscard]] std::set<size_t> callees(const Function& function) const {
+    std::set<size_t> found;
+    for (const Definition& definition : function.definitions) {
+      std::vector<Expr> exprs = definition.indices;
+      exprs.push_back(definition.value);
+      if (definition.domain && definition.domain->predicate) exprs.push_back(definition.domain->predicate);
+      for (const Expr& expr : exprs) {
+        for_each_load(expr, [&](const Expr& call) {
+          if (index_.contains(call->buffer) && call->buffer != function.buffer) found.insert(index_.at(call->buffer));
+        });
+      }
+    }
+    return found;
+  }
+
+  void explain(const Function& function, const std::vector<std::string>& callers) {
+    const std::string& name = function.buffer.name();
+    const Origin& origin = function.definitions[0].origin;
+    if (is_output(function))
+      return context_.note({origin}, fmt::format("{} is an output, so its loops cover its declared size", name));
+    if (callers.empty()) return context_.warn({origin}, fmt::format("no output needs {}, so it is not computed", name));
+    if (!inlined_.contains(function.buffer)) {
+      const std::string why = function.compute.kind == Level::Inline ? ": it has updates, so it cannot be inlined" : "";
+      const std::string stored = function.store ? ", and stored " + describe(*function.store) : "";
+      return context_.note({origin},
+                           fmt::format("{} is computed {}{}{}", name, describe(function.compute), stored, why));
+    }
+    context_.note({origin}, fmt::format("{} has no compute level, so it is inlined into {}", name, list_of(callers)));
+    const auto has_effect = [](const auto& directive) { return directive.first != ".compute_inline()"; };
+    if (const auto idle = std::ranges::find_if(function.directives, has_effect); idle != function.directives.end()) {
+      context_.warn({idle->second},
+                    fmt::format("{} is inlined, so this does nothing; add compute_root or compute_at", name));
+    }
+  }
+
+  const Program& program_;
+  const std::vector<Function>& functions_;
+  PassContext& context_;
+  std::unordered_map<Buffer, size_t> index_;
+  InlinedFunctions inlined_;
+  Block requirements_;
+  std::set<size_t> built_;
+  bool built_twice_ = false;
+  int64_t nodes_ = 0;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+Program build_loops(const Program& program, PassContext& context) {
+  return program.pipeline ? program.with_body(LoopBuilder(program, context).build()) : program;
+}
+
+}  // namespace stepwell

@@ -1,0 +1,257 @@
+#include <algorithm>
+
+#include "core/analysis/simplify.h"
+#include "core/ir/printer.h"
+#include "core/ir/traverse.h"
+#include "core/support/text.h"
+#include "passes/schedule/footprint.h"
+#include "passes/schedule/requirements.h"
+#include "passes/schedule/schedule_passes.h"
+
+namespace stepwell {
+namespace {
+
+/// The buffer whose region or storage this statement leaves open, if any.
+Buffer pending_buffer(const Stmt& stmt) {
+  if (const auto* produce = stmt.as<Produce>(); produce != nullptr && !produce->pending.empty()) return produce->buffer;
+  const auto* allocate = stmt.as<Allocate>();
+  const auto is_open = [](const Range& range) { return !range.end; };
+  return allocate != nullptr && std::ranges::any_of(allocate->shape, is_open) ? allocate->buffer : Buffer();
+}
+
+const Interval& bounded(const Access& access, size_t dimension) {
+  if (access.box[dimension].bounded()) return access.box[dimension];
+  const std::string& name = access.element->buffer.name();
+  throw refusal(access.origin->source, "there is no bound on the coordinate at which this {} {}",
+                access.is_write ? "writes" : "reads", name)
+      .note(fmt::format("{} could be anything", to_string(access.element->args[dimension])))
+      .help(fmt::format("limit it, as in {}(clamp(i, 0, n - 1))", name));
+}
+
+/// A buffer whose size the user gave, in some dimensions at least.
+struct Sized {
+  Buffer buffer;
+  std::vector<Range> shape;
+  Origin origin;
+  bool is_argument = false;
+};
+
+/// Works from consumers to producers: outer loops before inner ones, and each block from its end to its start.
+class BoundsInference {
+ public:
+  BoundsInference(const Program& program, PassContext& context)
+      : program_(program), context_(context), prover_(program), values_(program) {
+    for (const Argument& argument : program.arguments) {
+      Sized& sized = sized_.emplace_back(Sized{argument.buffer, {}, argument.origin, true});
+      for (const Expr& extent : argument.extents) sized.shape.push_back({0, extent});
+    }
+    const Bindings params = param_bindings(program);
+    for_each_stmt(program.body, [&](const Stmt& stmt) {
+      const auto* allocate = stmt.as<Allocate>();
+      const auto is_given = [&](const Range& range) {
+        return evaluate(range.begin, params) && evaluate(range.end, params);
+      };
+      if (allocate == nullptr || std::ranges::none_of(allocate->shape, is_given)) return;
+      Sized& sized = sized_.emplace_back(Sized{allocate->buffer, {}, stmt.origin()});
+      for (const Range& range : allocate->shape) sized.shape.push_back(is_given(range) ? range : Range());
+    });
+  }
+
+  Block run() {
+    Block body = resolve(program_.body, true);
+    std::ranges::stable_sort(notes_, {}, [](const auto& note) { return note.first->source.line; });
+    for (auto& [origin, message] : notes_) context_.note({origin}, std::move(message));
+    return map_stmts(body, [](const Stmt& stmt, Block& out) {
+      if (stmt.as<Assume>() == nullptr) out.push_back(stmt);
+    });
+  }
+
+ private:
+  Block resolve(const Block& block, bool is_root) {
+    const Prover::Scope scope(prover_);
+    // Bounds are worked out in front of the first statement that needs one, from the variables in scope there.
+    const auto first = std::ranges::find_if(block, [&](const Stmt& stmt) {
+      return is_root ? stmt.as<Require>() == nullptr : static_cast<bool>(pending_buffer(stmt));
+    });
+    Block result;
+    for (auto stmt = block.begin(); stmt != first; ++stmt) {
+      if (const auto* assume = stmt->as<Assume>()) prover_.assume(assume->condition);
+      if (const auto* require = stmt->as<Require>()) prover_.assume(require->condition);
+      result.push_back(descend(*stmt));
+    }
+    if (first == block.end()) return result;
+
+    // An input never changes, so one element of it can serve as a bound; but not before its size has been checked.
+    Footprints footprints(prover_, values_, [&](const Buffer& buffer) {
+      const Argument* argument = program_.find_argument(buffer);
+      return !is_root && argument != nullptr && argument->direction == Direction::Input;
+    });
+    for (size_t i = 0; is_root && i < sized_.size(); ++i) footprints.watch(sized_[i].buffer);
+    for (auto stmt = first; stmt != block.end(); ++stmt) {
+      if (const Buffer buffer = pending_buffer(*stmt)) footprints.watch(buffer);
+      if (const auto* let = stmt->as<Let>()) footprints.hide(*let);
+    }
+    Block reversed;
+    for (auto stmt = block.end(); stmt-- != first;) {
+      context_.check_cancelled();
+      reversed.push_back(descend(pending_buffer(*stmt) ? settle(*stmt, footprints, result) : *stmt));
+      footprints.add(reversed.back());
+    }
+    if (is_root) require_sizes(footprints, result);
+    result.insert(result.end(), reversed.rbegin(), reversed.rend());
+    return result;
+  }
+
+  Stmt descend(const Stmt& stmt) {
+    prover_.learn(stmt);
+    if (const auto* branch = stmt.as<If>()) {
+      const auto under = [&](const Expr& condition, const Block& body) {
+        const Prover::Scope scope(prover_);
+        prover_.assume(condition);
+        return resolve(body, false);
+      };
+      If resolved{branch->condition, under(branch->condition, branch->then_body),
+                  under(negate(branch->condition), branch->else_body)};
+      const bool same = resolved.then_body == branch->then_body && resolved.else_body == branch->else_body;
+      return same ? stmt : stmt.rewritten(std::move(resolved));
+    }
+    const int loops = stmt.as<For>() != nullptr ? 1 : 0;
+    loop_depth_ += loops;
+    Stmt result = map_bodies(stmt, [&](const Block& body) { return resolve(body, false); });
+    loop_depth_ -= loops;
+    return result;
+  }
+
+  /// The range that covers some accesses in one dimension.
+  Range cover(const std::vector<Access>& accesses, size_t dimension, bool with_writes) const {
+    std::optional<Interval> all;
+    for (const Access& access : accesses) {
+      if (access.is_write && !with_writes) continue;
+      all = all ? hull(*all, bounded(access, dimension), prover_) : bounded(access, dimension);
+    }
+    return all ? Range{all->low, simplify(all->high + 1, prover_)} : Range{0, 0};
+  }
+
+  /// A long bound gets a name, or each producer's would repeat all of its consumer's.
+  Expr shortened(const Expr& bound, const Var& name, const Origin& origin, Block& lets) {
+    constexpr int largest_repeated = 40;
+    if (bound->size <= largest_repeated && !bound->has_load) return bound;
+    lets.emplace_back(context_.derive(origin), Let{name, bound});
+    prover_.define(name, bound);
+    return name;
+  }
+
+  Stmt settle(const Stmt& stmt, const Footprints& footprints, Block& lets) {
+    const std::vector<Access>& accesses = footprints.of(pending_buffer(stmt));
+    if (const auto* allocate = stmt.as<Allocate>())
+      return stmt.rewritten(settle(*allocate, stmt.origin(), accesses, lets));
+    const Produce& produce = *stmt.as<Produce>();
+    Substitution bounds;
+    std::vector<std::string> ranges;
+    for (const PendingRange& pending : produce.pending) {
+      const Range range = cover(accesses, pending.dimension, false);
+      const Expr begin = bounds[pending.begin] = shortened(range.begin, pending.begin, stmt.origin(), lets);
+      const Expr end = bounds[pending.end] = shortened(range.end, pending.end, stmt.origin(), lets);
+      ranges.push_back(to_string(begin) + ".." + to_string(end));
+    }
+    std::vector<std::string> reads;
+    for (const Access& access : accesses) {
+      if (!access.is_write && reads.size() < 3) reads.push_back(to_string(access.element));
+    }
+    const auto more = std::ranges::count(accesses, false, &Access::is_write) - static_cast<int64_t>(reads.size());
+    if (more > 0) reads.push_back(count_of(more, "other read"));
+    notes_.emplace_back(stmt.origin(), fmt::format("{} is computed over [{}], to cover {}", produce.buffer.name(),
+                                                   join(ranges, ", "), reads.empty() ? "nothing" : list_of(reads)));
+    return stmt.rewritten(Produce{produce.buffer, {}, substitute(produce.body, bounds)});
+  }
+
+  Allocate settle(Allocate allocate, const Origin& origin, const std::vector<Access>& accesses, Block& lets) {
+    std::vector<std::string> extents;
+    bool rounded = false;
+    for (size_t i = 0; i < allocate.shape.size(); ++i) {
+      Range& range = allocate.shape[i];
+      if (!range.end) {
+        range = cover(accesses, i, true);
+        const Expr extent = extent_of(range, prover_);
+        // One size for every iteration gives constant strides, and lets a GPU hold it in registers or shared memory.
+        const std::optional<int64_t> most = loop_depth_ > 0 ? prover_.maximum(extent) : as_integer(extent);
+        const std::string prefix = fmt::format("{}.{}.", allocate.buffer.name(), i);
+        range.begin = shortened(range.begin, Var(prefix + "begin"), origin, lets);
+        const bool is_fixed = most && *most <= INT32_MAX;
+        rounded |= is_fixed && extent->op != Op::Const;
+        range.end = is_fixed ? simplify(range.begin + static_cast<int>(std::max<int64_t>(*most, 0)))
+                             : shortened(range.end, Var(prefix + "end"), origin, lets);
+      }
+      const Expr extent = extent_of(range);
+      extents.push_back(extent->args.empty() || allocate.shape.size() == 1 ? to_string(extent)
+                                                                           : "(" + to_string(extent) + ")");
+    }
+    notes_.emplace_back(origin, fmt::format("{} gets storage for {} element{}{}", allocate.buffer.name(),
+                                            join(extents, "×"), extents == std::vector<std::string>{"1"} ? "" : "s",
+                                            rounded ? ", the most that any iteration needs" : ""));
+    return allocate;
+  }
+
+  void require_sizes(const Footprints& footprints, Block& out) {
+    const Bindings bindings = host_bindings(program_, out);
+    for (const Sized& sized : sized_) {
+      const std::vector<Access>& accesses = footprints.of(sized.buffer);
+      // Accesses that are already flat no longer say which dimension they stray in; the simulator checks those.
+      if (accesses.empty() || accesses[0].box.size() != sized.shape.size()) continue;
+      bool all_proven = true;
+      for (size_t i = 0; i < sized.shape.size(); ++i) {
+        if (!sized.shape[i].end) continue;
+        for (const Access& access : accesses) {
+          const Interval& reach = bounded(access, i);
+          refuse_if_broken(fits(sized, i, {reach.low, reach.high + 1}), bindings, access.origin->source,
+                           remedy(sized, access));
+        }
+        Require require = fits(sized, i, cover(accesses, i, true));
+        require.condition = simplify(require.condition, prover_);
+        for (Expr& value : require.values) value = simplify(value, prover_);
+        if (is_constant(require.condition, 1)) continue;
+        all_proven = false;
+        out.emplace_back(context_.derive(sized.origin), std::move(require));
+      }
+      if (!sized.is_argument || program_.find_argument(sized.buffer)->direction == Direction::Output) continue;
+      notes_.emplace_back(
+          sized.origin,
+          sized.buffer.name() + (all_proven ? " holds every element that is read of it, at any size"
+                                            : " may be too small for some parameters, so each run checks its size"));
+    }
+  }
+
+  static Require fits(const Sized& sized, size_t dimension, const Range& used) {
+    const Range& given = sized.shape[dimension];
+    const std::string place = sized.shape.size() == 1 ? "" : fmt::format(" in dimension {}", dimension);
+    return {both(less_equal(given.begin, used.begin), less_equal(used.end, given.end)),
+            fmt::format("{} is needed from {{}} to {{}}{}, but {} from {{}} to {{}}", sized.buffer.name(), place,
+                        sized.is_argument ? "has elements only" : "its bound is"),
+            {used.begin, used.end - 1, given.begin, given.end - 1}};
+  }
+
+  [[nodiscard]] std::string remedy(const Sized& sized, const Access& access) const {
+    if (!sized.is_argument) return "widen the bound, or remove it";
+    if (access.is_write || program_.find_argument(sized.buffer)->direction != Direction::Input) {
+      return "make it larger, or clamp the coordinate";
+    }
+    return fmt::format("make {0} larger or the output smaller, or read it through edge = repeat_edge({0});",
+                       sized.buffer.name());
+  }
+
+  const Program& program_;
+  PassContext& context_;
+  Prover prover_;
+  ValueBounds values_;
+  std::vector<Sized> sized_;
+  std::vector<std::pair<Origin, std::string>> notes_;
+  int loop_depth_ = 0;
+};
+
+}  // namespace
+
+Program infer_bounds(const Program& program, PassContext& context) {
+  return program.with_body(BoundsInference(program, context).run());
+}
+
+}  // namespace stepwell

@@ -1,0 +1,110 @@
+#include "passes/schedule/inliner.h"
+
+#include "core/analysis/simplify.h"
+#include "core/ir/traverse.h"
+#include "core/support/limits.h"
+
+namespace stepwell {
+namespace {
+
+/// First names every expanded call, then puts back those that turn out to be used once.
+class Inliner {
+ public:
+  Inliner(const InlinedFunctions& functions, const Origin& caller, int64_t& nodes, PassContext& context)
+      : functions_(functions), caller_(caller), nodes_(nodes), context_(context) {}
+
+  Inlined run(std::vector<Expr> exprs) {
+    for (Expr& expr : exprs) expr = expand(expr, {});
+    std::unordered_map<Var, int> uses;
+    const auto count_uses = [&](const Expr& expr) {
+      for_each_node(expr, [&](const Expr& node) { uses[node->var] += node->op == Op::Var ? 1 : 0; });
+    };
+    for (const Expr& expr : exprs) count_uses(expr);
+    for (auto named = named_.rbegin(); named != named_.rend(); ++named) {
+      if (uses[named->var] > 0) count_uses(named->value);
+    }
+
+    constexpr int deepest_readable = 24;
+    Inlined result;
+    Substitution put_back;
+    for (const Named& named : named_) {
+      if (uses[named.var] == 0) continue;
+      const Expr value = substitute(named.value, put_back);
+      if (uses[named.var] == 1 && value->depth <= deepest_readable) {
+        put_back[named.var] = value;
+      } else {
+        result.lets.emplace_back(context_.derive(named.origin), Let{named.var, value});
+      }
+    }
+    for (const Expr& expr : exprs) result.exprs.push_back(substitute(expr, put_back));
+    return result;
+  }
+
+ private:
+  struct Named {
+    Var var;
+    Expr value;
+    Origin origin;
+  };
+
+  Expr expand(const Expr& expr, const Substitution& arguments) {
+    if (expr->args.empty() && expr->op != Op::Load) return substitute(expr, arguments);
+    constexpr int deepest_recursion = 5 * limits::nesting;
+    if (++depth_ > deepest_recursion) throw too_much("is nested too deeply");
+    Expr result = map_args(expr, [&](const Expr& arg) { return expand(arg, arguments); });
+    if (result->op == Op::Load) {
+      result = map_args(result, [](const Expr& index) { return simplify(index); });
+      if (const auto callee = functions_.find(result->buffer); callee != functions_.end()) {
+        result = expand_call(result, *callee->second);
+      }
+    }
+    --depth_;
+    return result;
+  }
+
+  Expr expand_call(const Expr& call, const Definition& callee) {
+    if (const auto known = names_.find(call); known != names_.end()) return known->second;
+    Substitution arguments;
+    for (size_t i = 0; i < call->args.size(); ++i) {
+      // A large coordinate is named too, or it would be copied for each use in the callee.
+      constexpr int largest_copied = 16;
+      const Expr& index = call->args[i];
+      const Var& parameter = callee.pure_vars[i];
+      const bool is_costly = index->has_load || index->size > largest_copied;
+      arguments[parameter] = is_costly ? name(index, index, parameter.name(), callee.origin) : index;
+    }
+    return name(call, expand(callee.value, arguments), call->buffer.name(), callee.origin);
+  }
+
+  Expr name(const Expr& key, const Expr& value, const std::string& spelling, const Origin& origin) {
+    const auto [entry, fresh] = names_.emplace(key, value);
+    if (!fresh || value->op == Op::Const || value->op == Op::Var) return entry->second;
+    nodes_ += value->size + 1;
+    if (nodes_ > limits::ir_nodes) throw too_much(fmt::format("grows past the limit of {} nodes", limits::ir_nodes));
+    context_.check_cancelled();
+    named_.push_back({Var(spelling, value->type), value, origin});
+    return entry->second = named_.back().var;
+  }
+
+  [[nodiscard]] Error too_much(std::string_view problem) const {
+    return refusal(caller_->source, "with the functions it calls inlined, this definition {}", problem)
+        .help("give some of them a schedule, such as compute_root()");
+  }
+
+  const InlinedFunctions& functions_;
+  const Origin& caller_;
+  int64_t& nodes_;
+  PassContext& context_;
+  std::unordered_map<Expr, Expr, ExprHash, ExprEqual> names_;
+  std::vector<Named> named_;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+Inlined inline_calls(const std::vector<Expr>& exprs, const InlinedFunctions& functions, const Origin& caller,
+                     int64_t& nodes, PassContext& context) {
+  return Inliner(functions, caller, nodes, context).run(exprs);
+}
+
+}  // namespace stepwell

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "core/ir/pipeline.h"
+#include "core/trace/pass.h"
+
+namespace stepwell {
+
+/// The pure definition of each function that is to be inlined.
+using InlinedFunctions = std::unordered_map<Buffer, const Definition*>;
+
+struct Inlined {
+  /// Values that are needed more than once.
+  Block lets;
+  std::vector<Expr> exprs;
+};
+
+/// Replaces calls by their definitions. Equal calls are expanded once and named, so a chain of stencils grows
+/// with the square of its length rather than exponentially. `nodes` counts towards the limit across calls.
+Inlined inline_calls(const std::vector<Expr>& exprs, const InlinedFunctions& functions, const Origin& caller,
+                     int64_t& nodes, PassContext& context);
+
+}  // namespace stepwell

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "core/ir/pipeline.h"
+#include "core/trace/pass.h"
+
+namespace stepwell {
+
+/// The range of each of a definition's loops, and how its original variables follow from them.
+class LoopPlan {
+ public:
+  /// `region` is the range to compute in each dimension.
+  LoopPlan(const Definition& definition, const std::vector<Range>& region, PassContext& context);
+
+  [[nodiscard]] const Range& range(const Var& var) const { return ranges_.at(var); }
+
+  /// Puts in front of a loop's body the lets and tail guards that become computable in that loop.
+  [[nodiscard]] Block enter(size_t loop, Block body) const;
+
+ private:
+  void split(const LoopTransform& split);
+  void fuse(const LoopTransform& fusion);
+
+  const Definition& definition_;
+  PassContext& context_;
+  std::unordered_map<Var, Range> ranges_;
+  /// For each transform, the innermost loop that its variables depend on.
+  std::vector<size_t> homes_;
+};
+
+}  // namespace stepwell

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/trace/pass.h"
+
+namespace stepwell {
+
+/// Inlines what is not scheduled, builds each definition's loops, and places producers at their compute and store
+/// levels. The regions that producers compute and store are left pending.
+Program build_loops(const Program& program, PassContext& context);
+
+/// Finds the region that each producer must compute and store, from what its consumers read, and checks that every
+/// input and output is large enough.
+Program infer_bounds(const Program& program, PassContext& context);
+
+/// Turns coordinates into offsets, and drops the producer markers. Needs infer-bounds: strides come from regions.
+Program flatten_storage(const Program& program, PassContext& context);
+
+/// Replaces each unrolled loop by copies of its body. Needs infer-bounds: the extent must have a constant bound.
+Program unroll_loops(const Program& program, PassContext& context);
+
+}  // namespace stepwell
