@@ -1,7 +1,3 @@
-if(NOT (TARGET stepwell_passes AND TARGET stepwell_files))
-  return()
-endif()
-
 stepwell_library(kit SOURCES kit.cpp PUBLIC stepwell_run PRIVATE stepwell_passes stepwell_files)
 
 add_executable(make-gpu-kit main.cpp)

@@ -40,9 +40,5 @@ target_compile_definitions(stepwell_twin PRIVATE STEPWELL_C_COMPILER="${CMAKE_C_
                            STEPWELL_STAND_IN="$<TARGET_FILE:stand_in_driver>")
 add_dependencies(stepwell_twin stand_in_driver)
 
-if(TARGET stepwell_kit)
 stepwell_test(gpu_toolkit SOURCES toolkit/*.cpp LINK stepwell_gpu_fixtures stepwell_twin stepwell_kit)
-else()
-stepwell_test(gpu_toolkit SOURCES toolkit/driver_test.cpp LINK stepwell_gpu_fixtures stepwell_twin)
-endif()
 target_include_directories(gpu_toolkit_test SYSTEM PRIVATE ${cuda_include})
