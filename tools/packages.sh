@@ -9,8 +9,8 @@ compiler_packages=(cmake ninja-build ccache "clang-$llvm" "lld-$llvm" "llvm-$llv
   libfmt-dev libcli11-dev nlohmann-json3-dev libpng-dev libjpeg-dev)
 window_packages=(qt6-base-dev qt6-svg-dev qt6-qpa-plugins libqscintilla2-qt6-dev libgl-dev
   fonts-inter fonts-jetbrains-mono fonts-dejavu-core)
-test_packages=(libgtest-dev libgmock-dev libboost-context-dev python3-numpy python3-venv)
-lint_packages=("clang-format-$llvm" "clang-tidy-$llvm" shellcheck)
+test_packages=(libgtest-dev libgmock-dev libboost-context-dev zlib1g-dev python3-numpy)
+lint_packages=("clang-format-$llvm" "clang-tidy-$llvm" shellcheck python3-venv)
 bench_packages=(python3-halide)
 
 say() {

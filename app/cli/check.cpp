@@ -32,7 +32,7 @@ std::string verdict_text(const CheckResult& result, const Console& console) {
       return console.styled(style::good, "ok") +
              ": in the simulator, every snapshot that can run gives the same results\n";
     case Verdict::Fault: return console.styled(style::bad, "fault") + ": first seen at " + result.first_bad_pass + "\n";
-    default: return fmt::format("unknown: {}\n  help: {}, or use smaller sizes\n", result.reason, budget_help);
+    default: return fmt::format("unknown: {}\n  note: {}\n", result.reason, budget_flags);
   }
 }
 

@@ -7,7 +7,7 @@
 
 namespace stepwell::cli {
 
-constexpr std::string_view budget_help = "raise the budget with --max-seconds or --max-memory";
+constexpr std::string_view budget_flags = "the budgets of a run are set by --max-seconds and --max-memory";
 
 int list_passes(const Options& options, Console& console);
 int show_snapshot(const Options& options, Console& console);

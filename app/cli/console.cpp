@@ -11,6 +11,11 @@
 namespace stepwell::cli {
 namespace {
 
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
 bool takes_colour(ColourChoice choice, bool terminal) {
   if (choice != ColourChoice::Auto) return choice == ColourChoice::Always;
   return terminal && environment("NO_COLOR").empty() && environment("TERM") != "dumb";
@@ -21,11 +26,6 @@ bool write_all(FILE* stream, std::string_view bytes) {
 }
 
 }  // namespace
-
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 Console::Console(ColourChoice colour)
     : terminal_output_(::isatty(STDOUT_FILENO) != 0),

@@ -18,9 +18,6 @@ constexpr std::string_view removed_token = "1;4;31";
 constexpr std::string_view added_token = "1;4;32";
 }  // namespace style
 
-/// Empty if the variable is not set.
-std::string_view environment(const char* name);
-
 /// Results go to standard output, and everything else to standard error.
 class Console {
  public:

@@ -43,7 +43,10 @@ Inputs that are not given, and have no default file, are seeded random data.
 
       {Command::Ide, "ide", "Open the window", R"(Examples:
   stepwell ide samples/blur.pipe
-  stepwell ide samples/blur.pipe --pass pack-shared --view memory --theme dark --screenshot memory.png)"},
+  stepwell ide samples/blur.pipe --pass pack-shared --view memory --theme dark --screenshot memory.png
+
+It takes --set, --input, --skip, --option and --arch as the other commands do. `stepwell-ide --help` lists every
+option and view. With --screenshot the window saves itself and exits, and needs no display.)"},
   };
   return commands;
 }

@@ -24,7 +24,7 @@ int dispatch(const Options& options, Console& console) {
 }
 
 int fail(Error error, bool json, Console& console) {
-  if (error.kind == ErrorKind::Budget && error.diagnostic.help.empty()) error.diagnostic.help = budget_help;
+  if (error.kind == ErrorKind::Budget) error.diagnostic.notes.emplace_back(budget_flags);
   console.diagnose(error.diagnostic);
   try {
     if (json) console.print(error_json(error, console.source()));

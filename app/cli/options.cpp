@@ -73,12 +73,11 @@ class Declarations {
 
   void declare(Command command) {
     if (command != Command::Devices) {
-      app_.add_option("FILE", options_.file, "A .pipe or .loop file")->type_name("")->required(command != Command::Ide);
+      app_.add_option("FILE", options_.file, "A .pipe or .loop file")->type_name("")->required();
     }
     declare_own(command);
     if (command != Command::Devices) declare_compiling();
     if (command == Command::Run || command == Command::Check || command == Command::Emit) declare_running();
-    if (command == Command::Ide) return;
     text("--launcher", "COMMAND", "What to put in front of stepwell-run, such as 'ssh host'", options_.launcher);
     app_.add_flag("--json", options_.json, "Print one JSON object, for errors too");
     value("--color", "WHEN", "auto, always or never; auto colours a terminal unless NO_COLOR is set",
@@ -114,7 +113,6 @@ class Declarations {
         });
         text("-o", "OUT", "Write to this file, not to standard output", options.output_path);
         break;
-      case Command::Ide: declare_window(); break;
       default: break;
     }
   }
@@ -136,27 +134,6 @@ class Declarations {
           [&options](const std::string& seconds) { options.budget.seconds = parse_seconds(seconds); });
     value("--max-memory", "SIZE", "The memory budget (default 4G)",
           [&options](const std::string& size) { options.budget.memory_bytes = parse_bytes(size); });
-  }
-
-  void declare_window() {
-    Options& options = options_;
-    const auto forward = [&](const std::string& flag, const char* placeholder, const char* description) {
-      value(flag, placeholder, description, [&options, flag](const std::string& given) {
-        if (flag == "--theme") parse_choice(flag, given, {"light", "dark"});
-        options.screenshot |= flag == "--screenshot";
-        options.window_arguments.push_back(flag + "=" + given);
-      });
-    };
-    const auto forward_flag = [&](const std::string& flag, const char* description) {
-      app_.add_flag_callback(flag, [&options, flag] { options.window_arguments.push_back(flag); }, description);
-    };
-    text("--pass", "PASS", "Start at this pass", options.pass);
-    forward("--view", "NAME", "Start in diff, memory, extents, code, timings, data or problems");
-    forward("--theme", "THEME", "light or dark");
-    forward("--screenshot", "OUT.png", "Save a picture of the window and exit; needs no display");
-    forward("--size", "WIDTHxHEIGHT", "The window's size, such as 1366x768");
-    forward_flag("--run", "Run the program once it is open");
-    forward_flag("--check", "Check the program once it is open");
   }
 
   /// An option that may be repeated; `handle` gets each value in turn.
@@ -230,7 +207,7 @@ void refuse_leftovers(const CLI::App& app, const CommandHelp& help) {
 }
 
 void refuse_omissions(const Options& options, const CommandHelp& help) {
-  if (options.file.empty() && help.command != Command::Devices && help.command != Command::Ide) {
+  if (options.file.empty() && help.command != Command::Devices) {
     throw refusal({}, "{} needs a FILE", help.name).help(fmt::format("`stepwell {} --help` has examples", help.name));
   }
   if (help.command == Command::Diff && options.pass.empty()) {
@@ -259,6 +236,13 @@ Options parse_options(const std::vector<std::string>& arguments) {
   }
 
   const CommandHelp& help = find_command(first);
+  if (help.command == Command::Ide) {  // The window reads its own options.
+    if (std::ranges::count(arguments, "--help") + std::ranges::count(arguments, "-h") > 0) {
+      return {.message =
+                  fmt::format("{}\nUsage: stepwell ide [OPTIONS] [FILE...]\n\n{}\n", help.summary, help.examples)};
+    }
+    return {.command = Command::Ide, .window_arguments = {arguments.begin() + 1, arguments.end()}};
+  }
   Options options{.command = help.command};
   CLI::App app(help.summary, "stepwell " + first);
   app.footer(help.examples)->allow_extras()->get_formatter()->column_width(28);

@@ -29,7 +29,7 @@ struct Options {
   std::string architecture;
   std::string launcher;
 
-  /// `--after`, `--pass`, or the pass that `diff` names.
+  /// `--after`, or the pass that `diff` names.
   std::string pass;
 
   // diff
@@ -44,9 +44,8 @@ struct Options {
   std::string format;
   std::string output_path;
 
-  /// ide: the options that only the window reads, as its arguments.
+  /// ide: all of its arguments, as given.
   std::vector<std::string> window_arguments;
-  bool screenshot = false;
 };
 
 /// `arguments` leaves out the program's name. Refuses what it cannot understand, with a suggestion.
