@@ -1,7 +1,3 @@
-if(NOT (TARGET stepwell_passes AND TARGET stepwell_run AND TARGET stepwell_sim AND TARGET stepwell_files))
-  return()
-endif()
-
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 

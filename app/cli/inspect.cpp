@@ -1,6 +1,7 @@
 // The commands that read a trace and run nothing: passes, show, diff and report.
 
 #include <algorithm>
+#include <utility>
 
 #include "app/cli/commands.h"
 #include "app/cli/json.h"
@@ -66,14 +67,17 @@ std::string diff_text(const Listing& before, const Listing& after, const Diff& c
   };
   for (const DiffHunk& hunk : hunks(change, context)) {
     fold_up_to(hunk.begin);
+    // In each run of changes the old lines come first, so that both versions read as code.
+    std::string new_lines;
     for (const DiffRow& row : std::span(change.rows).subspan(hunk.begin, hunk.end - hunk.begin)) {
       if (row.kind == DiffRow::Kind::Same) {
-        text += fmt::format("  {}\n", after.line(row.after));
+        text += fmt::format("{}  {}\n", std::exchange(new_lines, ""), after.line(row.after));
         continue;
       }
       if (row.before >= 0) text += marked_line('-', before.line(row.before), row.before_spans, console);
-      if (row.after >= 0) text += marked_line('+', after.line(row.after), row.after_spans, console);
+      if (row.after >= 0) new_lines += marked_line('+', after.line(row.after), row.after_spans, console);
     }
+    text += new_lines;
     shown = hunk.end;
   }
   fold_up_to(static_cast<int>(change.rows.size()));
