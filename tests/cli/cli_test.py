@@ -1,0 +1,377 @@
+"""Drives the built `stepwell` as a user would, with NumPy as the judge of its results."""
+
+import contextlib
+import json
+import os
+import pty
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+STEPWELL = Path(os.environ.get("STEPWELL_BINARY_DIR", ROOT / "build")) / "bin/stepwell"
+COMMANDS = ["passes", "show", "diff", "report", "run", "check", "emit", "devices", "ide"]
+# No test may depend on the machine's GPU, display or colour settings.
+UNSET = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM", "NO_COLOR")
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in UNSET}
+ENVIRONMENT |= {"CUDA_VISIBLE_DEVICES": "", "TERM": "xterm"}
+
+BLUR = """\
+const rows = 8;
+param w: i32 = 70;
+param h: i32 = 37;
+input in: f32[w + 2, h + 2];
+output out[w, h];
+bx(x, y) = (in(x, y) + in(x + 1, y) + in(x + 2, y)) / 3;
+out(x, y) = (bx(x, y) + bx(x, y + 1) + bx(x, y + 2)) / 3;
+out.gpu_tile(x, y, xo, yo, xi, yi, 32, rows);
+bx.compute_at(out, xo).gpu_threads(x, y);
+"""
+DOUBLE = """\
+param n: i32 = 5;
+input a: i32[n];
+output out[n];
+out(x) = a(x) * 2;
+"""
+DOUBLE_ON_GPU = DOUBLE + "out.gpu_tile(x, xo, xi, 32);\n"
+OVERRUN = """\
+stepwell-loop 1
+
+output out: i32[4]
+
+for x in 0..5 {
+  out[x] = x
+}
+"""
+
+
+def blurred(image):
+    rows = (image[:, :-2] + image[:, 1:-1] + image[:, 2:]) / 3
+    return (rows[:-2] + rows[1:-1] + rows[2:]) / 3
+
+
+class CommandLineTest(unittest.TestCase):
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory(prefix="stepwell test ")
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name)
+        self.write("blur.pipe", BLUR)
+
+    def write(self, name, text):
+        (self.folder / name).parent.mkdir(exist_ok=True)
+        (self.folder / name).write_bytes(text.encode())
+
+    def stepwell(self, line, status=0, program=STEPWELL, stdout=subprocess.PIPE, **variables):
+        done = subprocess.run(
+            [program, *shlex.split(line)],
+            cwd=self.folder,
+            env=ENVIRONMENT | variables,
+            stdout=stdout,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+        )
+        self.assertEqual(done.returncode, status, f"stepwell {line}\n{done.stderr}")
+        return done
+
+    def json(self, line, status=0):
+        result = json.loads(self.stepwell(line + " --json", status).stdout)
+        self.assertEqual(result["format_version"], 1)
+        return result
+
+    def assert_refused(self, line, *words, status=2):
+        done = self.stepwell(line, status)
+        self.assertEqual(done.stdout, "")
+        for word in words:
+            self.assertIn(word, done.stderr)
+
+
+class Arguments(CommandLineTest):
+    def test_help_and_version(self):
+        self.assertRegex(self.stepwell("--version").stdout, r"^stepwell \d+\.\d+\.\d+\n$")
+        overview = self.stepwell("--help").stdout
+        for command in COMMANDS:
+            self.assertIn(f"\n  {command} ", overview)
+            self.assertIn(f"Examples:\n  stepwell {command}", self.stepwell(f"{command} --help").stdout)
+        self.assertEqual(self.stepwell("help run").stdout, self.stepwell("run -h").stdout)
+
+    def test_the_examples_in_the_help_work(self):
+        shutil.copytree(ROOT / "samples", self.folder / "samples")
+        for command in ["", *COMMANDS[:-1]]:
+            for line in re.findall(r"^  stepwell (.*)", self.stepwell(f"{command} --help").stdout, re.MULTILINE):
+                with self.subTest(line):
+                    self.stepwell(re.split(r" [>#] ", line)[0], status=1 if "exits with 1" in line else 0)
+
+    def test_mistakes_get_a_suggestion(self):
+        for line, *words in [
+            ("", "no command"),
+            ("reprot blur.pipe", "did you mean 'report'?"),
+            ("blur.pipe", "a command comes before the file"),
+            ("compare a b", "no command 'compare'"),
+            ("report", "needs a FILE"),
+            ("report blur.pipe other.pipe", "did not expect 'other.pipe'"),
+            ("report --sett w=3 blur.pipe", "did you mean '--set'?"),
+            ("report blur.pipe --set", "--set needs a value"),
+            ("report blur.pipe --set w", "NAME=VALUE"),
+            ("report blur.pipe --set w=1 --set w=2", "twice"),
+            ("report blur.pipe --set row=4", "'rows'"),
+            ("report blur.pipe --set w=wide", "wide"),
+            ("report blur.pipe --arch sm_91", "sm_90"),
+            ("report blur.pipe --skip unrol", "'unroll'"),
+            ("report blur.pipe --option pack-shared.strategy=best", "slots"),
+            ("report blur.pipe --color maybe", "always"),
+            ("report absent.pipe", "absent.pipe", "No such file"),
+            ("report .", "directory"),
+            ("show blur.pipe --after pack-share", "did you mean 'pack-shared'?"),
+            ("show blur.pipe --after ''", "needs a value"),
+            ("diff blur.pipe", "needs a PASS"),
+            ("diff blur.pipe unroll --context -1", "whole number"),
+            ("run blur.pipe --on gpu", "cuda"),
+            ("run blur.pipe --max-seconds nan", "above 0"),
+            ("run blur.pipe --max-memory 512", "512M"),
+            ("run blur.pipe --output uot=a.npy", "did you mean 'out'?"),
+            ("run blur.pipe --output out=a.txt", ".npy"),
+            ("run blur.pipe --output out=nowhere/a.npy", "cannot write"),
+            ("emit blur.pipe", "--as ptx"),
+            ("emit blur.pipe --as cuda", "not available in this version"),
+            ("emit blur.pipe --as mlir", "not available in this version"),
+            ("emit blur.pipe --as ptxx", "did you mean 'ptx'?"),
+        ]:
+            with self.subTest(line):
+                self.assert_refused(line, "error: ", *words)
+
+    def test_options_may_come_before_the_file(self):
+        self.assertEqual(self.json("report --set rows=4 --set=w=10 blur.pipe")["kernels"][0]["grid"], [1, 10, 1])
+
+    def test_other_languages_are_refused(self):
+        for name in ("a.c", "a.mlir"):
+            self.write(name, "\n")
+            self.assert_refused(f"report {name}", ".pipe")
+
+
+class Diagnostics(CommandLineTest):
+    def test_an_error_has_its_place_its_line_and_a_caret(self):
+        self.write("bad.pipe", BLUR.replace("bx(x, y + 1)", "xb(x, y + 1)"))
+        lines = self.stepwell("report bad.pipe", status=2).stderr.splitlines()
+        self.assertTrue(lines[0].startswith("bad.pipe:7:25: error: "), lines)
+        self.assertEqual(lines[1].index("xb"), lines[2].index("^"))
+        error = self.json("report bad.pipe", status=2)["error"]
+        self.assertEqual([error[key] for key in ("kind", "file", "line", "column")], ["refused", "bad.pipe", 7, 25])
+
+    def test_argument_errors_are_json_too(self):
+        self.assertEqual(self.json("reprot", status=2)["error"]["help"], "did you mean 'report'?")
+        self.assertIn("needs a value", self.json("show blur.pipe --after", status=2)["error"]["message"])
+        self.assertIn("\ufffd.pipe", self.json("show \udcff.pipe", status=2)["error"]["message"])
+
+    def test_the_form_of_a_file_changes_nothing(self):
+        name = "a folder/größe 1.pipe"
+        self.write(name, "\ufeff" + BLUR.replace(" = ", "\t=\t").replace("\n", " // größe 大小\r\n"))
+        self.assertEqual(self.stepwell(f"show '{name}'").stdout, self.stepwell("show blur.pipe").stdout)
+        self.assertEqual(self.json(f"report '{name}'")["remarks"], self.json("report blur.pipe")["remarks"])
+        self.assertIn(".entry", self.stepwell(f"emit '{name}' --as ptx").stdout)
+
+    def test_warnings_go_to_standard_error(self):
+        self.write("one.pipe", DOUBLE + "out.gpu_blocks(x);\n")
+        done = self.stepwell("report one.pipe --json")
+        warnings = [remark for remark in json.loads(done.stdout)["remarks"] if remark["severity"] == "warning"]
+        self.assertTrue(warnings)
+        for warning in warnings:
+            self.assertRegex(done.stderr, rf"one.pipe:{warning['line']}:\d+: warning: {re.escape(warning['message'])}")
+
+    def on_terminal(self, line, **variables):
+        ours, theirs = pty.openpty()
+        self.stepwell(line, stdout=theirs, **variables)
+        os.close(theirs)
+        text = b""
+        with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
+            while chunk := terminal.read(4096):
+                text += chunk
+        return text.decode()
+
+    def test_colour_is_for_terminals(self):
+        line = "diff blur.pipe pack-shared -U 0"
+        self.assertIn("\033[", self.on_terminal(line))
+        self.assertNotIn("\033[", self.on_terminal(line, NO_COLOR="1"))
+        plain = self.stepwell(line).stdout
+        self.assertNotIn("\033[", plain)
+        forced = self.stepwell(line + " --color always").stdout
+        self.assertNotEqual(forced, plain)
+        self.assertEqual(re.sub(r"\033\[[\d;]*m", "", forced), plain)
+
+    def test_a_closed_pipe_ends_it_quietly(self):
+        reader, writer = os.pipe()
+        os.close(reader)
+        self.addCleanup(os.close, writer)
+        self.assertEqual(self.stepwell("show blur.pipe", status=-signal.SIGPIPE, stdout=writer).stderr, "")
+        ignoring = f"""-c 'trap "" PIPE; exec "$0" show blur.pipe' {shlex.quote(str(STEPWELL))}"""
+        self.assertEqual(self.stepwell(ignoring, status=128 + signal.SIGPIPE, program="sh", stdout=writer).stderr, "")
+
+    def test_a_full_disk_is_an_error(self):
+        with open("/dev/full", "wb") as full:
+            stderr = self.stepwell("show blur.pipe --json", status=2, stdout=full).stderr
+        self.assertEqual(stderr.count("No space left"), 1)
+
+
+class Inspecting(CommandLineTest):
+    def test_passes(self):
+        passes = {row["name"]: row for row in self.json("passes blur.pipe --skip share-subexpressions")["passes"]}
+        self.assertEqual(list(passes)[:2], ["source", "build-loops"])
+        self.assertEqual((passes["insert-barriers"]["changed"], passes["insert-barriers"]["lines_added"]), (True, 1))
+        self.assertTrue(passes["share-subexpressions"]["skipped"])
+        text = self.stepwell("passes blur.pipe").stdout
+        self.assertRegex(text, r"insert-barriers +\+1 ")
+        self.assertRegex(text, r"unroll +no change ")
+
+    def test_shown_text_resumes_to_the_same_program(self):
+        self.write("part.loop", self.stepwell("show blur.pipe --after pack-shared").stdout)
+        self.assertEqual(self.json("passes part.loop")["passes"][1]["name"], "insert-barriers")
+        self.assertEqual(self.json("show part.loop")["text"], self.stepwell("show blur.pipe").stdout)
+
+    def test_diff(self):
+        text = self.stepwell("diff blur.pipe insert-barriers").stdout
+        self.assertEqual([line.split()[:2] for line in text.splitlines() if line[:1] in ("+", "-")], [["+", "barrier"]])
+        self.assertIn("unchanged lines", text)
+        self.assertIn("\nWhy\n", text)
+        self.assertIn("No change", self.stepwell("diff blur.pipe unroll").stdout)
+
+    def test_a_diff_holds_both_programs(self):
+        rows = self.json("diff blur.pipe fuse-threads --from build-loops")["rows"]
+        for side, name in (("before", "build-loops"), ("after", "fuse-threads")):
+            lines = self.stepwell(f"show blur.pipe --after {name}").stdout.splitlines()
+            self.assertEqual([row[side] for row in rows if row[side] is not None], lines)
+
+    def test_report(self):
+        report = self.json("report blur.pipe")
+        (kernel,) = report["kernels"]
+        right = {"name": "out", "grid": [3, 5, 1], "block": [32, 10, 1], "shared_bytes": 1280, "barriers": 1}
+        self.assertEqual({key: kernel[key] for key in right}, right)
+        right = {"name": "bx", "memory": "shared", "type": "f32", "offset": 0, "bytes": 1280, "live": [0, 1]}
+        self.assertEqual(kernel["allocations"], [right])
+        self.assertIn("measure-block", [remark["pass"] for remark in report["remarks"]])
+        text = self.stepwell("report blur.pipe --arch sm_75").stdout
+        for words in ("in: f32[72, 39]", "3×5 = 15 blocks", "32×10 = 320 threads", "1,280 bytes of the 65,536", "80%"):
+            self.assertIn(words, text)
+
+    def test_report_of_registers(self):
+        self.write("own.pipe", BLUR.replace("(out, xo).gpu_threads(x, y)", "(out, xi)"))
+        (allocation,) = self.json("report own.pipe")["kernels"][0]["allocations"]
+        self.assertEqual([allocation[key] for key in ("memory", "bytes", "offset")], ["register", 12, None])
+
+    def test_what_came_before_a_failure_is_still_there(self):
+        failing = "blur.pipe --set rows=32"
+        self.assert_refused(f"report {failing}", "1024")
+        self.assert_refused(f"show {failing} --after pack-shared", "1024")
+        self.assert_refused(f"check {failing}", "1024")
+        self.assertRegex(self.stepwell(f"passes {failing}", status=2).stdout, r"measure-block +FAILED")
+        self.assertEqual(self.json(f"passes {failing}", status=2)["failed_pass"], "measure-block")
+        for line in (f"show {failing} --after infer-bounds", f"diff {failing} infer-bounds"):
+            done = self.stepwell(line)
+            self.assertIn("on thread.x", done.stdout)
+            self.assertIn("lowering stops at measure-block", done.stderr)
+
+    def test_data_files_set_the_sizes_that_are_reported(self):
+        np.save(self.folder / "a.npy", np.arange(100, dtype=np.int32))
+        self.write("given.pipe", DOUBLE_ON_GPU)
+        self.write("below/default.pipe", DOUBLE_ON_GPU.replace("i32[n]", 'i32[n] from "../a.npy"'))
+        for line in ("report given.pipe --input a=a.npy", "report below/default.pipe"):
+            self.assertEqual(self.json(line)["kernels"][0]["grid"], [4, 1, 1])
+
+
+class Running(CommandLineTest):
+    def test_results_are_right_wherever_it_runs(self):
+        image = np.random.default_rng(1).random((39, 72), dtype=np.float32)
+        np.save(self.folder / "my image.npy", image)
+        for index, where in enumerate(["sim", "cpu", "sim --after source", "sim --after pack-shared"]):
+            result = self.json(f"run blur.pipe --on {where} --input 'in=my image.npy' --output out={index}.npy")
+            self.assertEqual(result["ran_on"], where[:3])
+            np.testing.assert_allclose(np.load(self.folder / f"{index}.npy"), blurred(image), rtol=1e-5)
+
+    def test_the_simulator_is_labelled_and_gives_no_times(self):
+        result = self.json("run blur.pipe")
+        self.assertEqual((result["ran_on"], result["copies"]), ("sim", 2))
+        right = {"name": "out", "launches": 1, "threads": 4800, "bank_conflicts": 0, "time_us": None}
+        self.assertEqual({key: result["kernels"][0][key] for key in right}, right)
+        self.assertGreater(result["kernels"][0]["global_sectors"], 0)
+        self.assertIn("Ran on the simulator", self.stepwell("run blur.pipe").stdout)
+
+    def test_a_program_without_kernels_runs_on_the_cpu(self):
+        self.write("double.pipe", DOUBLE)
+        np.save(self.folder / "a.npy", np.arange(9, dtype=np.int32))
+        self.assertEqual(self.json("run double.pipe --input a=a.npy --output out=a.npy")["ran_on"], "cpu")
+        np.testing.assert_array_equal(np.load(self.folder / "a.npy"), np.arange(9) * 2)
+
+    def test_the_seed_chooses_random_inputs(self):
+        results = []
+        for seed in (7, 7, 8):
+            self.stepwell(f"run blur.pipe --seed {seed} --output out=out.npy")
+            results.append((self.folder / "out.npy").read_bytes())
+        self.assertEqual(results[0], results[1])
+        self.assertNotEqual(results[0], results[2])
+
+    def test_a_faulty_run_leaves_the_old_output(self):
+        self.write("overrun.loop", OVERRUN)
+        self.write("out.npy", "old")
+        result = self.json("run overrun.loop --on sim --output out=out.npy", status=1)
+        self.assertEqual([result["findings"][0][key] for key in ("kind", "line")], ["out-of-bounds", 6])
+        self.assertEqual((self.folder / "out.npy").read_text(), "old")
+
+    def test_a_missing_gpu(self):
+        self.assertEqual(self.json("run blur.pipe --on cuda", status=3)["error"]["kind"], "missing")
+        devices = self.json("devices")
+        self.assertEqual((devices["gpus"], devices["default_arch"]), ([], "sm_90"))
+        self.assertIn(devices["why_no_gpu"], self.stepwell("devices").stdout)
+
+    def test_budgets(self):
+        self.assert_refused("run blur.pipe --max-memory 1K", "--max-memory", status=4)
+        self.write("long.loop", OVERRUN.replace("0..5", "0..2000000000").replace("[x] = x", "[0] = out[0] + 1"))
+        self.assert_refused("run long.loop --on sim --max-seconds 0.05", "--max-seconds", status=4)
+        self.assertEqual(self.json("check blur.pipe --max-memory 1K", status=4)["verdict"], "unknown")
+
+    def test_check(self):
+        result = self.json("check blur.pipe")
+        self.assertEqual([result[key] for key in ("verdict", "first_bad_pass", "findings")], ["ok", None, []])
+        result = self.json("check blur.pipe --skip insert-barriers", status=1)
+        self.assertEqual((result["verdict"], result["first_bad_pass"]), ("fault", "fuse-threads"))
+        self.assertIn(("race", "bx"), [(finding["kind"], finding["buffer"]) for finding in result["findings"]])
+        done = self.stepwell("check blur.pipe --skip insert-barriers", status=1)
+        self.assertIn("fault: first seen at fuse-threads", done.stdout)
+        self.assertRegex(done.stderr, r"blur.pipe:\d+:\d+: error: ")
+
+    def test_emit(self):
+        ptx = self.stepwell("emit blur.pipe --as ptx --arch sm_80").stdout
+        self.assertIn(".target sm_80", ptx)
+        self.assertEqual(self.stepwell("emit blur.pipe --as ptx --arch sm_80 -o 'my kernel.ptx'").stdout, "")
+        self.assertEqual((self.folder / "my kernel.ptx").read_text(), ptx)
+        self.assertIn("ptx_kernel", self.json("emit blur.pipe --as llvm")["text"])
+        size = self.json("emit blur.pipe --as bundle -o blur.bundle")["bytes"]
+        self.assertEqual((self.folder / "blur.bundle").stat().st_size, size)
+        self.assertIn(b".entry", (self.folder / "blur.bundle").read_bytes())
+        self.assertIn("needs a file", self.json("emit blur.pipe --as bundle", status=2)["error"]["message"])
+
+    def test_the_source_is_never_overwritten(self):
+        self.assert_refused("emit blur.pipe --as ptx -o ./blur.pipe", "would replace the source")
+        self.assertEqual((self.folder / "blur.pipe").read_text(), BLUR)
+
+
+class Window(CommandLineTest):
+    def test_a_missing_window(self):
+        copy = shutil.copy(STEPWELL, self.folder)
+        self.assertIn("stepwell-ide", self.stepwell("ide", status=3, program=copy).stderr)
+
+    @unittest.skipUnless(STEPWELL.with_name("stepwell-ide").exists(), "the window is not built")
+    def test_without_a_display_it_can_only_take_screenshots(self):
+        self.assert_refused("ide blur.pipe", "no display", status=3)
+        self.assert_refused("ide blur.pipe --theme drak", "dark")
+        self.stepwell("ide blur.pipe --pass pack-shared --view memory --screenshot 'a b.png'", HOME=str(self.folder))
+        self.assertEqual((self.folder / "a b.png").read_bytes()[:4], b"\x89PNG")
+
+
+if __name__ == "__main__":
+    unittest.main()
