@@ -1,0 +1,147 @@
+"""Measures Stepwell against its speed and memory targets. docs/benchmarks.md gives the method."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from pipelines import COMPARED, Chain, Pipeline
+
+HERE = Path(__file__).resolve().parent
+LEAST_SPEEDUP = 3
+MOST_GROWTH = 15
+MOST_MEGABYTES = 500
+
+# The first run in each process warms it up, and is dropped.
+RUNS = 4
+Measure = Callable[[], list[float]]
+
+
+@dataclass
+class Stepwell:
+    program: Path
+    pipeline: Pipeline
+    goal: str
+    peak_megabytes: float = 0
+
+    def __call__(self) -> list[float]:
+        with tempfile.NamedTemporaryFile("w", suffix=".pipe") as file:
+            file.write(self.pipeline.source())
+            file.flush()
+            *times, peak = subprocess.check_output([self.program, file.name, self.goal, str(RUNS)]).split()
+        self.peak_megabytes = max(self.peak_megabytes, int(peak) / 1e6)
+        return [float(milliseconds) for milliseconds in times]
+
+
+def halide_command(name: str) -> list[str]:
+    return [sys.executable, "-B", str(HERE / "halide_side.py"), name, str(RUNS)]
+
+
+def halide_to_ptx(name: str) -> list[float]:
+    output = subprocess.check_output(halide_command(name), env={**os.environ, "HL_DEBUG_CODEGEN": "0"})
+    return [float(milliseconds) for milliseconds in output.split()]
+
+
+def halide_lowering(name: str) -> list[float]:
+    """Halide has no call that only lowers, so this times its log, from its first pass's line to its last's."""
+    times: list[float] = []
+    environment = {**os.environ, "HL_DEBUG_CODEGEN": "1"}
+    with subprocess.Popen(
+        halide_command(name), env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    ) as halide:
+        first = last = 0.0
+        for line in halide.stderr or []:
+            now = time.perf_counter()
+            if line.startswith(b"Creating initial loop nests"):
+                first = now
+            elif line.startswith(b"Lowering after final simplification"):
+                times.append((last - first) * 1000)
+            last = now
+    if halide.returncode != 0 or len(times) != RUNS:
+        sys.exit(f"bench: Halide's log is not as expected; try: {' '.join(halide_command(name))}")
+    return times
+
+
+def medians(first: Measure, second: Measure, rounds: int) -> tuple[float, float]:
+    """The two sides take turns, so that a change in the machine's load meets both."""
+    times: tuple[list[float], list[float]] = ([], [])
+    for _ in range(rounds):
+        times[0].extend(first()[1:])
+        times[1].extend(second()[1:])
+    return statistics.median(times[0]), statistics.median(times[1])
+
+
+def print_row(*cells: str) -> None:
+    print(f"  {cells[0]:28}" + "".join(f"{cell:>14}" for cell in cells[1:]), flush=True)
+
+
+def print_verdict(met: bool, *cells: str) -> bool:
+    print_row(*cells, "met" if met else "MISSED")
+    return met
+
+
+def compare_with_halide(build: Path, rounds: int) -> bool:
+    print("Beside Halide")
+    print_row("", "Stepwell", "Halide", "faster by", "target")
+    verdicts = []
+    for goal, label, halide in (("lower", "all passes", halide_lowering), ("ptx", "source to PTX", halide_to_ptx)):
+        for name, pipeline in COMPARED.items():
+            ours, theirs = medians(Stepwell(build / "bin/compile_bench", pipeline, goal), partial(halide, name), rounds)
+            cells = (f"{ours:.2f} ms", f"{theirs:.2f} ms", f"{theirs / ours:.1f}x", f">= {LEAST_SPEEDUP}x")
+            verdicts.append(print_verdict(theirs / ours >= LEAST_SPEEDUP, f"{label}, {name}", *cells))
+    return all(verdicts)
+
+
+def measure_growth(build: Path, rounds: int) -> bool:
+    print("Growth")
+    print_row("", "100 stages", "1,000 stages", "grows by", "target")
+    verdicts = []
+    for goal, label in (("lower", "all passes"), ("ptx", "source to PTX")):
+        # With a tile of 16, the longer chain's block has 1,015 threads.
+        short, long = (Stepwell(build / "bin/compile_bench", Chain(stages, 16), goal) for stages in (100, 1000))
+        small, large = medians(short, long, rounds)
+        cells = (f"{small:.1f} ms", f"{large:.1f} ms", f"{large / small:.1f}x", f"<= {MOST_GROWTH}x")
+        verdicts.append(print_verdict(large / small <= MOST_GROWTH, label, *cells))
+        cells = (f"{short.peak_megabytes:.0f} MB", f"{long.peak_megabytes:.0f} MB", "", f"< {MOST_MEGABYTES} MB")
+        verdicts.append(print_verdict(long.peak_megabytes < MOST_MEGABYTES, f"{label}, peak memory", *cells))
+    return all(verdicts)
+
+
+def measure_window(build: Path, _rounds: int) -> bool:
+    print("The window", flush=True)
+    samples = sorted((HERE.parents[1] / "samples").glob("*.pipe"))
+    return subprocess.run([build / "bin/window_bench", *samples], check=False).returncode == 0
+
+
+def main() -> int:
+    parts = {"halide": compare_with_halide, "growth": measure_growth, "window": measure_window}
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--only", choices=list(parts), action="append", help="run this part alone; may be repeated")
+    parser.add_argument("--rounds", type=int, default=3, help="processes for each figure (default 3)")
+    options = parser.parse_args()
+    if options.rounds < 1:
+        parser.error("--rounds must be 1 or more")
+
+    print(f"{len(os.sched_getaffinity(0))} cores, load average {os.getloadavg()[0]:.1f}\n")
+    missed = []
+    for name in options.only or parts:
+        try:
+            if not parts[name](options.build, options.rounds):
+                missed.append(name)
+        except (subprocess.CalledProcessError, FileNotFoundError) as error:
+            sys.exit(f"bench: {error}")
+        print()
+    print(f"Targets were missed in: {', '.join(missed)}" if missed else "Every target was met.")
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
