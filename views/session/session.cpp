@@ -118,6 +118,7 @@ void Session::set_input_file(const std::string& name, const std::string& path) {
 
 std::vector<std::string> Session::overrides() const {
   std::vector<std::string> all;
+  all.reserve(options_.values.size() + options_.skip.size() + options_.pass_options.size() + input_files_.size());
   for (const auto& [name, value] : options_.values) all.push_back(fmt::format("{} = {}", name, value));
   for (const std::string& pass : options_.skip) all.push_back("without " + pass);
   for (const auto& [name, value] : options_.pass_options) all.push_back(fmt::format("{} = {}", name, value));
