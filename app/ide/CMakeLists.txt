@@ -1,7 +1,3 @@
-if(NOT (TARGET stepwell_passes AND TARGET stepwell_run AND TARGET stepwell_sim AND TARGET stepwell_files))
-  return()
-endif()
-
 # Everything but main(), so that tests and the benchmark can drive the real window.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp *.h)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")

@@ -1,4 +1,4 @@
-if(NOT TARGET stepwell_window)
+if(NOT STEPWELL_WINDOW)
   return()
 endif()
 
