@@ -26,16 +26,18 @@ Measure = Callable[[], list[float]]
 
 @dataclass
 class Stepwell:
-    program: Path
+    build: Path
     pipeline: Pipeline
     goal: str
+    clock: str
     peak_megabytes: float = 0
 
     def __call__(self) -> list[float]:
         with tempfile.NamedTemporaryFile("w", suffix=".pipe") as file:
             file.write(self.pipeline.source())
             file.flush()
-            *times, peak = subprocess.check_output([self.program, file.name, self.goal, str(RUNS)]).split()
+            command = [str(self.build / "bin/compile_bench"), file.name, self.goal, self.clock, str(RUNS)]
+            *times, peak = subprocess.check_output(command).split()
         self.peak_megabytes = max(self.peak_megabytes, int(peak) / 1e6)
         return [float(milliseconds) for milliseconds in times]
 
@@ -88,24 +90,24 @@ def print_verdict(met: bool, *cells: str) -> bool:
 
 
 def compare_with_halide(build: Path, rounds: int) -> bool:
-    print("Beside Halide")
+    print("Beside Halide, in wall time")
     print_row("", "Stepwell", "Halide", "faster by", "target")
     verdicts = []
     for goal, label, halide in (("lower", "all passes", halide_lowering), ("ptx", "source to PTX", halide_to_ptx)):
         for name, pipeline in COMPARED.items():
-            ours, theirs = medians(Stepwell(build / "bin/compile_bench", pipeline, goal), partial(halide, name), rounds)
+            ours, theirs = medians(Stepwell(build, pipeline, goal, "wall"), partial(halide, name), rounds)
             cells = (f"{ours:.2f} ms", f"{theirs:.2f} ms", f"{theirs / ours:.1f}x", f">= {LEAST_SPEEDUP}x")
             verdicts.append(print_verdict(theirs / ours >= LEAST_SPEEDUP, f"{label}, {name}", *cells))
     return all(verdicts)
 
 
 def measure_growth(build: Path, rounds: int) -> bool:
-    print("Growth")
+    print("Growth, in CPU time")
     print_row("", "100 stages", "1,000 stages", "grows by", "target")
     verdicts = []
     for goal, label in (("lower", "all passes"), ("ptx", "source to PTX")):
         # With a tile of 16, the longer chain's block has 1,015 threads.
-        short, long = (Stepwell(build / "bin/compile_bench", Chain(stages, 16), goal) for stages in (100, 1000))
+        short, long = (Stepwell(build, Chain(stages, 16), goal, "cpu") for stages in (100, 1000))
         small, large = medians(short, long, rounds)
         cells = (f"{small:.1f} ms", f"{large:.1f} ms", f"{large / small:.1f}x", f"<= {MOST_GROWTH}x")
         verdicts.append(print_verdict(large / small <= MOST_GROWTH, label, *cells))
