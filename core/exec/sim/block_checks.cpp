@@ -10,7 +10,12 @@ namespace stepwell::exec {
 
 void BlockMemory::check(const Site& site, Lanes lanes) {
   const Storage& storage = storage_[site.buffer];
-  if (storage.arena_offset) return check_in_arena(site, lanes);
+  if (storage.arena_offset) {
+    const Cells cells{static_cast<size_t>(*storage.arena_offset / plan_.arena_granule),
+                      static_cast<size_t>(site.data.type.bytes() / plan_.arena_granule)};
+    check_marks(site, lanes, cells);
+    return transfer_watched(site, lanes, arena_shadow_, cells);
+  }
   uint8_t* written = storage.written;
   if (site.is_store) {
     for (const uint16_t lane : lanes) written[offsets_[lane]] = 1;
@@ -19,50 +24,47 @@ void BlockMemory::check(const Site& site, Lanes lanes) {
       if (written[offsets_[lane]] == 0) report_uninitialized(site, lane, 0);
     }
   }
-  if (!storage.shadow) return transfer(site, lanes);
-  if (!site.is_store) transfer(site, lanes);
-  for (const uint16_t lane : lanes) {
-    check_race(site, lane, *storage.shadow, offsets_[lane], false);
-    if (site.is_store) store_lane(site, lane);
-  }
+  if (storage.shadow) return transfer_watched(site, lanes, *storage.shadow, {});
+  transfer(site, lanes);
 }
 
-void BlockMemory::check_in_arena(const Site& site, Lanes lanes) {
-  const Storage& storage = storage_[site.buffer];
-  const size_t granules = site.data.type.bytes() / plan_.arena_granule;
-  const size_t first_granule = *storage.arena_offset / plan_.arena_granule;
-  auto* marks = arena_marks_.data<uint32_t>();
-  if (!site.is_store) transfer(site, lanes);
+void BlockMemory::check_marks(const Site& site, Lanes lanes, Cells cells) {
+  const uint32_t own = storage_[site.buffer].mark;
+  uint32_t* marks = arena_marks_.data<uint32_t>() + cells.first;
+  const bool is_store = site.is_store;
   for (const uint16_t lane : lanes) {
-    const size_t first = first_granule + offsets_[lane] * granules;
-    bool raced = false;
-    std::optional<uint32_t> foreign;
-    for (size_t cell = first; cell < first + granules; ++cell) {
-      raced |= check_race(site, lane, arena_shadow_, cell, raced);
-      if (site.is_store) marks[cell] = storage.mark;
-      if (marks[cell] != storage.mark) foreign = marks[cell];
+    uint32_t* mark = marks + offsets_[lane] * cells.per_element;
+    for (const uint32_t* end = mark + cells.per_element; mark != end; ++mark) {
+      if (is_store) *mark = own;
+      if (*mark == own) continue;
+      report_uninitialized(site, lane, *mark);
+      break;
     }
-    if (foreign) report_uninitialized(site, lane, *foreign);
-    if (site.is_store) store_lane(site, lane);
   }
 }
 
-void BlockMemory::store_lane(const Site& site, int lane) const {
-  const int width = site.data.type.bytes();
-  copy_element(storage_[site.buffer].data + int64_t{offsets_[lane]} * width, stored_value(site, lane), width);
-}
-
-const std::byte* BlockMemory::stored_value(const Site& site, int lane) const {
-  return worker_.at<std::byte>(site.data.slot) + (site.data.varying ? lane * site.data.type.bytes() : 0);
-}
-
-inline bool BlockMemory::check_race(const Site& site, int lane, const Shadow& shadow, size_t cell, bool quiet) {
-  const uint32_t strand = worker_.strand(lane);
-  const AccessRecord* other = site.is_store ? races_->write(shadow, cell, strand, site.number)
-                                            : races_->read(shadow, cell, strand, site.number);
-  if (quiet || other == nullptr) return false;
-  report_race(site, lane, *other);
-  return true;
+void BlockMemory::transfer_watched(const Site& site, Lanes lanes, const Shadow& shadow, Cells cells) {
+  const Shortcut shortcut = races_->shortcut(shadow, site.number);
+  const uint32_t first_strand = worker_.strand(0);
+  const bool is_store = site.is_store;
+  size_t transferred = 0;
+  for (size_t place = 0; place < lanes.size(); ++place) {
+    const int lane = lanes[place];
+    const uint32_t strand = first_strand + lane;
+    const size_t first = cells.first + offsets_[lane] * cells.per_element;
+    bool reported = false;
+    for (size_t cell = first; cell < first + cells.per_element; ++cell) {
+      if (shortcut.settles(is_store, cell, strand)) continue;
+      const AccessRecord* other =
+          is_store ? races_->write(shadow, cell, strand, site.number) : races_->read(shadow, cell, strand, site.number);
+      if (other == nullptr || std::exchange(reported, true)) continue;
+      // Whether a race is harmless depends on what the lanes before this one have stored.
+      transfer(site, lanes.subspan(transferred, place - transferred));
+      transferred = place;
+      report_race(site, lane, *other);
+    }
+  }
+  transfer(site, lanes.subspan(transferred));
 }
 
 std::string BlockMemory::describe(const Site& site, int lane) const {
@@ -112,8 +114,9 @@ void BlockMemory::report_race(const Site& site, int lane, const AccessRecord& ot
   const Site& other_site = plan_.sites[other.site];
   const int width = site.data.type.bytes();
   const std::byte* element = storage_[site.buffer].data + int64_t{offsets_[lane]} * width;
+  const std::byte* value = worker_.at<std::byte>(site.data.slot) + (site.data.varying ? lane * width : 0);
   const bool harmless = site.is_store && other_site.is_store && other_site.buffer == site.buffer &&
-                        std::memcmp(element, stored_value(site, lane), width) == 0;
+                        std::memcmp(element, value, width) == 0;
   report(site, lane, FindingKind::Race, harmless ? Severity::Note : Severity::Error, [&](Finding& finding) {
     const std::optional<Position> thread = races_->thread_of(other);
     std::string text = other_site.is_store ? "and written" : "and read";

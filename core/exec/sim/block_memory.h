@@ -62,6 +62,12 @@ class BlockMemory {
     std::optional<Shadow> shadow;
   };
 
+  /// Where a buffer's elements are in a shadow. In the arena a wide element covers several cells.
+  struct Cells {
+    size_t first = 0;
+    size_t per_element = 1;
+  };
+
   int64_t largest_copy(const BufferPlan& plan, std::span<const Value> ends) const;
   bool place_in_arena(const BufferPlan& plan, Storage& storage, int64_t bytes);
   void watch_for_races(size_t buffer, int64_t elements);
@@ -72,12 +78,9 @@ class BlockMemory {
   void count(const Site& site, Lanes lanes);
   void transfer(const Site& site, Lanes lanes) const;
   void check(const Site& site, Lanes lanes);
-  void check_in_arena(const Site& site, Lanes lanes);
-  /// Checked stores go lane by lane, so that the next can tell whether it stores what is there already.
-  void store_lane(const Site& site, int lane) const;
-  /// Records the access, and unless `quiet` reports a race. Returns whether it did.
-  bool check_race(const Site& site, int lane, const Shadow& shadow, size_t cell, bool quiet);
-  [[nodiscard]] const std::byte* stored_value(const Site& site, int lane) const;
+  void check_marks(const Site& site, Lanes lanes, Cells cells);
+  /// As `transfer`, looking for races.
+  void transfer_watched(const Site& site, Lanes lanes, const Shadow& shadow, Cells cells);
 
   /// `explain` gives the second half of the message.
   void report(const Site& site, int lane, FindingKind kind, Severity severity,

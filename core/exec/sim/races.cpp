@@ -51,7 +51,9 @@ void RaceDetector::enter_threads() {
 
 void RaceDetector::add_strand(uint32_t parent, Position thread) {
   const bool grows = strands_.size() == strands_.capacity();
-  strands_.push_back({parent, static_cast<uint32_t>(first_strands_.size()), thread});
+  const auto depth = static_cast<uint32_t>(first_strands_.size());
+  strands_.push_back(depth == 1 ? Strand{Strand::none, next_strand(), depth, thread}
+                                : Strand{parent, strands_[parent].root, depth, thread});
   if (grows) charge_tables();
 }
 
@@ -70,8 +72,7 @@ void RaceDetector::charge_tables() {
   if (bytes != tables_.bytes()) tables_.set(bytes, purpose);
 }
 
-[[gnu::always_inline]] inline int RaceDetector::parting(const AccessRecord& record, const Shadow& shadow,
-                                                        uint32_t strand) const {
+int RaceDetector::parting(const AccessRecord& record, const Shadow& shadow, uint32_t strand) const {
   if (record.time < shadow.born) return ordered;
   const int block_depth = static_cast<int>(block_loops_.size());
   for (int depth = block_depth; depth > 0 && record.time < block_loops_[depth - 1].iteration_start; --depth) {
@@ -97,15 +98,14 @@ int RaceDetector::thread_parting(uint32_t earlier, uint32_t strand) const {
   return static_cast<int>(depth);
 }
 
-inline const AccessRecord* RaceDetector::unordered(const RecordPair& pair, const Shadow& shadow,
-                                                   uint32_t strand) const {
+const AccessRecord* RaceDetector::unordered(const RecordPair& pair, const Shadow& shadow, uint32_t strand) const {
   for (const AccessRecord& record : pair) {
     if (parting(record, shadow, strand) != ordered) return &record;
   }
   return nullptr;
 }
 
-inline const AccessRecord* RaceDetector::remember(RecordPair& pair, const Shadow& shadow, AccessRecord record) const {
+const AccessRecord* RaceDetector::remember(RecordPair& pair, const Shadow& shadow, AccessRecord record) const {
   // A record that is ordered before the new one can go: what races with it from now on races with the new one too.
   const int first = parting(pair[0], shadow, record.strand);
   const int second = parting(pair[1], shadow, record.strand);
@@ -116,6 +116,16 @@ inline const AccessRecord* RaceDetector::remember(RecordPair& pair, const Shadow
   // If the new one parts from the two at different depths, they part from each other at the higher of these.
   if (second == ordered || second == first) pair[1] = record;
   return pair.data();
+}
+
+Shortcut RaceDetector::shortcut(const Shadow& shadow, uint32_t site) const {
+  return {.shadow = shadow,
+          .strands = strands_.data(),
+          .site = site,
+          .now = now_,
+          .block_start = block_loops_.empty() ? 0 : block_loops_.back().iteration_start,
+          .joined_until = joined_until_[shadow.in_shared_memory ? 1 : 0],
+          .loop_start = first_strands_.empty() ? 0 : first_strands_.back()};
 }
 
 const AccessRecord* RaceDetector::read(const Shadow& shadow, size_t cell, uint32_t strand, uint32_t site) {

@@ -38,6 +38,63 @@ struct Shadow {
   bool in_shared_memory = false;
 };
 
+/// One iteration of a thread loop, or one thread of a thread body.
+struct Strand {
+  static constexpr uint32_t none = UINT32_MAX;
+
+  uint32_t parent = none;
+  /// Its ancestor in the outermost thread loop, or itself.
+  uint32_t root = 0;
+  uint32_t depth = 0;
+  Position thread = {};
+};
+
+/// Settles, in a few comparisons, the accesses that plainly race with nothing, which is nearly all of them.
+/// It is good for the lanes of one load or store.
+struct Shortcut {
+  /// True if the access is dealt with. Otherwise nothing has changed, and the RaceDetector must look at it.
+  [[nodiscard, gnu::always_inline]] bool settles(bool is_store, size_t cell, uint32_t strand) const {
+    RecordPair& writers = shadow.writers[cell];
+    if (!is_before(writers[0], strand) || !is_before(writers[1], strand)) return false;
+    if (!is_store) return settles_read(shadow.readers[cell], strand);
+    if (shadow.readers != nullptr) {
+      const RecordPair& readers = shadow.readers[cell];
+      if (!is_before(readers[0], strand) || !is_before(readers[1], strand)) return false;
+    }
+    writers[0] = {now, strand, site};
+    return true;
+  }
+
+  [[nodiscard, gnu::always_inline]] bool settles_read(RecordPair& readers, uint32_t strand) const {
+    for (AccessRecord& reader : readers) {
+      if (!is_before(reader, strand)) continue;
+      reader = {now, strand, site};
+      return true;
+    }
+    // A third reader adds nothing to two that part as high in the tree as it parts from them.
+    if (readers[0].time < block_start || readers[1].time < block_start) return false;
+    const uint32_t a = readers[0].strand;
+    const uint32_t b = readers[1].strand;
+    if (strands[a].root != strands[b].root) return true;
+    const uint32_t parent = strands[strand].parent;
+    return a != b && a >= loop_start && b >= loop_start && strands[a].parent == parent && strands[b].parent == parent;
+  }
+
+  [[nodiscard]] bool is_before(const AccessRecord& record, uint32_t strand) const {
+    return record.time < shadow.born ||
+           (record.time >= block_start && (record.time < joined_until || record.strand == strand));
+  }
+
+  Shadow shadow;
+  const Strand* strands = nullptr;
+  uint32_t site = 0;
+  uint32_t now = 0;
+  uint32_t block_start = 0;
+  uint32_t joined_until = 0;
+  /// The first strand of the innermost open thread loop.
+  uint32_t loop_start = 0;
+};
+
 class RaceDetector {
  public:
   explicit RaceDetector(Meter& meter) : meter_(meter), tables_(meter) {}
@@ -60,6 +117,7 @@ class RaceDetector {
   void leave_threads();
   void barrier(bool fences_shared, bool fences_global);
 
+  [[nodiscard]] Shortcut shortcut(const Shadow& shadow, uint32_t site) const;
   /// These record an access, and return an earlier one that races with it, or null. A write returns a read if it can,
   /// because a race between two writes may be harmless.
   const AccessRecord* read(const Shadow& shadow, size_t cell, uint32_t strand, uint32_t site);
@@ -73,11 +131,6 @@ class RaceDetector {
   struct BlockLoop {
     uint32_t start = 0;
     uint32_t iteration_start = 0;
-  };
-  struct Strand {
-    uint32_t parent = 0;
-    uint32_t depth = 0;
-    Position thread = {};
   };
   struct Block {
     uint32_t start = 0;
