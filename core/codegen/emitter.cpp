@@ -111,7 +111,9 @@ Value* Emitter::emit_load(const Expr& expr) {
   const Type type = expr->type;
   Value* address = emit_address(expr->buffer, expr->args);
   llvm::LoadInst* loaded = builder_.CreateAlignedLoad(storage_type(builder_, type), address, llvm::Align(type.bytes()));
-  if (buffers_.at(expr->buffer).invariant) {
+  const Storage& storage = buffers_.at(expr->buffer);
+  loaded->setMetadata(llvm::LLVMContext::MD_tbaa, storage.alias_tag);
+  if (storage.invariant) {
     loaded->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(builder_.getContext(), {}));
   }
   return from_storage(builder_, type, loaded);
@@ -186,7 +188,9 @@ void Emitter::emit_let(const Let& let) {
 void Emitter::emit_store(const Store& store) {
   const Type type = store.buffer.type();
   Value* value = to_storage(builder_, type, emit(store.value, exact_.contains(store.buffer) ? Use::Exact : Use::Data));
-  builder_.CreateAlignedStore(value, emit_address(store.buffer, store.indices), llvm::Align(type.bytes()));
+  llvm::StoreInst* stored =
+      builder_.CreateAlignedStore(value, emit_address(store.buffer, store.indices), llvm::Align(type.bytes()));
+  stored->setMetadata(llvm::LLVMContext::MD_tbaa, buffers_.at(store.buffer).alias_tag);
 }
 
 void Emitter::emit_if(const If& branch) {

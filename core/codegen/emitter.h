@@ -29,6 +29,8 @@ class Emitter {
     std::vector<Dimension> shape;
     /// Nothing writes to it while the function runs.
     bool invariant = false;
+    /// `!tbaa` metadata: buffers with different tags never share a byte. Null says nothing.
+    llvm::MDNode* alias_tag = nullptr;
   };
 
   /// `library_prefix` goes before the C name of a maths function: "__nv_" makes "__nv_expf".

@@ -3,6 +3,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/DIBuilder.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/MDBuilder.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
 
 #include <algorithm>
@@ -142,6 +143,7 @@ class KernelEmitter final : public Emitter {
   void bind_parameters() {
     // To LLVM a barrier is a call, and a call cannot touch `noalias` memory that it was not given. It would move
     // accesses across barriers, so a buffer that other threads may write must go without the attribute.
+    // Its alias tag still tells it from the other buffers.
     const bool has_barrier = any_stmt(kernel_.body, [](const Stmt& stmt) { return stmt.as<Barrier>() != nullptr; });
     llvm::Argument* parameter = function_.arg_begin();
     for (const Var& scalar : kernel_.scalars) {
@@ -153,8 +155,17 @@ class KernelEmitter final : public Emitter {
       parameter->addAttr(Attribute::getWithAlignment(builder_.getContext(), base_alignment));
       if (read_only) parameter->addAttr(Attribute::ReadOnly);
       if (read_only || !has_barrier) parameter->addAttr(Attribute::NoAlias);
-      buffers_[buffer] = {.base = parameter++, .invariant = read_only};
+      Storage& storage = buffers_[buffer] = {.base = parameter, .invariant = read_only};
+      if (!parameter->hasNoAliasAttr())
+        storage.alias_tag = alias_tag(fmt::format("parameter {}", parameter->getArgNo()));
+      ++parameter;
     }
+  }
+
+  llvm::MDNode* alias_tag(const std::string& name) {
+    llvm::MDBuilder metadata(builder_.getContext());
+    llvm::MDNode* type = metadata.createTBAAScalarTypeNode(name, metadata.createTBAARoot("buffers"));
+    return metadata.createTBAAStructTagNode(type, type, 0);
   }
 
   void enter(const Stmt& stmt) override { locate(stmt.where()); }
@@ -183,7 +194,10 @@ class KernelEmitter final : public Emitter {
     const auto* allocate = stmt.as<Allocate>();
     if (allocate == nullptr) throw internal_error("kernel {} holds a statement of the host", kernel_.name);
     Value* base = allocate->memory == Memory::Shared ? emit_shared(*allocate) : emit_private(*allocate, stmt.where());
-    buffers_[allocate->buffer] = {.base = base, .shape = emit_shape(allocate->shape)};
+    Storage& storage = buffers_[allocate->buffer] = {.base = base, .shape = emit_shape(allocate->shape)};
+    // To LLVM the arena is one array, so without tags a sum in shared memory would be stored after every term.
+    const auto piece = arena_pieces_.find(allocate->buffer);
+    if (piece != arena_pieces_.end()) storage.alias_tag = alias_tag(fmt::format("shared from byte {}", piece->second));
   }
 
   Value* emit_shared(const Allocate& allocate) {
@@ -208,6 +222,7 @@ class KernelEmitter final : public Emitter {
   }
 
   const Kernel& kernel_;
+  std::unordered_map<Buffer, int64_t> arena_pieces_ = arena_pieces(kernel_);
   std::optional<int64_t> arena_bytes_;
   SourceIndex& sources_;
   llvm::GlobalVariable* arena_ = nullptr;

@@ -102,6 +102,34 @@ std::optional<int64_t> static_arena_bytes(const Program& program, const Kernel& 
   return needs_dynamic ? std::nullopt : largest;
 }
 
+std::unordered_map<Buffer, int64_t> arena_pieces(const Kernel& kernel) {
+  struct Span {
+    int64_t begin;
+    int64_t end;
+    Buffer buffer;
+  };
+  std::vector<Span> spans;
+  for (const Stmt& stmt : kernel.body) {
+    const Allocate* shared = as_shared(stmt);
+    if (shared == nullptr) continue;
+    const std::optional<int64_t> offset = as_integer(shared->offset);
+    const std::optional<int64_t> elements = constant_elements(*shared);
+    if (offset && elements)
+      spans.push_back({*offset, *offset + *elements * shared->buffer.type().bytes(), shared->buffer});
+  }
+  std::ranges::sort(spans, {}, &Span::begin);
+
+  std::unordered_map<Buffer, int64_t> pieces;
+  int64_t begin = 0;
+  int64_t end = 0;
+  for (const Span& span : spans) {
+    if (span.begin >= end) begin = span.begin;
+    end = std::max(end, span.end);
+    pieces[span.buffer] = begin;
+  }
+  return pieces;
+}
+
 std::optional<int64_t> constant_elements(const Allocate& allocate) {
   int64_t elements = 1;
   for (const Range& range : allocate.shape) {

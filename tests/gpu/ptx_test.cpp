@@ -148,6 +148,24 @@ TEST(Ptx, KeepsGlobalAccessesOnTheirSideOfABarrier) {
   EXPECT_THAT(ptx, ContainsRegex("st\\.global.*bar\\.sync.*ld\\.global\\.b32.*st\\.global"));
 }
 
+TEST(Ptx, TellsSharedBuffersApartUnlessTheyOverlap) {
+  const auto stores_with_terms_at = [](int offset) {
+    const std::string ptx = ptx_of(kernel_program(fmt::format(R"(
+      shared sums: f32[64] at 0
+      shared terms: f32[64] at {}
+      let t = i32(in[0])
+      for k in 0..8 {{ sums[thread.x] = sums[thread.x] + terms[t + k] }}
+      barrier shared
+      out[thread.x] = sums[0])",
+                                                              offset)));
+    int stores = 0;
+    for (size_t at = 0; (at = ptx.find("st.shared", at)) != std::string::npos; ++at) ++stores;
+    return stores;
+  };
+  EXPECT_EQ(stores_with_terms_at(256), 1);
+  EXPECT_EQ(stores_with_terms_at(252), 8);
+}
+
 TEST(Ptx, DeclaresASmallConstantArenaAndAsksForAnyOther) {
   const KernelCode fixed = code_of(reverse_through_shared(12200));
   EXPECT_FALSE(fixed.entries.at(0).dynamic_shared);
