@@ -57,15 +57,15 @@ std::string host_features() {
 
 }  // namespace
 
-Backend::Backend(const Architecture& architecture, Cancellation cancellation)
+Backend::Backend(const Architecture& architecture, Poll poll)
     : machine_(make_machine("nvptx64-nvidia-cuda", architecture.name, fmt::format("+ptx{}", architecture.lowest_ptx))),
-      cancellation_(std::move(cancellation)) {
+      poll_(std::move(poll)) {
   collect_errors();
 }
 
-Backend::Backend(Cancellation cancellation)
+Backend::Backend(Poll poll)
     : machine_(make_machine(llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName(), host_features())),
-      cancellation_(std::move(cancellation)) {
+      poll_(std::move(poll)) {
   collect_errors();
 }
 
@@ -82,8 +82,18 @@ void Backend::collect_errors() {
   context_.setDiagnosticHandlerCallBack(collect, &errors_);
 }
 
-void Backend::throw_if_failed() const {
-  cancellation_.check();
+/// No exception may pass through LLVM, so one is kept while the remaining passes are skipped.
+bool Backend::may_go_on() {
+  try {
+    if (!interruption_) poll_();
+  } catch (...) {
+    interruption_ = std::current_exception();
+  }
+  return !interruption_;
+}
+
+void Backend::throw_if_failed() {
+  if (!may_go_on()) std::rethrow_exception(interruption_);
   if (!errors_.empty()) throw internal_error("LLVM failed: {}", errors_);
 }
 
@@ -111,8 +121,7 @@ void Backend::optimize(llvm::Module& module) {
   tuning.SLPVectorization = for_cpu;
 
   llvm::PassInstrumentationCallbacks callbacks;
-  callbacks.registerShouldRunOptionalPassCallback(
-      [this](llvm::StringRef, const llvm::Any&) { return !cancellation_.requested(); });
+  callbacks.registerShouldRunOptionalPassCallback([this](llvm::StringRef, const llvm::Any&) { return may_go_on(); });
 
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;

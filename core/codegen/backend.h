@@ -2,6 +2,8 @@
 
 #include <llvm/IR/Module.h>
 
+#include <exception>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -18,10 +20,13 @@ namespace stepwell::codegen {
 /// Each compilation has its own, so that several can run at once.
 class Backend {
  public:
+  /// Called between passes; it stops the compilation by throwing.
+  using Poll = std::function<void()>;
+
   /// NVPTX, at the oldest PTX version that has this architecture.
-  Backend(const Architecture& architecture, Cancellation cancellation);
+  Backend(const Architecture& architecture, Poll poll);
   /// This machine's CPU, with all its vector instructions.
-  explicit Backend(Cancellation cancellation);
+  explicit Backend(Poll poll);
   ~Backend();
 
   [[nodiscard]] llvm::LLVMContext& context() { return context_; }
@@ -35,11 +40,13 @@ class Backend {
 
  private:
   void collect_errors();
-  void throw_if_failed() const;
+  bool may_go_on();
+  void throw_if_failed();
 
   llvm::LLVMContext context_;
   std::unique_ptr<llvm::TargetMachine> machine_;
-  Cancellation cancellation_;
+  Poll poll_;
+  std::exception_ptr interruption_;
   std::string errors_;
 };
 

@@ -223,9 +223,9 @@ std::optional<Error> why_not_native(const Program& program) {
 }
 
 NativeProgram::NativeProgram(const Program& program, const Bindings& params, Accesses accesses,
-                             const Cancellation& cancellation) {
+                             FunctionRef<void()> poll) {
   if (const std::optional<Error> reason = why_not_native(program)) throw Error(*reason);
-  codegen::Backend backend(cancellation);
+  codegen::Backend backend(poll);
   backend.context().setDiscardValueNames(true);
   const std::unique_ptr<llvm::Module> module = backend.new_module("program");
   llvm::Function* body = codegen::declare_body(program, *module);

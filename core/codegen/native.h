@@ -10,6 +10,7 @@
 
 #include "core/ir/evaluate.h"
 #include "core/support/error.h"
+#include "core/support/function_ref.h"
 
 namespace stepwell {
 
@@ -31,9 +32,9 @@ enum class Accesses { Trusted, Checked };
 
 class NativeProgram {
  public:
-  /// Compiles at O3 for these values of the parameters. Throws why_not_native.
-  NativeProgram(const Program& program, const Bindings& params, Accesses accesses,
-                const Cancellation& cancellation = {});
+  /// Compiles at O3 for these values of the parameters. Throws why_not_native, or what `poll` throws
+  /// between two of LLVM's passes.
+  NativeProgram(const Program& program, const Bindings& params, Accesses accesses, FunctionRef<void()> poll);
   ~NativeProgram();
 
   /// `arguments` has the address of each of Program::arguments. Nothing can stop it, so call it in a child process.

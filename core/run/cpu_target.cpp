@@ -160,7 +160,7 @@ Execution execute_on_cpu(const Trace& trace, const Snapshot& asked, const Inputs
   const Meter meter(options);
   const Bindings params = param_bindings(snapshot.program, inputs);
   Arguments arguments(snapshot.program, params, inputs, options.budget.memory_bytes);
-  const NativeProgram program(snapshot.program, params, accesses, options.cancellation);
+  const NativeProgram program(snapshot.program, params, accesses, [&] { meter.poll(); });
 
   // Set once the code has run to its end. An exit status is lost if this process was started with SIGCHLD ignored.
   const SharedMemory timer(sizeof(std::optional<double>), "a timer");

@@ -69,7 +69,7 @@ void add_twin_entry(llvm::Function& kernel) {
 }
 
 std::string twin_object(const Trace& trace) {
-  codegen::Backend gpu(*trace.architecture, {});
+  codegen::Backend gpu(*trace.architecture, [] {});
   const codegen::KernelModule kernels = codegen::build_kernel_module(trace.result().program, trace.source.path, gpu);
   llvm::Module& module = *kernels.module;
   gpu.optimize(module);
@@ -83,7 +83,7 @@ std::string twin_object(const Trace& trace) {
   }
   for (const KernelEntry& entry : kernels.entries) add_twin_entry(*module.getFunction(entry.symbol));
 
-  codegen::Backend cpu({});
+  codegen::Backend cpu([] {});
   const std::unique_ptr<llvm::Module> model = cpu.new_module("model");
   module.setTargetTriple(model->getTargetTriple());
   module.setDataLayout(model->getDataLayout());
