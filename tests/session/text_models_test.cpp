@@ -25,7 +25,7 @@ TEST(Syntax, ColoursEachLanguage) {
   EXPECT_EQ(styles_of(Language::Pipe, "f.gpu_tile(x, 8); // é"), "..gggggggg....n...ccccc");
   EXPECT_EQ(styles_of(Language::Pipe, "a */ u8(\"\\\"", true), "cccc.tt.sss");
   EXPECT_EQ(styles_of(Language::Loop, "for x in 0..1.5f on block.x"), "kkk...kk.n..nnnn.gg.ggggg.g");
-  EXPECT_EQ(styles_of(Language::Loop, "in[x] = min(a"), "........fff..");
+  EXPECT_EQ(styles_of(Language::Loop, "in[x] = in(a"), "........ff..");
   EXPECT_EQ(styles_of(Language::Llvm, "%1 = add i32 %a, 2 ; b"), ".....kkk.ttt.....n.ccc");
   EXPECT_EQ(styles_of(Language::Ptx, "bar.sync 0; mov.b32 %r1"), "gggggggg.n..kkkkkkk....");
 }

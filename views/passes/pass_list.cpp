@@ -11,7 +11,7 @@ namespace {
 
 using State = PassRow::State;
 
-constexpr int row_height = 20;
+constexpr int row_height = 19;
 constexpr int name_left = 28;
 constexpr int time_width = 34;
 constexpr int verdict_width = 20;
@@ -26,7 +26,9 @@ QString tip_of(const PassRow& row) {
   if (row.state == State::Failed) lines << "Stops with an error: see Problems";
   if (row.state == State::NotReached) lines << "Not reached, because an earlier pass failed";
   if (row.verdict) lines << "Check: " + to_qt(to_string(*row.verdict));
-  if (row.pass && row.pass->skippable()) lines << "Clear the box to skip it";
+  if (row.pass)
+    lines << (row.pass->skippable() ? "Clear the box to skip it"
+                                    : "It cannot be skipped: " + to_qt(row.pass->required_because));
   return lines.join('\n');
 }
 
@@ -57,7 +59,7 @@ class PassDelegate : public QStyledItemDelegate {
       paint_state(*painter, QRect(option.rect.left() + 9, option.rect.center().y() - 5, 12, 12), row);
       paint_name(*painter, lines_area.adjusted(name_left, 0, -paint_figures(*painter, lines_area, time_area, row), 0),
                  row);
-      paint_verdict(*painter, QRect(option.rect.right() - verdict_width + 1, option.rect.top() + 3, 14, 14), row);
+      paint_verdict(*painter, QRect(option.rect.right() - verdict_width + 1, option.rect.top() + 2, 14, 14), row);
     }
     painter->restore();
   }

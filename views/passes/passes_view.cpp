@@ -16,9 +16,7 @@ namespace {
 QString description_of(const Pass* pass) {
   if (pass == nullptr)
     return "The program as it was read, before any pass. Each pass below takes it one step closer to the GPU.";
-  const QString description = to_qt(pass->description);
-  return pass->skippable() ? description
-                           : description + "\n\nIt cannot be skipped: " + to_qt(pass->required_because) + ".";
+  return to_qt(pass->description);
 }
 
 }  // namespace
@@ -36,7 +34,7 @@ PassesView::PassesView(Session& session, Theme& theme, QWidget* parent)
   parts->setHandleWidth(1);
   parts->addWidget(list_);
   parts->addWidget(build_details());
-  parts->setSizes({7200, 2800});
+  parts->setSizes({7350, 2650});
   stack_in(content(), {make_bar({make_label("Passes", "title"), filter_, hide_unchanged_}), parts}, 1);
   setFocusProxy(list_);
 
@@ -59,6 +57,7 @@ QWidget* PassesView::build_details() {
   column->addWidget(description_);
   column->addStretch();
   auto* scroller = new QScrollArea;
+  scroller->setObjectName("details");
   scroller->setWidgetResizable(true);
   scroller->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   scroller->setWidget(details);

@@ -69,6 +69,7 @@ Style style_of_word(Language language, std::string_view word, std::string_view b
     if (after.starts_with('[') || after.starts_with(':') || after.starts_with(',') || after.starts_with(".dev")) {
       return parse_type(word) ? Style::Type : Style::Plain;
     }
+    if (word == "in" && after.starts_with('(')) return Style::Function;
     if (member) return before.ends_with("block.") || before.ends_with("thread.") ? Style::Gpu : Style::Plain;
   }
   if (listed(vocabulary.gpu_words, word)) return Style::Gpu;

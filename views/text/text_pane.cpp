@@ -115,8 +115,10 @@ bool TextPane::in_sight(int row) const {
 }
 
 void TextPane::scroll_to(int row) {
-  const int context = std::min(4, verticalScrollBar()->pageStep() / 3);
-  if (row < std::ssize(page_.rows)) verticalScrollBar()->setValue(tops_[row] - context);
+  const int context = std::min(3, verticalScrollBar()->pageStep() / 5);
+  if (row >= std::ssize(page_.rows)) return;
+  // From the start of a row, not from the middle of a wrapped one.
+  verticalScrollBar()->setValue(*std::ranges::lower_bound(tops_, tops_[row] - context));
 }
 
 bool TextPane::reveal(const Selection& selection) {
@@ -240,18 +242,15 @@ void TextPane::paint_fold(QPainter& painter, const QRect& area, const PageRow& r
 void TextPane::paint_background(QPainter& painter, const QRect& area, const PageLine& line) const {
   const Colours& colours = theme_.colours();
   if (line.mark == Mark::Absent) return painter.fillRect(area, mix(colours.base, colours.panel, 0.6));
-  const bool pinned = line.relates_to(session_.selection());
-  if (line.mark != Mark::Same) {
-    // On a pinned line the change keeps the gutter, so that the two colours do not mix.
-    const QRect tinted(area.topLeft(), QSize(pinned ? gutter_ - 3 : area.width(), area.height()));
-    painter.fillRect(tinted, line.mark == Mark::Added ? colours.added_line : colours.removed_line);
-  }
-  const QRect text_area = area.adjusted(gutter_ - 3, 0, 0, 0);
-  if (pinned) {
-    painter.fillRect(text_area, colours.pinned);
-    painter.fillRect(QRect(text_area.topLeft() - QPoint(1, 0), QSize(2, area.height())), colours.pinned_edge);
+  if (line.mark != Mark::Same)
+    painter.fillRect(area, line.mark == Mark::Added ? colours.added_line : colours.removed_line);
+  if (line.relates_to(session_.selection())) {
+    // A changed line is lit only in the gutter, so that its own colour can still be told.
+    const QRect lit(area.topLeft(), QSize(line.mark == Mark::Same ? area.width() : gutter_ - 4, area.height()));
+    painter.fillRect(lit, mix(colours.base, colours.pinned, colours.pinned.alphaF()));
+    painter.fillRect(QRect(area.left() + gutter_ - 5, area.top(), 2, area.height()), colours.pinned_edge);
   } else if (line.relates_to(session_.hovered())) {
-    painter.fillRect(text_area, colours.hovered);
+    painter.fillRect(area, colours.hovered);
   }
 }
 
