@@ -4,24 +4,16 @@
 #include <cstdio>
 
 #include "app/ide/main_window.h"
+#include "app/ide/offscreen.h"
 #include "views/session/runs.h"
 
 namespace stepwell {
 namespace {
 
-/// Drops what Qt says about having no desktop, which is no news to someone who asked for a screenshot.
-void report_unless_expected(QtMsgType /*type*/, const QMessageLogContext& /*context*/, const QString& message) {
-  if (message.startsWith("This plugin does not support") || message.startsWith("QStandardPaths")) return;
-  std::fprintf(stderr, "%s\n", qUtf8Printable(message));
-}
-
 /// A screenshot needs no display. The window does, and Qt would abort without one.
 void choose_platform(const Arguments& arguments) {
-  if (!arguments.screenshot.isEmpty()) qInstallMessageHandler(report_unless_expected);
-  if (!qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) return;
-  if (!arguments.screenshot.isEmpty()) {
-    qputenv("QT_QPA_PLATFORM", "offscreen");
-  } else if (qEnvironmentVariableIsEmpty("DISPLAY") && qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY")) {
+  if (!arguments.screenshot.isEmpty()) return use_offscreen_platform();
+  if (std::ranges::all_of(std::array{"QT_QPA_PLATFORM", "DISPLAY", "WAYLAND_DISPLAY"}, qEnvironmentVariableIsEmpty)) {
     throw Error(ErrorKind::Missing, {}, "there is no display to open the window on")
         .help("--screenshot OUT.png needs none, and 'stepwell report FILE' prints what the window shows");
   }

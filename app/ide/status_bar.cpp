@@ -91,10 +91,11 @@ void StatusBar::show_compilation() {
   if (trace == nullptr) return say({}, {});
   double milliseconds = 0;
   for (const Snapshot& snapshot : trace->snapshots) milliseconds += snapshot.milliseconds;
-  say(theme_.icon("check", &Colours::success),
-      to_qt(fmt::format("Lowered to {} for {} in {:.1f} ms",
-                        count_of(std::ssize(trace->result().program.kernels), "kernel"), trace->architecture->name,
-                        milliseconds)));
+  const int64_t kernels = std::ssize(trace->result().program.kernels);
+  const std::string result = kernels == 0
+                                 ? "host code alone"
+                                 : fmt::format("{} for {}", count_of(kernels, "kernel"), trace->architecture->name);
+  say(theme_.icon("check", &Colours::success), to_qt(fmt::format("Lowered to {} in {:.1f} ms", result, milliseconds)));
 }
 
 void StatusBar::show_run() {

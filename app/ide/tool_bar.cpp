@@ -132,12 +132,7 @@ void ToolBar::show_cursor() {
                                       : QString("after pass %1 of %2").arg(index).arg(trace->route.size()));
   QStringList kernels;
   for (const std::string& name : session_.kernel_names()) kernels << "kernel " + to_qt(name);
-  if (kernel_->property("kernels") != kernels) {
-    kernel_->setProperty("kernels", kernels);
-    kernel_->clear();
-    kernel_->addItems(kernels);
-  }
-  kernel_->setCurrentText("kernel " + to_qt(session_.kernel_name()));
+  set_choices(*kernel_, kernels, static_cast<int>(kernels.indexOf("kernel " + to_qt(session_.kernel_name()))));
   kernel_slot_->setVisible(kernels.size() > 1);
 }
 

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <QTest>
 #include <QApplication>
+#include <QTest>
 
 #include "app/ide/main_window.h"
+#include "app/ide/offscreen.h"
 #include "views/editor/editor_view.h"
 
 namespace stepwell {
@@ -44,17 +45,16 @@ class Driver {
 };
 
 /// An application that needs no display.
-class OffscreenApplication {
- public:
-  OffscreenApplication() { theme.apply_to_application(); }
+struct OffscreenApplication {
+  OffscreenApplication() {
+    use_offscreen_platform();
+    application.emplace(argument_count, nullptr);
+    theme.apply_to_application();
+  }
 
- private:
-  bool platform_chosen_ = qputenv("QT_QPA_PLATFORM", "offscreen");
-  int argument_count_ = 0;
-  QApplication application_{argument_count_, nullptr};
-
- public:
+  int argument_count = 0;
   Theme theme;
+  std::optional<QApplication> application;
 };
 
 }  // namespace stepwell

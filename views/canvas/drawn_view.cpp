@@ -216,15 +216,4 @@ void DrawnView::report(const QString& title, const Error& error) {
   box->open();
 }
 
-void set_choices(QComboBox& box, const QStringList& items, int current) {
-  const QSignalBlocker quiet(box);
-  bool same = box.count() == items.size();
-  for (int index = 0; same && index < box.count(); ++index) same = box.itemText(index) == items[index];
-  if (!same) {
-    box.clear();
-    box.addItems(items);
-  }
-  box.setCurrentIndex(current);
-}
-
 }  // namespace stepwell

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "views/canvas/canvas.h"
+#include "views/common/controls.h"
 #include "views/common/view.h"
 #include "views/session/runs.h"
 
@@ -67,8 +68,5 @@ class DrawnView : public View {
   QPushButton* notice_button_;
   Notice notice_;
 };
-
-/// Leaves the box alone if it has these items already, so that an open list stays open. Sends no signals.
-void set_choices(QComboBox& box, const QStringList& items, int current);
 
 }  // namespace stepwell

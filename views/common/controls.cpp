@@ -2,6 +2,7 @@
 
 #include <QAbstractScrollArea>
 #include <QBoxLayout>
+#include <QComboBox>
 #include <QPainter>
 #include <QScrollBar>
 #include <QToolButton>
@@ -55,6 +56,17 @@ QFrame* make_bar(std::initializer_list<QWidget*> items, const char* role) {
     }
   }
   return bar;
+}
+
+void set_choices(QComboBox& box, const QStringList& items, int current) {
+  const QSignalBlocker quiet(box);
+  bool same = box.count() == items.size();
+  for (int index = 0; same && index < box.count(); ++index) same = box.itemText(index) == items[index];
+  if (!same) {
+    box.clear();
+    box.addItems(items);
+  }
+  box.setCurrentIndex(current);
 }
 
 void scroll_only_vertically(QAbstractScrollArea& area) {

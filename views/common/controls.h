@@ -7,6 +7,7 @@
 #include <initializer_list>
 
 class QAbstractScrollArea;
+class QComboBox;
 class QToolButton;
 
 namespace stepwell {
@@ -26,6 +27,8 @@ QLabel* make_label(const QString& text, const char* role);
 QToolButton* make_tool_button(const QIcon& icon, const QString& tip);
 /// A null item is a space that stretches.
 QFrame* make_bar(std::initializer_list<QWidget*> items, const char* role = "bar");
+/// Leaves the box alone if it has these items already, so that an open list stays open. Sends no signals.
+void set_choices(QComboBox& box, const QStringList& items, int current);
 /// For content that wraps: a scroll bar that came and went would change the wrapping that decides whether it is needed.
 /// So its room is always kept, and it is invisible while there is nothing to scroll.
 void scroll_only_vertically(QAbstractScrollArea& area);

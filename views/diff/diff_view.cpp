@@ -104,9 +104,7 @@ void DiffView::list_passes() {
   const std::vector<Snapshot>& snapshots = session().trace()->snapshots;
   QStringList names = {"the previous pass"};
   for (const Snapshot& snapshot : snapshots) names.append(to_qt(snapshot.name));
-  base_chooser_->clear();
-  base_chooser_->addItems(names);
-  base_chooser_->setCurrentIndex(std::max<int>(0, names.indexOf(to_qt(base_))));
+  set_choices(*base_chooser_, names, std::max<int>(0, names.indexOf(to_qt(base_))));
 }
 
 void DiffView::adopt(std::shared_ptr<DiffModel> model) {

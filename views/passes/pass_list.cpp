@@ -167,25 +167,32 @@ PassList::PassList(Session& session, Theme& theme) : session_(session) {
       this, &QListWidget::currentTextChanged, this,
       [this](const QString& name) {
         if (!name.isEmpty()) session_.go_to_pass(name.toStdString());
+        viewport()->update();
       },
       Qt::QueuedConnection);
+  connect(&session, &Session::options_changed, viewport(), qOverload<>(&QWidget::update));
   connect(&session, &Session::selected, viewport(), qOverload<>(&QWidget::update));
 }
 
 void PassList::set_rows(std::vector<PassRow> rows) {
   const QSignalBlocker quiet(this);
+  // A step then repaints only two rows.
+  if (rows != rows_) replace_items(std::move(rows));
+  const auto current = std::ranges::find_if(
+      rows_, [this](const PassRow& row) { return row.has_snapshot() && row.name == session_.snapshot()->name; });
+  setCurrentRow(current == rows_.end() ? -1 : static_cast<int>(current - rows_.begin()));
+}
+
+void PassList::replace_items(std::vector<PassRow> rows) {
   while (count() > std::ssize(rows)) delete takeItem(count() - 1);
   rows_ = std::move(rows);
   while (count() < std::ssize(rows_)) addItem(QString());
-  int current = -1;
   for (int index = 0; index < count(); ++index) {
     const PassRow& row = rows_[index];
     item(index)->setText(to_qt(row.name));
     item(index)->setToolTip(tip_of(row));
     item(index)->setFlags(row.has_snapshot() ? Qt::ItemIsEnabled | Qt::ItemIsSelectable : Qt::NoItemFlags);
-    if (row.has_snapshot() && row.name == session_.snapshot()->name) current = index;
   }
-  setCurrentRow(current);
   viewport()->update();
 }
 

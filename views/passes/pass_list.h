@@ -20,6 +20,7 @@ class PassList : public QListWidget {
   void keyPressEvent(QKeyEvent* event) override;
 
  private:
+  void replace_items(std::vector<PassRow> rows);
   bool toggle_skip(int row);
 
   Session& session_;

@@ -26,6 +26,8 @@ struct PassRow {
   /// Whether the cursor can stand on it.
   [[nodiscard]] bool has_snapshot() const { return state >= State::Changed && state <= State::Skipped; }
 
+  bool operator==(const PassRow&) const = default;
+
   State state = State::Heading;
   /// Of the pass or, for a heading, the phase.
   std::string name;
