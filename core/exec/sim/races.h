@@ -53,7 +53,7 @@ struct Strand {
 /// It is good for the lanes of one load or store.
 struct Shortcut {
   /// True if the access is dealt with. Otherwise nothing has changed, and the RaceDetector must look at it.
-  [[nodiscard, gnu::always_inline]] bool settles(bool is_store, size_t cell, uint32_t strand) const {
+  [[nodiscard]] bool settles(bool is_store, size_t cell, uint32_t strand) const {
     RecordPair& writers = shadow.writers[cell];
     if (!is_before(writers[0], strand) || !is_before(writers[1], strand)) return false;
     if (!is_store) return settles_read(shadow.readers[cell], strand);
@@ -65,7 +65,7 @@ struct Shortcut {
     return true;
   }
 
-  [[nodiscard, gnu::always_inline]] bool settles_read(RecordPair& readers, uint32_t strand) const {
+  [[nodiscard]] bool settles_read(RecordPair& readers, uint32_t strand) const {
     for (AccessRecord& reader : readers) {
       if (!is_before(reader, strand)) continue;
       reader = {now, strand, site};
