@@ -46,6 +46,7 @@ class Emitter {
   virtual void emit_check(const Buffer& /*buffer*/, llvm::Value* /*index*/, const Dimension& /*valid*/) {}
   /// Emits the statements of one scope.
   virtual void emit_block(const Block& block);
+  void emit_stmt(const Stmt& stmt);
 
   /// With no contraction to FMA.
   llvm::Value* emit_exact(const Expr& expr) { return emit(expr, Use::Exact); }
@@ -78,7 +79,6 @@ class Emitter {
   llvm::Value* emit_address(const Buffer& buffer, const std::vector<Expr>& indices);
   Dimension flattened(const std::vector<Dimension>& shape);
 
-  void emit_stmt(const Stmt& stmt);
   void emit_let(const Let& let);
   void emit_store(const Store& store);
   void emit_if(const If& branch);

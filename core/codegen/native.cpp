@@ -1,5 +1,8 @@
 #include "core/codegen/native.h"
 
+#include <llvm/Transforms/Utils/CodeExtractor.h>
+
+#include <algorithm>
 #include <cstddef>
 
 #include "core/codegen/backend.h"
@@ -19,6 +22,9 @@ constexpr const char* entry_name = "stepwell_program";
 /// The code runs on the stack of whichever thread started the run, and the rest goes to the heap.
 constexpr int64_t most_frame_bytes = int64_t{128} * 1024;
 constexpr int64_t most_bytes_of_a_frame_array = int64_t{16} * 1024;
+
+/// LLVM's loop passes take time quadratic in a function's loops, so past this each nest gets a function of its own.
+constexpr int most_loop_nests_in_a_row = 12;
 
 /// `void body(NativeRuntime*, one noalias pointer for each argument)`.
 llvm::Function* declare_body(const Program& program, llvm::Module& module) {
@@ -49,6 +55,33 @@ void emit_entry(llvm::Function& body) {
   builder.CreateRetVoid();
 }
 
+/// The basic blocks from `first` up to, but without, `end`.
+struct Region {
+  llvm::BasicBlock* first = nullptr;
+  llvm::BasicBlock* end = nullptr;
+};
+
+/// Moves each region to a function of its own. Inner regions must come before those around them.
+void outline(llvm::Function& function, const std::vector<Region>& regions) {
+  const llvm::CodeExtractorAnalysisCache cache(function);
+  for (const Region& region : regions) {
+    std::vector<llvm::BasicBlock*> blocks;
+    for (llvm::BasicBlock* block = region.first; block != region.end; block = block->getNextNode())
+      blocks.push_back(block);
+    llvm::Function* part = llvm::CodeExtractor(blocks).extractCodeRegion(cache);
+    if (part == nullptr) throw internal_error("LLVM cannot outline a loop nest");
+    part->addFnAttr(llvm::Attribute::NoInline);
+    // Each pointer that crosses a statement's border is the base of another buffer.
+    for (llvm::Argument& parameter : part->args()) {
+      if (parameter.getType()->isPointerTy()) parameter.addAttr(llvm::Attribute::NoAlias);
+    }
+  }
+}
+
+bool has_loop(const Stmt& stmt) {
+  return any_stmt({stmt}, [](const Stmt& inner) { return inner.as<For>() != nullptr; });
+}
+
 class HostEmitter final : public Emitter {
  public:
   HostEmitter(llvm::Function& function, const ExactFloats& exact, std::vector<Stmt>& sites)
@@ -64,6 +97,7 @@ class HostEmitter final : public Emitter {
     }
     emit_block(program.body);
     builder_.CreateRetVoid();
+    outline(function_, outlined_);
   }
 
  private:
@@ -75,11 +109,27 @@ class HostEmitter final : public Emitter {
 
   void emit_block(const Block& block) override {
     const size_t outside = heap_.size();
-    Emitter::emit_block(block);
+    const bool is_long = std::ranges::count_if(block, has_loop) > most_loop_nests_in_a_row;
+    for (const Stmt& stmt : block) {
+      if (is_long && has_loop(stmt)) {
+        llvm::BasicBlock* first = start_block();
+        emit_stmt(stmt);
+        outlined_.push_back({first, start_block()});
+      } else {
+        emit_stmt(stmt);
+      }
+    }
     for (; heap_.size() > outside; heap_.pop_back()) {
       const HeapArray& array = heap_.back();
       call_runtime(offsetof(NativeRuntime, release), builder_.getVoidTy(), {array.site, array.elements, array.memory});
     }
+  }
+
+  llvm::BasicBlock* start_block() {
+    llvm::BasicBlock* block = new_block("");
+    builder_.CreateBr(block);
+    continue_in(block);
+    return block;
   }
 
   Value* emit_position(const Expr& /*expr*/) override { throw internal_error("a GPU index outside a kernel"); }
@@ -181,6 +231,7 @@ class HostEmitter final : public Emitter {
   std::vector<Stmt>& sites_;
   /// Those in scope, innermost last.
   std::vector<HeapArray> heap_;
+  std::vector<Region> outlined_;
   int64_t frame_bytes_ = 0;
   /// Of the statement being emitted.
   Origin origin_;

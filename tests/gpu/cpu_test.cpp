@@ -67,6 +67,21 @@ TEST(Cpu, RunsGpuLoopsAndEveryKindOfBuffer) {
   expect_simulators_outputs(trace, execution);
 }
 
+TEST(Cpu, RunsLongRowsOfLoopsThatGetFunctionsOfTheirOwn) {
+  const auto repeated = [](const std::string& text) {
+    std::string row;
+    for (int i = 0; i < 13; ++i) row += text;
+    return row;
+  };
+  const std::string inner = repeated("for x in 0..k + 2 { near[x] = (near[x + 1] + far[x] + k)%1000 }\n");
+  const Trace trace =
+      trace_of("\ninput in: i32[9]\noutput out: i32[9]\nalloc far: i32[9000]\nfor x in 0..9 { far[x] = in[x] }\n" +
+               repeated("for x in 0..9 { out[x] = far[8 - x] + 1 }\n") +
+               "for k in 0..5 {\nalloc near: i32[9]\nfor x in 0..9 { near[x] = out[x] }\n" + inner +
+               "require k < 9, \"k is {}\", k\nout[k] = near[0]\n}");
+  expect_simulators_outputs(trace, run(trace, on_cpu));
+}
+
 TEST(Cpu, RoundsTwiceBeforeACastAsTheSimulatorDoes) {
   // 0.1f × 10 rounds to 1, but is 1.5e-8 more.
   const Trace trace = trace_of(R"(
