@@ -7,6 +7,7 @@
 
 #include "core/exec/compare.h"
 #include "core/exec/simulator.h"
+#include "core/ir/traverse.h"
 #include "views/extents/buffer_shapes.h"
 #include "views/session/qt_text.h"
 
@@ -36,6 +37,17 @@ Extents declared_extents(const Argument& argument, const Bindings& params) {
 std::string file_of(const Argument& argument, const InputRequest& request) {
   const auto chosen = request.files.find(argument.buffer.name());
   return chosen == request.files.end() ? argument.file : chosen->second;
+}
+
+/// The device's buffers that only repeat an input or an output.
+std::set<std::string> copies_of_arguments(const Program& program) {
+  std::set<std::string> names;
+  for_each_stmt(program.body, [&](const Stmt& stmt) {
+    const auto* copy = stmt.as<Copy>();
+    if (copy && program.find_argument(copy->from)) names.insert(copy->to.name());
+    if (copy && program.find_argument(copy->to)) names.insert(copy->from.name());
+  });
+  return names;
 }
 
 /// Gives a flat intermediate its dimensions back, if one buffer of the source has its name, type and size.
@@ -130,7 +142,9 @@ std::vector<DataItem> result_items(const std::shared_ptr<const RunRecord>& run) 
     items.push_back(item_of(Role::Output, output.name, run, output.array, source));
   }
   const std::unordered_map<Buffer, ElementBox> shapes = buffer_shapes(*run->trace);
+  const std::set<std::string> repeats = copies_of_arguments(run->trace->snapshots.back().program);
   for (const NamedArray& buffer : run->execution.result.intermediates) {
+    if (repeats.contains(buffer.name)) continue;
     DataItem& item = items.emplace_back(item_of(Role::Intermediate, buffer.name, run, buffer.array, source));
     item.begins = buffer.begins;
     if (item.extents.size() == 1) restore_shape(item, shapes);

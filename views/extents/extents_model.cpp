@@ -18,6 +18,12 @@ Size3 sizes_of(const Index3& extents) {
   return {extents[0], extents[1], extents[2]};
 }
 
+/// There must be at least two.
+bool evenly_spaced(const std::set<int64_t>& offsets) {
+  const int64_t step = *++offsets.begin() - *offsets.begin();
+  return std::ranges::adjacent_find(offsets, [&](int64_t a, int64_t b) { return b - a != step; }) == offsets.end();
+}
+
 bool contains(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::find(names, name) != names.end();
 }
@@ -158,14 +164,18 @@ std::string ExtentsModel::describe(const Touched& elements, bool complete) const
   int64_t box_size = 1;
   for (const auto& [begin, end] : box) box_size *= end - begin;
   const int64_t count = std::ssize(elements.offsets);
+  const auto single = [&](int64_t offset) { return element(bounds({elements.buffer, false, {offset}})); };
   std::string text = element(box);
   if (count != box_size && !complete) {
     text = "elements that reach across " + text;
   } else if (count != box_size && count <= 5) {
     std::vector<std::string> each;
     each.reserve(count);
-    for (const int64_t offset : elements.offsets) each.push_back(element(bounds({elements.buffer, false, {offset}})));
+    for (const int64_t offset : elements.offsets) each.push_back(single(offset));
     text = join(each, ", ");
+  } else if (count != box_size && evenly_spaced(elements.offsets)) {
+    text = fmt::format("{}, {}, … {} ({} elements)", single(*elements.offsets.begin()),
+                       single(*++elements.offsets.begin()), single(*elements.offsets.rbegin()), grouped(count));
   } else if (count != box_size) {
     text = fmt::format("{} within {}", grouped_count(count, "element"), text);
   }

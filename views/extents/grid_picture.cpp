@@ -115,7 +115,7 @@ void draw_grid(Frame& frame, QRectF area, const ExtentsModel& model, Viewport& v
   if (frame.pointer && shown.contains(*frame.pointer)) frame.outline(box_of(block_at(*frame.pointer)), colours.text);
   QColor tint = colours.accent;
   tint.setAlpha(110);
-  frame.fill(box_of(chosen), tint);
+  if (!model.partial(chosen)) frame.fill(box_of(chosen), tint);
   frame.outline(box_of(chosen).adjusted(-1, -1, 1, 1), colours.text, 2);
   frame.hotspot({shown, [&model, block_at](QPointF point) { return model.describe_block(block_at(point)); }, nullptr,
                  [choose, block_at](QPointF point) { choose(block_at(point)); }});

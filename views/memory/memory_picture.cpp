@@ -34,7 +34,9 @@ class MemoryPicture {
     const QRectF names = take_top(area, line);
     take_top(area, 8);
     const bool roomy = area.width() / timeline_.stage_count() >= roomy_stage;
-    const QRectF reasons = take_bottom(area, roomy && !timeline_.barriers.empty() ? line : 4);
+    const QRectF reasons = take_bottom(area, !roomy || timeline_.barriers.empty() ? 4
+                                             : area.height() > 260                ? 48
+                                                                                  : line);
     const double lane_height = std::min(0.4 * area.height(), 20.0 * timeline_.register_rows);
     const QRectF lane = take_bottom(area, lane_height);
     if (lane_height > 0) take_bottom(area, 8);
@@ -128,7 +130,10 @@ class MemoryPicture {
     if (timeline_.shared.empty() || !timeline_.to_scale || timeline_.top == 0) return;
     const Frame::Clip clip(frame_, QRectF(0, plot_.top() - 7, plot_.right(), plot_.height() + 14));
     const auto label = [&](int64_t bytes, const QColor& colour) {
-      frame_.text({0, y_of(bytes) - line / 2, gutter_width - 7, line}, format_bytes(bytes),
+      // One unit for the whole axis.
+      const bool in_kibibytes = timeline_.top >= 16384 && bytes % 1024 == 0;
+      frame_.text({0, y_of(bytes) - line / 2, gutter_width - 7, line},
+                  in_kibibytes ? grouped(bytes / 1024) + " KiB" : format_bytes(bytes),
                   {colour, Face::Small, Qt::AlignRight});
       frame_.horizontal(plot_.left() - 3, plot_.right(), y_of(bytes), colours_.grid);
     };
@@ -221,10 +226,10 @@ class MemoryPicture {
   void draw_shared() {
     const Frame::Clip clip(frame_, plot_);
     if (timeline_.shared.empty()) {
-      frame_.paragraph(plot_.adjusted(12, 0, -12, 0),
-                       "This kernel uses no shared memory.\nA function that is computed at a block loop, with "
-                       "compute_at, is kept here.",
-                       {colours_.muted, Face::Plain, Qt::AlignCenter});
+      frame_.paragraph(
+          plot_.adjusted(12, 0, -12, 0),
+          "This kernel uses no shared memory.\nTo keep a function there, compute it at a block loop with compute_at.",
+          {colours_.muted, Face::Plain, Qt::AlignCenter});
     }
     for (const TimelineBuffer& buffer : timeline_.shared) {
       const double top = y_of(buffer.bottom + buffer.height);
@@ -305,6 +310,19 @@ class MemoryPicture {
     if (!words.empty()) frame_.text({x + 4, room.top(), width, room.height()}, words, {colours_.text});
   }
 
+  /// Where the whole reason does not fit, its first clause says the most.
+  void draw_reason(const QRectF& area, const std::string& reason) {
+    const TextStyle style = {colours_.muted, Face::Small, Qt::AlignHCenter};
+    const bool fits = frame_.width_of(reason) <= area.width();
+    const double lines = std::floor(area.height() / 14);
+    if (!fits && lines > 1 && frame_.width_of(reason) < 0.75 * lines * area.width() && frame_.clip().contains(area)) {
+      frame_.paragraph(area, reason, style);
+      return;
+    }
+    frame_.text({area.topLeft(), QSizeF(area.width(), line - 2)},
+                fits ? reason : reason.substr(0, reason.find_first_of(",;:")), style);
+  }
+
   void draw_barriers(double top, double bottom, const QRectF& reasons) {
     const std::vector<BarrierFacts>& barriers = timeline_.barriers;
     for (size_t index = 0; index < barriers.size(); ++index) {
@@ -324,7 +342,7 @@ class MemoryPicture {
       if (reasons.height() < line || later > 0) continue;
       const double half = stages_.size * (barriers.size() == 1 ? 1 : 0.5) - 6;
       const QRectF caption(x - half, reasons.top() + 2, 2 * half, reasons.height() - 2);
-      frame_.text(caption, barrier.reason, {colours_.muted, Face::Small, Qt::AlignHCenter});
+      draw_reason(caption, barrier.reason);
       frame_.hotspot({caption, describe, barrier.origin});
     }
   }

@@ -68,7 +68,9 @@ std::string format_change(double now, double before) {
   if (now == before) return "same";
   if (before <= 0) return "was 0";
   if (now >= 2 * before) return three_digits(now / before) + "×";
-  return (now > before ? "+" : "−") + format_share(std::fabs(now - before), before);
+  const double percent = 100 * std::fabs(now - before) / before;
+  if (percent < 0.05) return "≈ same";
+  return fmt::format("{}{:.{}f}%", now > before ? "+" : "−", percent, percent < 1 || (percent > 99 && now > 0) ? 1 : 0);
 }
 
 std::optional<double> TimingRow::gigabytes_per_second() const {

@@ -218,7 +218,7 @@ class SheetPicture {
       const bool estimate = counter == &Costs::bank_conflicts && row.conflicts_estimated;
       frame_.text(take_left(cell, number_width), (estimate ? "≈ " : "") + grouped(*now),
                   {colours_.text, Face::Strong, Qt::AlignRight});
-      const QRectF change = take_left(cell, sheet_.compared ? 50 : 0);
+      const QRectF change = take_left(cell, sheet_.compared ? 56 : 0);
       if (before) draw_change(change, *now, *before, false);
       cell.adjust(10, 0, -10, 0);
       // A bar means something only beside another.
