@@ -18,11 +18,15 @@ RunOptions options_for(const Job::Context& context, const std::string& verb) {
 }
 
 /// Arrays are most of a run's memory, and only the latest run's are shown.
-std::shared_ptr<const RunRecord> without_arrays(const RunRecord& run) {
+/// They are set aside while the rest is copied, because copying a photograph would stall the window.
+std::shared_ptr<const RunRecord> without_arrays(RunRecord& run) {
+  RunResult& result = run.execution.result;
+  std::vector<NamedArray> outputs = std::exchange(result.outputs, {});
+  std::vector<NamedArray> intermediates = std::exchange(result.intermediates, {});
   auto lean = std::make_shared<RunRecord>(run);
   lean->inputs = std::make_shared<const Inputs>(Inputs{.params = run.inputs->params});
-  lean->execution.result.outputs.clear();
-  lean->execution.result.intermediates.clear();
+  result.outputs = std::move(outputs);
+  result.intermediates = std::move(intermediates);
   return lean;
 }
 
@@ -108,7 +112,8 @@ void Runs::start_check() {
 
 void Runs::record(RunRecord run) {
   run.number = history_.empty() ? 1 : history_.back()->number + 1;
-  if (!history_.empty()) history_.back() = without_arrays(*history_.back());
+  if (!history_.empty()) history_.back() = latest_without_arrays_;
+  latest_without_arrays_ = without_arrays(run);
   if (history_.size() == history_length) history_.erase(history_.begin() + (history_.front()->number == baseline_));
   history_.push_back(std::make_shared<const RunRecord>(std::move(run)));
   Q_EMIT changed();

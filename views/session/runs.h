@@ -90,6 +90,8 @@ class Runs : public QObject {
   Executor executor_;
   std::function<void()> waiting_;
   std::vector<std::shared_ptr<const RunRecord>> history_;
+  /// Takes the latest run's place in the history when another ends.
+  std::shared_ptr<const RunRecord> latest_without_arrays_;
   int baseline_ = 0;
   std::shared_ptr<const CheckRecord> check_;
   std::optional<Error> failure_;
