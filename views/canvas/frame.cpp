@@ -151,15 +151,20 @@ void Frame::flow(QRectF& area, const std::string& words, const TextStyle& style,
 
 void Frame::upright_text(const QRectF& area, const std::string& words, const QColor& colour) {
   const QRectF part = visible_part(area);
-  const double length = width_of(words);
-  const double cap_height = QFontMetricsF(font(Face::Small)).capHeight();
-  if (length > part.height() || cap_height + 1 > part.width()) return;
+  const QFontMetricsF metrics(font(Face::Small));
+  const double cap_height = metrics.capHeight();
+  if (cap_height + 1 > part.width() || (width_of(words) > part.height() && part.height() < 32)) return;
+  // Names in a series differ at their ends.
+  const QString shown = width_of(words) > part.height()
+                            ? metrics.elidedText(to_qt(words), Qt::ElideMiddle, part.height() - 4)
+                            : to_qt(words);
+  const double length = metrics.horizontalAdvance(shown);
   painter_.save();
   painter_.translate(snap(part.center().x() + cap_height / 2), snap(part.center().y() + length / 2));
   painter_.rotate(-90);
   painter_.setFont(font(Face::Small));
   painter_.setPen(colour);
-  painter_.drawText(QPointF(), to_qt(words));
+  painter_.drawText(QPointF(), shown);
   painter_.restore();
 }
 
@@ -167,6 +172,10 @@ void Frame::paragraph(const QRectF& area, const std::string& words, const TextSt
   painter_.setFont(font(style.face));
   painter_.setPen(style.colour);
   painter_.drawText(area, static_cast<int>(style.alignment) | Qt::TextWordWrap, to_qt(words));
+}
+
+double Frame::paragraph_height(double width, const std::string& words) const {
+  return QFontMetricsF(font(Face::Small)).boundingRect({0, 0, width, 0}, Qt::TextWordWrap, to_qt(words)).height();
 }
 
 double Frame::legend(QRectF area, const std::vector<LegendEntry>& entries) {

@@ -85,9 +85,10 @@ class Frame {
   double text(const QRectF& area, const std::string& words, const TextStyle& style);
   /// The same, and moves the area's left edge past it and a gap.
   void flow(QRectF& area, const std::string& words, const TextStyle& style, double gap = 8);
-  /// Reading upwards, centred; nothing if it does not fit.
+  /// Reading upwards, centred; nothing if there is too little room.
   void upright_text(const QRectF& area, const std::string& words, const QColor& colour);
   void paragraph(const QRectF& area, const std::string& words, const TextStyle& style);
+  [[nodiscard]] double paragraph_height(double width, const std::string& words) const;
   [[nodiscard]] double width_of(const std::string& words, Face face = Face::Small) const;
   /// In one line, as many as fit. Returns the width they took.
   double legend(QRectF area, const std::vector<LegendEntry>& entries);

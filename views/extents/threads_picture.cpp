@@ -43,6 +43,9 @@ class ThreadsPicture {
       if (!panels_[stage].threads.intersects(pane_)) continue;
       const Frame::Clip inner(frame_, pane_);
       draw_stage(stage);
+      if (panels_[stage].name.isEmpty() && shape_[1] > 1) {
+        frame_.text(panels_[stage].threads.adjusted(4, 0, -2, 0), model_.facts().stages[stage].name, {colours_.text});
+      }
     }
     draw_pointed_thread();
   }

@@ -35,7 +35,7 @@ class MemoryPicture {
     take_top(area, 8);
     const bool roomy = area.width() / timeline_.stage_count() >= roomy_stage;
     const QRectF reasons = take_bottom(area, !roomy || timeline_.barriers.empty() ? 4
-                                             : area.height() > 260                ? 48
+                                             : area.height() > 260                ? 60
                                                                                   : line);
     const double lane_height = std::min(0.4 * area.height(), 20.0 * timeline_.register_rows);
     const QRectF lane = take_bottom(area, lane_height);
@@ -314,8 +314,8 @@ class MemoryPicture {
   void draw_reason(const QRectF& area, const std::string& reason) {
     const TextStyle style = {colours_.muted, Face::Small, Qt::AlignHCenter};
     const bool fits = frame_.width_of(reason) <= area.width();
-    const double lines = std::floor(area.height() / 14);
-    if (!fits && lines > 1 && frame_.width_of(reason) < 0.75 * lines * area.width() && frame_.clip().contains(area)) {
+
+    if (!fits && frame_.clip().contains(area) && frame_.paragraph_height(area.width(), reason) <= area.height()) {
       frame_.paragraph(area, reason, style);
       return;
     }

@@ -52,6 +52,17 @@ TEST(KernelProbe, GivesUpOnEndlessLoopsAndSaysSo) {
   EXPECT_FALSE(probe.output_written({0, 0, 0}).complete);
 }
 
+TEST(KernelProbe, TheTilesOfAllBlocksCoverTheOutputOnce) {
+  const KernelProbe probe =
+      KernelProbe::create(test::lowered(test::blur)->after("normalize-threads").program, "out").value();
+  std::vector<int> writes(70 * 37);
+  for (int64_t block = 0; block < volume(probe.grid()); ++block) {
+    const ProbedAccesses written = probe.output_written(index_at(block, probe.grid()));
+    for (const int64_t offset : written.buffers.at(0).offsets) ++writes.at(offset);
+  }
+  EXPECT_THAT(writes, testing::Each(1));
+}
+
 TEST(KernelProbe, RunsAReductionOnceToFindItsTile) {
   const KernelProbe probe = probe_of("for k in 0..100000 {\nlet at = k % 8\nout[x] = out[x] + in[at]\n}");
   EXPECT_TRUE(probe.output_written({0, 0, 0}).complete);
