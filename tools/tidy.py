@@ -58,7 +58,14 @@ class Tidy:
         # Large files first, so that no core is left alone with one at the end.
         built.sort(key=lambda unit: -unit.file.stat().st_size)
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            return all(list(pool.map(self.is_clean, built)))
+            # A finding in a header comes from every file that includes it.
+            seen: set[str] = set()
+            for findings in pool.map(self.findings, built):
+                for finding in findings:
+                    if finding not in seen:
+                        print(finding, flush=True)
+                    seen.add(finding)
+        return not seen
 
     def generate_moc_files(self, units: list[Unit]) -> None:
         including = [unit for unit in units if re.search(rb'#include ".*(\.moc|moc_.*)"', unit.file.read_bytes())]
@@ -79,14 +86,14 @@ class Tidy:
         parts = [self.version, *flags, *(f"{path} {file_digest(path)}" for path in inputs)]
         return hashlib.sha256("\n".join(parts).replace(str(self.root), "").encode()).hexdigest()
 
-    def is_clean(self, unit: Unit) -> bool:
+    def findings(self, unit: Unit) -> list[str]:
         fingerprint = self.fingerprint(unit)
         if fingerprint and (self.cache / fingerprint).exists():
-            return True
+            return []
         command = [self.program, "--quiet", str(unit.file), "--", *unit.flags, "-Werror"]
         done = subprocess.run(command, cwd=unit.folder, capture_output=True, text=True, errors="replace", check=False)
         if done.returncode != 0:
-            print(done.stdout or f"{unit.file}:\n{done.stderr}", flush=True)
-        elif fingerprint:
+            return re.split(r"\n(?=\S.*: error: )", done.stdout.rstrip() or f"{unit.file}: failed\n{done.stderr}")
+        if fingerprint:
             (self.cache / fingerprint).touch()
-        return done.returncode == 0
+        return []

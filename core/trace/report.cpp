@@ -51,11 +51,13 @@ std::string describe_interface(const Program& program) {
     if (!values.empty()) table.add_row({label, join(values, ", ")});
   };
   std::vector<std::string> constants;
+  constants.reserve(program.constants.size());
   for (const Constant& constant : program.constants) {
     constants.push_back(constant.name + " = " + to_string(constant.value));
   }
   add_values("const", constants);
   std::vector<std::string> params;
+  params.reserve(program.params.size());
   for (const Param& param : program.params) params.push_back(param.var.name() + " = " + to_string(param.value));
   add_values("param", params);
 
