@@ -35,7 +35,8 @@ TEST_F(Files, ADocumentTellsWhatHappenedOnDisk) {
   EXPECT_EQ(document.text(), "one");
 }
 
-TEST_F(Files, Utf16IsRefusedRatherThanCorrupted) {
+TEST_F(Files, Utf16AndBinaryFilesAreRefusedRatherThanCorrupted) {
+  EXPECT_THROW(Document::open(STEPWELL_SOURCE_DIR "/samples/photo.png"), Error);
   write_file(path_of("a.pipe"), "\xFF\xFE/");
   EXPECT_THROW(Document::open(path_of("a.pipe")), Error);
 }

@@ -1,10 +1,12 @@
 #include <gmock/gmock.h>
 
-#include <QTest>
 #include <QClipboard>
 #include <QDir>
 #include <QDockWidget>
+#include <QMessageBox>
+#include <QProgressBar>
 #include <QTemporaryDir>
+#include <QTest>
 
 #include "app/ide/status_bar.h"
 #include "tests/window/driver.h"
@@ -98,6 +100,36 @@ TEST_F(Window, StepsEditsRunsAndChecksByKeys) {
   user->press(Qt::Key_F6);
   EXPECT_THAT(status(), HasSubstr("Check passed"));
   EXPECT_EQ(passes.rows().back().verdict, Verdict::Ok);
+}
+
+TEST_F(Window, ALongRunShowsProgressLeavesTheWindowAliveAndCanBeCancelled) {
+  user->session->runs().set_executor(
+      [](const Trace&, const Snapshot&, const Inputs&, const ExecuteOptions& options) -> Execution {
+        options.run.progress({"out", 0.25});
+        for (;; QThread::msleep(1)) options.run.cancellation.check();
+      });
+  const QProgressBar& progress = *user->window.status().findChild<QProgressBar*>();
+  QTest::keyClick(user->window.windowHandle(), Qt::Key_F5);
+  EXPECT_TRUE(QTest::qWaitFor([&] { return progress.isVisible() && progress.value() * 4 == progress.maximum(); }));
+  QTest::keyClick(user->window.windowHandle(), Qt::Key_F10);
+  EXPECT_TRUE(QTest::qWaitFor([&] { return text_of(diff()).find("produce") != std::string::npos; }));
+
+  user->press(Qt::Key_Period, Qt::ControlModifier);
+  EXPECT_EQ(status(), "Cancelled");
+  EXPECT_FALSE(progress.isVisible());
+  EXPECT_EQ(user->session->runs().latest(), nullptr);
+}
+
+TEST_F(Window, ClosingAsksBeforeItLosesText) {
+  user->type(" ");
+  const auto close_and_answer = [&](QMessageBox::StandardButton answer) {
+    QTimer::singleShot(0, [&] { user->window.findChild<QMessageBox*>()->button(answer)->click(); });
+    return user->window.close();
+  };
+  EXPECT_FALSE(close_and_answer(QMessageBox::Cancel));
+  EXPECT_EQ(read_file(path), blur);
+  EXPECT_TRUE(close_and_answer(QMessageBox::Save));
+  EXPECT_EQ(read_file(path), " " + std::string(blur));
 }
 
 TEST_F(Window, SkippingTheBarriersLeadsToTheRace) {

@@ -38,6 +38,12 @@ QWidget* CodeView::build(Column& column, const QString& title, QWidget* extra) {
   return widget;
 }
 
+/// Something may have been pinned while the view was hidden.
+void CodeView::showEvent(QShowEvent* event) {
+  View::showEvent(event);
+  for (const Column* column : {&llvm_, &ptx_}) column->pane->reveal(session().selection());
+}
+
 void CodeView::refresh() {
   const std::shared_ptr<const Trace>& trace = session().trace();
   const Kernel* kernel =

@@ -19,6 +19,7 @@ class CodeView : public View {
 
  protected:
   void refresh() override;
+  void showEvent(QShowEvent* event) override;
 
  private:
   struct Column {

@@ -12,8 +12,8 @@ namespace {
 /// Each side then has room for about 65 letters.
 constexpr int width_for_two_sides = 1040;
 
-QString coloured(const QString& text, const QColor& colour) {
-  return QString("<span style='color: %1'>%2</span>").arg(colour.name(), text);
+QString signed_count(const QString& sign, int count, const QColor& colour) {
+  return count == 0 ? "" : QString("<span style='color: %1'>%2%3</span>&nbsp; ").arg(colour.name(), sign).arg(count);
 }
 
 }  // namespace
@@ -124,8 +124,8 @@ void DiffView::show_summary() {
   const bool alone = &model_->before() == &model_->after();
   title_->setText(to_qt(model_->after().name));
   if (!diff.empty()) {
-    counts_->setText(coloured(QString("+%1").arg(diff.added + diff.changed), colours.added) + "&nbsp; " +
-                     coloured(QString("−%1").arg(diff.removed + diff.changed), colours.removed));
+    counts_->setText(signed_count("+", diff.added + diff.changed, colours.added) +
+                     signed_count("−", diff.removed + diff.changed, colours.removed));
   } else if (alone) {
     counts_->setText(model_->after().pass ? "compared with itself" : "the program as it was read");
   } else {

@@ -155,13 +155,13 @@ void SourceEditor::show_messages() {
   const int margins = marginWidth(number_margin) + marginWidth(edge_margin) + marginWidth(fold_margin);
   const double letter_width = SendScintilla(SCI_TEXTWIDTH, uintptr_t{STYLE_DEFAULT}, "0000000000") / 10.0;
   const int columns = static_cast<int>((viewport()->width() - margins) / letter_width) - 3;
-  // Errors come first, and each line shows its worst problem.
+  // Errors come first, and each line shows its worst problem. The notes are left to the Problems view.
   for (const Message& problem : problems_) {
     const Diagnostic& diagnostic = problem.diagnostic;
     const int line = std::min(diagnostic.where.line, lines()) - 1;
     if (send(SCI_ANNOTATIONGETLINES, line) > 0) continue;
-    const std::string text =
-        fmt::format("{}: {}\n{}", to_string(diagnostic.severity), diagnostic.message, problem.detail());
+    const std::string text = fmt::format("{}: {}\n{}{}", to_string(diagnostic.severity), diagnostic.message,
+                                         diagnostic.help.empty() ? "" : "help: ", diagnostic.help);
     SendScintilla(SCI_ANNOTATIONSETTEXT, static_cast<uintptr_t>(line), wrapped(text, columns).toUtf8().constData());
     send(SCI_ANNOTATIONSETSTYLE, line, first_annotation_style + static_cast<int>(diagnostic.severity));
   }

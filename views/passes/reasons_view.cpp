@@ -30,9 +30,10 @@ void ReasonsView::refresh() {
 
   const Trace& trace = *session().trace();
   if (trace.failure && snapshot == &trace.snapshots.back()) {
-    Message stop{trace.failure->diagnostic, {}, {.source = trace.failure->diagnostic.where}};
-    stop.diagnostic.message.insert(0, "The next pass stops: ");
-    messages.insert(messages.begin(), std::move(stop));
+    const Diagnostic& failure = trace.failure->diagnostic;
+    messages.insert(
+        messages.begin(),
+        {{Severity::Error, failure.where, "The next pass stops: " + failure.message}, {}, {.source = failure.where}});
   }
   list_->set_messages(std::move(messages));
 }
