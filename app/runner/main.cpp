@@ -74,7 +74,10 @@ int serve() {
       _exit(static_cast<int>(ErrorKind::Cancelled));
     }).detach();
     if (request.bundle.empty()) {
-      reply.survey = cuda::Driver().survey();
+      const cuda::Driver driver;
+      // Worth knowing even if the driver then finds no GPU.
+      reply.survey.driver_version = driver.version();
+      reply.survey = driver.start();
     } else {
       const Bundle bundle = decode_bundle(std::exchange(request.bundle, {}), "the bundle");
       reply = cuda::run_bundle(bundle, request.budget);
@@ -200,7 +203,7 @@ int run(const std::vector<std::string>& words) {
   if (has("--help") || has("-h")) {
     say(usage);
   } else if (has("--devices")) {
-    say(describe_gpus(cuda::Driver().survey()));
+    say(describe_gpus(cuda::Driver().start()));
   } else {
     return run_files(parse_options(words));
   }

@@ -10,6 +10,7 @@ GpuSurvey survey_gpus(const std::string& launcher, const Cancellation& cancellat
   constexpr std::chrono::seconds patience(30);
   constexpr size_t most_output = 1 << 20;
   const auto deadline = std::chrono::steady_clock::now() + patience;
+  GpuSurvey survey;
   try {
     Reply reply = ask_runner({}, launcher, [&](size_t output_bytes) {
       cancellation.check();
@@ -17,14 +18,15 @@ GpuSurvey survey_gpus(const std::string& launcher, const Cancellation& cancellat
       if (std::chrono::steady_clock::now() > deadline)
         throw refusal({}, "stepwell-run did not answer within {} s", patience.count());
     });
+    survey = std::move(reply.survey);
     if (reply.failure) throw Error(*reply.failure);
-    return std::move(reply.survey);
   } catch (const Error& error) {
     if (error.kind == ErrorKind::Cancelled) throw;
-    GpuSurvey survey{.why_not = error.diagnostic.message, .help = error.diagnostic.help};
+    survey.why_not = error.diagnostic.message;
+    survey.help = error.diagnostic.help;
     for (const std::string& note : error.diagnostic.notes) survey.why_not += "; " + note;
-    return survey;
   }
+  return survey;
 }
 
 const Architecture* architecture_of(const Gpu& gpu) {

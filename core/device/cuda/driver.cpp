@@ -79,8 +79,6 @@ Driver::Driver() {
   // This _v2 came with CUDA 12.8, and has the signature of the original.
   const char* elapsed_time = "cuEventElapsedTime_v2";
   bind(library, event_elapsed_time, dlsym(library, elapsed_time) != nullptr ? elapsed_time : "cuEventElapsedTime");
-
-  check(init(0), "start the NVIDIA driver");
 }
 
 Error Driver::failure(Result code, const std::string& action) const {
@@ -116,13 +114,18 @@ Gpu Driver::describe_gpu(int index) const {
           .memory_bytes = static_cast<int64_t>(memory_bytes)};
 }
 
-GpuSurvey Driver::survey() const {
-  int version = 0;
+std::string Driver::version() const {
+  int number = 0;
+  check(driver_get_version(&number), "read the driver's version");
+  return fmt::format("{}.{}", number / 1000, number % 1000 / 10);
+}
+
+GpuSurvey Driver::start() const {
   int count = 0;
-  check(driver_get_version(&version), "read the driver's version");
+  check(init(0), "start the NVIDIA driver");
   check(device_get_count(&count), "count the GPUs");
   if (count == 0) throw failure(result::no_device, "find a GPU");
-  GpuSurvey survey{.driver_version = fmt::format("{}.{}", version / 1000, version % 1000 / 10)};
+  GpuSurvey survey{.driver_version = version()};
   for (int index = 0; index < count; ++index) survey.gpus.push_back(describe_gpu(index));
   return survey;
 }

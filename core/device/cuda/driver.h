@@ -38,7 +38,7 @@ enum class DeviceAttribute { Multiprocessors = 16, CapabilityMajor = 75, Capabil
 enum class FunctionAttribute { MostDynamicSharedBytes = 8 };
 enum class JitOption { ErrorLog = 5, ErrorLogBytes = 6 };
 
-/// libcuda.so.1, loaded and initialised. It stays loaded until the process ends.
+/// libcuda.so.1. It stays loaded until the process ends.
 class Driver {
  public:
   /// Throws ErrorKind::Missing if there is no usable driver.
@@ -50,8 +50,10 @@ class Driver {
   [[nodiscard]] Error failure(Result code, const std::string& action) const;
 
   [[nodiscard]] int attribute(Ordinal device, DeviceAttribute which) const;
-  /// Throws ErrorKind::Missing if there is no GPU.
-  [[nodiscard]] GpuSurvey survey() const;
+  /// The newest CUDA version that it supports, such as "12.4".
+  [[nodiscard]] std::string version() const;
+  /// Initialises the driver, which all but `version` needs. Throws ErrorKind::Missing if there is no GPU.
+  [[nodiscard]] GpuSurvey start() const;
 
   Result (*get_error_name)(Result, const char**) = nullptr;
   Result (*get_error_string)(Result, const char**) = nullptr;

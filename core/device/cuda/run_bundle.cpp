@@ -57,7 +57,7 @@ Reply run_bundle(const Bundle& bundle, const Budget& budget, int most_repeats) {
   const Program program = parse_loop({.path = "the bundle's program", .text = bundle.program});
   const RunOptions options{.architecture = &find_architecture(bundle.architecture), .budget = budget};
   const Driver driver;
-  Reply reply{.survey = driver.survey()};
+  Reply reply{.survey = driver.start()};
   require_fit(reply.survey.gpus.front(), *options.architecture);
   const Inputs inputs =
       complete_inputs(program, {.params = bundle.params, .arrays = bundle.arrays}, bundle.seed, budget.memory_bytes);

@@ -4,6 +4,8 @@
 
 #include <cuda.h>
 
+#include <thread>
+
 #include "core/device/runner.h"
 #include "core/run/make_bundle.h"
 #include "tests/gpu/every_operation.h"
@@ -125,7 +127,10 @@ TEST_F(StandIn, IsFoundAndSetsTheArchitecture) {
   EXPECT_EQ(survey.driver_version, "12.4");
   EXPECT_EQ(survey.gpus[0].memory_bytes, 1 << 30);
   EXPECT_EQ(default_architecture(survey).name, "sm_86");
-  EXPECT_THAT(survey_gpus(on_gpu("STAND_IN_GPU=0").launcher).why_not, HasSubstr("CUDA_ERROR_NO_DEVICE"));
+
+  const GpuSurvey none = survey_gpus(on_gpu("STAND_IN_GPU=0").launcher);
+  EXPECT_THAT(none.why_not, HasSubstr("CUDA_ERROR_NO_DEVICE"));
+  EXPECT_EQ(none.driver_version, "12.4");
 }
 
 TEST_F(StandIn, AutoTakesAGpuThatCanRunTheCode) {
@@ -267,10 +272,15 @@ TEST_F(StandIn, EachLimitOfTheGpuHasItsMessage) {
 TEST_F(StandIn, AKernelThatHangsEndsAtTheBudget) {
   const Trace trace =
       with_twin(kernel_program("for i in 0..2000000000 { for j in 0..2000000000 { out[0] = sqrt(out[0]) + in[0] } }"));
-  ExecuteOptions options = on_gpu();
-  options.run.budget.seconds = 0.5;
+  // As behind ssh, the runner is not the process that is killed, and must notice by itself.
+  const std::string ended = twins.path() + "/ended";
+  ExecuteOptions options = on_gpu(fmt::format(R"(sh -c '("$@"; touch "$0"); true' '{}')", ended));
+  options.run.budget.seconds = 1;
   EXPECT_THAT(diagnostic_of(ErrorKind::Budget, [&] { run(trace, options); }).message, HasSubstr("time budget"));
   EXPECT_EQ(run_file(trace, "", "--seconds 0.3").status, 4);
+  for (int tries = 0; tries < 600 && real_path(ended).empty(); ++tries)
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  EXPECT_NE(real_path(ended), "");
 }
 
 TEST_F(StandIn, NoFailedCallGoesUnnoticed) {
