@@ -144,7 +144,9 @@ class Simplifier {
     const Expr& value = inner->args[0];
     const bool widens = value->type.is_integer() && inner->type.is_integer() && inner->type.bits > value->type.bits &&
                         (inner->type.is_signed() || value->type.is_unsigned());
-    return widens ? cast(expr->type, value) : expr;
+    const bool round_trip = value->type == expr->type && value->type.is_integer() && inner->type.is_integer() &&
+                            inner->type.bits >= value->type.bits;
+    return widens || round_trip ? cast(expr->type, value) : expr;
   }
 
   static Expr logic(const Expr& expr) {
@@ -219,6 +221,10 @@ class Simplifier {
     if ((op == Op::Lt || op == Op::Le) && b->op == Op::Min) {
       if (decide(op, a, b->args[0]) == true) return comparison(binary(op, a, b->args[1]));
       if (decide(op, a, b->args[1]) == true) return comparison(binary(op, a, b->args[0]));
+    }
+    if ((op == Op::Lt || op == Op::Le) && a->op == Op::Max) {
+      if (decide(op, a->args[0], b) == true) return comparison(binary(op, a->args[1], b));
+      if (decide(op, a->args[1], b) == true) return comparison(binary(op, a->args[0], b));
     }
     return without_common_terms(expr);
   }

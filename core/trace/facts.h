@@ -75,7 +75,7 @@ struct KernelFacts {
   // From measure-block.
   Size3 grid;
   Size3 block;
-  /// For each axis, the first stage that needs all of it, or -1.
+  /// For each axis, a stage that needs all of it (the last stage if it does, else the first that does), or -1.
   std::array<int, 3> set_by = {-1, -1, -1};
   std::vector<StageFacts> stages;
   /// Outer loops first.

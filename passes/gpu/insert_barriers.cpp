@@ -81,8 +81,8 @@ class BarrierInserter {
         const auto other =
             std::ranges::find_if(*touched, [&](const Buffer& buffer) { return overlap(buffer, written); });
         if (other == touched->end()) continue;
-        return fmt::format("stage {} overwrites {}{}, which other threads may still be {} in stage {}", later.name,
-                           *other == written ? "" : "the bytes of ", other->name(),
+        return fmt::format("{} overwrites {}, which other threads may still be {} in {}", later.name,
+                           *other == written ? "its earlier values" : "the bytes of " + other->name(),
                            touched == &earlier.reads ? "reading" : "writing", earlier.name);
       }
     }

@@ -91,6 +91,10 @@ class Flattener {
     }
     explain(allocate.buffer, stmt.origin());
     const bool is_flat = allocate.shape.size() == 1 && is_constant(allocate.shape[0].begin, 0);
+    if (allocate.shape.size() == 1 && !is_flat) {
+      context_.note({stmt.origin()}, fmt::format("{} starts at {}, so that is taken off each of its coordinates",
+                                                 allocate.buffer.name(), to_string(allocate.shape[0].begin)));
+    }
     allocate.shape = {{0, size}};
     out.push_back(is_flat ? stmt : stmt.rewritten(std::move(allocate)));
   }
@@ -116,7 +120,11 @@ class Flattener {
 }  // namespace
 
 Program flatten_storage(const Program& program, PassContext& context) {
-  return program.with_body(Flattener(program, context).flatten(program.body, false));
+  Program flat = program.with_body(Flattener(program, context).flatten(program.body, false));
+  if (any_stmt(program.body, [](const Stmt& stmt) { return stmt.as<Produce>() != nullptr; })) {
+    context.note({}, "the produce markers go, since every region is now settled");
+  }
+  return flat;
 }
 
 }  // namespace stepwell

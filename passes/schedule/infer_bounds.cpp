@@ -28,6 +28,18 @@ const Interval& bounded(const Access& access, size_t dimension) {
       .help(fmt::format("limit it, as in {}(clamp(i, 0, n - 1))", name));
 }
 
+/// Null if there are no outputs.
+Expr some_output_has_elements(const Program& program) {
+  Expr some;
+  for (const Argument& argument : program.arguments) {
+    if (argument.direction == Direction::Input) continue;
+    Expr all = boolean(true);
+    for (const Expr& extent : argument.extents) all = both(all, binary(Op::Gt, extent, 0));
+    some = simplify(some ? binary(Op::Or, some, all) : all);
+  }
+  return some;
+}
+
 /// A buffer whose size the user gave, in some dimensions at least.
 struct Sized {
   Buffer buffer;
@@ -58,7 +70,14 @@ class BoundsInference {
   }
 
   Block run() {
+    const Expr has_work = some_output_has_elements(program_);
+    has_nothing_to_do_ = evaluate_integer(has_work, param_bindings(program_)) == 0;
     Block body = resolve(program_.body, true);
+    if (has_nothing_to_do_) {
+      const Origin origin = context_.derive(program_.arguments.back().origin);
+      body = {Stmt(origin, If{has_work, body})};
+      notes_.emplace_back(origin, "every output is empty at these sizes, so nothing is needed of the inputs");
+    }
     std::ranges::stable_sort(notes_, {}, [](const auto& note) { return note.first->source.line; });
     for (auto& [origin, message] : notes_) context_.note({origin}, std::move(message));
     return map_stmts(body, [](const Stmt& stmt, Block& out) {
@@ -122,6 +141,16 @@ class BoundsInference {
     return result;
   }
 
+  /// Adds a constant inside a min or max: `min(x + 32, w)` reads better than `min(x + 31, w - 1) + 1`.
+  [[nodiscard]] Expr tidied(const Expr& bound) const {
+    Expr simple = simplify(bound, prover_);
+    const Linear form(simple);
+    if (!form.fits() || form.constant == 0 || form.terms.size() != 1 || form.terms[0].coefficient != 1) return simple;
+    const Expr& atom = form.terms[0].atom;
+    if (atom->op != Op::Min && atom->op != Op::Max) return simple;
+    return map_args(atom, [&](const Expr& arg) { return tidied(arg + static_cast<int>(form.constant)); });
+  }
+
   /// The range that covers some accesses in one dimension.
   Range cover(const std::vector<Access>& accesses, size_t dimension, bool with_writes) const {
     std::optional<Interval> all;
@@ -129,7 +158,7 @@ class BoundsInference {
       if (access.is_write && !with_writes) continue;
       all = all ? hull(*all, bounded(access, dimension), prover_) : bounded(access, dimension);
     }
-    return all ? Range{all->low, simplify(all->high + 1, prover_)} : Range{0, 0};
+    return all ? Range{tidied(all->low), tidied(all->high + 1)} : Range{0, 0};
   }
 
   /// A long bound gets a name, or each producer's would repeat all of its consumer's.
@@ -156,10 +185,13 @@ class BoundsInference {
     }
     std::vector<std::string> reads;
     for (const Access& access : accesses) {
-      if (!access.is_write && reads.size() < 3) reads.push_back(to_string(access.element));
+      if (access.is_write) continue;
+      constexpr size_t most_listed = 3;
+      const std::string read = to_string(access.element);
+      if (std::ranges::count(reads, read) > 0) continue;
+      reads.push_back(reads.size() < most_listed ? read : "other reads");
+      if (reads.size() > most_listed) break;
     }
-    const auto more = std::ranges::count(accesses, false, &Access::is_write) - static_cast<int64_t>(reads.size());
-    if (more > 0) reads.push_back(count_of(more, "other read"));
     notes_.emplace_back(stmt.origin(), fmt::format("{} is computed over [{}], to cover {}", produce.buffer.name(),
                                                    join(ranges, ", "), reads.empty() ? "nothing" : list_of(reads)));
     return stmt.rewritten(Produce{produce.buffer, {}, substitute(produce.body, bounds)});
@@ -203,8 +235,9 @@ class BoundsInference {
         if (!sized.shape[i].end) continue;
         for (const Access& access : accesses) {
           const Interval& reach = bounded(access, i);
-          refuse_if_broken(fits(sized, i, {reach.low, reach.high + 1}), bindings, access.origin->source,
-                           remedy(sized, access));
+          if (!has_nothing_to_do_)
+            refuse_if_broken(fits(sized, i, {reach.low, reach.high + 1}), bindings, access.origin->source,
+                             remedy(sized, access));
         }
         Require require = fits(sized, i, cover(accesses, i, true));
         require.condition = simplify(require.condition, prover_);
@@ -246,6 +279,7 @@ class BoundsInference {
   std::vector<Sized> sized_;
   std::vector<std::pair<Origin, std::string>> notes_;
   int loop_depth_ = 0;
+  bool has_nothing_to_do_ = false;
 };
 
 }  // namespace

@@ -245,8 +245,11 @@ Value ExpressionReader::inline_reduction(const Syntax& syntax, Op op) {
   }
   if (domain->predicate) domain->predicate = substitute(domain->predicate, renamed);
   const Buffer buffer(fmt::format("{}.{}", owner_, syntax.text), value->type);
+  std::vector<Var> start_args;
+  start_args.reserve(args.size());
+  for (const Var& arg : args) start_args.push_back(arg.twin());
   NamedFunction& total =
-      environment_.add_function(buffer, pure_definition(args, neutral_element(op, value->type), syntax.where));
+      environment_.add_function(buffer, pure_definition(start_args, neutral_element(op, value->type), syntax.where));
   const std::vector<Expr> indices(args.begin(), args.end());
   const Expr step = binary(op, load(buffer, indices), substitute(value, renamed));
   environment_.add_update(total,

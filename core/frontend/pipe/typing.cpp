@@ -96,7 +96,7 @@ Expr absolute_difference(const Value& a, const Value& b, SourceRange where) {
   const Expr x = a.as(type);
   const Expr y = b.as(type);
   if (type.is_float()) return unary(Op::Abs, x - y);
-  return cast(unsigned_like(type), max(x, y)) - cast(unsigned_like(type), min(x, y));
+  return cast(unsigned_like(type), max(x, y) - min(x, y));
 }
 
 /// A small whole exponent multiplies, and keeps the base's type.

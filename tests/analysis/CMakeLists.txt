@@ -1,0 +1,1 @@
+stepwell_test(analysis LINK stepwell_analysis)

@@ -1,0 +1,1 @@
+stepwell_test(frontend LINK stepwell_passes stepwell_sim)

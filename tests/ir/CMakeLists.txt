@@ -1,0 +1,1 @@
+stepwell_test(ir LINK stepwell_ir)

@@ -1,0 +1,1 @@
+stepwell_test(passes LINK stepwell_passes stepwell_sim)

@@ -1,0 +1,194 @@
+// Whole routes: every snapshot must print, parse back, resume, and give the reference's results.
+
+#include <glob.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/exec/check.h"
+#include "core/exec/inputs.h"
+#include "core/ir/parser.h"
+#include "passes/compile.h"
+#include "passes/route.h"
+#include "tests/passes/random_pipeline.h"
+
+namespace stepwell {
+namespace {
+
+Trace lower(const std::string& text, const CompileOptions& options = {}) {
+  return compile(SourceFile::from_text("test.pipe", text), options);
+}
+
+std::string failure_of(const Trace& trace) {
+  return trace.failure ? render(trace.failure->diagnostic, trace.source) : "";
+}
+
+/// Empty if every snapshot is right.
+std::string faults_of(const Trace& trace) {
+  const CheckResult result = check(trace, complete_inputs(trace.snapshots[0].program));
+  if (result.verdict == Verdict::Ok) return {};
+  return result.first_bad_pass + ": " + (result.findings.empty() ? result.reason : result.findings[0].message);
+}
+
+void expect_round_trips(const Trace& trace) {
+  for (const Snapshot& snapshot : trace.snapshots) {
+    if (snapshot.program.pipeline || !snapshot.changed) continue;
+    const std::string& text = snapshot.listing().text;
+    EXPECT_EQ(print(parse_loop(SourceFile::from_text("test.loop", text))).text, text) << snapshot.name;
+  }
+}
+
+std::vector<SourceFile> stored_programs() {
+  glob_t found{};
+  glob(STEPWELL_SOURCE_DIR "/{samples,tests/programs}/*.pipe", GLOB_BRACE, nullptr, &found);
+  std::vector<SourceFile> programs;
+  programs.reserve(found.gl_pathc);
+  for (size_t i = 0; i < found.gl_pathc; ++i) programs.push_back(SourceFile::read(found.gl_pathv[i]));
+  globfree(&found);
+  return programs;
+}
+
+/// Sizes that are quick to check, and no multiple of a tile.
+CompileOptions small_sizes(const SourceFile& source) {
+  CompileOptions options;
+  const Trace trace = compile(source);
+  for (const Param& param : trace.snapshots.at(0).program.params) {
+    if (param.var.type() == types::i32 && param.value.integer() > 99)
+      options.values[param.var.name()] = param.var.name() == "n" ? "301" : "35";
+  }
+  return options;
+}
+
+TEST(Lowering, StoredProgramsAreRightAtEverySnapshot) {
+  const std::vector<SourceFile> programs = stored_programs();
+  ASSERT_GE(programs.size(), 13U);
+  for (const SourceFile& source : programs) {
+    SCOPED_TRACE(source.path);
+    const Trace trace = compile(source, small_sizes(source));
+    ASSERT_EQ(failure_of(trace), "");
+    EXPECT_EQ(faults_of(trace), "");
+    expect_round_trips(trace);
+  }
+}
+
+TEST(Lowering, ResumesFromTheTextOfEverySnapshot) {
+  for (const SourceFile& source : stored_programs()) {
+    const Trace trace = compile(source, small_sizes(source));
+    for (size_t i = 1; i < trace.snapshots.size(); ++i) {
+      SCOPED_TRACE(source.path + " after " + trace.snapshots[i].name);
+      const Trace resumed = compile(SourceFile::from_text("test.loop", trace.snapshots[i].listing().text));
+      ASSERT_EQ(failure_of(resumed), "");
+      EXPECT_EQ(resumed.snapshots.size(), trace.snapshots.size() - i);
+      EXPECT_EQ(resumed.result().listing().lines.size(), trace.result().listing().lines.size());
+      const std::vector<KernelFacts>& kernels = trace.result().facts->kernels;
+      ASSERT_EQ(resumed.result().facts->kernels.size(), kernels.size());
+      for (size_t k = 0; k < kernels.size(); ++k) {
+        const KernelFacts& again = resumed.result().facts->kernels[k];
+        EXPECT_EQ(std::tie(again.grid, again.block, again.shared_bytes),
+                  std::tie(kernels[k].grid, kernels[k].block, kernels[k].shared_bytes));
+        EXPECT_EQ(again.barriers.size(), kernels[k].barriers.size());
+      }
+    }
+  }
+}
+
+TEST(Lowering, EveryChangeHasAReasonAndTheSameBytesEachTime) {
+  for (const SourceFile& source : stored_programs()) {
+    const Trace trace = compile(source);
+    EXPECT_EQ(compile(source).result().listing().text, trace.result().listing().text) << source.path;
+    for (const Snapshot& snapshot : trace.snapshots) {
+      EXPECT_TRUE(!snapshot.changed || !snapshot.remarks.empty()) << source.path << " " << snapshot.name;
+    }
+  }
+}
+
+TEST(Lowering, SkippingAnOptionalPassKeepsTheResults) {
+  for (const SourceFile& source : stored_programs()) {
+    SCOPED_TRACE(source.path);
+    CompileOptions options = small_sizes(source);
+    for (const Pass& pass : pipe_route()) {
+      if (pass.skippable() && pass.name != "insert-barriers") options.skip.insert(pass.name);
+    }
+    options.pass_options["pack-shared.strategy"] = "none";
+    const Trace trace = compile(source, options);
+    ASSERT_EQ(failure_of(trace), "");
+    EXPECT_EQ(faults_of(trace), "");
+  }
+}
+
+TEST(Lowering, TheRouteKeepsItsOrderings) {
+  const std::span<const Pass> route = pipe_route();
+  for (const Ordering& ordering : pass_orderings()) {
+    const auto later = std::ranges::find(route, ordering.later, &Pass::name);
+    ASSERT_NE(later, route.end()) << ordering.later;
+    EXPECT_NE(std::ranges::find(route.begin(), later, ordering.earlier, &Pass::name), later) << ordering.reason;
+  }
+}
+
+TEST(Lowering, AFailedPassLeavesTheTraceBeforeIt) {
+  const Trace trace = lower("output out[4096];\nout(x) = x;\nout.gpu_tile(x, xo, xi, 2048);");
+  ASSERT_TRUE(trace.failure);
+  EXPECT_EQ(trace.route[trace.snapshots.size() - 1].name, "measure-block");
+  EXPECT_EQ(trace.after("split-stages").name, "split-stages");
+  EXPECT_THROW(static_cast<void>(trace.after("pack-shared")), Error);
+}
+
+TEST(Lowering, CanBeCancelled) {
+  CompileOptions options;
+  options.cancellation.request();
+  EXPECT_EQ(lower("output out[4];\nout(x) = x;", options).failure.value().kind, ErrorKind::Cancelled);
+}
+
+TEST(Lowering, AnUnscheduledChainDoesNotGrowExponentially) {
+  std::string text = "input in: f32[104];\noutput out[4];\ns0(x) = in(x);\n";
+  for (int i = 1; i <= 100; ++i) text += fmt::format("s{0}(x) = (s{1}(x) + s{1}(x + 1)) / 2;\n", i, i - 1);
+  const Trace trace = lower(text + "out(x) = s100(x);");
+  ASSERT_EQ(failure_of(trace), "");
+  EXPECT_LT(trace.result().listing().lines.size(), 101U * 102 / 2 + 20);
+  EXPECT_EQ(faults_of(trace), "");
+}
+
+TEST(Lowering, AGridPastTheLimitIsLaunchedInSlabs) {
+  const Trace trace = lower("output out[2, 70000];\nout(x, y) = x + 2*y;\nout.gpu_tile(x, y, xo, yo, xi, yi, 2, 1);");
+  ASSERT_EQ(failure_of(trace), "");
+  EXPECT_NE(trace.result().listing().text.find("for yo.slab in 0..2"), std::string::npos);
+  EXPECT_EQ(faults_of(trace), "");
+}
+
+TEST(Lowering, AnEmptyOutputNeedsNoInput) {
+  const Trace trace = lower(
+      "param w: i32 = 0;\ninput in: u8[w];\noutput out[w];\ne = repeat_edge(in);\nout(x) = e(x - 1) + e(x + 1);\n"
+      "e.compute_root();\nout.gpu_tile(x, xo, xi, 8);");
+  ASSERT_EQ(failure_of(trace), "");
+  EXPECT_EQ(faults_of(trace), "");
+}
+
+/// STEPWELL_SEEDS=FIRST:COUNT tries other programs.
+TEST(Lowering, RandomSchedulesAreRefusedOrRight) {
+  uint32_t first = 0;
+  uint32_t count = 300;
+  if (char* seeds = std::getenv("STEPWELL_SEEDS")) {
+    first = std::strtoul(seeds, &seeds, 10);
+    count = std::strtoul(seeds + 1, nullptr, 10);
+  }
+  uint32_t accepted = 0;
+  for (uint32_t seed = first; seed < first + count; ++seed) {
+    const std::string text = random_pipeline(seed);
+    SCOPED_TRACE(fmt::format("seed {}\n{}", seed, text));
+    const Trace trace = lower(text);
+    if (trace.failure) {
+      EXPECT_TRUE(trace.failure->kind == ErrorKind::Refused && trace.failure->diagnostic.where.known())
+          << failure_of(trace);
+      if (first > 0) fmt::print("refused {}: {}\n", seed, trace.failure->what());
+      continue;
+    }
+    ++accepted;
+    EXPECT_EQ(faults_of(trace), "");
+    if (seed % 8 == 0) expect_round_trips(trace);
+  }
+  EXPECT_GE(accepted, count / 2);
+}
+
+}  // namespace
+}  // namespace stepwell
