@@ -70,9 +70,11 @@ class Cloner {
   explicit Cloner(Substitution values) : values_(std::move(values)) {}
 
   Block clone(const Block& block) {
+    const size_t mark = hidden_.size();
     Block copy;
     copy.reserve(block.size());
     for (const Stmt& stmt : block) copy.push_back(stmt.visit([&](auto node) { return stmt.rewritten(renew(node)); }));
+    for (; hidden_.size() > mark; hidden_.pop_back()) buffers_[hidden_.back().first] = hidden_.back().second;
     return copy;
   }
 
@@ -85,7 +87,10 @@ class Cloner {
       values_[var] = twin;
       var = twin;
     });
-    if constexpr (is_one_of<Node, Allocate>) buffers_[node.buffer] = node.buffer.twin();
+    if constexpr (is_one_of<Node, Allocate>) {
+      hidden_.emplace_back(node.buffer, current(node.buffer));
+      buffers_[node.buffer] = node.buffer.twin();
+    }
     if constexpr (is_one_of<Node, Allocate, Store, Produce>) node.buffer = current(node.buffer);
     if constexpr (is_one_of<Node, Copy>) node = {current(node.from), current(node.to)};
     if constexpr (is_one_of<Node, Launch>) {
@@ -109,6 +114,8 @@ class Cloner {
 
   Substitution values_;
   std::unordered_map<Buffer, Buffer> buffers_;
+  /// What each buffer stood for before an allocation in an open block, which may hide one further out.
+  std::vector<std::pair<Buffer, Buffer>> hidden_;
 };
 
 }  // namespace

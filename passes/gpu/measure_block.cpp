@@ -108,6 +108,17 @@ class BlockMeasurer {
     }
   }
 
+  /// A block that differs from launch to launch is checked at each launch, since its bound may be loose.
+  void warn_if_it_may_grow_too_large(const Dim3& block) {
+    const Prover& prover = region_.prover();
+    const Size most = product({prover.maximum(block[0]), prover.maximum(block[1]), prover.maximum(block[2])});
+    if (most && *most <= Architecture::threads_per_block) return;
+    context_.warn({region_.stmt.origin()},
+                  fmt::format("the block of {} differs from launch to launch, and a run stops if it passes {} threads; "
+                              "split its loops, and put only the inner parts on threads",
+                              region_.node.name, Architecture::threads_per_block));
+  }
+
   void explain(const Dim3& block) {
     const Origin& origin = region_.stmt.origin();
     const std::string& name = region_.node.name;
@@ -128,6 +139,7 @@ class BlockMeasurer {
       if (facts_.set_by[axis] >= 0 && facts_.block[axis] != 1)
         context_.note({setting_loop(axis).origin()}, reason(axis));
     }
+    if (!threads) warn_if_it_may_grow_too_large(block);
     for (size_t i = 0; i < stages; ++i) {
       if (product(facts_.stages[i].threads) != 1) continue;
       context_.warn({outline_.stages[i].origin},

@@ -101,6 +101,11 @@ TEST(Algorithm, UpdatesAndReductions) {
   EXPECT_EQ(values_of("param n: i32 = 0;\nrdom r(0, n);\nout(x) = sum(in(x + r));"), "u8: 0 0 0 0");
 }
 
+TEST(Algorithm, AReductionIsComputedForEachOfItsCallers) {
+  EXPECT_EQ(values_of("rdom r(0, 2);\nf(x) = sum(x + r);\nout(x) = sum(f(x + r)) + 100 * f(x);"),
+            "i32: 104 308 512 716");
+}
+
 TEST(Algorithm, AScheduleDoesNotLoseTheBoundsOfAValue) {
   EXPECT_EQ(values_of("i(x) = min(in(x) / 10, 3);\nout(x) = in(i(x));\ni.compute_root();"), "u8: 20 30 40 40");
 }

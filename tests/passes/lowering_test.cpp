@@ -183,8 +183,16 @@ TEST(Lowering, RandomSchedulesAreRefusedOrRight) {
       if (first > 0) fmt::print("refused {}: {}\n", seed, trace.failure->what());
       continue;
     }
-    ++accepted;
-    EXPECT_EQ(faults_of(trace), "");
+    const auto varies = [](const KernelFacts& kernel) {
+      return !kernel.shared_bytes || !kernel.block[0] || !kernel.block[1] || !kernel.block[2];
+    };
+    try {
+      EXPECT_EQ(faults_of(trace), "");
+      ++accepted;
+    } catch (const Error& error) {  // Only a launch can check a size that differs from one launch to the next.
+      EXPECT_TRUE(error.kind == ErrorKind::Refused && std::ranges::any_of(trace.result().facts->kernels, varies))
+          << error.what();
+    }
     if (seed % 8 == 0) expect_round_trips(trace);
   }
   EXPECT_GE(accepted, count / 2);
