@@ -134,7 +134,8 @@ void DrawnView::set_preview_notice(const std::vector<int>& snapshots) {
   std::vector<std::string> names;
   names.reserve(snapshots.size());
   for (const int index : snapshots) names.push_back(session().trace()->snapshots[index].name);
-  set_notice(to_qt("As it will be after " + list_of(names)), to_qt("Go to " + names.front()),
+  set_notice(to_qt("As it will be after " + list_of(names)),
+             names.size() == 1 ? "Go there" : to_qt("Go to " + names.front()),
              [this, pass = names.front()] { session().go_to_pass(pass); });
 }
 

@@ -153,7 +153,7 @@ void Frame::upright_text(const QRectF& area, const std::string& words, const QCo
   const QRectF part = visible_part(area);
   const QFontMetricsF metrics(font(Face::Small));
   const double cap_height = metrics.capHeight();
-  if (cap_height + 1 > part.width() || (width_of(words) > part.height() && part.height() < 32)) return;
+  if (cap_height + 1 > part.width() || (width_of(words) > part.height() && part.height() < 48)) return;
   // Names in a series differ at their ends.
   const QString shown = width_of(words) > part.height()
                             ? metrics.elidedText(to_qt(words), Qt::ElideMiddle, part.height() - 4)

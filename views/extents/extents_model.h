@@ -32,6 +32,8 @@ class ExtentsModel {
   [[nodiscard]] const KernelFacts& facts() const { return facts_; }
   /// Whether grid() and block_shape() could be found, and hold at least one thread.
   [[nodiscard]] bool drawable() const { return drawable_; }
+  /// False for a file that starts after normalize-threads, of which only the shapes are known.
+  [[nodiscard]] bool probed() const { return probe_.has_value(); }
   [[nodiscard]] Index3 grid() const { return {axes_[0].blocks, axes_[1].blocks, axes_[2].blocks}; }
   [[nodiscard]] const GridAxis& axis(int index) const { return axes_[index]; }
   [[nodiscard]] const Index3& block_shape() const { return block_shape_; }

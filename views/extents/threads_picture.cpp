@@ -75,7 +75,7 @@ class ThreadsPicture {
         {[&](const QRectF& box) { frame_.fill(box, working_colour(0)); }, "working"},
         {[&](const QRectF& box) { draw_idle(box); }, "idle"},
         {[&](const QRectF& box) { frame_.outline(box, warp_colour()); }, "warp"}};
-    if (model_.stage_count() > 1) {
+    if (model_.probed() && model_.stage_count() > 1) {
       entries.push_back({[&](const QRectF& box) { frame_.dot(box.center(), 3, colours_.text); },
                          "wrote what the thread under the pointer reads"});
     }

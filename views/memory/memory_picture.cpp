@@ -333,7 +333,7 @@ class MemoryPicture {
         ++later;
       const double x = stages_.edge(barrier.after_stage + 1) - 4 * later;
       if (x < plot_.left() - 1 || x > plot_.right() + 1) continue;
-      const double reach = std::min(4.0, stages_.size / 5);
+      const double reach = std::min(3.0, stages_.size / 5);
       const QRectF strip(x - reach, top, 2 * reach, bottom - top);
       frame_.highlight(strip, barrier.origin);
       draw_barrier_line(x, stages_.size < 4 ? bottom - 3 : top, bottom);

@@ -36,7 +36,13 @@ void MemoryView::rebuild() {
 
   const auto go_to = [this](const char* pass) { return [this, pass] { session().go_to_pass(pass); }; };
   const Snapshot* barriers = trace->find("insert-barriers");
-  if (!source.awaited.empty()) {
+  const auto with_shared = std::ranges::find_if(snapshot.facts->kernels, [](const KernelFacts& each) {
+    return std::ranges::count(each.allocations, Memory::Shared, &AllocationFacts::memory) > 0;
+  });
+  if (kernel.allocations.empty() && with_shared != snapshot.facts->kernels.end()) {
+    set_notice(to_qt("Kernel " + with_shared->name + " does use shared memory"), "Show it",
+               [this, name = with_shared->name] { session().go_to_kernel(name); });
+  } else if (!source.awaited.empty()) {
     set_preview_notice(source.awaited);
   } else if (!timeline_.packed && !timeline_.shared.empty()) {
     set_notice("No offsets yet, so the buffers are stacked", trace->find(packing_pass) ? "Go to pack-shared" : "",

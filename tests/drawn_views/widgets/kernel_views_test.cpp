@@ -82,6 +82,14 @@ TEST_F(MemoryWidget, SaysWhyThereIsNothing) {
   EXPECT_EQ(empty_title(), "This program has no GPU kernel");
 }
 
+TEST_F(MemoryWidget, PointsToAKernelThatUsesSharedMemory) {
+  open(test::blur + "output copy[w, h];\ncopy(x, y) = in(x, y);\ncopy.gpu_tile(x, y, xo, yo, xi, yi, 8, 8);\n");
+  child<QComboBox>("kernel").setCurrentText("copy");
+  EXPECT_EQ(notice(), "Kernel out does use shared memory");
+  press("offer");
+  EXPECT_EQ(view.timeline().top, 1280);
+}
+
 TEST_F(MemoryWidget, TextStaysTextInATooltip) {
   QTextDocument document;
   document.setHtml(tooltip_markup("<b>a</b> & b\nx < y"));
