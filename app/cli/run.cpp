@@ -35,17 +35,19 @@ void check_outputs(const Program& program, const Inputs& inputs, const Options& 
 }
 
 std::string kernels_text(const Execution& execution) {
-  const bool timed = execution.ran_on == Target::Cuda;
+  const bool on_gpu = execution.ran_on == Target::Cuda;
   Table table("<>>>>");
-  table.add_row({"kernel", "launches", "threads", timed ? "median µs" : "bank conflicts",
-                 timed ? "fastest to slowest" : "global sectors"});
+  table.add_row({"kernel", "launches", "threads", on_gpu ? "median µs" : "bank conflicts",
+                 on_gpu ? "fastest to slowest" : "global sectors"});
   const auto count = [](const std::optional<int64_t>& number) { return number ? with_commas(*number) : "-"; };
   for (const KernelRun& kernel : execution.result.kernels) {
     std::vector<std::string> row = {kernel.name, with_commas(kernel.launches), with_commas(kernel.threads)};
     if (kernel.time) {
       row.push_back(fmt::format("{:.1f}", kernel.time->median_us));
       row.push_back(fmt::format("{:.1f} to {:.1f}", kernel.time->min_us, kernel.time->max_us));
-    } else if (!timed) {
+    } else if (on_gpu) {
+      row.emplace_back("not timed");
+    } else {
       row.push_back(count(kernel.bank_conflicts) + (kernel.conflicts_estimated ? " (estimate)" : ""));
       row.push_back(count(kernel.global_sectors));
     }

@@ -42,3 +42,4 @@ add_dependencies(stepwell_twin stand_in_driver)
 
 stepwell_test(gpu_toolkit SOURCES toolkit/*.cpp LINK stepwell_gpu_fixtures stepwell_twin stepwell_kit)
 target_include_directories(gpu_toolkit_test SYSTEM PRIVATE ${cuda_include})
+add_dependencies(gpu_toolkit_test stepwell)
