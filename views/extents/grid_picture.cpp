@@ -79,8 +79,8 @@ void draw_grid(Frame& frame, QRectF area, const ExtentsModel& model, Viewport& v
   const bool layer_is_partial = chosen[2] == grid[2] - 1 && model.axis(2).last_fill < 1;
   frame.fill(whole, layer_is_partial ? partial_fill : whole_fill);
   // However small the blocks are, a partial edge can be seen.
-  const double last_width = std::max(columns.size, 3.0);
-  const double last_height = std::max(rows.size, 3.0);
+  const double last_width = std::max(columns.size, 5.0);
+  const double last_height = std::max(rows.size, 5.0);
   QRectF rest = whole;
   if (model.axis(0).last_fill < 1) frame.fill(take_right(rest, last_width), partial_fill);
   if (model.axis(1).last_fill < 1) frame.fill(take_bottom(rest, last_height), partial_fill);
