@@ -192,7 +192,8 @@ void Intervals::assume(const Expr& condition) {
 }
 
 Interval Intervals::of(const Expr& expr) const {
-  Interval interval = visit(expr->type == types::i32 ? simplify(expr, prover_) : expr, Narrow::Yes);
+  // By algebra alone: the prover might drop a clamp for a reason that interval arithmetic cannot see.
+  Interval interval = visit(expr->type == types::i32 ? simplify(expr) : expr, Narrow::Yes);
   const bool is_point = interval.is_point();
   const Interval all = anything(expr->type);
   // A bound this large would cost more to carry than it is worth, and could double with every let.

@@ -156,6 +156,14 @@ TEST(Lowering, AGridPastTheLimitIsLaunchedInSlabs) {
   EXPECT_EQ(faults_of(trace), "");
 }
 
+TEST(Lowering, ABorderIsNeverReadOutsideItsInput) {
+  const Trace trace = lower(
+      "input in: i32[2];\noutput out[2];\ne = mirror_image(in);\nf(x) = e(x + 1);\nout(x) = f(x >> 1);\n"
+      "out.split(x, xo, xi, 5);\nf.compute_root();");
+  ASSERT_EQ(failure_of(trace), "");
+  EXPECT_EQ(faults_of(trace), "");
+}
+
 TEST(Lowering, AnEmptyOutputNeedsNoInput) {
   const Trace trace = lower(
       "param w: i32 = 0;\ninput in: u8[w];\noutput out[w];\ne = repeat_edge(in);\nout(x) = e(x - 1) + e(x + 1);\n"

@@ -128,7 +128,8 @@ Expr interpolate_integers(const Expr& zero, const Expr& one, const Expr& weight)
     const Type real = type.bits == 32 ? types::f64 : weight->type;
     scaled = cast(narrow, cast(real, weight) * constant(real, full));
   } else if (weight->type.bits > type.bits) {
-    scaled = binary(Op::Shr, weight, constant(weight->type, weight->type.bits - type.bits));
+    const int64_t ratio = ((int64_t{1} << weight->type.bits) - 1) / full;
+    scaled = (cast(types::u64, weight) + constant(types::u64, ratio / 2)) / constant(types::u64, ratio);
   } else {
     scaled = cast(narrow, weight) * constant(narrow, full / ((int64_t{1} << weight->type.bits) - 1));
   }
