@@ -72,6 +72,7 @@ TEST(Algorithm, BuiltIns) {
   EXPECT_EQ(value_of("absd(in(x), 25)"), "u8: 15 5 5 15");
   EXPECT_EQ(value_of("lerp(2.0f, 10.0f, x / 4.0f)"), "f32: 2 4 6 8");
   EXPECT_EQ(value_of("lerp(u8(0), u8(100), u8(x * 85))"), "u8: 0 33 67 100");
+  EXPECT_EQ(value_of("lerp(u8(0), u8(255), u16(512 + x))"), "u8: 1 1 2 2");
   EXPECT_EQ(value_of("round(x + 0.5f) + floor(-0.5f) * 10 + ceil(0.5f) * 100"), "f32: 90 92 92 94");
   EXPECT_EQ(value_of("pow(x - 2, 3)"), "i32: -8 -1 0 1");
   EXPECT_EQ(value_of("sqrt(x * x)"), "f32: 0 1 2 3");

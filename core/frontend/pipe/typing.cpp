@@ -129,7 +129,7 @@ Expr interpolate_integers(const Expr& zero, const Expr& one, const Expr& weight)
     scaled = cast(narrow, cast(real, weight) * constant(real, full));
   } else if (weight->type.bits > type.bits) {
     const int64_t ratio = ((int64_t{1} << weight->type.bits) - 1) / full;
-    scaled = (cast(types::u64, weight) + constant(types::u64, ratio / 2)) / constant(types::u64, ratio);
+    scaled = weight / constant(weight->type, ratio);
   } else {
     scaled = cast(narrow, weight) * constant(narrow, full / ((int64_t{1} << weight->type.bits) - 1));
   }
