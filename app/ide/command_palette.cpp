@@ -57,6 +57,7 @@ CommandPalette::CommandPalette(QWidget* window) : QFrame(window), query_(new QLi
   list_->setColumnCount(2);
   list_->setHeaderHidden(true);
   list_->setRootIsDecorated(false);
+  list_->setAllColumnsShowFocus(true);
   list_->setFocusPolicy(Qt::NoFocus);
   list_->setFocusProxy(query_);
   list_->header()->setStretchLastSection(false);

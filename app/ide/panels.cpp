@@ -108,10 +108,12 @@ void Panels::reset_layout() {
   first_tab->raise();
   show_title_bars();
 
-  const int passes_width = std::clamp(window_.width() / 6, 264, 320);
+  const int passes_width = std::clamp(window_.width() / 7, 264, 300);
+  // On a wide screen the spare room goes to the diff, which can then stand side by side.
+  const int editor_width = std::min((window_.width() - passes_width) * 45 / 100, 600);
   const int height = window_.height() - 80;
   QDockWidget* diff = named("diff").dock;
-  window_.resizeDocks({named("passes").dock, diff}, {passes_width, (window_.width() - passes_width) * 55 / 100},
+  window_.resizeDocks({named("passes").dock, diff}, {passes_width, window_.width() - passes_width - editor_width},
                       Qt::Horizontal);
   window_.resizeDocks({first_tab, diff, named("why").dock}, {height * 39 / 100, height * 45 / 100, height * 16 / 100},
                       Qt::Vertical);

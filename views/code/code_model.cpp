@@ -13,11 +13,11 @@ std::string_view trimmed(std::string_view line) {
 bool is_bookkeeping(std::string_view line, Language language) {
   line = trimmed(line);
   if (line.empty()) return true;
-  if (language == Language::Llvm) return line.starts_with('!') || line.starts_with("; Function Attrs");
-  for (const std::string_view start : {".loc\t", ".loc ", ".file", "//", "$L__tmp", "$L__func_", ".section"}) {
-    if (line.starts_with(start)) return true;
-  }
-  return false;
+  const auto starts_with_any = [&](std::initializer_list<std::string_view> starts) {
+    return std::ranges::any_of(starts, [&](std::string_view start) { return line.starts_with(start); });
+  };
+  if (language == Language::Llvm) return starts_with_any({"!", ";", "source_filename", "target datalayout"});
+  return starts_with_any({".loc\t", ".loc ", ".file", "//", "$L__tmp", "$L__func_", ".section"});
 }
 
 /// PTX has a tab before each opcode and one before its operands, which then line up.

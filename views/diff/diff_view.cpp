@@ -131,6 +131,7 @@ void DiffView::show_summary() {
   } else {
     counts_->setText(model_->after().skipped ? "skipped" : "no change");
   }
+  if (session().stale()) counts_->setText("stale: the source has an error");
   const bool comparing = !alone || !base_.empty();
   base_chooser_->setVisible(comparing);
   arrow_->setVisible(comparing);
