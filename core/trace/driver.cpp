@@ -35,6 +35,7 @@ void check_option(std::span<const Pass> passes, const std::string& name, const s
   const auto option = std::ranges::find(pass.options, name.substr(dot + 1), &PassOption::key);
   if (option == pass.options.end()) {
     std::vector<std::string> keys;
+    keys.reserve(pass.options.size());
     for (const PassOption& known : pass.options) keys.push_back(known.key);
     throw refusal({}, "{} has no option '{}'", pass.name, name.substr(dot + 1))
         .help(keys.empty() ? "it has no options" : "it has " + list_of(keys));

@@ -93,7 +93,8 @@ class StatementSimplifier {
     If result{branch.condition, simplify_block(branch.then_body, branch.condition)};
     if (!branch.else_body.empty()) result.else_body = simplify_block(branch.else_body, negate(branch.condition));
     const bool same = result.then_body == branch.then_body && result.else_body == branch.else_body;
-    out.push_back(same ? stmt : stmt.rewritten(std::move(result)));
+    if (same) return out.push_back(stmt);
+    out.push_back(stmt.rewritten(std::move(result)));
   }
 
   /// Walks backwards, so that a let's uses are all known by the time it is met.

@@ -127,7 +127,7 @@ class CopyInserter {
       } else if (const auto* launch = stmt.as<Launch>()) {
         Launch moved = *launch;
         for (Buffer& buffer : moved.buffers) buffer = mirrors_.contains(buffer) ? mirrors_[buffer].device : buffer;
-        out.push_back(moved.buffers == launch->buffers ? stmt : stmt.rewritten(std::move(moved)));
+        out.push_back(moved.buffers == launch->buffers ? stmt : stmt.rewritten(moved));
       } else {
         out.push_back(map_bodies(stmt, [&](const Block& body) { return rewrite_body(body, uses, stmt.origin()); }));
       }

@@ -1,6 +1,7 @@
 #include "passes/gpu/nest_builder.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/analysis/simplify.h"
 #include "core/ir/printer.h"
@@ -75,22 +76,22 @@ std::pair<Expr, Expr> NestBuilder::iteration() const {
 }
 
 Block NestBuilder::build(Block body) const {
-  for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
-    const Stmt& stmt = level->stmt;
+  for (const Level& level : std::views::reverse(levels_)) {
+    const Stmt& stmt = level.stmt;
     if (const auto* let = stmt.as<Let>()) {
       if (block_uses(body, let->var)) body.insert(body.begin(), stmt);
     } else if (const auto* branch = stmt.as<If>()) {
       body = guarded(stmt.origin(), branch->condition, std::move(body));
-    } else if (const For& loop = *stmt.as<For>(); !level->uniform_extent.same_as(loop.range.end)) {
+    } else if (const For& loop = *stmt.as<For>(); !level.uniform_extent.same_as(loop.range.end)) {
       body = guarded(context_.derive(stmt.origin()), less(loop.var, loop.range.end), std::move(body));
     }
   }
-  for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
-    const auto* loop = level->stmt.as<For>();
+  for (const Level& level : std::views::reverse(levels_)) {
+    const auto* loop = level.stmt.as<For>();
     if (loop == nullptr) continue;
-    const bool same = body == loop->body && level->uniform_extent.same_as(loop->range.end);
-    body = {same ? level->stmt
-                 : level->stmt.rewritten(For{loop->var, {0, level->uniform_extent}, loop->kind, loop->axis, body})};
+    const bool same = body == loop->body && level.uniform_extent.same_as(loop->range.end);
+    body = {same ? level.stmt
+                 : level.stmt.rewritten(For{loop->var, {0, level.uniform_extent}, loop->kind, loop->axis, body})};
   }
   return body;
 }

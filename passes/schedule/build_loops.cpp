@@ -179,9 +179,11 @@ class LoopBuilder {
   Stmt produce(const Function& function, size_t stage, Nest& outer) {
     const Definition& definition = function.definitions[stage];
     const int levels = static_cast<int>(definition.loops.size()) + 1;
-    if ((depth_ += levels) > limits::nesting) throw too_deep(definition.origin->source);
+    depth_ += levels;
+    if (depth_ > limits::nesting) throw too_deep(definition.origin->source);
     Produce marker{function.buffer};
     std::vector<Range> region;
+    region.reserve(function.bounds.size());
     for (size_t i = 0; i < function.bounds.size(); ++i)
       region.push_back(region_of(function, definition, static_cast<int>(i), marker));
     for (const LoopTransform& transform : definition.transforms) {

@@ -96,7 +96,7 @@ class Flattener {
                                                  allocate.buffer.name(), to_string(allocate.shape[0].begin)));
     }
     allocate.shape = {{0, size}};
-    out.push_back(is_flat ? stmt : stmt.rewritten(std::move(allocate)));
+    out.push_back(is_flat ? stmt : stmt.rewritten(allocate));
   }
 
   void explain(const Buffer& buffer, const Origin& origin) {

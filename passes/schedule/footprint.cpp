@@ -21,7 +21,7 @@ bool may_index_by_data(const Stmt& stmt) {
 }  // namespace
 
 ValueBounds::ValueBounds(const Program& program) {
-  if (!any_stmt(program.body, &may_index_by_data)) return;
+  if (!any_stmt(program.body, [](const Stmt& stmt) { return may_index_by_data(stmt); })) return;
   std::unordered_map<Buffer, int> stores;
   for_each_access(program.body,
                   [&](const Stmt&, const Buffer& buffer, bool is_write) { stores[buffer] += is_write ? 1 : 0; });

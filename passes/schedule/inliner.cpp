@@ -1,5 +1,7 @@
 #include "passes/schedule/inliner.h"
 
+#include <ranges>
+
 #include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
 #include "core/support/limits.h"
@@ -20,8 +22,8 @@ class Inliner {
       for_each_node(expr, [&](const Expr& node) { uses[node->var] += node->op == Op::Var ? 1 : 0; });
     };
     for (const Expr& expr : exprs) count_uses(expr);
-    for (auto named = named_.rbegin(); named != named_.rend(); ++named) {
-      if (uses[named->var] > 0) count_uses(named->value);
+    for (const Named& named : std::views::reverse(named_)) {
+      if (uses[named.var] > 0) count_uses(named.value);
     }
 
     constexpr int deepest_readable = 24;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 #include <utility>
 
 #include "core/analysis/simplify.h"
@@ -134,8 +135,8 @@ void ExpressionReader::bind(Reduction& reduction, Rdom& rdom, SourceRange where)
 
 Value ExpressionReader::reduction_variable(Rdom& rdom, size_t dimension, SourceRange where) {
   if (owner_.empty()) throw refusal(where, "only consts and params may appear here, and {} is an rdom", rdom.name);
-  for (auto reduction = reductions_.rbegin(); reduction != reductions_.rend(); ++reduction) {
-    if (reduction->is_named && reduction->rdom == &rdom) return {reduction->vars[dimension]};
+  for (const Reduction& reduction : std::views::reverse(reductions_)) {
+    if (reduction.is_named && reduction.rdom == &rdom) return {reduction.vars[dimension]};
   }
   Reduction& open = *std::ranges::find(reductions_.rbegin(), reductions_.rend(), false, &Reduction::is_named);
   if (open.rdom == nullptr) bind(open, rdom, where);
