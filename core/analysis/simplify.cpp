@@ -267,8 +267,17 @@ Expr simplify(const Expr& expr, const Prover& prover) {
   return Simplifier(prover).simplify(expr);
 }
 
+Expr simplify_bound(const Expr& bound, const Prover& prover) {
+  Expr simple = simplify(bound, prover);
+  const Linear form(simple);
+  if (!form.fits() || form.constant == 0 || form.terms.size() != 1 || form.terms[0].coefficient != 1) return simple;
+  const Expr& atom = form.terms[0].atom;
+  if (atom->op != Op::Min && atom->op != Op::Max) return simple;
+  return map_args(atom, [&](const Expr& arg) { return simplify_bound(arg + static_cast<int>(form.constant), prover); });
+}
+
 Expr extent_of(const Range& range, const Prover& prover) {
-  return simplify(range.end - range.begin, prover);
+  return simplify_bound(range.end - range.begin, prover);
 }
 
 }  // namespace stepwell

@@ -149,7 +149,7 @@ class Packer {
     const std::string life = fmt::format("{} is live from {} to {}", tenant.buffer().name(),
                                          stage_text(tenant.live.first), stage_text(tenant.live.last));
     if (slot == nullptr) {
-      const char* reason = strategy == "none" ? "reuse is switched off" : "no other buffer's are free by then";
+      const char* reason = strategy == "none" ? "reuse is switched off" : "no slot is free by then";
       return context_.note({tenant.stmt->origin()}, fmt::format("{}, and gets bytes of its own: {}", life, reason));
     }
     const Tenant& previous = *slot->tenants.back();

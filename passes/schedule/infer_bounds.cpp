@@ -141,16 +141,6 @@ class BoundsInference {
     return result;
   }
 
-  /// Adds a constant inside a min or max: `min(x + 32, w)` reads better than `min(x + 31, w - 1) + 1`.
-  [[nodiscard]] Expr tidied(const Expr& bound) const {
-    Expr simple = simplify(bound, prover_);
-    const Linear form(simple);
-    if (!form.fits() || form.constant == 0 || form.terms.size() != 1 || form.terms[0].coefficient != 1) return simple;
-    const Expr& atom = form.terms[0].atom;
-    if (atom->op != Op::Min && atom->op != Op::Max) return simple;
-    return map_args(atom, [&](const Expr& arg) { return tidied(arg + static_cast<int>(form.constant)); });
-  }
-
   /// The range that covers some accesses in one dimension.
   Range cover(const std::vector<Access>& accesses, size_t dimension, bool with_writes) const {
     std::optional<Interval> all;
@@ -158,7 +148,7 @@ class BoundsInference {
       if (access.is_write && !with_writes) continue;
       all = all ? hull(*all, bounded(access, dimension), prover_) : bounded(access, dimension);
     }
-    return all ? Range{tidied(all->low), tidied(all->high + 1)} : Range{0, 0};
+    return all ? Range{simplify_bound(all->low, prover_), simplify_bound(all->high + 1, prover_)} : Range{0, 0};
   }
 
   /// A long bound gets a name, or each producer's would repeat all of its consumer's.
