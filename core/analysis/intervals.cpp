@@ -2,11 +2,15 @@
 
 #include <algorithm>
 
+#include "core/analysis/overflow.h"
 #include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
 
 namespace stepwell {
 namespace {
+
+/// A variable's bound past this size costs more to carry than it is worth, and could double with every let.
+constexpr int largest_kept = 2000;
 
 /// Null unless both are known.
 Expr if_both(Op op, const Expr& a, const Expr& b) {
@@ -174,8 +178,21 @@ Interval Intervals::anything(Type type) {
   return type.is_float() ? Interval{.may_be_nan = true} : from_constants(ConstantRange::of(type), type);
 }
 
+void Intervals::vary(const Var& var, const Interval& interval) {
+  const auto is_long = [](const Expr& end) { return end && end->size > largest_kept; };
+  varying_[var] = is_long(interval.low) || is_long(interval.high) ? anything(var.type()) : interval;
+}
+
 void Intervals::vary(const Var& var, const Range& range) {
   vary(var, Interval{of(range.begin).low, of(range.end - 1).high});
+}
+
+bool Intervals::confine(const Var& var, const Range& range) {
+  const auto found = varying_.find(var);
+  if (found == varying_.end() || found->second.is_point() || !equal(found->second.low, of(range.begin).low))
+    return false;
+  vary(var, range);
+  return true;
 }
 
 void Intervals::learn(const Stmt& stmt) {
@@ -194,17 +211,14 @@ void Intervals::assume(const Expr& condition) {
 Interval Intervals::of(const Expr& expr) const {
   // By algebra alone: the prover might drop a clamp for a reason that interval arithmetic cannot see.
   Interval interval = visit(expr->type == types::i32 ? simplify(expr) : expr, Narrow::Yes);
-  const bool is_point = interval.is_point();
   const Interval all = anything(expr->type);
-  // A bound this large would cost more to carry than it is worth, and could double with every let.
-  constexpr int largest_bound = 2000;
   const auto tidy = [&](const Expr& end, const Expr& fallback) {
-    return end && end->size <= largest_bound ? simplify(end, prover_) : fallback;
+    return end && end->size <= 16 * largest_kept && !overflows(end, {}) ? simplify(end, prover_) : fallback;
   };
+  const bool is_point = interval.is_point();
   interval.low = tidy(interval.low, all.low);
-  interval.high =
-      is_point && interval.low && interval.high->size <= largest_bound ? interval.low : tidy(interval.high, all.high);
-  if (!expr->type.is_float() && equal(interval.low, interval.high)) interval.high = interval.low;
+  interval.high = tidy(interval.high, all.high);
+  if ((is_point || !expr->type.is_float()) && equal(interval.low, interval.high)) interval.high = interval.low;
   return interval;
 }
 

@@ -30,9 +30,12 @@ class Intervals {
   explicit Intervals(const Prover& prover) : prover_(prover) {}
 
   void vary(const Var& var, const Range& range);
-  void vary(const Var& var, const Interval& interval) { varying_[var] = interval; }
+  void vary(const Var& var, const Interval& interval);
   /// For a let that is not in scope where the result will be used.
   void define(const Var& var, const Expr& value) { vary(var, of(value)); }
+  /// For a variable that is known to stay in `range`. If it starts where the range does, it is taken to run through
+  /// all of it, which replaces a bound that is no tighter and far longer. Returns whether it did.
+  bool confine(const Var& var, const Range& range);
   /// Lets the variable of a let or a loop vary; nothing for other statements.
   void learn(const Stmt& stmt);
   [[nodiscard]] bool depends_on_varying(const Expr& expr) const;

@@ -38,7 +38,7 @@ void collect_inequalities(const Expr& condition, std::vector<Linear>& forms) {
 /// Bounds a form from above by replacing one atom at a time with something no smaller, in the hope that terms cancel.
 class Prover::Search {
  public:
-  explicit Search(const Prover& prover) : prover_(prover) {}
+  Search(const Prover& prover, int budget) : prover_(prover), budget_(budget) {}
 
   /// With a goal, stops as soon as it is met, or cannot be.
   int64_t bound(const Linear& form, std::optional<int64_t> goal) {
@@ -64,12 +64,14 @@ class Prover::Search {
   int64_t by_replacement(const Linear& form, std::optional<int64_t> goal) {
     const Linear::Term* either = nullptr;
     const Linear::Term* quotient = nullptr;
+    const Linear::Term* product = nullptr;
     const Linear::Term* innermost = nullptr;
     const Known* innermost_known = nullptr;
     for (const Linear::Term& term : form.terms) {
       const Op op = term.atom->op;
       if (op == (term.coefficient > 0 ? Op::Max : Op::Min) || op == Op::Select) return worse_case(form, term, goal);
       if ((op == Op::Min || op == Op::Max) && either == nullptr) either = &term;
+      if (op == Op::Mul && term.coefficient > 0) product = &term;
       if (op == Op::Div && as_integer(term.atom->args[1]) > 0 && quotient == nullptr) quotient = &term;
       const auto found = op == Op::Var ? prover_.known_.find(term.atom->var) : prover_.known_.end();
       if (found == prover_.known_.end()) continue;
@@ -83,7 +85,7 @@ class Prover::Search {
     }
     if (either != nullptr) return better_case(form, *either, goal);
     if (quotient != nullptr) return without_rounding(form, *quotient, goal);
-    if (innermost == nullptr) return infinity;
+    if (innermost == nullptr) return product != nullptr ? by_factors(form, *product, goal) : infinity;
     return bound(replaced(form, *innermost, innermost->coefficient > 0 ? innermost_known->high : innermost_known->low),
                  goal);
   }
@@ -103,6 +105,17 @@ class Prover::Search {
     return std::min(first, bound(replaced(form, term, term.atom->args[1]), goal));
   }
 
+  /// A product of which one factor is not negative is at most the product of their positive bounds.
+  int64_t by_factors(const Linear& form, const Linear::Term& term, std::optional<int64_t> goal) {
+    const std::vector<Expr>& factors = term.atom->args;
+    if (prover_.range(factors[0]).low < 0 && prover_.range(factors[1]).low < 0) return infinity;
+    const auto most = [&](const Expr& factor) {
+      return std::max<int64_t>(Search(prover_, budget_ / 2).bound(Linear(factor), {}), 0);
+    };
+    const int64_t value = saturating_multiply(most(factors[0]), most(factors[1]));
+    return value > INT32_MAX ? infinity : bound(replaced(form, term, static_cast<int>(value)), goal);
+  }
+
   /// `k × (a/k)` lies between `a - k + 1` and `a`.
   int64_t without_rounding(const Linear& form, const Linear::Term& term, std::optional<int64_t> goal) {
     const int64_t divisor = *as_integer(term.atom->args[1]);
@@ -118,7 +131,7 @@ class Prover::Search {
   }
 
   const Prover& prover_;
-  int budget_ = 200;
+  int budget_;
 };
 
 Prover::Prover(const Program& program) {
@@ -189,7 +202,9 @@ ConstantRange Prover::range(const Expr& expr) const {
 
 int64_t Prover::search(const Linear& form, std::optional<int64_t> goal) const {
   constexpr size_t most_conditions = 8;
-  int64_t best = Search(*this).bound(form, goal);
+  // A comparison that stays undecided costs only tidiness; a size without a bound may cost the whole schedule.
+  const int budget = goal ? 200 : 2000;
+  int64_t best = Search(*this, budget).bound(form, goal);
   const size_t first = conditions_.size() - std::min(conditions_.size(), most_conditions);
   for (size_t i = first; i < conditions_.size() && !(goal && best <= *goal); ++i) {
     // Subtracting something that is at most 0 gives an upper bound, and a useful one if a term cancels.
@@ -199,7 +214,7 @@ int64_t Prover::search(const Linear& form, std::optional<int64_t> goal) const {
     if (!related) continue;
     Linear rest = form;
     rest.add(condition, -1);
-    best = std::min(best, Search(*this).bound(rest, goal));
+    best = std::min(best, Search(*this, budget).bound(rest, goal));
   }
   return best;
 }

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <map>
 
-#include "core/ir/printer.h"
 #include "core/ir/traverse.h"
 #include "passes/cleanup/cleanup_passes.h"
+#include "passes/wording.h"
 
 namespace stepwell {
 namespace {
@@ -128,7 +128,7 @@ class Sharer {
     const std::string reason = candidate.uses == 1
                                    ? "does not change in the loop it was in, so it is computed before it"
                                    : fmt::format("is needed {} times, so it is computed once", candidate.uses);
-    context_.note({stmt.origin()}, fmt::format("{} = {} {}", let.var.name(), to_string(let.value), reason));
+    context_.note({stmt.origin()}, fmt::format("{} = {} {}", let.var.name(), brief(let.value), reason));
     return stmt;
   }
 

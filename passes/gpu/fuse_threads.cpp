@@ -11,7 +11,7 @@ Stmt fuse(Region& region, PassContext& context) {
     return region.stmt;
   const Dim3& block = region.block();
   const BlockOutline outline(region);
-  outline.need_placed_allocations();
+  outline.need_placed_allocations(region);
   ThreadBody threads{.extents = block};
   Substitution same_thread;
   for (const Stage& stage : outline.stages) {

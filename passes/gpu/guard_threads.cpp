@@ -1,8 +1,8 @@
 #include "core/analysis/simplify.h"
-#include "core/ir/printer.h"
 #include "core/ir/traverse.h"
 #include "passes/gpu/gpu_passes.h"
 #include "passes/gpu/stages.h"
+#include "passes/wording.h"
 
 namespace stepwell {
 namespace {
@@ -40,7 +40,7 @@ Program guard_threads(const Program& program, PassContext& context) {
         body = {Stmt(context.derive(stmt.origin()), If{inside, body})};
         context.note({body[0].origin()},
                      fmt::format("{} may need fewer threads than the block's {}, so only those with {} run it",
-                                 stage.name, shape_text(block), to_string(inside)));
+                                 stage.name, shape_text(block), brief(inside)));
       }
       for (const Stmt* nested : stage.nest.loops) {
         if (nested == nullptr) continue;

@@ -20,7 +20,7 @@ bool ends_synchronized(const Stmt& stmt) {
 class BarrierInserter {
  public:
   BarrierInserter(Region& region, PassContext& context) : region_(region), context_(context), outline_(region) {
-    outline_.need_placed_allocations();
+    outline_.need_placed_allocations(region);
     for_each_stmt(region.block_body(), [&](const Stmt& stmt) {
       const auto* allocate = stmt.as<Allocate>();
       if (allocate == nullptr) return;

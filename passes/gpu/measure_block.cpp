@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "core/analysis/simplify.h"
-#include "core/ir/printer.h"
 #include "core/support/text.h"
 #include "passes/gpu/gpu_passes.h"
 #include "passes/gpu/stages.h"
+#include "passes/wording.h"
 
 namespace stepwell {
 namespace {
@@ -37,7 +37,7 @@ class BlockMeasurer {
       const Expr extent = region_.maximum(stage.nest.extent(axis));
       if (!extent) {
         throw refusal(stage.nest.loops[axis]->where(), "the threads of {} number {}, which has no bound", stage.name,
-                      to_string(stage.nest.extent(axis)))
+                      brief(stage.nest.extent(axis)))
             .help("split that loop, and put only the inner part on threads");
       }
       widest = simplify(max(extent, widest), region_.prover());
@@ -71,7 +71,7 @@ class BlockMeasurer {
   [[nodiscard]] std::string reason(int axis) const {
     const Stage& stage = outline_.stages[facts_.set_by[axis]];
     const std::string extent =
-        facts_.block[axis] ? std::to_string(*facts_.block[axis]) : to_string(stage.nest.extent(axis));
+        facts_.block[axis] ? std::to_string(*facts_.block[axis]) : brief(stage.nest.extent(axis));
     std::string text = fmt::format("{} sets thread.{} to {} with its loop over {}", stage.name, axis_names[axis],
                                    extent, setting_loop(axis).as<For>()->var.name());
     if (surplus(axis) == 0) return text;

@@ -4,8 +4,8 @@
 #include <ranges>
 
 #include "core/analysis/simplify.h"
-#include "core/ir/printer.h"
 #include "core/ir/traverse.h"
+#include "passes/wording.h"
 
 namespace stepwell {
 namespace {
@@ -39,7 +39,7 @@ void NestBuilder::push(const Stmt& stmt) {
       context_.note(
           {stmt.origin()},
           fmt::format("the extent of {} depends on the loops around it, so it gets its largest, {}, and a guard",
-                      loop->var.name(), to_string(extent)));
+                      loop->var.name(), brief(extent)));
     }
   }
   varying_.learn(stmt);
@@ -60,7 +60,7 @@ Expr NestBuilder::uniform_bound(const Expr& expr, SourceRange where, std::string
   const std::optional<int64_t> most = region_.prover().maximum(expr);
   if (most && *most <= INT32_MAX) return static_cast<int>(std::max<int64_t>(*most, 0));
   if (Expr high = varying_.of(expr).high) return high;
-  throw refusal(where, "{} is {}, which has no bound", what, to_string(expr))
+  throw refusal(where, "{} is {}, which has no bound", what, brief(expr))
       .help("clamp the coordinates that it comes from");
 }
 

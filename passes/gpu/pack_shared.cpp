@@ -55,7 +55,7 @@ Slot* choose_slot(std::vector<Slot>& slots, const Tenant& tenant) {
 class Packer {
  public:
   Packer(Region& region, PassContext& context) : region_(region), context_(context), outline_(region) {
-    outline_.need_placed_allocations();
+    outline_.need_placed_allocations(region);
     for (const BlockAllocation& allocation : outline_.allocations) {
       if (allocation.node().memory != Memory::Shared) continue;
       const Expr bytes = simplify(max(flat_size(*allocation.stmt), 0) * allocation.node().buffer.type().bytes());

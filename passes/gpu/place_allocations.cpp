@@ -1,10 +1,10 @@
 #include <utility>
 
-#include "core/ir/printer.h"
 #include "core/ir/traverse.h"
 #include "core/support/text.h"
 #include "passes/gpu/gpu_passes.h"
 #include "passes/gpu/stages.h"
+#include "passes/wording.h"
 
 namespace stepwell {
 namespace {
@@ -58,11 +58,11 @@ class Placer {
     const Expr size = region_.maximum(flat_size(stmt));
     if (!size) {
       throw refusal(stmt.where(), "{} needs {} elements of shared memory, which has no bound", name,
-                    to_string(flat_size(stmt)))
+                    brief(flat_size(stmt)))
           .help("clamp the coordinates at which it is read, or compute it at the root");
     }
     const std::string sized =
-        equal(size, flat_size(stmt)) ? "" : fmt::format("; it gets its largest size in any block, {}", to_string(size));
+        equal(size, flat_size(stmt)) ? "" : fmt::format("; it gets its largest size in any block, {}", brief(size));
     context_.note(
         {stmt.origin()},
         fmt::format("{} belongs to the whole block, so it goes in shared memory, where all its threads see it{}", name,
@@ -77,7 +77,7 @@ class Placer {
     if (!most) {
       throw refusal(stmt.where(),
                     "each thread needs {} elements of {}, but a thread's own storage must have a constant size",
-                    to_string(size), buffer.name())
+                    brief(size), buffer.name())
           .help("make the size a const, or compute it at the block loop or the root");
     }
     const int64_t elements = std::max<int64_t>(*most, 0);

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/ir/printer.h"
 #include "core/ir/traverse.h"
 #include "core/support/text.h"
+#include "passes/wording.h"
 
 namespace stepwell {
 namespace {
@@ -144,8 +144,7 @@ Size3 sizes(const Dim3& extents, const Bindings& bindings) {
 
 std::string shape_text(const Dim3& extents) {
   std::vector<std::string> parts;
-  for (const Expr& extent : extents)
-    parts.push_back(extent->args.empty() ? to_string(extent) : "(" + to_string(extent) + ")");
+  for (const Expr& extent : extents) parts.push_back(extent->args.empty() ? brief(extent) : "(" + brief(extent) + ")");
   while (parts.size() > 1 && parts.back() == "1") parts.pop_back();
   return join(parts, "×");
 }

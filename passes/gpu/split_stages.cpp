@@ -3,11 +3,11 @@
 #include <unordered_set>
 
 #include "core/analysis/simplify.h"
-#include "core/ir/printer.h"
 #include "core/ir/traverse.h"
 #include "passes/gpu/gpu_passes.h"
 #include "passes/gpu/nest_builder.h"
 #include "passes/gpu/stages.h"
+#include "passes/wording.h"
 
 namespace stepwell {
 namespace {
@@ -64,7 +64,7 @@ class StageSplitter {
       for_each_load(expr, [&](const Expr& read) {
         if (!written_.contains(read->buffer)) return;
         throw refusal(stmt.where(), "{} is memory that this kernel writes, but several threads or stages depend on it",
-                      to_string(read))
+                      brief(read))
             .help("move it inside the thread loops that need it");
       });
     });
@@ -101,7 +101,7 @@ class StageSplitter {
     allocate.shape = {{0, simplify(count * size)}};
     context_.note({stmt.origin()}, fmt::format("{} is used by several stages inside a thread loop, so it gets a slice "
                                                "for each of that loop's {} iterations",
-                                               allocate.buffer.name(), to_string(count)));
+                                               allocate.buffer.name(), brief(count)));
     out.push_back(stmt.rewritten(std::move(allocate)));
   }
 

@@ -159,10 +159,19 @@ BlockOutline::BlockOutline(const Region& region) {
   outliner.finish();
 }
 
-void BlockOutline::need_placed_allocations() const {
+void BlockOutline::need_placed_allocations(const Region& region) const {
+  std::unordered_set<Var> inner;
+  for_each_stmt(region.node.body,
+                [&](const Stmt& stmt) { for_each_declared_var(stmt, [&](const Var& var) { inner.insert(var); }); });
   for (const BlockAllocation& allocation : allocations) {
-    if (allocation.node().memory == Memory::Shared || allocation.node().scope == Scope::Thread) continue;
-    throw not_ready(allocation.stmt->where(), "this buffer has no place yet", "place-allocations");
+    if (allocation.node().scope == Scope::Thread) continue;
+    const SourceRange where = allocation.stmt->where();
+    if (allocation.node().memory != Memory::Shared)
+      throw not_ready(where, "this buffer has no place yet", "place-allocations");
+    for_each_expr(*allocation.stmt, [&](const Expr& expr) {
+      if (!expr->has_load && !any_var(expr, [&](const Var& var) { return inner.contains(var); })) return;
+      throw not_ready(where, "the host cannot know this buffer's bytes before the launch", "place-allocations");
+    });
   }
 }
 

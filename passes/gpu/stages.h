@@ -47,7 +47,7 @@ struct BlockOutline {
   /// Refuses a block that is not in the form that split-stages gives.
   explicit BlockOutline(const Region& region);
   /// Refuses a block that place-allocations has not seen.
-  void need_placed_allocations() const;
+  void need_placed_allocations(const Region& region) const;
 
   std::vector<Stage> stages;
   /// Outer loops first.

@@ -1,7 +1,7 @@
 #include "core/analysis/simplify.h"
-#include "core/ir/printer.h"
 #include "core/ir/traverse.h"
 #include "passes/gpu/gpu_passes.h"
+#include "passes/wording.h"
 
 namespace stepwell {
 
@@ -20,7 +20,7 @@ Program zero_loop_mins(const Program& program, PassContext& context) {
     context.note(
         {stmt.origin()},
         fmt::format("{} started at {}, but a {} index starts at 0, so its uses add that offset", loop->var.name(),
-                    to_string(loop->range.begin), loop->kind == LoopKind::GpuBlock ? "block" : "thread"));
+                    brief(loop->range.begin), loop->kind == LoopKind::GpuBlock ? "block" : "thread"));
   }));
 }
 

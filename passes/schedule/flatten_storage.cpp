@@ -1,12 +1,12 @@
 #include <unordered_map>
 
 #include "core/analysis/simplify.h"
-#include "core/ir/printer.h"
 #include "core/ir/traverse.h"
 #include "core/support/limits.h"
 #include "core/support/text.h"
 #include "passes/schedule/requirements.h"
 #include "passes/schedule/schedule_passes.h"
+#include "passes/wording.h"
 
 namespace stepwell {
 namespace {
@@ -93,7 +93,7 @@ class Flattener {
     const bool is_flat = allocate.shape.size() == 1 && is_constant(allocate.shape[0].begin, 0);
     if (allocate.shape.size() == 1 && !is_flat) {
       context_.note({stmt.origin()}, fmt::format("{} starts at {}, so that is taken off each of its coordinates",
-                                                 allocate.buffer.name(), to_string(allocate.shape[0].begin)));
+                                                 allocate.buffer.name(), brief(allocate.shape[0].begin)));
     }
     allocate.shape = {{0, size}};
     out.push_back(is_flat ? stmt : stmt.rewritten(allocate));
@@ -105,7 +105,7 @@ class Flattener {
     std::vector<std::string> strides;
     Expr stride = 1;
     for (const Dimension& dimension : layout) {
-      strides.push_back(to_string(stride));
+      strides.push_back(brief(stride));
       stride = simplify(stride * dimension.extent);
     }
     context_.note({origin}, fmt::format("{} is dense with its first dimension contiguous, so its strides are {}",

@@ -69,9 +69,21 @@ void Footprints::add(const Block& block, const Expr& condition) {
   const Intervals::Scope scope(intervals_);
   if (condition) intervals_.assume(condition);
   for (const Stmt& stmt : block) {
-    if (const auto* assume = stmt.as<Assume>()) intervals_.assume(assume->condition);
+    if (const auto* known = stmt.as<Assume>()) assume(known->condition);
     add(stmt);
   }
+}
+
+void Footprints::assume(const Expr& condition) {
+  const auto is_range = [](const Expr& low, const Expr& high) {
+    return low->op == Op::Le && high->op == Op::Lt && low->args[1]->var && low->args[1]->var == high->args[0]->var &&
+           high->args[0]->type == types::i32;
+  };
+  const std::vector<Expr>& sides = condition->args;
+  if (condition->op == Op::And && is_range(sides[0], sides[1]) &&
+      intervals_.confine(sides[1]->args[0]->var, {sides[0]->args[0], sides[1]->args[1]}))
+    return;
+  intervals_.assume(condition);
 }
 
 void Footprints::record(const Stmt& stmt, const Expr& element, bool is_write) {

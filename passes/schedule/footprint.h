@@ -40,6 +40,7 @@ class Footprints {
 
  private:
   void add(const Block& block, const Expr& condition);
+  void assume(const Expr& condition);
   void record(const Stmt& stmt, const Expr& element, bool is_write);
 
   Intervals intervals_;

@@ -1,12 +1,13 @@
 #include <algorithm>
 
+#include "core/analysis/overflow.h"
 #include "core/analysis/simplify.h"
-#include "core/ir/printer.h"
 #include "core/ir/traverse.h"
 #include "core/support/text.h"
 #include "passes/schedule/footprint.h"
 #include "passes/schedule/requirements.h"
 #include "passes/schedule/schedule_passes.h"
+#include "passes/wording.h"
 
 namespace stepwell {
 namespace {
@@ -24,7 +25,7 @@ const Interval& bounded(const Access& access, size_t dimension) {
   const std::string& name = access.element->buffer.name();
   throw refusal(access.origin->source, "there is no bound on the coordinate at which this {} {}",
                 access.is_write ? "writes" : "reads", name)
-      .note(fmt::format("{} could be anything", to_string(access.element->args[dimension])))
+      .note(fmt::format("{} could be anything that 32 bits hold", brief(access.element->args[dimension])))
       .help(fmt::format("limit it, as in {}(clamp(i, 0, n - 1))", name));
 }
 
@@ -171,13 +172,13 @@ class BoundsInference {
       const Range range = cover(accesses, pending.dimension, false);
       const Expr begin = bounds[pending.begin] = shortened(range.begin, pending.begin, stmt.origin(), lets);
       const Expr end = bounds[pending.end] = shortened(range.end, pending.end, stmt.origin(), lets);
-      ranges.push_back(to_string(begin) + ".." + to_string(end));
+      ranges.push_back(brief(begin) + ".." + brief(end));
     }
     std::vector<std::string> reads;
     for (const Access& access : accesses) {
       if (access.is_write) continue;
       constexpr size_t most_listed = 3;
-      const std::string read = to_string(access.element);
+      const std::string read = brief(access.element);
       if (std::ranges::count(reads, read) > 0) continue;
       reads.push_back(reads.size() < most_listed ? read : "other reads");
       if (reads.size() > most_listed) break;
@@ -205,8 +206,7 @@ class BoundsInference {
                              : shortened(range.end, Var(prefix + "end"), origin, lets);
       }
       const Expr extent = extent_of(range);
-      extents.push_back(extent->args.empty() || allocate.shape.size() == 1 ? to_string(extent)
-                                                                           : "(" + to_string(extent) + ")");
+      extents.push_back(extent->args.empty() || allocate.shape.size() == 1 ? brief(extent) : "(" + brief(extent) + ")");
     }
     notes_.emplace_back(origin, fmt::format("{} gets storage for {} element{}{}", allocate.buffer.name(),
                                             join(extents, "×"), extents == std::vector<std::string>{"1"} ? "" : "s",
@@ -225,6 +225,10 @@ class BoundsInference {
         if (!sized.shape[i].end) continue;
         for (const Access& access : accesses) {
           const Interval& reach = bounded(access, i);
+          if (overflows(reach.low, bindings) || overflows(reach.high + 1, bindings)) {
+            throw refusal(access.origin->source, "at these sizes, the coordinate {} of {} does not fit in 32 bits",
+                          brief(access.element->args[i]), sized.buffer.name());
+          }
           if (!has_nothing_to_do_)
             refuse_if_broken(fits(sized, i, {reach.low, reach.high + 1}), bindings, access.origin->source,
                              remedy(sized, access));

@@ -70,11 +70,13 @@ Block LoopPlan::enter(size_t loop, Block body) const {
       const Range& inner = range(transform.inner);
       const Range& outer = range(transform.outer);
       // Interval arithmetic cannot see that a quotient and a remainder stay inside the ranges they came from.
-      const Expr inside = both(less(transform.inner, inner.end), less(transform.outer, outer.end));
+      const auto inside = [](const Var& var, const Range& range) {
+        return Assume{both(less_equal(range.begin, var), less(var, range.end))};
+      };
       body.insert(body.begin(),
                   {Stmt(origin(), Let{transform.outer, simplify(outer.begin + transform.whole / row_length(inner))}),
                    Stmt(origin(), Let{transform.inner, simplify(inner.begin + transform.whole % row_length(inner))}),
-                   Stmt(origin(), Assume{inside})});
+                   Stmt(origin(), inside(transform.outer, outer)), Stmt(origin(), inside(transform.inner, inner))});
     }
   }
   return body;

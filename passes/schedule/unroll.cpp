@@ -1,9 +1,9 @@
 #include "core/analysis/simplify.h"
-#include "core/ir/printer.h"
 #include "core/ir/traverse.h"
 #include "core/support/limits.h"
 #include "core/support/text.h"
 #include "passes/schedule/schedule_passes.h"
+#include "passes/wording.h"
 
 namespace stepwell {
 
@@ -23,7 +23,7 @@ Program unroll_loops(const Program& program, PassContext& context) {
     const std::optional<int64_t> copies = prover.maximum(extent);
     if (!copies || loop.range.begin->has_load || loop.range.end->has_load) {
       throw refusal(stmt.where(), "{} cannot be unrolled, because its extent, {}, has no constant bound",
-                    loop.var.name(), to_string(extent))
+                    loop.var.name(), brief(extent))
           .help(
               fmt::format("unroll it by a factor, as in unroll({}, 4), or fix its range with bound", loop.var.name()));
     }

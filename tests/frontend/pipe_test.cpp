@@ -163,6 +163,8 @@ TEST(Refusals, Bounds) {
   expect_refusal("out(x, y) = 0;\nout(r.x + 5, 0) = 1;", "3:1", {"out is needed from 5 to 8"});
   expect_refusal("f(x) = x;\nout(x, y) = f(x + 1);\nf.compute_root().bound(x, 0, 8);", "3:1",
                  {"from 1 to 8", "its bound"});
+  expect_refusal("out(x, y) = in(x * 1073741824, y);", "2:1", {"32 bits"});
+  expect_refusal("out(x, y) = in(x + (n + 1) * 1073741824, y);", "2:1", {"32 bits"});
   expect_refusal("out(x, y) = 0;\nout.bound(x, 0, 16);", "3:5", {"0..16", "0..8"});
   expect_refusal("f(x, y) = x;\nout(x, y) = f(x * 10000, y * 10000);\nf.compute_root();", "4:3",
                  {"4900140001 elements"});
@@ -200,6 +202,10 @@ TEST(Refusals, OnlySchedulesThatCouldChangeAResult) {
   expect_refusal(sum + "out.update().gpu_blocks(y).gpu_threads(r.x);", "3:40", {"same element of out"});
   EXPECT_EQ(values_of("rdom r(0, 2, 0, 2);\nout(x) += in(r.x + 2 * r.y);\nout.update().reorder(r.y, x, r.x);"),
             "u8: 100 100 100 100");
+  expect_refusal("out(x, y) = x; out(r.x, 0) += out(r.x + 3, 0);\nout.update().gpu_blocks(r.x);", "3:25",
+                 {"same element"});
+  EXPECT_EQ(values_of("rdom r(0, 2);\nout(x) = in(x);\nout(r) += out(r + 2);\nout.update().gpu_tile(r, ro, ri, 2);"),
+            "u8: 40 60 30 40");
   EXPECT_EQ(values_of("rdom r(1, 3);\nout(x) = 0;\nout(r) += r;\nout.update().gpu_tile(r, ro, ri, 2);"),
             "i32: 0 1 2 3");
 }

@@ -265,6 +265,11 @@ TEST(PackShared, TakesTheNearestSlotWhateverTheOrderOfDeath) {
                  "16000000000 bytes");
 }
 
+TEST(PackShared, RefusesASizeThatDependsOnTheBlock) {
+  expect_refusal("pack-shared", in_block("block(1)", "shared f: f32[b*8]\n" + stage("f", "f32", "in")),
+                 "next place-allocations");
+}
+
 TEST(InsertBarriers, PartsStagesAndIterations) {
   const std::string fill = "for x in 0..4 on thread.x { f[x] = in[x] }\n";
   const std::string use = "for x in 0..4 on thread.x { out[x] = f[3 - x] }\n";

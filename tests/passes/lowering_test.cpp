@@ -164,6 +164,20 @@ TEST(Lowering, ABorderIsNeverReadOutsideItsInput) {
   EXPECT_EQ(faults_of(trace), "");
 }
 
+TEST(Lowering, FusedStagesNeedOnlyTheirTile) {
+  std::string text =
+      "param w: i32 = 40;\nparam h: i32 = 21;\ninput in: f32[w, h];\noutput out[w, h];\nf0 = repeat_edge(in);\n";
+  for (int i = 1; i <= 4; ++i) {
+    text += fmt::format(
+        "f{0}(x, y) = f{1}(x - 1, y) + f{1}(x + 1, y + 1);\nf{0}.compute_at(out, xo).fuse(x, y, u).gpu_threads(u);\n",
+        i, i - 1);
+  }
+  const Trace trace = lower(text + "out(x, y) = f4(x, y);\nout.gpu_tile(x, y, xo, yo, xi, yi, 8, 4);");
+  ASSERT_EQ(failure_of(trace), "");
+  EXPECT_EQ(trace.result().facts->kernels.at(0).block, (Size3{(8 + 6) * (4 + 3), 4, 1}));
+  EXPECT_EQ(faults_of(trace), "");
+}
+
 TEST(Lowering, AnEmptyOutputNeedsNoInput) {
   const Trace trace = lower(
       "param w: i32 = 0;\ninput in: u8[w];\noutput out[w];\ne = repeat_edge(in);\nout(x) = e(x - 1) + e(x + 1);\n"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/analysis/linear.h"
+#include "core/analysis/simplify.h"
 #include "core/frontend/pipe/definitions.h"
 #include "core/ir/traverse.h"
 #include "core/support/error.h"
@@ -13,7 +13,9 @@ namespace stepwell::pipe_frontend {
 namespace {
 
 /// Whether each value of `var` writes, and reads, a slice of the function that no other value touches.
-bool owns_a_slice(const Definition& update, const Var& var, const std::vector<Expr>& calls) {
+bool owns_a_slice(const Definition& update, size_t dimension, const std::vector<Expr>& calls) {
+  const Var& var = update.domain->vars[dimension];
+  const std::optional<int64_t> extent = as_integer(extent_of(update.domain->ranges[dimension]));
   const auto is_reduction_var = [&](const Var& other) { return std::ranges::count(update.domain->vars, other) > 0; };
   for (size_t i = 0; i < update.indices.size(); ++i) {
     Linear rest(update.indices[i]);
@@ -21,8 +23,13 @@ bool owns_a_slice(const Definition& update, const Var& var, const std::vector<Ex
     rest.add_term(var, -stride);
     if (stride == 0 || !rest.fits() || update.indices[i]->has_load || any_var(rest.to_expr(), is_reduction_var))
       continue;
-    if (std::ranges::all_of(calls, [&](const Expr& call) { return equal(call->args[i], update.indices[i]); }))
-      return true;
+    // A call may also read wholly outside what the update writes, as a tree reduction reads its upper half.
+    const auto is_apart = [&](const Expr& call) {
+      const Linear distance = Linear::difference(call->args[i], update.indices[i]);
+      return distance.is_constant() && distance.fits() &&
+             (distance.constant == 0 || (extent && std::abs(distance.constant) >= *extent * std::abs(stride)));
+    };
+    if (std::ranges::all_of(calls, is_apart)) return true;
   }
   return false;
 }
@@ -48,8 +55,8 @@ LoopSchedule::LoopSchedule(Function& function, size_t definition)
   if (!definition_.domain) return;
   const std::vector<Expr> calls = self_calls(definition_, function.buffer);
   commutes_ = is_exactly_commutative(definition_, calls);
-  for (const Var& var : definition_.domain->vars) {
-    if (!owns_a_slice(definition_, var, calls)) ordered_.push_back(var);
+  for (size_t i = 0; i < definition_.domain->vars.size(); ++i) {
+    if (!owns_a_slice(definition_, i, calls)) ordered_.push_back(definition_.domain->vars[i]);
   }
 }
 

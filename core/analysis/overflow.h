@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/ir/evaluate.h"
+
+namespace stepwell {
+
+/// Whether some i32 sum, difference or product in the expression is known to leave 32 bits at these values.
+/// The IR assumes that none does, so a bound that overflows says nothing.
+bool overflows(const Expr& expr, const Bindings& bindings);
+
+}  // namespace stepwell
