@@ -241,7 +241,8 @@ SourceRange SourceIndex::find(int line, int column) const {
   return found != ranges_.end() && found->first.first == line ? found->second : SourceRange{};
 }
 
-KernelModule build_kernel_module(const Program& program, const std::string& source_path, Backend& backend) {
+KernelModule build_kernel_module(const Program& program, const std::string& source_path, Backend& backend,
+                                 const std::string& only_kernel) {
   const Program placed = place_shared_buffers(program);
   const ExactFloats exact(placed);
   const std::string path = printable_path(source_path);
@@ -257,6 +258,7 @@ KernelModule build_kernel_module(const Program& program, const std::string& sour
   llvm::DISubroutineType* signature = lines.createSubroutineType(lines.getOrCreateTypeArray({}));
 
   for (const Kernel& kernel : placed.kernels) {
+    if (!only_kernel.empty() && kernel.name != only_kernel) continue;
     llvm::Function* function = declare_kernel(kernel, module);
     const unsigned line = kernel.origin->source.line;
     function->setSubprogram(

@@ -28,7 +28,8 @@ struct KernelModule {
 /// The prefix of libdevice's functions, which the module declares but does not define.
 constexpr std::string_view libdevice_prefix = "__nv_";
 
-/// One NVPTX function for each of the program's kernels, not yet optimised.
-KernelModule build_kernel_module(const Program& program, const std::string& source_path, Backend& backend);
+/// One NVPTX function for each of the program's kernels, or for the one named, not yet optimised.
+KernelModule build_kernel_module(const Program& program, const std::string& source_path, Backend& backend,
+                                 const std::string& only_kernel = {});
 
 }  // namespace stepwell::codegen

@@ -132,7 +132,7 @@ GeneratedText map_ptx_lines(std::string ptx, const SourceIndex& sources) {
 KernelCode generate_kernel_code(const Program& program, const Architecture& architecture, const CodeOptions& options) {
   codegen::Backend backend(architecture, [&] { options.cancellation.check(); });
   backend.context().setDiscardValueNames(!options.with_llvm_ir);
-  KernelModule kernels = codegen::build_kernel_module(program, options.source_path, backend);
+  KernelModule kernels = codegen::build_kernel_module(program, options.source_path, backend, options.only_kernel);
   KernelCode code{.entries = kernels.entries, .uses_libdevice = link_libdevice(kernels)};
   backend.optimize(*kernels.module);
   if (options.with_llvm_ir) code.llvm_ir = print_llvm_ir(kernels);

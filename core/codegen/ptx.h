@@ -25,13 +25,15 @@ struct CodeOptions {
   /// Printing the LLVM IR takes time, so it is done only on request.
   bool with_llvm_ir = false;
   Cancellation cancellation;
+  /// Leaves out the other kernels. This one's code still depends on them, and on its launches.
+  std::string only_kernel;
 };
 
 struct KernelCode {
   /// After optimisation; empty unless asked for.
   GeneratedText llvm_ir;
   GeneratedText ptx;
-  /// One for each of Program::kernels.
+  /// One for each kernel generated, in the order of Program::kernels.
   std::vector<KernelEntry> entries;
   /// If so, results may differ in their last bits from those of the simulator, which uses the C library.
   bool uses_libdevice = false;

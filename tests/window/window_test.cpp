@@ -151,6 +151,7 @@ TEST_F(Window, AClickOnPtxPinsTheSourceLineAndTheStatement) {
   command("go to: unroll");
   EXPECT_TRUE(ptx.page().rows.empty()) << "a hidden view did work";
   command("view: code");
+  EXPECT_THAT(text_of(ptx), HasSubstr("out_kernel_shared[1280]")) << "not the code that a run would launch";
   const auto store = std::ranges::find_if(ptx.page().rows, [](const PageRow& row) {
     return row.sides[0].text.find("st.shared") != std::string_view::npos;
   });

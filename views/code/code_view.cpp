@@ -67,10 +67,10 @@ void CodeView::generate(const Kernel& kernel) {
   kernel_ = kernel.name;
   // After an edit the old code stays until the new is ready, so that typing does not make the view flicker.
   if (!code_) show_empty().explain("Generating code…", {});
-  const auto work = [this, trace = trace_, kernel](const Job::Context& context) {
-    const CodeOptions options{trace->source.path, true, context.cancellation};
+  const auto work = [this, trace = trace_, name = kernel_](const Job::Context& context) {
+    const CodeOptions options{trace->source.path, true, context.cancellation, name};
     auto code = std::make_shared<const KernelCode>(
-        generate_kernel_code(Program{.kernels = {kernel}}, *trace->architecture, options));
+        generate_kernel_code(trace->result().program, *trace->architecture, options));
     return [this, code] {
       const bool first = std::exchange(code_, code) == nullptr;
       show_code();
