@@ -135,6 +135,10 @@ class Prover::Search {
 };
 
 Prover::Prover(const Program& program) {
+  // A narrow parameter's type would bound every size made from it, far above the values that it is given.
+  for (const Param& param : program.params) {
+    if (param.var.type().is_integer()) known_[param.var].range.low = param.var.type().is_unsigned() ? 0 : -infinity;
+  }
   for (const Argument& argument : program.arguments) {
     for (const Expr& extent : argument.extents) {
       const Linear form(extent);

@@ -96,7 +96,6 @@ class BoundsInference {
     Block result;
     for (auto stmt = block.begin(); stmt != first; ++stmt) {
       if (const auto* assume = stmt->as<Assume>()) prover_.assume(assume->condition);
-      if (const auto* require = stmt->as<Require>()) prover_.assume(require->condition);
       result.push_back(descend(*stmt));
     }
     if (first == block.end()) return result;

@@ -178,6 +178,18 @@ TEST(Lowering, FusedStagesNeedOnlyTheirTile) {
   EXPECT_EQ(faults_of(trace), "");
 }
 
+TEST(Lowering, StorageFollowsAParameterAndNotItsLimits) {
+  for (const char* type : {"u8", "i16", "i32"}) {
+    const Trace trace =
+        lower(fmt::format("param n: {} = 3;\n", type) +
+              "output out[20, 9];\nrdom r(0, n, 0, n);\nf(x, y) = x + y;\nout(x, y) = sum(f(x + r.x, y + r.y));\n"
+              "out.gpu_tile(x, y, xo, yo, xi, yi, 4, 4);\nf.compute_at(out, xo).split(x, x, k, n).gpu_threads(x, y);");
+    ASSERT_EQ(failure_of(trace), "") << type;
+    EXPECT_EQ(trace.result().facts->kernels.at(0).shared_bytes, 6 * 6 * 4) << type;
+    EXPECT_EQ(faults_of(trace), "") << type;
+  }
+}
+
 TEST(Lowering, AnEmptyOutputNeedsNoInput) {
   const Trace trace = lower(
       "param w: i32 = 0;\ninput in: u8[w];\noutput out[w];\ne = repeat_edge(in);\nout(x) = e(x - 1) + e(x + 1);\n"
