@@ -86,8 +86,7 @@ class BarrierInserter {
                            touched == &earlier.reads ? "reading" : "writing", earlier.name);
       }
     }
-    return fmt::format("{} does not depend on {} directly, but the strategy 'all' parts every two stages", later.name,
-                       earlier.name);
+    return fmt::format("for the strategy 'all', although {} does not depend on {} directly", later.name, earlier.name);
   }
 
   Stmt barrier(int after, int before, const Origin& cause, const For* back_edge) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/simplify.h"
 #include "core/frontend/pipe/expressions.h"
 #include "core/support/text.h"
 
@@ -58,7 +59,7 @@ void define_border(Environment& environment, const Statement& statement) {
   Expr inside;
   for (const Expr& extent : input.extents) {
     const Var x = vars.emplace_back(fmt::format("_{}", vars.size()));
-    indices.push_back(coordinate_inside(call.text, x, extent));
+    indices.push_back(simplify(coordinate_inside(call.text, x, extent)));
     inside = both(both(inside, binary(Op::Ge, x, 0)), less(x, extent));
   }
   Expr value = load(input.buffer, std::move(indices));
