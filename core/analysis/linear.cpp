@@ -58,6 +58,8 @@ void Linear::add(const Linear& other, int64_t factor) {
 void Linear::add_term(const Expr& atom, int64_t coefficient) {
   const auto found = std::ranges::find_if(terms, [&](const Term& term) { return equal(term.atom, atom); });
   if (found == terms.end()) {
+    constexpr size_t usual_terms = 4;
+    terms.reserve(usual_terms);
     if (coefficient != 0) terms.push_back({atom, coefficient});
     return;
   }

@@ -1,6 +1,7 @@
 #include "core/ir/expr.h"
 
 #include <algorithm>
+#include <array>
 
 namespace stepwell {
 namespace {
@@ -31,7 +32,14 @@ Expr::Expr(int value) : Expr(constant(Scalar::from_native(types::i32, value))) {
 Expr::Expr(const Var& var) : Expr(finish({.op = Op::Var, .type = var.type(), .var = var})) {}
 
 Expr constant(Scalar value) {
-  return finish({.op = Op::Const, .type = value.type, .value = value});
+  const auto make = [](Scalar scalar) { return finish({.op = Op::Const, .type = scalar.type, .value = scalar}); };
+  // Small indices are many of a program's nodes, and sharing them keeps a long one's snapshots in the cache.
+  static const std::array<Expr, 65> small = [&] {
+    std::array<Expr, 65> nodes;
+    for (size_t i = 0; i < nodes.size(); ++i) nodes[i] = make({types::i32, i});
+    return nodes;
+  }();
+  return value.type == types::i32 && value.bits < small.size() ? small[value.bits] : make(value);
 }
 Expr constant(Type type, int64_t value) {
   return constant(Scalar::from_integer(type, value));

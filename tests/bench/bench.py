@@ -80,6 +80,14 @@ def medians(first: Measure, second: Measure, rounds: int) -> tuple[float, float]
     return statistics.median(times[0]), statistics.median(times[1])
 
 
+def repeated(measure: Measure, times: int) -> list[float]:
+    """The runs of several processes, with only the first one's warm-up left in front."""
+    runs = measure()
+    for _ in range(times - 1):
+        runs.extend(measure()[1:])
+    return runs
+
+
 def print_row(*cells: str) -> None:
     print(f"  {cells[0]:28}" + "".join(f"{cell:>14}" for cell in cells[1:]), flush=True)
 
@@ -108,7 +116,8 @@ def measure_growth(build: Path, rounds: int) -> bool:
     for goal, label in (("lower", "all passes"), ("ptx", "source to PTX")):
         # With a tile of 16, the longer chain's block has 1,015 threads.
         short, long = (Stepwell(build, Chain(stages, 16), goal, "cpu") for stages in (100, 1000))
-        small, large = medians(short, long, rounds)
+        # A machine's speed drifts within a second, so the short chain is sampled for as long as the long one.
+        small, large = medians(partial(repeated, short, 10), long, 2 * rounds)
         cells = (f"{small:.1f} ms", f"{large:.1f} ms", f"{large / small:.1f}x", f"<= {MOST_GROWTH}x")
         verdicts.append(print_verdict(large / small <= MOST_GROWTH, label, *cells))
         cells = (f"{short.peak_megabytes:.0f} MB", f"{long.peak_megabytes:.0f} MB", "", f"< {MOST_MEGABYTES} MB")
