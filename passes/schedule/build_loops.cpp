@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/analysis/simplify.h"
+#include "core/ir/calls.h"
 #include "core/ir/lexer.h"
 #include "core/ir/traverse.h"
 #include "core/support/limits.h"
@@ -266,14 +267,9 @@ class LoopBuilder {
   [[nodiscard]] std::set<size_t> callees(const Function& function) const {
     std::set<size_t> found;
     for (const Definition& definition : function.definitions) {
-      std::vector<Expr> exprs = definition.indices;
-      exprs.push_back(definition.value);
-      if (definition.domain && definition.domain->predicate) exprs.push_back(definition.domain->predicate);
-      for (const Expr& expr : exprs) {
-        for_each_load(expr, [&](const Expr& call) {
-          if (index_.contains(call->buffer) && call->buffer != function.buffer) found.insert(index_.at(call->buffer));
-        });
-      }
+      for_each_call(definition, [&](const Expr& call) {
+        if (index_.contains(call->buffer) && call->buffer != function.buffer) found.insert(index_.at(call->buffer));
+      });
     }
     return found;
   }

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/frontend/pipe/expressions.h"
+#include "core/ir/calls.h"
 #include "core/ir/expr_printer.h"
-#include "core/ir/traverse.h"
 #include "core/support/text.h"
 
 namespace stepwell::pipe_frontend {
@@ -126,15 +126,10 @@ void define_function(Environment& environment, const Statement& statement) {
 }
 
 std::vector<Expr> self_calls(const Definition& definition, const Buffer& function) {
-  std::vector<Expr> exprs = definition.indices;
-  exprs.push_back(definition.value);
-  if (definition.domain && definition.domain->predicate) exprs.push_back(definition.domain->predicate);
   std::vector<Expr> calls;
-  for (const Expr& expr : exprs) {
-    for_each_load(expr, [&](const Expr& call) {
-      if (call->buffer == function) calls.push_back(call);
-    });
-  }
+  for_each_call(definition, [&](const Expr& call) {
+    if (call->buffer == function) calls.push_back(call);
+  });
   return calls;
 }
 
