@@ -175,6 +175,7 @@ Interval hull(const Interval& a, const Interval& b, const Prover& prover) {
 }
 
 Interval Intervals::anything(Type type) {
+  if (type.is_vector()) return {};
   return type.is_float() ? Interval{.may_be_nan = true} : from_constants(ConstantRange::of(type), type);
 }
 
@@ -234,7 +235,8 @@ Interval Intervals::combine(const Expr& expr, Narrow narrowing) const {
     const auto found = varying_.find(expr->var);
     if (found != varying_.end()) return found->second;
   }
-  if (expr->op == Op::Load && !load_bounds) return anything(type);
+  if (type.is_vector()) return {};
+  if (expr->op == Op::Shuffle || (expr->op == Op::Load && !load_bounds)) return anything(type);
   std::vector<Interval> args;
   args.reserve(expr->args.size());
   for (const Expr& arg : expr->args) args.push_back(visit(arg, narrowing));

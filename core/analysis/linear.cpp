@@ -29,7 +29,7 @@ int64_t Linear::multiply_add(int64_t a, int64_t b, int64_t addend) {
 }
 
 void Linear::add(const Expr& expr, int64_t factor) {
-  const std::vector<Expr>& args = expr->args;
+  const Exprs args = expr->args;
   switch (expr->op) {
     case Op::Const: constant = multiply_add(expr->value.integer(), factor, constant); return;
     case Op::Add:

@@ -92,7 +92,7 @@ class Prover::Search {
 
   /// `rest + max(a, b)` is one of `rest + a` and `rest + b`.
   int64_t worse_case(const Linear& form, const Linear::Term& term, std::optional<int64_t> goal) {
-    const std::vector<Expr>& args = term.atom->args;
+    const Exprs args = term.atom->args;
     const int64_t first = bound(replaced(form, term, args[args.size() - 2]), goal);
     if (first == infinity || (goal && first > *goal)) return infinity;
     return std::max(first, bound(replaced(form, term, args.back()), goal));
@@ -107,7 +107,7 @@ class Prover::Search {
 
   /// A product of which one factor is not negative is at most the product of their positive bounds.
   int64_t by_factors(const Linear& form, const Linear::Term& term, std::optional<int64_t> goal) {
-    const std::vector<Expr>& factors = term.atom->args;
+    const Exprs factors = term.atom->args;
     if (prover_.range(factors[0]).low < 0 && prover_.range(factors[1]).low < 0) return infinity;
     const auto most = [&](const Expr& factor) {
       return std::max<int64_t>(Search(prover_, budget_ / 2).bound(Linear(factor), {}), 0);
@@ -180,6 +180,7 @@ void Prover::assume(const Expr& condition) {
 
 ConstantRange Prover::range(const Expr& expr) const {
   const Type type = expr->type;
+  if (type.is_vector() || expr->op == Op::Shuffle) return ConstantRange::of(type.element());
   if (!type.is_integer() || expr->op == Op::Const || expr->op == Op::Load) return ConstantRange::of(expr);
   switch (expr->op) {
     case Op::Var: {
@@ -233,7 +234,7 @@ bool Prover::at_most(const Linear& form, int64_t limit) const {
 }
 
 Expr negate(const Expr& condition) {
-  const std::vector<Expr>& args = condition->args;
+  const Exprs args = condition->args;
   const bool ordered = is_comparison(condition->op) && !args[0]->type.is_float();  // NaN fails every order test.
   switch (condition->op) {
     case Op::Const: return boolean(!condition->value.as<bool>());

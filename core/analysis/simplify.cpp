@@ -77,8 +77,8 @@ class Simplifier {
 
   /// Simplifies the root, given simplified operands.
   Expr node(const Expr& expr) const {
-    const std::vector<Expr>& args = expr->args;
-    if (expr->op == Op::Load) return expr;
+    const Exprs args = expr->args;
+    if (expr->op == Op::Load || expr->op == Op::Shuffle || expr->type.is_vector()) return expr;
     if (std::ranges::all_of(args, [](const Expr& arg) { return arg->op == Op::Const; })) {
       return constant(*evaluate(expr, {}));
     }
@@ -132,7 +132,7 @@ class Simplifier {
   }
 
   static Expr choice(const Expr& expr) {
-    const std::vector<Expr>& args = expr->args;
+    const Exprs args = expr->args;
     if (is_true(args[0]) || equal(args[1], args[2])) return args[1];
     return is_false(args[0]) ? args[2] : expr;
   }

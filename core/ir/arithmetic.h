@@ -8,6 +8,7 @@
 //   shifts            the count is read as unsigned; past the width the result is 0, or the sign
 //   float min, max    return the operand that is not NaN
 //   round             ties go to even
+//   f16               each operation is done in f32, and its result rounded to f16
 
 #include <cmath>
 #include <cstdint>
@@ -15,6 +16,7 @@
 #include <type_traits>
 
 #include "core/ir/op.h"
+#include "core/ir/type.h"
 
 namespace stepwell::arithmetic {
 
@@ -74,7 +76,7 @@ template <Op op, class T>
 constexpr bool accepts() {
   if (op == Op::Eq || op == Op::Ne) return true;
   if (op == Op::And || op == Op::Or || op == Op::Not) return std::is_same_v<T, bool>;
-  if (op == Op::Pow || op >= Op::Floor) return std::is_floating_point_v<T>;
+  if (op == Op::Pow || op >= Op::Floor) return is_real<T>;
   if ((op >= Op::Mod && op <= Op::ModTrunc) || (op >= Op::BitAnd && op <= Op::Shr) || op == Op::BitNot) {
     return is_integer<T>;
   }
@@ -125,10 +127,11 @@ auto apply(T a, T b) {
   if constexpr (op == Op::Or) return a || b;
   if constexpr (!is_comparison(op) && is_integer<T>) return integer_binary<op>(a, b);
   if constexpr (!is_comparison(op) && std::is_floating_point_v<T>) return float_binary<op>(a, b);
+  if constexpr (!is_comparison(op) && std::is_same_v<T, Half>) return static_cast<T>(float_binary<op, float>(a, b));
 }
 
 template <Op op, class T>
-  requires(is_unary(op) && accepts<op, T>())
+  requires(is_unary(op) && accepts<op, T>() && !std::is_same_v<T, Half>)
 T apply(T a) {
   if constexpr (op == Op::Not) return !a;
   if constexpr (op == Op::BitNot) return static_cast<T>(~a);
@@ -147,9 +150,16 @@ T apply(T a) {
   if constexpr (op == Op::Tanh) return std::tanh(a);
 }
 
+template <Op op, class T>
+  requires(is_unary(op) && accepts<op, T>() && std::is_same_v<T, Half>)
+T apply(T a) {
+  return static_cast<T>(apply<op, float>(a));
+}
+
 /// Op::Cast. Integers wrap, and a cast to bool tests for non-zero.
 template <class To, class From>
 To convert(From value) {
+  if constexpr (std::is_same_v<From, Half>) return convert<To>(static_cast<float>(value));
   if constexpr (is_integer<To> && std::is_floating_point_v<From>) {
     using Limits = std::numeric_limits<To>;
     if (std::isnan(value)) return 0;

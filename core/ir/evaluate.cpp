@@ -9,7 +9,8 @@ Bindings param_bindings(const Program& program) {
 }
 
 std::optional<Scalar> evaluate(const Expr& expr, const Bindings& bindings) {
-  if (!expr || expr->has_load || expr->op == Op::BlockIndex || expr->op == Op::ThreadIndex) return std::nullopt;
+  if (!expr || expr->has_load || expr->type.is_vector() || expr->op == Op::BlockIndex || expr->op == Op::ThreadIndex)
+    return std::nullopt;
   if (expr->op == Op::Const) return expr->value;
   if (expr->op == Op::Var) {
     const auto found = bindings.find(expr->var);

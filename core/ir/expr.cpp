@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 
 namespace stepwell {
 namespace {
@@ -11,67 +12,109 @@ size_t mix(size_t seed, size_t value) {
   return mixed ^ (mixed >> 29);
 }
 
-Expr finish(ExprNode node) {
+/// The fields of a node that do not follow from its operands.
+struct Head {
+  Op op;
+  Type type;
+  uint8_t axis = 0;
+  Scalar value;
+  Var var;
+  Buffer buffer;
+};
+
+Expr make(Head head, Exprs args = {}) {
   constexpr int largest_size = 1 << 29;
-  size_t hash = mix(static_cast<size_t>(node.op) << 16 | node.type.bits << 8 | node.axis, node.value.bits);
-  hash = mix(hash, std::hash<Var>()(node.var) + std::hash<Buffer>()(node.buffer));
-  node.has_load = node.op == Op::Load;
-  for (const Expr& arg : node.args) {
-    hash = mix(hash, arg->hash);
-    node.has_load |= arg->has_load;
-    node.depth = std::max(node.depth, arg->depth + 1);
-    node.size = std::min(node.size + arg->size, largest_size);
+  auto* node = new (::operator new(sizeof(ExprNode) + args.size_bytes())) ExprNode{.op = head.op,
+                                                                                   .type = head.type,
+                                                                                   .axis = head.axis,
+                                                                                   .value = head.value,
+                                                                                   .var = std::move(head.var),
+                                                                                   .buffer = std::move(head.buffer)};
+  auto* operands = reinterpret_cast<Expr*>(node + 1);
+  std::uninitialized_copy(args.begin(), args.end(), operands);
+  node->args = Exprs(operands, args.size());
+  node->has_load = head.op == Op::Load || head.op == Op::Shuffle;
+  node->hash = mix(static_cast<size_t>(head.op) << 24 | head.type.lanes << 16 | head.type.bits << 8 | head.axis,
+                   head.value.bits);
+  node->hash = mix(node->hash, std::hash<Var>()(node->var) + std::hash<Buffer>()(node->buffer));
+  for (const Expr& arg : args) {
+    node->hash = mix(node->hash, arg->hash);
+    node->has_load |= arg->has_load;
+    node->depth = static_cast<int16_t>(std::clamp<int>(arg->depth + 1, node->depth, INT16_MAX));
+    node->size = std::min(node->size + arg->size, largest_size);
   }
-  node.hash = hash;
-  return Expr(std::make_shared<const ExprNode>(std::move(node)));
+  return Expr(Ref(static_cast<const ExprNode*>(node)));
 }
 
 }  // namespace
 
+void ExprNode::destroy(const ExprNode* node) {
+  std::destroy(node->args.begin(), node->args.end());
+  node->~ExprNode();
+  ::operator delete(const_cast<ExprNode*>(node));
+}
+
 Expr::Expr(int value) : Expr(constant(Scalar::from_native(types::i32, value))) {}
-Expr::Expr(const Var& var) : Expr(finish({.op = Op::Var, .type = var.type(), .var = var})) {}
+Expr::Expr(const Var& var) : Expr(make({.op = Op::Var, .type = var.type(), .var = var})) {}
 
 Expr constant(Scalar value) {
-  const auto make = [](Scalar scalar) { return finish({.op = Op::Const, .type = scalar.type, .value = scalar}); };
+  const auto fresh = [](Scalar scalar) { return make({.op = Op::Const, .type = scalar.type, .value = scalar}); };
   // Small indices are many of a program's nodes, and sharing them keeps a long one's snapshots in the cache.
   static const std::array<Expr, 65> small = [&] {
     std::array<Expr, 65> nodes;
-    for (size_t i = 0; i < nodes.size(); ++i) nodes[i] = make({types::i32, i});
+    for (size_t i = 0; i < nodes.size(); ++i) nodes[i] = fresh({types::i32, i});
     return nodes;
   }();
-  return value.type == types::i32 && value.bits < small.size() ? small[value.bits] : make(value);
+  return value.type == types::i32 && value.bits < small.size() ? small[value.bits] : fresh(value);
 }
 Expr constant(Type type, int64_t value) {
-  return constant(Scalar::from_integer(type, value));
+  return broadcast(constant(Scalar::from_integer(type.element(), value)), type.lanes);
 }
 Expr boolean(bool value) {
   return constant(Scalar::from_native(types::boolean, value));
 }
-Expr load(const Buffer& buffer, std::vector<Expr> indices) {
-  return finish({.op = Op::Load, .type = buffer.type(), .buffer = buffer, .args = std::move(indices)});
+Expr load(const Buffer& buffer, Exprs indices) {
+  const int lanes = indices.empty() ? 1 : indices[0]->type.lanes;
+  return make({.op = Op::Load, .type = buffer.type().with_lanes(lanes), .buffer = buffer}, indices);
 }
 Expr block_index(int axis) {
-  return finish({.op = Op::BlockIndex, .axis = static_cast<uint8_t>(axis)});
+  return make({.op = Op::BlockIndex, .axis = static_cast<uint8_t>(axis)});
 }
 Expr thread_index(int axis) {
-  return finish({.op = Op::ThreadIndex, .axis = static_cast<uint8_t>(axis)});
+  return make({.op = Op::ThreadIndex, .axis = static_cast<uint8_t>(axis)});
 }
 Expr cast(Type type, const Expr& value) {
-  return value->type == type ? value : finish({.op = Op::Cast, .type = type, .args = {value}});
+  type.lanes = value->type.lanes;
+  return value->type == type ? value : make({Op::Cast, type}, {value});
 }
 Expr select(const Expr& condition, const Expr& then_value, const Expr& else_value) {
-  return finish({.op = Op::Select, .type = then_value->type, .args = {condition, then_value, else_value}});
+  return make({Op::Select, then_value->type}, {condition, then_value, else_value});
 }
 Expr unary(Op op, const Expr& a) {
-  return finish({.op = op, .type = a->type, .args = {a}});
+  return make({op, a->type}, {a});
 }
 Expr binary(Op op, const Expr& a, const Expr& b) {
-  return finish({.op = op, .type = is_comparison(op) ? types::boolean : a->type, .args = {a, b}});
+  return make({op, is_comparison(op) ? types::boolean.with_lanes(a->type.lanes) : a->type}, {a, b});
 }
 
-Expr with_args(const Expr& expr, std::vector<Expr> args) {
+Expr with_args(const Expr& expr, Exprs args) {
   if (std::ranges::equal(args, expr->args, [](const Expr& a, const Expr& b) { return a.same_as(b); })) return expr;
-  return finish({.op = expr->op, .type = expr->type, .buffer = expr->buffer, .args = std::move(args)});
+  const bool makes_vector = expr->op >= Op::Ramp && expr->op <= Op::Broadcast;
+  const Type type = makes_vector || args.empty() ? expr->type : expr->type.with_lanes(args[0]->type.lanes);
+  return make({.op = expr->op, .type = type, .buffer = expr->buffer}, args);
+}
+
+Expr ramp(const Expr& base, const Expr& stride, int lanes) {
+  return make({Op::Ramp, base->type.with_lanes(lanes)}, {base, stride});
+}
+Expr aligned_ramp(const Expr& base, int lanes) {
+  return make({Op::AlignedRamp, base->type.with_lanes(lanes)}, {base});
+}
+Expr broadcast(const Expr& value, int lanes) {
+  return lanes == 1 ? value : make({Op::Broadcast, value->type.with_lanes(lanes)}, {value});
+}
+Expr shuffle(const Expr& value, const Expr& lane) {
+  return make({Op::Shuffle, value->type}, {value, lane});
 }
 
 Expr operator+(const Expr& a, const Expr& b) {
@@ -115,7 +158,7 @@ bool equal(const Expr& a, const Expr& b) {
          a->buffer == b->buffer && equal(a->args, b->args);
 }
 
-bool equal(const std::vector<Expr>& a, const std::vector<Expr>& b) {
+bool equal(Exprs a, Exprs b) {
   return std::ranges::equal(a, b, ExprEqual());
 }
 

@@ -78,13 +78,29 @@ class ExprParser {
 
   Expr not_finite(const Token& name) {
     const Type type = parse_loop_type(tokens_);
-    if (!type.is_float()) throw refusal(tokens_.previous().where, "only f32 and f64 have {}", name.text);
+    if (!type.is_float()) throw refusal(tokens_.previous().where, "only floating-point types have {}", name.text);
     tokens_.expect(")");
     using Limits = std::numeric_limits<double>;
     return constant(Scalar::from_real(type, name.text == "inf" ? Limits::infinity() : Limits::quiet_NaN()));
   }
 
+  Expr lane_operation(const Token& name) {
+    const std::vector<Expr> args = arguments(")");
+    const size_t needed = name.text == "ramp" ? 3 : 2;
+    if (args.size() != needed) throw refusal(name.where, "{} takes {}", name.text, count_of(needed, "argument"));
+    if (name.text == "shuffle") return shuffle(args[0], args[1]);
+    const int64_t lanes = as_integer(args.back()).value_or(0);
+    if (lanes < 2 || lanes > Type::most_lanes) {
+      throw refusal(name.where, "{}'s last argument is its lanes, a number from 2 to {}", name.text, Type::most_lanes);
+    }
+    if (name.text == "ramp") return ramp(args[0], args[1], static_cast<int>(lanes));
+    return (name.text == "broadcast" ? broadcast : aligned_ramp)(args[0], static_cast<int>(lanes));
+  }
+
   Expr call(const Token& name) {
+    if (name.text == "ramp" || name.text == "aligned_ramp" || name.text == "broadcast" || name.text == "shuffle") {
+      return lane_operation(name);
+    }
     const std::optional<Type> type = parse_type(name.text);
     const std::optional<Op> op = find_called_op(name.text);
     if (!type && !op && name.text != "select" && name.text != "clamp") {

@@ -16,7 +16,7 @@ std::string literal(Scalar value) {
   if (std::isnan(value.real())) return fmt::format("nan({})", to_string(value.type));
   if (std::isinf(value.real())) return fmt::format("{}({})", text, to_string(value.type));
   if (text.find_first_of(".e") == std::string::npos) text += ".0";
-  return text + (value.type == types::f32 ? "f" : "f64");
+  return text + (value.type == types::f32 ? "f" : to_string(value.type));
 }
 
 int precedence_of(const Expr& expr) {
@@ -40,7 +40,11 @@ class ExprPrinter {
       case Op::BlockIndex: text += fmt::format("block.{}", axis_names[expr->axis]); return;
       case Op::ThreadIndex: text += fmt::format("thread.{}", axis_names[expr->axis]); return;
       case Op::Load: return call(names_[expr->buffer], expr->args, style_ == LoadStyle::Index ? "[]" : "()");
-      case Op::Cast: return call(to_string(expr->type), expr->args);
+      case Op::Cast: return call(to_string(expr->type.element()), expr->args);
+      case Op::Ramp: return call("ramp", {expr->args[0], expr->args[1], expr->type.lanes});
+      case Op::AlignedRamp: return call("aligned_ramp", {expr->args[0], expr->type.lanes});
+      case Op::Broadcast: return call("broadcast", {expr->args[0], expr->type.lanes});
+      case Op::Shuffle: return call("shuffle", expr->args);
       case Op::Select: return call("select", expr->args);
       default: return operation(expr);
     }
@@ -76,7 +80,7 @@ class ExprPrinter {
     if (bracketed) text += ')';
   }
 
-  void call(std::string_view name, const std::vector<Expr>& args, std::string_view brackets = "()") {
+  void call(std::string_view name, Exprs args, std::string_view brackets = "()") {
     text += name;
     text += brackets[0];
     for (size_t i = 0; i < args.size(); ++i) {

@@ -11,6 +11,8 @@ namespace stepwell {
 // clang-format off
 enum class Op : uint8_t {
   Const, Var, Load, BlockIndex, ThreadIndex, Cast, Select,
+  // Between lanes of a vector, and between lanes of a warp. core/ir/expr.h describes them.
+  Ramp, AlignedRamp, Broadcast, Shuffle,
   // Two operands of one type, and a result of that type.
   Add, Sub, Mul, Div, Mod, DivTrunc, ModTrunc, Min, Max, BitAnd, BitOr, BitXor, Shl, Shr, And, Or, Pow,
   // Two operands of one type, and a bool result.
@@ -28,6 +30,11 @@ constexpr bool is_comparison(Op op) {
 }
 constexpr bool is_unary(Op op) {
   return op >= Op::Neg;
+}
+
+/// Whether `op` may combine a store with the element that it replaces: any order of such stores is as good.
+constexpr bool is_atomic_op(Op op) {
+  return op == Op::Add || op == Op::Mul || (op >= Op::Min && op <= Op::BitXor) || op == Op::And || op == Op::Or;
 }
 
 /// The operand types that an operation accepts.

@@ -189,7 +189,8 @@ class Parser {
         {"register", &Parser::allocate}, {"device", &Parser::allocate}, {"for", &Parser::loop},
         {"if", &Parser::branch},         {"produce", &Parser::produce}, {"require", &Parser::require},
         {"assume", &Parser::assume},     {"gpu", &Parser::region},      {"threads", &Parser::threads},
-        {"barrier", &Parser::barrier},   {"launch", &Parser::launch},   {"copy", &Parser::copy}};
+        {"barrier", &Parser::barrier},   {"launch", &Parser::launch},   {"copy", &Parser::copy},
+        {"pool", &Parser::allocate},     {"atomic", &Parser::atomic}};
     if (at_store()) return store(tokens_.next());
     std::vector<std::string> keywords;
     for (const auto& [keyword, rule] : rules) {
@@ -200,10 +201,28 @@ class Parser {
         .help(did_you_mean(tokens_.peek().text, keywords));
   }
 
-  Stmt store(const Token& target) {
+  Store destination(const Token& target) {
     Store store{scope_.buffer(target)};
     tokens_.expect("[");
     tokens_.list_until("]", [&] { store.indices.push_back(expr()); });
+    return store;
+  }
+
+  Stmt atomic(const Token& keyword) {
+    Store store = destination(name());
+    std::string_view spelling = tokens_.peek().text;
+    const bool is_one_token = spelling.ends_with('=');
+    spelling.remove_suffix(is_one_token ? 1 : 0);
+    store.atomic = find_infix_op(spelling) ? find_infix_op(spelling) : find_called_op(spelling);
+    if (!store.atomic || !is_atomic_op(*store.atomic)) throw tokens_.unexpected("an operation such as +=, &= or max=");
+    tokens_.next();
+    if (!is_one_token) tokens_.expect("=");
+    store.value = expr();
+    return {origin_since(keyword.where), std::move(store)};
+  }
+
+  Stmt store(const Token& target) {
+    Store store = destination(target);
     tokens_.expect("=");
     store.value = expr();
     return {origin_since(target.where), std::move(store)};
@@ -216,11 +235,24 @@ class Parser {
     return {origin_since(keyword.where), Let{scope_.declare_var(token, value->type), value}};
   }
 
+  static Memory memory_named(std::string_view word) {
+    if (word == "shared") return Memory::Shared;
+    if (word == "register") return Memory::Register;
+    return word == "pool" ? Memory::Pool : word == "device" ? Memory::Device : Memory::Auto;
+  }
+
+  std::vector<StoredDimension> layout() {
+    std::vector<StoredDimension> dimensions;
+    tokens_.expect("(");
+    tokens_.list_until(")", [&] {
+      dimensions.push_back(
+          {integer(), tokens_.accept("align") ? integer() : 1, tokens_.accept("fold") ? integer() : 0});
+    });
+    return dimensions;
+  }
+
   Stmt allocate(const Token& keyword) {
-    Allocate allocate{.memory = keyword.text == "shared"     ? Memory::Shared
-                                : keyword.text == "register" ? Memory::Register
-                                : keyword.text == "device"   ? Memory::Device
-                                                             : Memory::Auto};
+    Allocate allocate{.memory = memory_named(keyword.text)};
     const Token& token = name();
     tokens_.expect(":");
     const Type type = parse_loop_type(tokens_);
@@ -229,9 +261,15 @@ class Parser {
       const Expr first = tokens_.accept("?") ? Expr() : expr();
       allocate.shape.push_back(!first ? Range() : tokens_.accept("..") ? Range{first, expr()} : Range{0, first});
     });
+    if (attribute("layout")) allocate.layout = layout();
+    if (attribute("in")) {
+      allocate.wanted = memory_named(tokens_.peek().text);
+      if (allocate.wanted == Memory::Auto) throw tokens_.unexpected("shared, register or pool");
+      tokens_.next();
+    }
     if (attribute("per")) {
-      tokens_.expect("thread");
-      allocate.scope = Scope::Thread;
+      allocate.scope = tokens_.accept("warp") ? Scope::Warp : Scope::Thread;
+      if (allocate.scope == Scope::Thread) tokens_.expect("thread");
     }
     if (attribute("at")) allocate.offset = expr();
     if (attribute("live")) {
@@ -251,11 +289,14 @@ class Parser {
     loop.range.end = expr();
     if (tokens_.accept("unrolled")) {
       loop.kind = LoopKind::Unrolled;
+    } else if (tokens_.accept("vectorized")) {
+      loop.kind = LoopKind::Vectorized;
     } else if (tokens_.accept("on")) {
-      const std::vector<std::string_view> places = {"block.x",  "block.y",  "block.z",
-                                                    "thread.x", "thread.y", "thread.z"};
+      const std::vector<std::string_view> places = {"block.x",  "block.y",  "block.z", "thread.x",
+                                                    "thread.y", "thread.z", "lanes"};
       const auto index = std::ranges::find(places, tokens_.peek().text) - places.begin();
-      if (index == 6) throw tokens_.unexpected("an axis such as block.x or thread.y");
+      loop.on_lanes = index == 6;
+      if (index == 7) throw tokens_.unexpected("an axis such as block.x or thread.y");
       tokens_.next();
       loop.kind = index < 3 ? LoopKind::GpuBlock : LoopKind::GpuThread;
       loop.axis = static_cast<int>(index % 3);
@@ -277,6 +318,7 @@ class Parser {
 
   Stmt produce(const Token& keyword) {
     Produce produce{scope_.buffer(name())};
+    while (tokens_.accept(",")) produce.siblings.push_back(scope_.buffer(name()));
     const size_t scope = scope_.mark();
     if (tokens_.accept("over")) {
       tokens_.expect("[");
@@ -312,6 +354,7 @@ class Parser {
     GpuRegion region{std::string(name().text)};
     if (tokens_.accept("block")) region.block = triple();
     if (tokens_.accept("shared")) region.shared_bytes = bracketed();
+    if (tokens_.accept("pool")) region.pool_bytes = bracketed();
     const Origin origin = origin_since(keyword.where);
     region.body = body(scope_.mark());
     return {origin, std::move(region)};
@@ -358,6 +401,7 @@ class Parser {
     tokens_.expect("block");
     launch.block = triple();
     launch.shared_bytes = attribute("shared") ? bracketed() : Expr(0);
+    if (attribute("pool")) launch.pool_bytes = bracketed();
     return {origin_since(keyword.where), std::move(launch)};
   }
 

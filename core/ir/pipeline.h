@@ -27,6 +27,7 @@ struct ScheduledLoop {
   LoopKind kind = LoopKind::Serial;
   /// The directive that last shaped this loop, or else the definition.
   SourceRange where;
+  bool on_lanes = false;
 };
 
 /// A split of `whole` into `outer` and `inner`, or a fusion of the two into `whole`.

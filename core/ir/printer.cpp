@@ -22,6 +22,16 @@ std::string quoted(std::string_view text) {
   return result + '"';
 }
 
+std::string layout_text(const std::vector<StoredDimension>& layout) {
+  std::vector<std::string> parts;
+  for (const auto& [dimension, alignment, fold] : layout) {
+    parts.push_back(std::to_string(dimension));
+    if (alignment != 1) parts.back() += fmt::format(" align {}", alignment);
+    if (fold != 0) parts.back() += fmt::format(" fold {}", fold);
+  }
+  return " layout(" + join(parts, ", ") + ")";
+}
+
 class Printer {
  public:
   explicit Printer(const Program& program)
@@ -53,8 +63,7 @@ class Printer {
 
   std::string text(const Expr& expr) const { return print_expr(expr, names_, style_); }
   std::string text(const Range& range) const { return text(range.begin) + ".." + text(range.end); }
-  template <class Exprs>
-  std::string list(const Exprs& exprs) const {
+  std::string list(Exprs exprs) const {
     std::vector<std::string> parts;
     parts.reserve(exprs.size());
     for (const Expr& expr : exprs) parts.push_back(text(expr));
@@ -147,7 +156,7 @@ class Printer {
   }
 
   void statement(const Origin& origin, const Allocate& allocate) {
-    constexpr const char* keywords[] = {"alloc", "shared", "register", "device"};
+    constexpr const char* keywords[] = {"alloc", "shared", "register", "pool", "device"};
     std::vector<std::string> shape;
     shape.reserve(allocate.shape.size());
     for (const Range& range : allocate.shape) {
@@ -156,14 +165,18 @@ class Printer {
     std::string result =
         fmt::format("{} {}: {}[{}]", keywords[static_cast<int>(allocate.memory)], names_.declare(allocate.buffer),
                     to_string(allocate.buffer.type()), join(shape, ", "));
-    if (allocate.scope == Scope::Thread) result += " per thread";
+    if (!allocate.layout.empty()) result += layout_text(allocate.layout);
+    if (allocate.wanted != Memory::Auto) result += fmt::format(" in {}", keywords[static_cast<int>(allocate.wanted)]);
+    if (allocate.scope != Scope::Enclosing) result += allocate.scope == Scope::Thread ? " per thread" : " per warp";
     if (allocate.offset) result += " at " + text(allocate.offset);
     if (allocate.live) result += fmt::format(" live {}..{}", allocate.live->first, allocate.live->last);
     line(origin, result);
   }
 
   void statement(const Origin& origin, const Store& store) {
-    line(origin, fmt::format("{}[{}] = {}", names_[store.buffer], list(store.indices), text(store.value)));
+    line(origin,
+         fmt::format("{}{}[{}] {}= {}", store.atomic ? "atomic " : "", names_[store.buffer], list(store.indices),
+                     store.atomic ? op_info(*store.atomic).spelling : "", text(store.value)));
   }
 
   void statement(const Origin& origin, const For& loop) {
@@ -171,7 +184,10 @@ class Printer {
     const std::string range = text(loop.range);
     std::string head = fmt::format("for {} in {}", names_.declare(loop.var), range);
     if (loop.kind == LoopKind::Unrolled) head += " unrolled";
-    if (loop.on_gpu()) {
+    if (loop.kind == LoopKind::Vectorized) head += " vectorized";
+    if (loop.on_lanes) {
+      head += " on lanes";
+    } else if (loop.on_gpu()) {
       head += fmt::format(" on {}.{}", loop.kind == LoopKind::GpuBlock ? "block" : "thread", axis_names[loop.axis]);
     }
     nest(origin, head, loop.body, scope);
@@ -196,7 +212,9 @@ class Printer {
       ranges.push_back(begin + ".." + names_.declare(range.end));
     }
     const std::string over = ranges.empty() ? "" : " over [" + join(ranges, ", ") + "]";
-    nest(origin, "produce " + names_[produce.buffer] + over, produce.body, scope);
+    std::string head = "produce " + names_[produce.buffer];
+    for (const Buffer& sibling : produce.siblings) head += ", " + names_[sibling];
+    nest(origin, head + over, produce.body, scope);
   }
 
   void statement(const Origin& origin, const Require& require) {
@@ -210,6 +228,7 @@ class Printer {
     std::string head = "gpu " + region.name;
     if (region.block[0]) head += " block(" + list(region.block) + ")";
     if (region.shared_bytes) head += " shared(" + text(region.shared_bytes) + ")";
+    if (region.pool_bytes) head += " pool(" + text(region.pool_bytes) + ")";
     nest(origin, head, region.body, names_.mark());
   }
 
@@ -234,8 +253,9 @@ class Printer {
     args.reserve(launch.scalars.size() + launch.buffers.size());
     for (const Expr& scalar : launch.scalars) args.push_back(text(scalar));
     for (const Buffer& buffer : launch.buffers) args.push_back(names_[buffer]);
-    line(origin, fmt::format("launch {}({}) grid({}) block({}) shared({})", launch.kernel, join(args, ", "),
-                             list(launch.grid), list(launch.block), text(launch.shared_bytes)));
+    line(origin, fmt::format("launch {}({}) grid({}) block({}) shared({}){}", launch.kernel, join(args, ", "),
+                             list(launch.grid), list(launch.block), text(launch.shared_bytes),
+                             launch.pool_bytes ? " pool(" + text(launch.pool_bytes) + ")" : ""));
   }
 
   void statement(const Origin& origin, const Copy& copy) {

@@ -47,7 +47,7 @@ struct KernelBuffer {
 };
 
 /// Code that every thread of a launch runs. Its buffers are flat, and no two of them overlap.
-/// Shared allocations stand at the top level of the body.
+/// Shared and pool allocations stand at the top level of the body.
 struct Kernel {
   std::string name;
   std::vector<Var> scalars;

@@ -12,7 +12,7 @@
 
 namespace stepwell {
 
-/// One typed value.
+/// One typed value; never a vector.
 struct Scalar {
   Type type;
   /// An integer extended to 64 bits by its signedness, or a float's value as a double.
@@ -25,7 +25,7 @@ struct Scalar {
   /// T must be the native type of `type`.
   template <class T>
   static Scalar from_native(Type type, T value) {
-    if constexpr (std::is_floating_point_v<T>) {
+    if constexpr (is_real<T>) {
       return {type, std::bit_cast<uint64_t>(static_cast<double>(value))};
     } else {
       return {type, static_cast<uint64_t>(value)};
@@ -35,7 +35,7 @@ struct Scalar {
   /// T must be the native type of `type`.
   template <class T>
   [[nodiscard]] T as() const {
-    if constexpr (std::is_floating_point_v<T>) {
+    if constexpr (is_real<T>) {
       return static_cast<T>(std::bit_cast<double>(bits));
     } else {
       return static_cast<T>(bits);

@@ -6,6 +6,7 @@
 // Each variable and buffer is declared once in the host program, and once in each kernel that uses it.
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -58,19 +59,35 @@ struct Let {
 enum class Memory {
   Auto,      ///< `alloc`: on the host, host memory; in a GPU region, not yet placed
   Shared,    ///< `shared`: one copy for each block, declared outside thread loops and thread bodies
-  Register,  ///< `register`: private to a thread, and of constant size
+  Register,  ///< `register`: of constant size. At block level, hoist-registers has yet to share it out to its owners
+  Pool,      ///< `pool`: as Shared, but its bytes are the block's part of one allocation in global memory
   Device,    ///< `device`: global memory, which only kernels and copies may touch
 };
 
 enum class Scope {
   Enclosing,  ///< one copy each time the statement runs; in a thread loop, thread body or kernel, for each thread
   Thread,     ///< `per thread`: declared at block level, one copy for each thread, kept from stage to stage
+  /// `per warp`: registers declared at block level, one copy for each 32 threads in the order of their numbers in the
+  /// block. Element i belongs to lane i % 32, which alone stores to it. A warp's accesses happen in the order of the
+  /// text, with no barrier.
+  Warp,
 };
 
 /// The first and last stage of its kernel in which a buffer holds values.
 struct Lifetime {
   int first = 0;
   int last = 0;
+};
+
+/// What a schedule asks of one dimension's storage. Running ignores it: flatten-storage and fold-storage carry it out.
+struct StoredDimension {
+  int dimension = 0;
+  /// Its extent is rounded up to a multiple of this.
+  int alignment = 1;
+  /// If not 0, it is a circular buffer of this many elements.
+  int fold = 0;
+
+  bool operator==(const StoredDimension&) const = default;
 };
 
 /// Uninitialised storage, dense, with the first dimension contiguous.
@@ -80,19 +97,31 @@ struct Allocate {
   std::vector<Range> shape;
   Memory memory = Memory::Auto;
   Scope scope = Scope::Enclosing;
-  /// Shared memory after pack-shared: the byte offset in the block's arena, where buffers may overlap.
+  /// After pack-shared: the byte offset in the block's shared arena or pool, where buffers may overlap.
   Expr offset;
   std::optional<Lifetime> live;
+  /// Where the schedule wants it, until place-allocations: Register, Shared, Pool, or Auto for no wish.
+  Memory wanted = Memory::Auto;
+  /// Every dimension, the contiguous one first; or empty for the order of `shape`, with no padding and no folding.
+  std::vector<StoredDimension> layout;
 };
 
+/// A vector store evaluates its index and value whole, and then stores lane by lane, in order.
 struct Store {
   Buffer buffer;
   std::vector<Expr> indices;
   Expr value;
+  /// If set, the element becomes `element op value` in one indivisible step, and atomic stores do not race each other.
+  std::optional<Op> atomic;
+
+  [[nodiscard]] Store at(std::vector<Expr> new_indices) const {
+    return {buffer, std::move(new_indices), value, atomic};
+  }
 };
 
 /// Block and thread loops run their iterations in any order, and join at their end.
-enum class LoopKind { Serial, Unrolled, GpuBlock, GpuThread };
+/// Unrolled and vectorized loops run as serial ones until their pass replaces them.
+enum class LoopKind { Serial, Unrolled, Vectorized, GpuBlock, GpuThread };
 
 struct For {
   Var var;
@@ -102,6 +131,12 @@ struct For {
   /// Block and thread loops: 0, 1 or 2 for x, y or z.
   int axis = 0;
   Block body;
+  /// A loop on thread.x whose iterations lie in one warp, so that they may read one another's registers.
+  bool on_lanes = false;
+
+  [[nodiscard]] For over(Range new_range, Block new_body) const {
+    return {var, std::move(new_range), kind, axis, std::move(new_body), on_lanes};
+  }
 
   [[nodiscard]] bool on_gpu() const { return kind == LoopKind::GpuBlock || kind == LoopKind::GpuThread; }
 };
@@ -125,6 +160,8 @@ struct Produce {
   /// In scope in the body, until infer-bounds finds their values.
   std::vector<PendingRange> pending;
   Block body;
+  /// For a tuple: the buffers of its other components, which are computed over the same region.
+  std::vector<Buffer> siblings;
 };
 
 /// On the host: refuses the run unless the condition holds. Each `{}` in the message stands for a value.
@@ -147,6 +184,8 @@ struct GpuRegion {
   /// Size of the shared arena; null until pack-shared.
   Expr shared_bytes;
   Block body;
+  /// Size of each block's part of the pool; null until pack-shared, and if nothing is in the pool.
+  Expr pool_bytes;
 };
 
 /// Every thread of the block runs the body. Only barriers order one thread's accesses against another's.
@@ -172,6 +211,8 @@ struct Launch {
   std::vector<Expr> scalars;
   /// Host buffers until insert-copies, for host and device share one address space; Memory::Device buffers after.
   std::vector<Buffer> buffers;
+  /// For each block; null if the kernel has nothing in the pool. The device provides it, 256-byte aligned per block.
+  Expr pool_bytes;
 };
 
 /// Copies a whole buffer to another of the same type and size, one of them on the device.

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <string>
 
 #include "core/ir/type.h"
+#include "core/support/ref.h"
 
 namespace stepwell {
 
@@ -14,8 +14,7 @@ template <class Tag>
 class Symbol {
  public:
   Symbol() = default;
-  explicit Symbol(std::string name, Type type = types::i32)
-      : data_(std::make_shared<const Data>(Data{std::move(name), type})) {}
+  explicit Symbol(std::string name, Type type = types::i32) : data_(new Data{{}, type, std::move(name)}) {}
 
   [[nodiscard]] const std::string& name() const { return data_->name; }
   /// A variable's type, or a buffer's element type.
@@ -24,18 +23,20 @@ class Symbol {
   /// A new identity with the same name and type.
   [[nodiscard]] Symbol twin() const { return Symbol(name(), type()); }
 
-  explicit operator bool() const { return data_ != nullptr; }
+  explicit operator bool() const { return identity() != nullptr; }
   bool operator==(const Symbol&) const = default;
 
  private:
-  struct Data {
-    std::string name;
+  struct Data : Counted {
     Type type;
+    std::string name;
+
+    [[gnu::noinline]] static void destroy(const Data* data) { delete data; }
   };
-  std::shared_ptr<const Data> data_;
+  Ref<Data> data_;
 };
 
-/// An immutable scalar: a parameter, a loop index or a let.
+/// An immutable value: a parameter, a loop index or a let.
 using Var = Symbol<struct VarTag>;
 /// Storage. Its shape belongs to its declaration, which passes rewrite while the identity stays.
 using Buffer = Symbol<struct BufferTag>;

@@ -37,6 +37,7 @@ void each_expr_field(Node& node, const Action& action) {
   if constexpr (is_one_of<Node, GpuRegion, Launch>) {
     each(node.block);
     action(node.shared_bytes);
+    action(node.pool_bytes);
   }
 }
 
@@ -92,6 +93,9 @@ class Cloner {
       buffers_[node.buffer] = node.buffer.twin();
     }
     if constexpr (is_one_of<Node, Allocate, Store, Produce>) node.buffer = current(node.buffer);
+    if constexpr (is_one_of<Node, Produce>) {
+      for (Buffer& buffer : node.siblings) buffer = current(buffer);
+    }
     if constexpr (is_one_of<Node, Copy>) node = {current(node.from), current(node.to)};
     if constexpr (is_one_of<Node, Launch>) {
       for (Buffer& buffer : node.buffers) buffer = current(buffer);
@@ -175,7 +179,9 @@ void for_each_access(const Block& block, FunctionRef<void(const Stmt&, const Buf
     for_each_expr(stmt, [&](const Expr& expr) {
       for_each_load(expr, [&](const Expr& read) { action(stmt, read->buffer, false); });
     });
-    if (const auto* store = stmt.as<Store>()) action(stmt, store->buffer, true);
+    const auto* store = stmt.as<Store>();
+    if (store != nullptr && store->atomic) action(stmt, store->buffer, false);
+    if (store != nullptr) action(stmt, store->buffer, true);
   });
 }
 
@@ -189,14 +195,11 @@ int64_t count_nodes(const Block& block) {
 }
 
 Expr map_args(const Expr& expr, ExprRewriter rewrite) {
-  std::vector<Expr> args;  // Stays empty until an operand changes.
-  for (size_t i = 0; i < expr->args.size(); ++i) {
-    Expr arg = rewrite(expr->args[i]);
-    if (arg.same_as(expr->args[i])) continue;
-    if (args.empty()) args = expr->args;
-    args[i] = std::move(arg);
-  }
-  return args.empty() ? expr : with_args(expr, std::move(args));
+  std::array<Expr, 3> few;
+  std::vector<Expr> many(expr->args.size() > few.size() ? expr->args.size() : 0);
+  Expr* args = many.empty() ? few.data() : many.data();
+  std::ranges::transform(expr->args, args, rewrite);
+  return with_args(expr, Exprs(args, expr->args.size()));
 }
 
 Expr map_nodes(const Expr& expr, ExprRewriter rewrite) {
@@ -239,6 +242,23 @@ Block map_stmts(const Block& block, FunctionRef<void(const Stmt&, Block&)> rewri
     rewrite(map_bodies(stmt, [&](const Block& body) { return map_stmts(body, rewrite); }), out);
   }
   return out;
+}
+
+Block map_indices(const Block& block, FunctionRef<Expr(const Buffer&, const Expr&)> rewrite) {
+  const auto in_loads = [&](const Expr& expr) {
+    if (!expr->has_load) return expr;
+    return map_nodes(expr, [&](const Expr& node) {
+      return node->op == Op::Load && node->args.size() == 1 ? with_args(node, {rewrite(node->buffer, node->args[0])})
+                                                            : node;
+    });
+  };
+  return map_stmts(block, [&](const Stmt& stmt, Block& out) {
+    out.push_back(map_exprs(stmt, in_loads));
+    const auto* store = out.back().as<Store>();
+    if (store == nullptr || store->indices.size() != 1) return;
+    const Expr index = rewrite(store->buffer, store->indices[0]);
+    if (!equal(index, store->indices[0])) out.back() = stmt.rewritten(store->at({index}));
+  });
 }
 
 Block map_all_exprs(const Block& block, ExprRewriter rewrite) {

@@ -27,7 +27,7 @@ void for_each_stmt(const Block& block, FunctionRef<void(const Stmt&)> action);
 bool any_stmt(const Block& block, FunctionRef<bool(const Stmt&)> test);
 /// The variables that the statement itself declares.
 void for_each_declared_var(const Stmt& stmt, FunctionRef<void(const Var&)> action);
-/// Every load and store at any depth, with the statement that makes it.
+/// Every load and store at any depth, with the statement that makes it. An atomic store is a read and a write.
 void for_each_access(const Block& block, FunctionRef<void(const Stmt&, const Buffer&, bool is_write)> action);
 /// Statements and expression nodes at any depth.
 int64_t count_nodes(const Block& block);
@@ -44,6 +44,9 @@ Stmt map_bodies(const Stmt& stmt, BlockRewriter rewrite);
 Block map_stmts(const Block& block, FunctionRef<void(const Stmt&, Block& out)> rewrite);
 /// Rewrites each whole expression of every statement at any depth.
 Block map_all_exprs(const Block& block, ExprRewriter rewrite);
+
+/// Rewrites the offset of every flat load and store at any depth.
+Block map_indices(const Block& block, FunctionRef<Expr(const Buffer&, const Expr& index)> rewrite);
 
 using Substitution = std::unordered_map<Var, Expr>;
 Expr substitute(const Expr& expr, const Substitution& values);

@@ -3,6 +3,7 @@
 namespace stepwell {
 
 std::string to_string(Type type) {
+  if (type.is_vector()) return to_string(type.element()) + "x" + std::to_string(type.lanes);
   if (type.is_bool()) return "bool";
   return (type.is_signed() ? "i" : type.is_unsigned() ? "u" : "f") + std::to_string(type.bits);
 }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 namespace stepwell {
 
@@ -12,6 +13,13 @@ enum class TypeKind : uint8_t { Bool, Int, UInt, Float };
 struct Type {
   TypeKind kind = TypeKind::Int;
   uint8_t bits = 32;
+  /// More than one for a vector. The questions below are about one lane.
+  uint8_t lanes = 1;
+
+  static constexpr int most_lanes = 128;
+  [[nodiscard]] constexpr bool is_vector() const { return lanes > 1; }
+  [[nodiscard]] constexpr Type with_lanes(int count) const { return {kind, bits, static_cast<uint8_t>(count)}; }
+  [[nodiscard]] constexpr Type element() const { return with_lanes(1); }
 
   [[nodiscard]] constexpr bool is_bool() const { return kind == TypeKind::Bool; }
   [[nodiscard]] constexpr bool is_signed() const { return kind == TypeKind::Int; }
@@ -36,15 +44,23 @@ constexpr Type u8{TypeKind::UInt, 8};
 constexpr Type u16{TypeKind::UInt, 16};
 constexpr Type u32{TypeKind::UInt, 32};
 constexpr Type u64{TypeKind::UInt, 64};
+constexpr Type f16{TypeKind::Float, 16};
 constexpr Type f32{TypeKind::Float, 32};
 constexpr Type f64{TypeKind::Float, 64};
-inline constexpr Type all[] = {boolean, i8, i16, i32, i64, u8, u16, u32, u64, f32, f64};
+inline constexpr Type all[] = {boolean, i8, i16, i32, i64, u8, u16, u32, u64, f16, f32, f64};
 }  // namespace types
 
+/// "f32", or "f32x4" for a vector.
 std::string to_string(Type type);
+/// Scalar types only.
 std::optional<Type> parse_type(std::string_view name);
 
-/// Calls `action` with a zero of the C++ type that stands for `type`.
+/// The native type of f16. C++20's traits and maths functions do not know it, so go through float.
+using Half = _Float16;
+template <class T>
+constexpr bool is_real = std::is_floating_point_v<T> || std::is_same_v<T, Half>;
+
+/// Calls `action` with a zero of the C++ type that stands for the scalar `type`.
 template <class Action>
 decltype(auto) with_native_type(Type type, Action&& action) {
   if (type == types::i32) return action(int32_t{});
@@ -57,6 +73,7 @@ decltype(auto) with_native_type(Type type, Action&& action) {
   if (type == types::u16) return action(uint16_t{});
   if (type == types::u32) return action(uint32_t{});
   if (type == types::u64) return action(uint64_t{});
+  if (type == types::f16) return action(Half{});
   return action(double{});
 }
 

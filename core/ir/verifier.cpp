@@ -1,6 +1,7 @@
 #include "core/ir/verifier.h"
 
 #include <algorithm>
+#include <bit>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -123,8 +124,12 @@ class Verifier {
       case Op::ThreadIndex:
         if (!place_.in_kernel) fail("{} exists only in a kernel", to_string(expr));
         return;
+      case Op::Ramp:
+      case Op::AlignedRamp:
+      case Op::Broadcast:
+      case Op::Shuffle: return check_lane_operation(expr);
       case Op::Select:
-        check_type(expr->args[0], types::boolean, "a condition");
+        check_type(expr->args[0], types::boolean.with_lanes(expr->type.lanes), "a condition");
         return check_type(expr->args[2], expr->args[1]->type, "select's last value");
       default: break;
     }
@@ -134,6 +139,20 @@ class Verifier {
            to_string(expr->args.back()->type), to_string(expr));
     }
     if (!accepts(expr->op, type)) fail("'{}' is not defined for {}", op_info(expr->op).spelling, to_string(type));
+  }
+
+  void check_lane_operation(const Expr& expr) const {
+    const Expr& first = expr->args[0];
+    if (first->type.is_vector()) fail("{} needs a scalar, but {} is a vector", to_string(expr), to_string(first));
+    if (expr->op == Op::Broadcast) return;
+    if (expr->op == Op::Shuffle) {
+      if (!place_.in_kernel && !place_.in_thread_body) fail("a shuffle belongs in a thread body or a kernel");
+      return check_type(expr->args[1], types::i32, "a shuffle's lane");
+    }
+    for (const Expr& arg : expr->args) check_type(arg, types::i32, "a ramp's base or stride");
+    if (expr->op == Op::AlignedRamp && !std::has_single_bit(expr->type.lanes)) {
+      fail("an aligned ramp's lanes must be a power of two");
+    }
   }
 
   void check_type(const Expr& expr, Type type, std::string_view what) const {
@@ -149,14 +168,16 @@ class Verifier {
     check(expr);
   }
 
-  const Declaration& check_access(const Buffer& buffer, const std::vector<Expr>& indices) const {
+  const Declaration& check_access(const Buffer& buffer, Exprs indices) const {
     const Declaration& declaration = find(buffer);
     if (indices.size() != declaration.rank && !(declaration.may_be_flat && indices.size() == 1)) {
       fail("{} has {}, not {}", buffer.name(), count_of(declaration.rank, "dimension"), indices.size());
     }
     if (declaration.memory == Memory::Device)
       fail("{} is on the device; pass it to a kernel, or copy it", buffer.name());
-    for (const Expr& index : indices) check_type(index, types::i32, "an index");
+    for (const Expr& index : indices) {
+      check_type(index, types::i32.with_lanes(indices.size() == 1 ? index->type.lanes : 1), "an index");
+    }
     return declaration;
   }
 
@@ -175,14 +196,20 @@ class Verifier {
     }
     const bool in_thread = place_.in_thread_loop || place_.in_thread_body;
     if (allocate.memory == Memory::Device) need_host("a device allocation");
-    if ((allocate.memory == Memory::Shared || allocate.memory == Memory::Register) && !place_.on_device) {
+    const bool in_arena = allocate.memory == Memory::Shared || allocate.memory == Memory::Pool;
+    if ((in_arena || allocate.memory == Memory::Register) && !place_.on_device) {
       fail("{} is in GPU memory, but outside any block", name);
     }
-    if (allocate.memory == Memory::Shared && (in_thread || (place_.in_kernel && place_.depth > 1))) {
-      fail("shared {} must be declared at the level of the block", name);
+    if (in_arena && (in_thread || (place_.in_kernel && place_.depth > 1))) {
+      fail("{} {} must be declared at the level of the block", allocate.memory == Memory::Pool ? "pool" : "shared",
+           name);
     }
-    if (allocate.scope == Scope::Thread && allocate.memory != Memory::Register) fail("only registers are per thread");
-    if (allocate.offset && allocate.memory != Memory::Shared) fail("only shared memory has an offset");
+    if (allocate.scope != Scope::Enclosing && allocate.memory != Memory::Register)
+      fail("only registers are per thread or per warp");
+    if (allocate.scope == Scope::Warp && (in_thread || place_.in_kernel))
+      fail("{} is per warp, so it belongs outside the threads", name);
+    if (allocate.offset && !in_arena) fail("only shared memory has an offset, or the pool");
+    check_wishes(allocate);
     if (allocate.offset) check_size(allocate.offset, "an offset");
     const std::optional<int64_t> offset = as_integer(allocate.offset);
     if (offset && (*offset < 0 || *offset % allocate.buffer.type().bytes() != 0)) {
@@ -194,14 +221,34 @@ class Verifier {
     declare(allocate.buffer.identity(), name, {.rank = allocate.shape.size(), .memory = allocate.memory});
   }
 
+  void check_wishes(const Allocate& allocate) const {
+    if (allocate.wanted == Memory::Device || (allocate.wanted != Memory::Auto && allocate.memory != Memory::Auto)) {
+      fail("only an alloc can ask for a memory, and only for shared, register or pool");
+    }
+    for (size_t i = 0; i < allocate.layout.size(); ++i) {
+      if (allocate.layout.size() != allocate.shape.size() ||
+          std::ranges::count(allocate.layout, static_cast<int>(i), &StoredDimension::dimension) != 1) {
+        fail("{}'s layout must list each of its dimensions once, numbered from 0", allocate.buffer.name());
+      }
+      if (allocate.layout[i].alignment < 1 || allocate.layout[i].fold < 0)
+        fail("an alignment or a fold must be positive");
+    }
+  }
+
   void check_node(const Store& store) const {
     if (check_access(store.buffer, store.indices).read_only) fail("{} is read-only", store.buffer.name());
-    check_type(store.value, store.buffer.type(), "the stored value");
+    const Type type = store.buffer.type();
+    check_type(store.value, type.with_lanes(store.indices.empty() ? 1 : store.indices[0]->type.lanes),
+               "the stored value");
+    if (store.atomic && (!is_atomic_op(*store.atomic) || !accepts(*store.atomic, type))) {
+      fail("there is no atomic '{}' for {}", op_info(*store.atomic).spelling, to_string(type));
+    }
   }
 
   void check_node(const For& loop) {
     check_type(loop.range.begin, types::i32, "a loop bound");
     check_type(loop.range.end, types::i32, "a loop bound");
+    if (loop.on_lanes && (loop.kind != LoopKind::GpuThread || loop.axis != 0)) fail("lanes lie along thread.x");
     if (!loop.on_gpu()) return;
     if (place_.in_kernel || place_.in_thread_body) fail("a kernel or thread body cannot hold block or thread loops");
     if (loop.axis < 0 || loop.axis > 2) fail("there are only three axes");
@@ -214,6 +261,10 @@ class Verifier {
 
   void check_node(const Produce& produce) const {
     const size_t rank = find(produce.buffer).rank;
+    for (const Buffer& sibling : produce.siblings) {
+      if (find(sibling).rank != rank)
+        fail("{} and {} differ in their dimensions", produce.buffer.name(), sibling.name());
+    }
     if (!produce.pending.empty() && std::cmp_greater_equal(produce.pending.back().dimension, rank)) {
       fail("{} has only {}", produce.buffer.name(), count_of(rank, "dimension"));
     }
@@ -222,6 +273,7 @@ class Verifier {
   void check_node(const Require& require) const {
     need_host("require");
     check_type(require.condition, types::boolean, "a condition");
+    for (const Expr& value : require.values) check_type(value, value->type.element(), "a message's value");
   }
 
   void check_node(const GpuRegion& region) {
@@ -233,6 +285,7 @@ class Verifier {
       if (region.block[0]) check_size(extent, "a block's extent");
     }
     if (region.shared_bytes) check_size(region.shared_bytes, "the shared size");
+    if (region.pool_bytes) check_size(region.pool_bytes, "the pool's size");
     place_.on_device = true;
   }
 
@@ -274,6 +327,7 @@ class Verifier {
       }
     }
     check_type(launch.shared_bytes, types::i32, "the shared size");
+    if (launch.pool_bytes) check_type(launch.pool_bytes, types::i32, "the pool's size");
   }
 
   void check_node(const Copy& copy) const {

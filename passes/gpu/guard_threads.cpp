@@ -46,7 +46,7 @@ Program guard_threads(const Program& program, PassContext& context) {
         if (nested == nullptr) continue;
         const For& loop = *nested->as<For>();
         const bool same = body == loop.body && equal(loop.range.end, block[loop.axis]);
-        body = {same ? *nested : nested->rewritten(For{loop.var, {0, block[loop.axis]}, loop.kind, loop.axis, body})};
+        body = {same ? *nested : nested->rewritten(loop.over({0, block[loop.axis]}, body))};
       }
       append(out, body);
     }));

@@ -90,8 +90,7 @@ Block NestBuilder::build(Block body) const {
     const auto* loop = level.stmt.as<For>();
     if (loop == nullptr) continue;
     const bool same = body == loop->body && level.uniform_extent.same_as(loop->range.end);
-    body = {same ? level.stmt
-                 : level.stmt.rewritten(For{loop->var, {0, level.uniform_extent}, loop->kind, loop->axis, body})};
+    body = {same ? level.stmt : level.stmt.rewritten(loop->over({0, level.uniform_extent}, body))};
   }
   return body;
 }

@@ -4,6 +4,7 @@
 
 #include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
+#include "core/ir/vectors.h"
 #include "passes/gpu/gpu_passes.h"
 #include "passes/gpu/nest_builder.h"
 #include "passes/gpu/stages.h"
@@ -173,20 +174,9 @@ class StageSplitter {
 
   [[nodiscard]] Block with_slices(Block body) const {
     if (slices_.empty()) return body;
-    const auto sliced = [&](const Buffer& buffer, const std::vector<Expr>& indices) {
+    return map_indices(body, [&](const Buffer& buffer, const Expr& index) {
       const auto slice = slices_.find(buffer);
-      return slice == slices_.end() ? indices : std::vector<Expr>{simplify(slice->second + indices[0])};
-    };
-    body = map_all_exprs(body, [&](const Expr& expr) {
-      return map_nodes(expr, [&](const Expr& node) {
-        return node->op == Op::Load ? with_args(node, sliced(node->buffer, node->args)) : node;
-      });
-    });
-    return map_stmts(body, [&](const Stmt& stmt, Block& out) {
-      const auto* store = stmt.as<Store>();
-      const bool moves = store != nullptr && slices_.contains(store->buffer);
-      out.push_back(moves ? stmt.rewritten(Store{store->buffer, sliced(store->buffer, store->indices), store->value})
-                          : stmt);
+      return slice == slices_.end() ? index : simplify(scaled_index(index, 1, slice->second));
     });
   }
 

@@ -206,7 +206,8 @@ AllocationFacts allocation_facts(const Stmt& allocation, Lifetime live, const Bi
           node.memory,
           bytes,
           live,
-          evaluate_integer(node.offset, bindings)};
+          evaluate_integer(node.offset, bindings),
+          node.scope};
 }
 
 void record_shape(Region& region, const BlockOutline& outline, KernelFacts& facts) {

@@ -16,7 +16,7 @@ Program zero_loop_mins(const Program& program, PassContext& context) {
       begin = name;
     }
     const Block body = substitute(loop->body, {{loop->var, begin + loop->var}});
-    out.push_back(stmt.rewritten(For{loop->var, {0, extent_of(loop->range)}, loop->kind, loop->axis, body}));
+    out.push_back(stmt.rewritten(loop->over({0, extent_of(loop->range)}, body)));
     context.note(
         {stmt.origin()},
         fmt::format("{} started at {}, but a {} index starts at 0, so its uses add that offset", loop->var.name(),

@@ -42,8 +42,7 @@ class Flattener {
         flatten_allocation(flat, *allocate, on_gpu, out);
       } else if (const auto* store = flat.as<Store>()) {
         const std::vector<Expr> offset = offset_of(store->buffer, store->indices);
-        out.push_back(equal(offset, store->indices) ? flat
-                                                    : flat.rewritten(Store{store->buffer, offset, store->value}));
+        out.push_back(equal(offset, store->indices) ? flat : flat.rewritten(store->at(offset)));
       } else {
         out.push_back(flat);
       }

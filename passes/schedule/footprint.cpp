@@ -79,7 +79,7 @@ void Footprints::assume(const Expr& condition) {
     return low->op == Op::Le && high->op == Op::Lt && low->args[1]->var && low->args[1]->var == high->args[0]->var &&
            high->args[0]->type == types::i32;
   };
-  const std::vector<Expr>& sides = condition->args;
+  const Exprs sides = condition->args;
   if (condition->op == Op::And && is_range(sides[0], sides[1]) &&
       intervals_.confine(sides[1]->args[0]->var, {sides[0]->args[0], sides[1]->args[1]}))
     return;
