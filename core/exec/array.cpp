@@ -18,6 +18,7 @@ uint64_t next_random(uint64_t& state) {
 
 template <class T>
 T random_element(uint64_t bits) {
+  if constexpr (std::is_same_v<T, Half>) return static_cast<T>(static_cast<float>(bits >> 53) * 0x1p-11F);
   if constexpr (std::is_same_v<T, float>) return static_cast<float>(bits >> 40) * 0x1p-24F;
   if constexpr (std::is_same_v<T, double>) return static_cast<double>(bits >> 11) * 0x1p-53;
   if constexpr (std::is_same_v<T, bool>) return (bits & 1) != 0;

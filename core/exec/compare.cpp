@@ -11,7 +11,10 @@ bool agrees(Scalar got, Scalar right, Tolerance tolerance, double typical) {
   const auto b = right.as<double>();
   if (a == b || (std::isnan(a) && std::isnan(b))) return true;
   if (!std::isfinite(a) || !std::isfinite(b)) return false;
-  return std::abs(a - b) <= (right.type == types::f32 ? tolerance.f32 : tolerance.f64) * (std::abs(b) + typical);
+  const double factor = right.type == types::f16   ? tolerance.f16
+                        : right.type == types::f32 ? tolerance.f32
+                                                   : tolerance.f64;
+  return std::abs(a - b) <= factor * (std::abs(b) + typical);
 }
 
 double typical_magnitude(const Array& array) {

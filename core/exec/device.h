@@ -35,6 +35,14 @@ struct KernelLaunch {
   /// In the order of the kernel's own.
   std::vector<Scalar> scalars;
   std::vector<const BufferView*> buffers;
+  /// For each block: never negative, and 0 if the kernel has nothing in the pool. The device provides the memory.
+  int64_t pool_bytes = 0;
+
+  static constexpr int64_t pool_alignment = 256;
+  /// The distance from one block's part of the pool to the next one's.
+  [[nodiscard]] int64_t pool_stride() const {
+    return (pool_bytes + pool_alignment - 1) / pool_alignment * pool_alignment;
+  }
 };
 
 /// GPU loops that are not yet a kernel, with what they use of the host's variables and buffers.

@@ -48,6 +48,10 @@ void Dispatcher::check_limits(const KernelLaunch& launch) const {
                   launch.shared_bytes, architecture_.name, architecture_.shared_bytes_per_block)
         .help("shrink the tile, or the parameters that size it");
   }
+  if (launch.pool_bytes < 0) {
+    throw refusal(where, "{} is launched with {} bytes of the pool a block", name, launch.pool_bytes)
+        .help("check the parameters that size its storage");
+  }
 }
 
 void Dispatcher::launch(const KernelLaunch& launch) {

@@ -210,19 +210,22 @@ class HostEvaluator : ExprCompiler {
     const std::vector<Value> grid = compile({node.grid.begin(), node.grid.end()}, code);
     const std::vector<Value> block = compile({node.block.begin(), node.block.end()}, code);
     const Value shared_bytes = compile(node.shared_bytes, code);
+    const Value pool_bytes = compile(node.pool_bytes ? node.pool_bytes : 0, code);
     const std::vector<Value> scalars = compile(node.scalars, code);
-    emit_located(stmt, code, [this, launch, grid, block, shared_bytes, scalars](Frame& frame) mutable {
+    emit_located(stmt, code, [this, launch, grid, block, shared_bytes, pool_bytes, scalars](Frame& frame) mutable {
       meter_.poll();
       for (int axis = 0; axis < 3; ++axis) {
         launch.grid[axis] = frame.index(grid[axis].slot);
         launch.block[axis] = frame.index(block[axis].slot);
       }
       launch.shared_bytes = frame.index(shared_bytes.slot);
+      launch.pool_bytes = frame.index(pool_bytes.slot);
       launch.scalars = scalars_of(scalars, frame);
       dispatcher_.launch(launch);
     });
     for (const auto* values : {&grid, &block, &scalars}) release(*values);
     release(shared_bytes);
+    release(pool_bytes);
   }
 
   void compile_region(const Stmt& stmt, Code& code) {
