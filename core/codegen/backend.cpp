@@ -11,6 +11,7 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/SubtargetFeature.h>
+#include <llvm/Transforms/Scalar/Scalarizer.h>
 
 #include <mutex>
 
@@ -133,6 +134,12 @@ void Backend::optimize(llvm::Module& module) {
   passes.registerFunctionAnalyses(functions);
   passes.registerLoopAnalyses(loops);
   passes.crossRegisterProxies(loops, functions, call_graph, modules);
+  if (!for_cpu) {
+    // A GPU thread has wide loads and stores, but no wide arithmetic. As scalars, lanes can share their common parts.
+    passes.registerPipelineStartEPCallback([](llvm::ModulePassManager& start, llvm::OptimizationLevel) {
+      start.addPass(llvm::createModuleToFunctionPassAdaptor(llvm::ScalarizerPass()));
+    });
+  }
   passes.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3).run(module, modules);
   throw_if_failed();
 }

@@ -54,7 +54,7 @@ class FloatFlow {
 
   void add(const Expr& expr, Identity target) {
     if (!expr) return;
-    const bool is_float = expr->type.is_float();
+    const bool is_float = may_contract(expr->type);
     if (is_float && expr->op == Op::Var) sources_[target].push_back(expr->var.identity());
     if (is_float && expr->op == Op::Load) sources_[target].push_back(expr->buffer.identity());
     for (const Expr& arg : expr->args) add(arg, is_float ? target : decisions);

@@ -33,11 +33,6 @@ int64_t most_iterations(Value* begin, Value* end, const llvm::DataLayout& layout
   return range_of(end).getSignedMax().getSExtValue() - range_of(begin).getSignedMin().getSExtValue();
 }
 
-bool is_zero(Value* value) {
-  const auto* known = llvm::dyn_cast<llvm::ConstantInt>(value);
-  return known != nullptr && known->isZero();
-}
-
 }  // namespace
 
 Emitter::Emitter(llvm::Function& function, const ExactFloats& exact, std::string library_prefix)
@@ -57,22 +52,37 @@ void Emitter::continue_in(BasicBlock* block) {
 }
 
 Value* Emitter::emit(const Expr& expr, Use use) {
-  ++nodes_;
+  nodes_ += expr->type.lanes;
   switch (expr->op) {
     case Op::Const: return emit_constant(builder_, expr->value);
     case Op::Var: return values_.at(expr->var);
     case Op::Load: return emit_load(expr);
     case Op::BlockIndex:
     case Op::ThreadIndex: return emit_position(expr);
+    case Op::Ramp:
+    case Op::AlignedRamp: return emit_ramp(expr, use);
+    case Op::Broadcast: return builder_.CreateVectorSplat(expr->type.lanes, emit(expr->args[0], use));
     default: return emit_operation(expr, use);
   }
+}
+
+Value* Emitter::emit_ramp(const Expr& expr, Use use) {
+  const int lanes = expr->type.lanes;
+  const bool never_wraps = use == Use::Address;
+  Value* base = builder_.CreateVectorSplat(lanes, emit(expr->args[0], use));
+  Value* steps = builder_.CreateStepVector(base->getType());
+  if (expr->op == Op::Ramp) {
+    Value* stride = builder_.CreateVectorSplat(lanes, emit(expr->args[1], use));
+    steps = builder_.CreateMul(stride, steps, "", false, never_wraps);
+  }
+  return builder_.CreateAdd(base, steps, "", false, never_wraps);
 }
 
 Value* Emitter::emit_operation(const Expr& expr, Use use) {
   const Op op = expr->op;
   const bool is_sum_or_product = op == Op::Add || op == Op::Sub || op == Op::Mul;
   const bool in_address = use == Use::Address && is_sum_or_product;
-  const bool is_data = use == Use::Data && expr->type.is_float();
+  const bool is_data = use == Use::Data && may_contract(expr->type);
   const Use operand_use = in_address ? Use::Address : is_data ? Use::Data : Use::Exact;
   llvm::SmallVector<Value*, 3> operands;
   for (const Expr& arg : expr->args) operands.push_back(emit(arg, operand_use));
@@ -80,7 +90,14 @@ Value* Emitter::emit_operation(const Expr& expr, Use use) {
   const Type type = expr->args[0]->type;
   if (op == Op::Cast) return emit_cast(builder_, expr->type, type, operands[0]);
   if (op == Op::Select) return builder_.CreateSelect(operands[0], operands[1], operands[2]);
-  if (!library_function(op).empty()) return emit_library_call(expr, operands);
+  if (op == Op::Shuffle) return emit_shuffle(type, operands[0], operands[1]);
+  if (!library_function(op).empty()) {
+    return gather_lanes(builder_, type.lanes, [&](int lane) {
+      llvm::SmallVector<Value*, 2> elements;
+      for (Value* operand : operands) elements.push_back(extract_lane(builder_, operand, lane));
+      return emit_library_call(op, type.element(), elements);
+    });
+  }
   if (is_unary(op)) return emit_unary(builder_, op, type, operands[0]);
 
   Value* result = emit_binary(builder_, op, type, operands[0], operands[1]);
@@ -91,13 +108,16 @@ Value* Emitter::emit_operation(const Expr& expr, Use use) {
   return result;
 }
 
-Value* Emitter::emit_library_call(const Expr& expr, llvm::ArrayRef<Value*> operands) {
-  const std::string name =
-      library_prefix_ + std::string(library_function(expr->op)) + (expr->type.bits == 32 ? "f" : "");
-  llvm::Type* type = value_type(builder_, expr->type);
-  const llvm::SmallVector<llvm::Type*, 2> parameters(operands.size(), type);
+Value* Emitter::emit_library_call(Op op, Type type, llvm::SmallVector<Value*, 2> operands) {
+  if (type == types::f16) {
+    for (Value*& operand : operands) operand = emit_cast(builder_, types::f32, type, operand);
+    return emit_cast(builder_, type, types::f32, emit_library_call(op, types::f32, operands));
+  }
+  const std::string name = library_prefix_ + std::string(library_function(op)) + (type.bits == 32 ? "f" : "");
+  llvm::Type* real = value_type(builder_, type);
+  const llvm::SmallVector<llvm::Type*, 2> parameters(operands.size(), real);
   const llvm::FunctionCallee callee =
-      function_.getParent()->getOrInsertFunction(name, llvm::FunctionType::get(type, parameters, false));
+      function_.getParent()->getOrInsertFunction(name, llvm::FunctionType::get(real, parameters, false));
   llvm::CallInst* call = builder_.CreateCall(callee, operands);
   // LLVM's own rewrites of these, such as pow(2, x) to exp2(x), round differently.
   call->addFnAttr(llvm::Attribute::NoBuiltin);
@@ -105,43 +125,6 @@ Value* Emitter::emit_library_call(const Expr& expr, llvm::ArrayRef<Value*> opera
   call->setDoesNotAccessMemory();
   call->setDoesNotThrow();
   return call;
-}
-
-Value* Emitter::emit_load(const Expr& expr) {
-  const Type type = expr->type;
-  Value* address = emit_address(expr->buffer, expr->args);
-  llvm::LoadInst* loaded = builder_.CreateAlignedLoad(storage_type(builder_, type), address, llvm::Align(type.bytes()));
-  const Storage& storage = buffers_.at(expr->buffer);
-  loaded->setMetadata(llvm::LLVMContext::MD_tbaa, storage.alias_tag);
-  if (storage.invariant) {
-    loaded->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(builder_.getContext(), {}));
-  }
-  return from_storage(builder_, type, loaded);
-}
-
-Value* Emitter::emit_address(const Buffer& buffer, const std::vector<Expr>& indices) {
-  const Storage& storage = buffers_.at(buffer);
-  if (indices.empty()) return storage.base;
-  const bool has_coordinates = indices.size() == storage.shape.size();
-  Value* offset = nullptr;
-  for (size_t i = indices.size(); i-- > 0;) {
-    Value* index = emit(indices[i], checks_accesses_ ? Use::Exact : Use::Address);
-    const Dimension* dimension = has_coordinates ? &storage.shape[i] : nullptr;
-    if (checks_accesses_) emit_check(buffer, index, dimension != nullptr ? *dimension : flattened(storage.shape));
-    if (dimension != nullptr && !is_zero(dimension->begin)) index = builder_.CreateNSWSub(index, dimension->begin);
-    offset = offset == nullptr ? index
-                               : builder_.CreateNSWAdd(builder_.CreateNSWMul(offset, storage.shape[i].extent), index);
-  }
-  return builder_.CreateInBoundsGEP(storage_type(builder_, buffer.type()), storage.base, offset);
-}
-
-Emitter::Dimension Emitter::flattened(const std::vector<Dimension>& shape) {
-  Dimension flat = {builder_.getInt32(0), builder_.getInt32(1)};
-  for (const Dimension& dimension : shape) {
-    flat.extent =
-        builder_.CreateMul(flat.extent, emit_binary(builder_, Op::Max, types::i32, dimension.extent, flat.begin));
-  }
-  return flat;
 }
 
 std::vector<Emitter::Dimension> Emitter::emit_shape(const std::vector<Range>& shape) {
@@ -183,14 +166,6 @@ void Emitter::emit_let(const Let& let) {
   Value* value = emit(let.value, exact_.contains(let.var) ? Use::Exact : Use::Data);
   if (llvm::isa<llvm::Instruction>(value) && !value->hasName()) value->setName(let.var.name());
   values_[let.var] = value;
-}
-
-void Emitter::emit_store(const Store& store) {
-  const Type type = store.buffer.type();
-  Value* value = to_storage(builder_, type, emit(store.value, exact_.contains(store.buffer) ? Use::Exact : Use::Data));
-  llvm::StoreInst* stored =
-      builder_.CreateAlignedStore(value, emit_address(store.buffer, store.indices), llvm::Align(type.bytes()));
-  stored->setMetadata(llvm::LLVMContext::MD_tbaa, buffers_.at(store.buffer).alias_tag);
 }
 
 void Emitter::emit_if(const If& branch) {

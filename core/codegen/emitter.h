@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -23,6 +24,13 @@ class Emitter {
     llvm::Value* extent = nullptr;
   };
 
+  /// The vector accesses that move all their lanes at once. The others go lane by lane.
+  enum class WholeVectors {
+    None,
+    Aligned,  ///< at an aligned ramp, as a GPU demands
+    Dense,    ///< at any ramp of stride 1
+  };
+
   struct Storage {
     llvm::Value* base = nullptr;
     /// Empty for a buffer that is only ever indexed by an offset.
@@ -31,6 +39,9 @@ class Emitter {
     bool invariant = false;
     /// `!tbaa` metadata: buffers with different tags never share a byte. Null says nothing.
     llvm::MDNode* alias_tag = nullptr;
+    WholeVectors vectors = WholeVectors::Dense;
+    /// The threads that can reach it; empty if only one can, for which an atomic store is a load and a store.
+    std::optional<llvm::SyncScope::ID> atomic_scope;
   };
 
   /// `library_prefix` goes before the C name of a maths function: "__nv_" makes "__nv_expf".
@@ -40,6 +51,8 @@ class Emitter {
   virtual void emit_special(const Stmt& stmt) = 0;
   /// Op::BlockIndex and Op::ThreadIndex.
   virtual llvm::Value* emit_position(const Expr& expr) = 0;
+  /// Op::Shuffle, of a value of this type.
+  virtual llvm::Value* emit_shuffle(Type type, llvm::Value* value, llvm::Value* lane) = 0;
   /// Called before the instructions of each statement.
   virtual void enter(const Stmt& /*stmt*/) {}
   /// With `checks_accesses_`: called with each coordinate of an access, or with its offset.
@@ -72,21 +85,32 @@ class Emitter {
     Address,  ///< as Exact; besides, sums and products cannot overflow, because they give a valid index
   };
 
+  /// Where an access goes: one address for each lane, or one for the whole vector.
+  struct Places {
+    llvm::SmallVector<llvm::Value*, 4> addresses;
+    llvm::Align alignment;
+  };
+
   llvm::Value* emit(const Expr& expr, Use use);
+  llvm::Value* emit_ramp(const Expr& expr, Use use);
   llvm::Value* emit_operation(const Expr& expr, Use use);
-  llvm::Value* emit_library_call(const Expr& expr, llvm::ArrayRef<llvm::Value*> operands);
+  llvm::Value* emit_library_call(Op op, Type type, llvm::SmallVector<llvm::Value*, 2> operands);
+
   llvm::Value* emit_load(const Expr& expr);
-  llvm::Value* emit_address(const Buffer& buffer, const std::vector<Expr>& indices);
+  void emit_store(const Store& store);
+  llvm::Value* load_from(const Storage& storage, Type type, llvm::Value* address, llvm::Align alignment);
+  void store_to(const Storage& storage, Type type, llvm::Value* address, llvm::Align alignment, llvm::Value* value);
+  Places emit_places(const Buffer& buffer, Exprs indices, WholeVectors whole);
+  llvm::Value* emit_address(const Buffer& buffer, llvm::ArrayRef<llvm::Value*> indices);
   Dimension flattened(const std::vector<Dimension>& shape);
 
   void emit_let(const Let& let);
-  void emit_store(const Store& store);
   void emit_if(const If& branch);
   void emit_for(const Stmt& stmt, const For& loop);
 
   const ExactFloats& exact_;
   std::string library_prefix_;
-  /// Expression nodes so far, as they will be after unrolling.
+  /// Expression nodes so far, one for each lane, as they will be after unrolling.
   int64_t nodes_ = 0;
 };
 

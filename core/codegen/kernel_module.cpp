@@ -41,19 +41,22 @@ std::string printable_path(std::string path) {
   return path.empty() ? "program" : path;
 }
 
+bool is_private(const Allocate& allocate) {
+  return allocate.memory != Memory::Shared && allocate.memory != Memory::Pool;
+}
+
 /// The variables on which an index into a small private array depends. Registers cannot be indexed, so the array stays
 /// in slow local memory unless the loops over these variables are unrolled.
 std::unordered_set<Var> register_index_vars(const Block& body) {
   std::unordered_set<Buffer> arrays;
   std::unordered_map<Var, Expr> lets;
   std::vector<Expr> pending;
-  const auto add_access = [&](const Buffer& buffer, const std::vector<Expr>& indices) {
+  const auto add_access = [&](const Buffer& buffer, Exprs indices) {
     if (arrays.contains(buffer)) pending.insert(pending.end(), indices.begin(), indices.end());
   };
   for_each_stmt(body, [&](const Stmt& stmt) {
     const auto* allocate = stmt.as<Allocate>();
-    if (allocate != nullptr && allocate->memory != Memory::Shared &&
-        constant_elements(*allocate) <= most_register_elements) {
+    if (allocate != nullptr && is_private(*allocate) && constant_elements(*allocate) <= most_register_elements) {
       arrays.insert(allocate->buffer);
     }
     if (arrays.empty()) return;
@@ -90,16 +93,20 @@ void set_launch_bounds(llvm::Function& function, const std::array<int, 3>& block
 llvm::Function* declare_kernel(const Kernel& kernel, llvm::Module& module) {
   // Counting each as 8 bytes, which leaves room for padding, a launch can pass 4096 bytes.
   constexpr size_t most_parameters = 512;
-  if (kernel.scalars.size() + kernel.buffers.size() > most_parameters) {
+  const bool has_pool = allocates_in(Memory::Pool, kernel);
+  const size_t room = most_parameters - (has_pool ? 2 : 0);
+  if (kernel.scalars.size() + kernel.buffers.size() > room) {
     throw refusal(kernel.origin->source, "kernel {} uses {} scalars and buffers of the host; a launch can pass {}",
-                  kernel.name, kernel.scalars.size() + kernel.buffers.size(), most_parameters)
+                  kernel.name, kernel.scalars.size() + kernel.buffers.size(), room)
         .help("split it into several kernels");
   }
   Builder builder(module.getContext());
   std::vector<llvm::Type*> parameters;
   parameters.reserve(kernel.scalars.size() + kernel.buffers.size());
   for (const Var& scalar : kernel.scalars) parameters.push_back(storage_type(builder, scalar.type()));
-  parameters.insert(parameters.end(), kernel.buffers.size(), builder.getPtrTy(llvm::NVPTXAS::ADDRESS_SPACE_GLOBAL));
+  llvm::Type* global_pointer = builder.getPtrTy(llvm::NVPTXAS::ADDRESS_SPACE_GLOBAL);
+  parameters.insert(parameters.end(), kernel.buffers.size(), global_pointer);
+  if (has_pool) parameters.insert(parameters.end(), {global_pointer, builder.getInt64Ty()});
   llvm::Function* function =
       llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), parameters, false),
                              llvm::Function::ExternalLinkage, entry_symbol(kernel.name, module), module);
@@ -155,12 +162,32 @@ class KernelEmitter final : public Emitter {
       parameter->addAttr(Attribute::getWithAlignment(builder_.getContext(), base_alignment));
       if (read_only) parameter->addAttr(Attribute::ReadOnly);
       if (read_only || !has_barrier) parameter->addAttr(Attribute::NoAlias);
-      Storage& storage = buffers_[buffer] = {.base = parameter, .invariant = read_only};
+      Storage& storage = buffers_[buffer] = {.base = parameter,
+                                             .invariant = read_only,
+                                             .vectors = WholeVectors::Aligned,
+                                             .atomic_scope = scope_named("device")};
       if (!parameter->hasNoAliasAttr())
         storage.alias_tag = alias_tag(fmt::format("parameter {}", parameter->getArgNo()));
       ++parameter;
     }
+    if (parameter != function_.arg_end()) bind_pool(*parameter, *(parameter + 1));
   }
+
+  /// Finds this block's part of the pool. The whole may pass 4 GiB, so all of this is in 64 bits.
+  void bind_pool(llvm::Argument& pool, llvm::Argument& stride) {
+    pool.setName("pool");
+    stride.setName("pool_stride");
+    const auto wide = [&](Value* value) { return builder_.CreateZExt(value, builder_.getInt64Ty()); };
+    Value* block = wide(emit_position(block_index(2)));
+    for (const auto& [axis, extent] :
+         {std::pair(1, intrinsic::nvvm_read_ptx_sreg_nctaid_y), std::pair(0, intrinsic::nvvm_read_ptx_sreg_nctaid_x)}) {
+      block = builder_.CreateMul(block, wide(builder_.CreateIntrinsic(extent, {})));
+      block = builder_.CreateAdd(block, wide(emit_position(block_index(axis))));
+    }
+    pool_ = builder_.CreateInBoundsPtrAdd(&pool, builder_.CreateMul(block, &stride), "pool.block");
+  }
+
+  llvm::SyncScope::ID scope_named(llvm::StringRef name) { return builder_.getContext().getOrInsertSyncScopeID(name); }
 
   llvm::MDNode* alias_tag(const std::string& name) {
     llvm::MDBuilder metadata(builder_.getContext());
@@ -185,6 +212,24 @@ class KernelEmitter final : public Emitter {
     return builder_.CreateIntrinsic((expr->op == Op::BlockIndex ? block_ids : thread_ids)[expr->axis], {});
   }
 
+  /// A warp exchanges 32 bits at a time.
+  Value* emit_shuffle(Type type, Value* value, Value* lane) override {
+    constexpr int word_bits = 32;
+    const int words = (type.bits + word_bits - 1) / word_bits;
+    llvm::Type* bits = builder_.getIntNTy(type.bits);
+    Value* padded = builder_.CreateZExt(builder_.CreateBitCast(value, bits), builder_.getIntNTy(words * word_bits));
+    Value* sent = builder_.CreateBitCast(padded, value_type(builder_, types::u32.with_lanes(words)));
+    Value* every_lane = builder_.getInt32(~0U);
+    Value* last_lane = builder_.getInt32(Architecture::warp_size - 1);
+    // The instruction reads only the low five bits of the lane's number.
+    Value* received = gather_lanes(builder_, words, [&](int word) {
+      return builder_.CreateIntrinsic(intrinsic::nvvm_shfl_sync_idx_i32,
+                                      {every_lane, extract_lane(builder_, sent, word), lane, last_lane});
+    });
+    received = builder_.CreateTrunc(builder_.CreateBitCast(received, padded->getType()), bits);
+    return builder_.CreateBitCast(received, value->getType());
+  }
+
   void emit_special(const Stmt& stmt) override {
     if (stmt.as<Barrier>() != nullptr) {
       // `bar.sync` orders shared and global memory alike.
@@ -193,18 +238,30 @@ class KernelEmitter final : public Emitter {
     }
     const auto* allocate = stmt.as<Allocate>();
     if (allocate == nullptr) throw internal_error("kernel {} holds a statement of the host", kernel_.name);
-    Value* base = allocate->memory == Memory::Shared ? emit_shared(*allocate) : emit_private(*allocate, stmt.where());
-    Storage& storage = buffers_[allocate->buffer] = {.base = base, .shape = emit_shape(allocate->shape)};
-    // To LLVM the arena is one array, so without tags a sum in shared memory would be stored after every term.
-    const auto piece = arena_pieces_.find(allocate->buffer);
-    if (piece != arena_pieces_.end()) storage.alias_tag = alias_tag(fmt::format("shared from byte {}", piece->second));
+    Storage storage = is_private(*allocate)
+                          ? Storage{.base = emit_private(*allocate, stmt.where()), .vectors = WholeVectors::None}
+                          : emit_in_arena(*allocate);
+    storage.shape = emit_shape(allocate->shape);
+    buffers_[allocate->buffer] = std::move(storage);
   }
 
-  Value* emit_shared(const Allocate& allocate) {
-    if (arena_ == nullptr) arena_ = declare_arena(function_, arena_bytes_);
-    return builder_.CreateInBoundsPtrAdd(arena_, emit_exact(allocate.offset), allocate.buffer.name());
+  Storage emit_in_arena(const Allocate& allocate) {
+    const bool is_shared = allocate.memory == Memory::Shared;
+    if (is_shared && arena_ == nullptr) arena_ = declare_arena(function_, arena_bytes_);
+    Storage storage{.base = builder_.CreateInBoundsPtrAdd(is_shared ? arena_ : pool_, emit_exact(allocate.offset),
+                                                          allocate.buffer.name()),
+                    .vectors = WholeVectors::Aligned,
+                    .atomic_scope = scope_named("block")};
+    // To LLVM an arena is one array, so without tags a sum in it would be stored after every term. Tags go by bytes and
+    // not by types, since buffers of any types may share a piece.
+    const auto& pieces = is_shared ? shared_pieces_ : pool_pieces_;
+    if (const auto piece = pieces.find(allocate.buffer); piece != pieces.end()) {
+      storage.alias_tag = alias_tag(fmt::format("{} from byte {}", is_shared ? "shared" : "pool", piece->second));
+    }
+    return storage;
   }
 
+  /// Its vectors go lane by lane, or LLVM could not split it into registers.
   Value* emit_private(const Allocate& allocate, SourceRange where) {
     const std::string& name = allocate.buffer.name();
     const std::optional<int64_t> elements = constant_elements(allocate);
@@ -222,10 +279,13 @@ class KernelEmitter final : public Emitter {
   }
 
   const Kernel& kernel_;
-  std::unordered_map<Buffer, int64_t> arena_pieces_ = arena_pieces(kernel_);
+  std::unordered_map<Buffer, int64_t> shared_pieces_ = arena_pieces(kernel_, Memory::Shared);
+  std::unordered_map<Buffer, int64_t> pool_pieces_ = arena_pieces(kernel_, Memory::Pool);
   std::optional<int64_t> arena_bytes_;
   SourceIndex& sources_;
   llvm::GlobalVariable* arena_ = nullptr;
+  /// This block's part.
+  Value* pool_ = nullptr;
   int64_t frame_bytes_ = 0;
 };
 

@@ -133,6 +133,9 @@ class HostEmitter final : public Emitter {
   }
 
   Value* emit_position(const Expr& /*expr*/) override { throw internal_error("a GPU index outside a kernel"); }
+  Value* emit_shuffle(Type /*type*/, Value* /*value*/, Value* /*lane*/) override {
+    throw internal_error("a shuffle outside a kernel");
+  }
 
   void emit_special(const Stmt& stmt) override {
     if (const auto* allocate = stmt.as<Allocate>()) emit_allocate(stmt, *allocate);
@@ -248,7 +251,7 @@ std::string_view gpu_only_construct(const Stmt& stmt) {
   if (allocate == nullptr) return {};
   if (allocate->memory == Memory::Device) return "device memory";
   if (allocate->offset) return "packed shared memory";
-  return allocate->scope == Scope::Thread ? "registers that last from stage to stage" : "";
+  return allocate->scope != Scope::Enclosing ? "registers that last from stage to stage" : "";
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "core/codegen/operations.h"
 
+#include <llvm/IR/PatternMatch.h>
+
 #include "core/support/error.h"
 
 namespace stepwell::codegen {
@@ -9,6 +11,7 @@ using llvm::CmpInst;
 using llvm::ConstantInt;
 using llvm::Value;
 namespace intrinsic = llvm::Intrinsic;
+namespace patterns = llvm::PatternMatch;
 
 Error undefined(Op op, Type type) {
   return internal_error("no code for '{}' on {}", op_info(op).spelling, to_string(type));
@@ -19,8 +22,7 @@ Value* integer_like(Value* model, int64_t value) {
 }
 
 /// Euclidean division of a signed value by a positive constant, which is what nearly every index needs.
-Value* divide_by_positive(Builder& builder, Op op, Value* a, ConstantInt* b) {
-  const llvm::APInt& divisor = b->getValue();
+Value* divide_by_positive(Builder& builder, Op op, Value* a, Value* b, const llvm::APInt& divisor) {
   if (divisor.isPowerOf2()) {
     return op == Op::Div ? builder.CreateAShr(a, divisor.logBase2()) : builder.CreateAnd(a, divisor - 1);
   }
@@ -33,9 +35,9 @@ Value* divide_by_positive(Builder& builder, Op op, Value* a, ConstantInt* b) {
 Value* divide(Builder& builder, Op op, Type type, Value* a, Value* b) {
   const bool euclidean = op == Op::Div || op == Op::Mod;
   const bool wants_quotient = op == Op::Div || op == Op::DivTrunc;
-  auto* known = llvm::dyn_cast<ConstantInt>(b);
-  if (type.is_signed() && euclidean && known != nullptr && known->getValue().isStrictlyPositive()) {
-    return divide_by_positive(builder, op, a, known);
+  const llvm::APInt* known = nullptr;
+  if (patterns::match(b, patterns::m_APInt(known)) && type.is_signed() && euclidean && known->isStrictlyPositive()) {
+    return divide_by_positive(builder, op, a, b, *known);
   }
 
   // Dividing by 0, or the lowest value by -1, traps on a CPU. Those divide by 1 instead, and the result is replaced.
@@ -92,8 +94,8 @@ Value* integer_binary(Builder& builder, Op op, Type type, Value* a, Value* b) {
 }
 
 bool is_nonzero_constant(Value* value) {
-  const auto* known = llvm::dyn_cast<llvm::ConstantFP>(value);
-  return known != nullptr && !known->isZero() && !known->isNaN();
+  const llvm::APFloat* known = nullptr;
+  return patterns::match(value, patterns::m_APFloat(known)) && !known->isZero() && !known->isNaN();
 }
 
 Value* float_extreme(Builder& builder, Op op, Value* a, Value* b) {
@@ -105,6 +107,8 @@ Value* float_extreme(Builder& builder, Op op, Value* a, Value* b) {
   return builder.CreateSelect(builder.CreateOr(b_wins, builder.CreateFCmpUNO(a, a)), b, a);
 }
 
+/// An f16 instruction rounds once where the IR rounds to f32 first. With 24 bits against 11, that changes no sum,
+/// product, quotient or root.
 Value* float_binary(Builder& builder, Op op, Type type, Value* a, Value* b) {
   switch (op) {
     case Op::Add: return builder.CreateFAdd(a, b);
@@ -135,20 +139,40 @@ CmpInst::Predicate predicate(Op op, Type type) {
 }  // namespace
 
 llvm::Type* value_type(Builder& builder, Type type) {
-  if (type.is_float()) return type.bits == 32 ? builder.getFloatTy() : builder.getDoubleTy();
-  return builder.getIntNTy(type.bits);
+  if (type.is_vector()) return llvm::FixedVectorType::get(value_type(builder, type.element()), type.lanes);
+  if (!type.is_float()) return builder.getIntNTy(type.bits);
+  return type.bits == 16 ? builder.getHalfTy() : type.bits == 32 ? builder.getFloatTy() : builder.getDoubleTy();
 }
 
 llvm::Type* storage_type(Builder& builder, Type type) {
-  return type.is_bool() ? builder.getInt8Ty() : value_type(builder, type);
+  return value_type(builder, type.is_bool() ? types::u8.with_lanes(type.lanes) : type);
 }
 
 Value* to_storage(Builder& builder, Type type, Value* value) {
-  return type.is_bool() ? builder.CreateZExt(value, builder.getInt8Ty()) : value;
+  return type.is_bool() ? builder.CreateZExt(value, storage_type(builder, type)) : value;
 }
 
 Value* from_storage(Builder& builder, Type type, Value* value) {
   return type.is_bool() ? builder.CreateIsNotNull(value) : value;
+}
+
+Value* gather_lanes(Builder& builder, int lanes, FunctionRef<Value*(int)> value_of) {
+  Value* first = value_of(0);
+  if (lanes == 1) return first;
+  Value* vector = llvm::PoisonValue::get(llvm::FixedVectorType::get(first->getType(), lanes));
+  for (int lane = 0; lane < lanes; ++lane) {
+    vector = builder.CreateInsertElement(vector, lane == 0 ? first : value_of(lane), lane);
+  }
+  return vector;
+}
+
+Value* extract_lane(Builder& builder, Value* value, int lane) {
+  return value->getType()->isVectorTy() ? builder.CreateExtractElement(value, lane) : value;
+}
+
+bool is_zero(const Value* value) {
+  const auto* known = llvm::dyn_cast<ConstantInt>(value);
+  return known != nullptr && known->isZero();
 }
 
 llvm::Constant* emit_constant(Builder& builder, Scalar value) {
@@ -164,6 +188,11 @@ Value* emit_cast(Builder& builder, Type to, Type from, Value* value) {
     return builder.CreateCmp(predicate(Op::Ne, from), value, zero);
   }
   if (from.is_float() && to.is_float()) return builder.CreateFPCast(value, target);
+  if (from.element() == types::f16 || to.element() == types::f16) {
+    // Every f16 is an f32, and so is every integer that an f16 can hold.
+    const Type wide = types::f32.with_lanes(to.lanes);
+    return emit_cast(builder, to, wide, emit_cast(builder, wide, from, value));
+  }
   if (from.is_float()) {
     const intrinsic::ID saturating = to.is_signed() ? intrinsic::fptosi_sat : intrinsic::fptoui_sat;
     return builder.CreateIntrinsic(saturating, {target, value->getType()}, {value});

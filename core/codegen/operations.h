@@ -1,10 +1,12 @@
 #pragma once
 
 // core/ir/arithmetic.h in LLVM instructions. None of them is undefined or poison for any operand.
+// A vector is an LLVM vector, and every operation takes one.
 
 #include <llvm/IR/IRBuilder.h>
 
 #include "core/ir/scalar.h"
+#include "core/support/function_ref.h"
 
 namespace stepwell::codegen {
 
@@ -16,6 +18,13 @@ llvm::Type* value_type(Builder& builder, Type type);
 llvm::Type* storage_type(Builder& builder, Type type);
 llvm::Value* to_storage(Builder& builder, Type type, llvm::Value* value);
 llvm::Value* from_storage(Builder& builder, Type type, llvm::Value* value);
+
+/// The vector of `value_of(0)`, `value_of(1)`, …; for one lane, the scalar.
+llvm::Value* gather_lanes(Builder& builder, int lanes, FunctionRef<llvm::Value*(int lane)> value_of);
+/// A scalar is its own lane.
+llvm::Value* extract_lane(Builder& builder, llvm::Value* value, int lane);
+
+bool is_zero(const llvm::Value* value);
 
 llvm::Constant* emit_constant(Builder& builder, Scalar value);
 llvm::Value* emit_cast(Builder& builder, Type to, Type from, llvm::Value* value);

@@ -3,22 +3,35 @@
 #include <algorithm>
 
 #include "core/device/architecture.h"
+#include "core/device/kernel_entry.h"
 #include "core/ir/evaluate.h"
 #include "core/ir/traverse.h"
+#include "core/ir/vectors.h"
 #include "core/support/error.h"
 #include "core/support/limits.h"
 
 namespace stepwell {
 namespace {
 
-const Allocate* as_shared(const Stmt& stmt) {
+const Allocate* as_allocation_in(Memory memory, const Stmt& stmt) {
   const auto* allocate = stmt.as<Allocate>();
-  return allocate != nullptr && allocate->memory == Memory::Shared ? allocate : nullptr;
+  return allocate != nullptr && allocate->memory == memory ? allocate : nullptr;
 }
 
-bool lacks_offset(const Stmt& stmt) {
-  const Allocate* shared = as_shared(stmt);
-  return shared != nullptr && !shared->offset;
+bool lacks_offset(Memory memory, const Stmt& stmt) {
+  const Allocate* allocate = as_allocation_in(memory, stmt);
+  return allocate != nullptr && !allocate->offset;
+}
+
+/// For each buffer that is accessed at an aligned ramp, the widest such access.
+std::unordered_map<Buffer, int> vector_alignments(const Block& body) {
+  std::unordered_map<Buffer, int> alignments;
+  map_indices(body, [&](const Buffer& buffer, const Expr& index) {
+    if (index->op == Op::AlignedRamp)
+      alignments[buffer] = std::max(alignments[buffer], access_alignment(buffer, {index}));
+    return index;
+  });
+  return alignments;
 }
 
 Expr folded(const Expr& expr) {
@@ -35,16 +48,17 @@ Expr bytes_of(const Allocate& allocate) {
 /// Lays out one kernel's arena, in terms of the kernel's scalars.
 class ArenaLayout {
  public:
-  explicit ArenaLayout(Kernel& kernel) {
+  ArenaLayout(Kernel& kernel, Memory memory) {
     for (const Stmt& stmt : kernel.body) {
       if (const auto* let = stmt.as<Let>()) lets_[let->var] = substitute(let->value, lets_);
-      const Allocate* shared = as_shared(stmt);
+      const Allocate* shared = as_allocation_in(memory, stmt);
       if (shared != nullptr && shared->offset) end_ = folded(max(end_, end_of(*shared, stmt)));
     }
+    std::unordered_map<Buffer, int> alignments = vector_alignments(kernel.body);
     for (Stmt& stmt : kernel.body) {
-      if (!lacks_offset(stmt)) continue;
-      Allocate placed = *as_shared(stmt);
-      const int alignment = placed.buffer.type().bytes();
+      if (!lacks_offset(memory, stmt)) continue;
+      Allocate placed = *stmt.as<Allocate>();
+      const int alignment = std::max(placed.buffer.type().bytes(), alignments[placed.buffer]);
       placed.offset = folded((end_ + (alignment - 1)) / alignment * alignment);
       end_ = folded(end_of(placed, stmt));
       stmt = stmt.rewritten(placed);
@@ -59,8 +73,9 @@ class ArenaLayout {
     bool varies = end->has_load;
     for_each_node(end, [&](const Expr& node) { varies |= node->op == Op::BlockIndex || node->op == Op::ThreadIndex; });
     if (varies) {
-      throw refusal(stmt.where(), "the size of shared buffer {} is not known before the launch", shared.buffer.name())
-          .help("size it by the kernel's scalar parameters, or give every shared buffer an offset with 'at'");
+      throw refusal(stmt.where(), "the size of {} buffer {} is not known before the launch",
+                    shared.memory == Memory::Pool ? "pool" : "shared", shared.buffer.name())
+          .help("size it by the kernel's scalar parameters, or give every such buffer an offset with 'at'");
     }
     return end;
   }
@@ -69,28 +84,33 @@ class ArenaLayout {
   Expr end_ = 0;
 };
 
+void place_buffers(Memory memory, Expr Launch::* size, Kernel& kernel, Block& host) {
+  if (std::ranges::none_of(kernel.body, [&](const Stmt& stmt) { return lacks_offset(memory, stmt); })) return;
+  const ArenaLayout layout(kernel, memory);
+  host = map_stmts(host, [&](const Stmt& stmt, Block& out) {
+    const auto* launch = stmt.as<Launch>();
+    if (launch == nullptr || launch->kernel != kernel.name) return out.push_back(stmt);
+    Substitution arguments;
+    for (size_t i = 0; i < kernel.scalars.size(); ++i) arguments[kernel.scalars[i]] = launch->scalars[i];
+    Launch grown = *launch;
+    grown.*size = substitute(layout.bytes(), arguments);
+    out.push_back(stmt.rewritten(grown));
+  });
+}
+
 }  // namespace
 
 Program place_shared_buffers(const Program& program) {
   Program result = program;
   for (Kernel& kernel : result.kernels) {
-    if (std::ranges::none_of(kernel.body, lacks_offset)) continue;
-    const ArenaLayout layout(kernel);
-    result.body = map_stmts(result.body, [&](const Stmt& stmt, Block& out) {
-      const auto* launch = stmt.as<Launch>();
-      if (launch == nullptr || launch->kernel != kernel.name) return out.push_back(stmt);
-      Substitution arguments;
-      for (size_t i = 0; i < kernel.scalars.size(); ++i) arguments[kernel.scalars[i]] = launch->scalars[i];
-      Launch grown = *launch;
-      grown.shared_bytes = substitute(layout.bytes(), arguments);
-      out.push_back(stmt.rewritten(grown));
-    });
+    place_buffers(Memory::Shared, &Launch::shared_bytes, kernel, result.body);
+    place_buffers(Memory::Pool, &Launch::pool_bytes, kernel, result.body);
   }
   return result;
 }
 
 std::optional<int64_t> static_arena_bytes(const Program& program, const Kernel& kernel) {
-  if (std::ranges::none_of(kernel.body, as_shared)) return 0;
+  if (!allocates_in(Memory::Shared, kernel)) return 0;
   std::optional<int64_t> largest;
   const bool needs_dynamic = any_stmt(program.body, [&](const Stmt& stmt) {
     const auto* launch = stmt.as<Launch>();
@@ -99,10 +119,11 @@ std::optional<int64_t> static_arena_bytes(const Program& program, const Kernel& 
     largest = std::max(largest, bytes);
     return !bytes || *bytes <= 0 || *bytes > Architecture::static_shared_bytes;
   });
-  return needs_dynamic ? std::nullopt : largest;
+  if (needs_dynamic || !largest) return std::nullopt;
+  return in_whole_words(*largest);
 }
 
-std::unordered_map<Buffer, int64_t> arena_pieces(const Kernel& kernel) {
+std::unordered_map<Buffer, int64_t> arena_pieces(const Kernel& kernel, Memory memory) {
   struct Span {
     int64_t begin;
     int64_t end;
@@ -110,7 +131,7 @@ std::unordered_map<Buffer, int64_t> arena_pieces(const Kernel& kernel) {
   };
   std::vector<Span> spans;
   for (const Stmt& stmt : kernel.body) {
-    const Allocate* shared = as_shared(stmt);
+    const Allocate* shared = as_allocation_in(memory, stmt);
     if (shared == nullptr) continue;
     const std::optional<int64_t> offset = as_integer(shared->offset);
     const std::optional<int64_t> elements = constant_elements(*shared);

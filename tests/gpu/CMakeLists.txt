@@ -1,4 +1,4 @@
-stepwell_library(gpu_fixtures SOURCES fixtures.cpp every_operation.cpp
+stepwell_library(gpu_fixtures SOURCES fixtures.cpp every_operation.cpp device_programs.cpp
                  PUBLIC stepwell_run stepwell_sim GTest::gmock)
 target_compile_options(stepwell_gpu_fixtures PRIVATE -O0)
 add_dependencies(stepwell_gpu_fixtures stepwell-run)

@@ -53,10 +53,32 @@ for i in 0..2000000000 { for j in 0..2000000000 { out[0] = out[0]*out[0] + u32(j
 
 TEST(Cpu, AgreesWithTheIrsArithmeticOnEveryOperation) {
   for (const Type type : types::all) {
-    const EveryOperation operations(type);
-    const Trace trace = trace_of(operations.as_loop());
-    operations.expect_right(execute(trace, trace.result(), operations.inputs(), on_cpu).result);
+    for (const int lanes : {1, 4}) {
+      const EveryOperation operations(type.with_lanes(lanes));
+      const Trace trace = trace_of(operations.as_loop());
+      operations.expect_right(execute(trace, trace.result(), operations.inputs(), on_cpu).result);
+    }
   }
+}
+
+TEST(Cpu, RunsVectorsAtomicsAndLanes) {
+  const Trace trace = trace_of(R"(
+input in: f32[40]
+input where: i32[8]
+output out: f32[40]
+output counts: u8[4]
+alloc t: f32[-3..13] in register
+t[ramp(-3, 1, 16)] = in[ramp(1, 1, 16)]*in[ramp(39, -2, 16)]
+t[ramp(0, 1, 8)] = t[ramp(-1, 1, 8)]
+for x in 0..40 vectorized { out[x] = t[x%16 - 3] }
+let places = where[aligned_ramp(0, 8)]%broadcast(3, 8)
+out[places] = exp(t[places])
+atomic out[places + broadcast(5, 8)] max= t[ramp(0, 1, 8)]
+counts[aligned_ramp(0, 4)] = broadcast(250u8, 4)
+for b in 0..2 on block.x { for x in 0..8 on lanes { atomic counts[where[x]%4] += 3u8 } }
+)");
+  expect_simulators_outputs(trace, run(trace, on_cpu));
+  expect_simulators_outputs(trace, run(as_if_from_a_pipeline(trace), on_cpu));
 }
 
 TEST(Cpu, RunsGpuLoopsAndEveryKindOfBuffer) {
@@ -130,6 +152,8 @@ TEST(Cpu, ChecksTheAccessesOfWrittenLoops) {
   EXPECT_EQ(fault_of("for x in 0..5 { out[x, 0] = x }"), "index 4 of out is outside 0..4");
   EXPECT_EQ(fault_of("out[12] = 1"), "index 12 of out is outside 0..12");
   EXPECT_EQ(fault_of("out[0] = t[-2]"), "index -2 of t is outside -1..2");
+  EXPECT_EQ(fault_of("t[ramp(-1, 1, 4)] = broadcast(1, 4)"), "index 2 of t is outside -1..2");
+  EXPECT_EQ(fault_of("out[ramp(0, 1, 2)] = t[ramp(1, -3, 2)]"), "index -2 of t is outside -1..2");
 }
 
 TEST(Cpu, SurvivesACrash) {

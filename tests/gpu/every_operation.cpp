@@ -7,13 +7,20 @@
 #include <limits>
 
 #include "core/ir/printer.h"
+#include "core/ir/traverse.h"
 
 namespace stepwell::test {
 namespace {
 
+struct HalfLimits {
+  static Half lowest() { return -max(); }
+  static Half max() { return 65504; }
+  static double denorm_min() { return 0x1p-24; }
+};
+
 std::vector<Scalar> awkward_values(Type type) {
   return with_native_type(type, [&]<class T>(T) {
-    using Limits = std::numeric_limits<T>;
+    using Limits = std::conditional_t<std::is_same_v<T, Half>, HalfLimits, std::numeric_limits<T>>;
     std::vector<Scalar> values = {Scalar::from_native(type, Limits::lowest()),
                                   Scalar::from_native(type, Limits::max())};
     if (type.is_float()) {
@@ -23,6 +30,8 @@ std::vector<Scalar> awkward_values(Type type) {
         values.insert(values.end(), {Scalar::from_real(type, value), Scalar::from_real(type, -value)});
       }
       values.push_back(Scalar::from_real(type, std::nan("")));
+      // As an f64 it is past the middle of two f16s, but as an f32 it is on it.
+      values.push_back(Scalar::from_real(type, 1 + 0x1p-11 + 0x1p-30));
     } else if (type.is_integer()) {
       const int64_t lowest = values[0].integer();
       for (const int64_t value :
@@ -57,12 +66,13 @@ bool same_value(Scalar got, Scalar right) {
 
 }  // namespace
 
-EveryOperation::EveryOperation(Type type) : a_("a", type), b_("b", type), operands_("operands", type) {
-  const std::vector<Scalar> values = awkward_values(type);
-  pairs_ = static_cast<int>(values.size() * values.size());
-  Array& operands = inputs_.arrays["operands"] = Array::zeros(type, {2 * pairs_});
+EveryOperation::EveryOperation(Type type)
+    : a_("a", type.element()), b_("b", type.element()), operands_("operands", type.element()), lanes_(type.lanes) {
+  const std::vector<Scalar> values = awkward_values(type.element());
+  pairs_ = (static_cast<int>(values.size() * values.size()) + lanes_ - 1) / lanes_ * lanes_;
+  Array& operands = inputs_.arrays["operands"] = Array::zeros(type.element(), {2 * pairs_});
   for (int pair = 0; pair < pairs_; ++pair) {
-    operands.set(pair, values[pair / values.size()]);
+    operands.set(pair, values[pair / values.size() % values.size()]);
     operands.set(pairs_ + pair, values[pair % values.size()]);
   }
   const std::vector<Expr> all = expressions(a_, b_, values);
@@ -81,26 +91,37 @@ Program EveryOperation::declarations() const {
   return program;
 }
 
-Block EveryOperation::body(const Expr& pair) const {
+Block EveryOperation::body(const Expr& step) const {
   const Origin origin = source_origin({});
-  Block block = {{origin, Let{a_, load(operands_, {pair})}}, {origin, Let{b_, load(operands_, {pair + pairs_})}}};
+  const auto in_row = [&](int row) {
+    const Expr first = step * lanes_ + row * pairs_;
+    return lanes_ == 1 ? first : aligned_ramp(first, lanes_);
+  };
+  const Var a("a", a_.type().with_lanes(lanes_));
+  const Var b("b", b_.type().with_lanes(lanes_));
+  const auto widen = [&](const Expr& node) -> Expr {
+    if (node->op == Op::Var) return node->var == a_ ? a : b;
+    return node->op == Op::Const ? broadcast(node, lanes_) : node;
+  };
+  Block block = {{origin, Let{a, load(operands_, {in_row(0)})}}, {origin, Let{b, load(operands_, {in_row(1)})}}};
   for (const auto& [buffer, exprs] : outputs_) {
     for (int i = 0; i < std::ssize(exprs); ++i)
-      block.emplace_back(origin, Store{buffer, {pair + i * pairs_}, exprs[i]});
+      block.emplace_back(origin, Store{buffer, {in_row(i)}, map_nodes(exprs[i], widen)});
   }
   return block;
 }
 
 Program EveryOperation::as_loop() const {
   const Var pair("pair");
-  return declarations().with_body({{source_origin({}), For{.var = pair, .range = {0, pairs_}, .body = body(pair)}}});
+  return declarations().with_body(
+      {{source_origin({}), For{.var = pair, .range = {0, pairs_ / lanes_}, .body = body(pair)}}});
 }
 
 Program EveryOperation::as_kernel() const {
   const Origin origin = source_origin({});
   Program program = declarations();
   Kernel kernel{.name = "every_operation", .body = body(block_index(0)), .origin = origin};
-  Launch launch{.kernel = kernel.name, .grid = {pairs_, 1, 1}, .block = {1, 1, 1}, .shared_bytes = 0};
+  Launch launch{.kernel = kernel.name, .grid = {pairs_ / lanes_, 1, 1}, .block = {1, 1, 1}, .shared_bytes = 0};
   for (const Argument& argument : program.arguments) {
     kernel.buffers.push_back({argument.buffer, argument.direction == Direction::Input});
     launch.buffers.emplace_back(argument.buffer.name() + ".dev", argument.buffer.type());

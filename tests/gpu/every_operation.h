@@ -10,6 +10,7 @@ namespace stepwell::test {
 /// get each of those values as a constant, for which there is other code.
 class EveryOperation {
  public:
+  /// With a vector type, each operation takes that many pairs at once.
   explicit EveryOperation(Type type);
 
   /// A loop on the host.
@@ -23,11 +24,12 @@ class EveryOperation {
 
  private:
   [[nodiscard]] Program declarations() const;
-  [[nodiscard]] Block body(const Expr& pair) const;
+  [[nodiscard]] Block body(const Expr& step) const;
 
   Var a_;
   Var b_;
   Buffer operands_;
+  int lanes_;
   int pairs_ = 0;
   /// For each of types::all, an output and the expressions that fill it, one after another.
   std::vector<std::pair<Buffer, std::vector<Expr>>> outputs_;

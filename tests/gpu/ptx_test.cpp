@@ -4,6 +4,7 @@
 #include <future>
 #include <sstream>
 
+#include "tests/gpu/device_programs.h"
 #include "tests/gpu/fixtures.h"
 
 namespace stepwell::test {
@@ -74,6 +75,7 @@ TEST(Ptx, DoesNotContractWhatDecidesAnInteger) {
   for (const char* body : {
            "out[thread.x] = f32(i32(in[thread.x]*3.1f + 0.5f))",
            "out[thread.x] = select(in[thread.x]*3.1f + 0.5f < 2.0f, 1.0f, 7.0f)",
+           "out[thread.x] = f32(f16(in[thread.x]*3.1f + 0.5f))",
            "let t = in[thread.x]*3.1f\nlet u = f64(t + 0.5f)\nout[thread.x] = in[i32(u)]",
            "let t = in[thread.x]*3.1f + 0.5f\nif t > 1.0f { out[thread.x] = t }",
            "shared s: f32[64]\ns[thread.x] = in[thread.x]*3.1f + 0.5f\nbarrier shared\nout[thread.x] = f32(u8(s[0]))",
@@ -111,6 +113,51 @@ TEST(Ptx, KeepsSmallArraysInRegisters) {
     }
     for y in 0..12 { for x in 0..12 { out[thread.x] = out[thread.x]*sums[x, y] } })"));
   EXPECT_THAT(ptx, Not(HasSubstr(".local")));
+}
+
+TEST(Ptx, MovesAlignedVectorsWholeAndOthersByElement) {
+  const std::string aligned = ptx_of(kernel_program(R"(
+    shared s: f32[512] at 0
+    s[aligned_ramp(thread.x*8, 8)] = in[aligned_ramp(thread.x*8, 8)]*broadcast(3.0f, 8) + broadcast(1.0f, 8)
+    barrier shared
+    out[aligned_ramp(thread.x*2, 2)] = s[aligned_ramp(i32(in[0]), 2)]*broadcast(in[1], 2))"));
+  for (const char* instruction :
+       {"ld.global.nc.v4.b32", "st.shared.v4.b32", "ld.shared.v2.b32", "st.global.v2.b32", "fma.rn.f32"}) {
+    EXPECT_THAT(aligned, HasSubstr(instruction));
+  }
+  EXPECT_THAT(ptx_of(kernel_program("out[ramp(thread.x*5, 1, 4)] = in[ramp(thread.x, 1, 4)]")),
+              Not(ContainsRegex("\\.v[24]|global[.nc]*\\.b64")));
+}
+
+TEST(Ptx, KeepsArraysOfVectorsInRegisters) {
+  const std::string ptx = ptx_of(kernel_program(R"(
+    register t: f32[24]
+    for i in 0..6 { t[aligned_ramp(i*4, 4)] = in[aligned_ramp(i*4, 4)] }
+    for k in 0..i32(in[0]) {
+      for i in 0..7 { t[ramp(i*3, 1, 4)] = t[ramp(i, 2, 4)]*t[ramp(i + 1, 1, 4)] }
+    }
+    out[aligned_ramp(thread.x*16, 16)] = t[ramp(5, 1, 16)])"));
+  EXPECT_THAT(ptx, Not(HasSubstr(".local")));
+}
+
+TEST(Ptx, UsesAnAtomicInstructionWhereThereIsOneAndNeverFences) {
+  const std::string integers = ptx_of(atomics_of(types::i32));
+  for (const char* instruction : {"atom.global.add", "atom.shared.add", "atom.shared.min.s32", "atom.global.xor"}) {
+    EXPECT_THAT(integers, HasSubstr(instruction));
+  }
+  const std::string floats = ptx_of(atomics_of(types::f32));
+  for (const char* instruction : {"atom.global.add.f32", "atom.relaxed.cta.shared.cas", "atom.relaxed.gpu.global.cas",
+                                  "atom.relaxed.cta.global.cas"}) {
+    EXPECT_THAT(floats, HasSubstr(instruction));
+  }
+  EXPECT_THAT(integers + floats, Not(ContainsRegex("membar|fence|\\.sys|atom[^\n]*local")));
+}
+
+TEST(Ptx, FindsABlocksPartOfThePoolIn64Bits) {
+  const std::string ptx = ptx_of(pooled());
+  EXPECT_THAT(ptx, HasSubstr(".param .u64 k_kernel_param_4"));
+  EXPECT_THAT(ptx, HasSubstr("%nctaid.y"));
+  EXPECT_THAT(ptx, ContainsRegex("(mul|mad)\\.lo\\.s64"));
 }
 
 TEST(Ptx, UnrollsForRegistersOnlyWhileTheCodeStaysSmall) {

@@ -8,6 +8,7 @@ namespace {
 
 /// The driver reads as many bytes as the parameter has from the start of these, which are the low ones.
 uint64_t parameter_bytes(Scalar value) {
+  if (value.type == types::f16) return std::bit_cast<uint16_t>(value.as<Half>());
   return value.type == types::f32 ? std::bit_cast<uint32_t>(value.as<float>()) : value.bits;
 }
 
@@ -26,7 +27,8 @@ GpuDevice::GpuDevice(const Driver& driver, const Bundle& bundle, const Program& 
   load_module(bundle.ptx);
   for (size_t i = 0; i < program.kernels.size(); ++i) {
     const std::string& name = program.kernels[i].name;
-    LoadedKernel& loaded = kernels_[name] = {.dynamic_shared = bundle.entries[i].dynamic_shared};
+    LoadedKernel& loaded = kernels_[name] = {.dynamic_shared = bundle.entries[i].dynamic_shared,
+                                             .has_pool = allocates_in(Memory::Pool, program.kernels[i])};
     driver.check(driver.module_get_function(&loaded.function, module_, bundle.entries[i].symbol.c_str()),
                  "load kernel " + name);
   }
@@ -55,7 +57,7 @@ void GpuDevice::close() {
 
 DeviceAddress GpuDevice::allocate(size_t bytes) {
   Address address = 0;
-  driver_.check(driver_.mem_alloc(&address, bytes), fmt::format("allocate {} bytes on the GPU", bytes));
+  driver_.check(driver_.mem_alloc(&address, in_whole_words(bytes)), fmt::format("allocate {} bytes on the GPU", bytes));
   return address;
 }
 
@@ -97,30 +99,47 @@ void GpuDevice::allow_shared_bytes(LoadedKernel& loaded, const KernelLaunch& lau
                             launch.kernel->name, launch.shared_bytes, most))
         .help("use smaller tiles");
   }
-  driver_.check(
-      driver_.function_set_attribute(loaded.function, FunctionAttribute::MostDynamicSharedBytes, launch.shared_bytes),
-      fmt::format("give kernel {} {} bytes of shared memory", launch.kernel->name, launch.shared_bytes));
-  loaded.allowed_shared_bytes = launch.shared_bytes;
+  const int64_t bytes = in_whole_words(launch.shared_bytes);
+  driver_.check(driver_.function_set_attribute(loaded.function, FunctionAttribute::MostDynamicSharedBytes, bytes),
+                fmt::format("give kernel {} {} bytes of shared memory", launch.kernel->name, launch.shared_bytes));
+  loaded.allowed_shared_bytes = bytes;
+}
+
+DeviceAddress GpuDevice::allocate_pool(const KernelLaunch& launch) {
+  const int64_t blocks = launch.grid[0] * launch.grid[1] * launch.grid[2];
+  int64_t bytes = 0;
+  Address address = 0;
+  const bool overflows = __builtin_mul_overflow(blocks, launch.pool_stride(), &bytes);
+  const Result code = overflows ? result::out_of_memory : driver_.mem_alloc(&address, std::max<int64_t>(bytes, 1));
+  if (code == result::success) return address;
+  Error error = driver_.failure(code, fmt::format("allocate kernel {}'s pool, of {} bytes for each of {} blocks",
+                                                  launch.kernel->name, launch.pool_stride(), blocks));
+  if (code == result::out_of_memory)
+    error.diagnostic.help = "compute less at a time in each thread, or use smaller sizes";
+  throw Error(error);
 }
 
 LaunchReport GpuDevice::launch(const KernelLaunch& launch) {
   LoadedKernel& loaded = kernels_.at(launch.kernel->name);
   if (loaded.dynamic_shared) allow_shared_bytes(loaded, launch);
-  const unsigned shared_bytes = loaded.dynamic_shared ? launch.shared_bytes : 0;
+  const unsigned shared_bytes = loaded.dynamic_shared ? in_whole_words(launch.shared_bytes) : 0;
 
   std::vector<uint64_t> values;
   values.reserve(launch.scalars.size() + launch.buffers.size());
   for (const Scalar scalar : launch.scalars) values.push_back(parameter_bytes(scalar));
   for (const BufferView* buffer : launch.buffers) values.push_back(buffer->address);
+  const DeviceAddress pool = loaded.has_pool ? allocate_pool(launch) : 0;
+  if (loaded.has_pool) values.insert(values.end(), {pool, static_cast<uint64_t>(launch.pool_stride())});
   std::vector<void*> parameters;
   parameters.reserve(values.size());
   for (uint64_t& value : values) parameters.push_back(&value);
 
-  return {.time = timed("run kernel " + launch.kernel->name, [&] {
-            return driver_.launch_kernel(loaded.function, launch.grid[0], launch.grid[1], launch.grid[2],
-                                         launch.block[0], launch.block[1], launch.block[2], shared_bytes, nullptr,
-                                         parameters.data(), nullptr);
-          })};
+  const std::optional<Timing> time = timed("run kernel " + launch.kernel->name, [&] {
+    return driver_.launch_kernel(loaded.function, launch.grid[0], launch.grid[1], launch.grid[2], launch.block[0],
+                                 launch.block[1], launch.block[2], shared_bytes, nullptr, parameters.data(), nullptr);
+  });
+  if (loaded.has_pool) release(pool);
+  return {.time = time};
 }
 
 }  // namespace stepwell::cuda

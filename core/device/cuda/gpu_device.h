@@ -31,11 +31,13 @@ class GpuDevice final : public Device {
   struct LoadedKernel {
     Function function = nullptr;
     bool dynamic_shared = false;
+    bool has_pool = false;
     int64_t allowed_shared_bytes = Architecture::static_shared_bytes;
   };
 
   void load_module(const std::string& ptx);
   void allow_shared_bytes(LoadedKernel& loaded, const KernelLaunch& launch);
+  DeviceAddress allocate_pool(const KernelLaunch& launch);
   template <class Call>
   std::optional<Timing> timed(const std::string& action, const Call& call);
 

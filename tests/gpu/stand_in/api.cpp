@@ -166,6 +166,16 @@ bool is_valid_shape(const Grid& grid, const PtxEntry& entry) {
          grid.threads == entry.required_block.value_or(grid.threads);
 }
 
+CUresult code_of(Fault fault) {
+  switch (fault) {
+    case Fault::None: return CUDA_SUCCESS;
+    case Fault::IllegalAddress: return CUDA_ERROR_ILLEGAL_ADDRESS;
+    case Fault::MisalignedAddress: return CUDA_ERROR_MISALIGNED_ADDRESS;
+    case Fault::PartialShuffle: break;
+  }
+  return CUDA_ERROR_ILLEGAL_INSTRUCTION;
+}
+
 void run_kernel(Grid grid, const PtxEntry& entry, void* const* given) {
   // Only as many bytes of each parameter as the PTX declares reach the kernel.
   std::vector<uint64_t> values(entry.parameter_bytes.size(), ~uint64_t{0});
@@ -175,7 +185,8 @@ void run_kernel(Grid grid, const PtxEntry& entry, void* const* given) {
     parameters.push_back(std::memcpy(&values[i], given[i], entry.parameter_bytes[i]));
   grid.parameters = parameters.data();
   state.memory.set_accessible(true);
-  if (!run_grid(grid) || state.memory.margins_changed()) state.context.fault = CUDA_ERROR_ILLEGAL_ADDRESS;
+  state.context.fault = code_of(run_grid(grid));
+  if (state.memory.margins_changed()) state.context.fault = CUDA_ERROR_ILLEGAL_ADDRESS;
   state.memory.set_accessible(false);
 }
 
@@ -186,12 +197,14 @@ struct ErrorText {
 };
 
 CUresult describe_error(CUresult code, const char* ErrorText::* part, const char** result) {
-  static constexpr std::array<ErrorText, 5> known = {{
+  static constexpr std::array<ErrorText, 7> known = {{
       {CUDA_ERROR_OUT_OF_MEMORY, "CUDA_ERROR_OUT_OF_MEMORY", "out of memory"},
       {CUDA_ERROR_NO_DEVICE, "CUDA_ERROR_NO_DEVICE", "no CUDA-capable device is detected"},
       {CUDA_ERROR_INVALID_PTX, "CUDA_ERROR_INVALID_PTX", "a PTX JIT compilation failed"},
       {CUDA_ERROR_UNSUPPORTED_PTX_VERSION, "CUDA_ERROR_UNSUPPORTED_PTX_VERSION", "the PTX is too new"},
       {CUDA_ERROR_ILLEGAL_ADDRESS, "CUDA_ERROR_ILLEGAL_ADDRESS", "an illegal memory access was encountered"},
+      {CUDA_ERROR_ILLEGAL_INSTRUCTION, "CUDA_ERROR_ILLEGAL_INSTRUCTION", "an illegal instruction was encountered"},
+      {CUDA_ERROR_MISALIGNED_ADDRESS, "CUDA_ERROR_MISALIGNED_ADDRESS", "misaligned address"},
   }};
   const auto* found = std::ranges::find(known, code, &ErrorText::code);
   *result = found != known.end() ? found->*part : nullptr;

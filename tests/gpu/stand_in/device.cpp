@@ -8,6 +8,7 @@
 #include <csetjmp>
 #include <csignal>
 #include <cstring>
+#include <span>
 #include <vector>
 
 #include "core/device/architecture.h"
@@ -32,18 +33,38 @@ size_t round_up(size_t value, size_t step) {
 }
 
 struct Thread {
+  enum class State { Ready, AtShuffle, AtBarrier, Returned };
+
   std::array<unsigned, 3> index = {};
-  /// Empty once it has returned.
+  State state = State::Ready;
+  /// What it offers to a shuffle, the lane that it asks, and the answer.
+  uint32_t offered = 0;
+  int asked = 0;
+  uint32_t received = 0;
   context::fiber rest;
   context::fiber scheduler;
 };
+using State = Thread::State;
 
 /// A twin calls in through plain C functions, and a fault through a signal, so these cannot be passed along.
 struct Running {
+  std::array<unsigned, 3> blocks = {};
   std::array<unsigned, 3> block = {};
   Thread* thread = nullptr;
+  Fault fault = Fault::None;
   sigjmp_buf on_fault;
 } running;
+
+[[noreturn]] void stop_with(Fault fault) {
+  running.fault = fault;
+  siglongjmp(running.on_fault, 1);
+}
+
+void suspend(State state) {
+  Thread& thread = *running.thread;
+  thread.state = state;
+  thread.scheduler = std::move(thread.scheduler).resume();
+}
 
 /// Hands a fiber the stack that its thread always uses.
 struct ThreadStack {
@@ -68,29 +89,55 @@ std::array<unsigned, 3> position(size_t linear, const std::array<unsigned, 3>& e
           static_cast<unsigned>(linear / extents[0] / extents[1])};
 }
 
-/// Each round takes every thread to its next barrier. One that has returned counts as having arrived, as on a GPU.
+/// Takes each thread to its next barrier, or to its end.
+void run_warp(std::span<Thread> warp, bool backwards) {
+  const auto count = [&](State state) { return std::ranges::count(warp, state, &Thread::state); };
+  while (count(State::Ready) > 0) {
+    for (size_t i = 0; i < warp.size(); ++i) {
+      Thread& thread = warp[backwards ? warp.size() - 1 - i : i];
+      if (thread.state != State::Ready) continue;
+      running.thread = &thread;
+      thread.rest = std::move(thread.rest).resume();
+    }
+    if (count(State::AtShuffle) < Architecture::warp_size) continue;
+    for (Thread& thread : warp) {
+      thread.received = warp[thread.asked].offered;
+      thread.state = State::Ready;
+    }
+  }
+  if (count(State::AtShuffle) > 0) stop_with(Fault::PartialShuffle);
+}
+
+/// Each round takes every warp to its next barrier. A thread that has returned counts as having arrived, as on a GPU.
 void run_block(const Grid& grid, std::vector<Thread>& threads, bool backwards) {
   for (size_t i = 0; i < threads.size(); ++i) {
     Thread& thread = threads[i];
-    thread.index = position(backwards ? threads.size() - 1 - i : i, grid.threads);
+    thread.index = position(i, grid.threads);
+    thread.state = State::Ready;
     thread.rest = context::fiber(std::allocator_arg, ThreadStack{i}, [&](context::fiber&& scheduler) {
       thread.scheduler = std::move(scheduler);
       grid.thread(grid.parameters);
+      thread.state = State::Returned;
       return std::move(thread.scheduler);
     });
   }
+  constexpr size_t lanes = Architecture::warp_size;
+  const size_t warps = (threads.size() + lanes - 1) / lanes;
   for (bool any_left = true; any_left;) {
+    for (size_t i = 0; i < warps; ++i) {
+      const size_t first = (backwards ? warps - 1 - i : i) * lanes;
+      run_warp(std::span(threads).subspan(first, std::min(lanes, threads.size() - first)), backwards);
+    }
     any_left = false;
     for (Thread& thread : threads) {
-      if (!thread.rest) continue;
-      running.thread = &thread;
-      thread.rest = std::move(thread.rest).resume();
+      if (thread.state != State::AtBarrier) continue;
+      thread.state = State::Ready;
       any_left = true;
     }
   }
 }
 
-bool run_blocks(const Grid& grid) {
+void run_blocks(const Grid& grid) {
   // On the heap, because a fault abandons the fibers, which must then never be destroyed.
   auto threads = std::make_unique<std::vector<Thread>>(grid.threads[0] * grid.threads[1] * grid.threads[2]);
   unsigned char* const shared_end = stand_in_shared + grid.shared_bytes;
@@ -101,20 +148,21 @@ bool run_blocks(const Grid& grid) {
     // A missing barrier that one order of the threads hides, the other shows.
     run_block(grid, *threads, block % 2 == 1);
   }
-  return is_garbage(shared_end, shared_end + shared_margin);
+  if (!is_garbage(shared_end, shared_end + shared_margin)) running.fault = Fault::IllegalAddress;
 }
 
 }  // namespace
 
-bool run_grid(const Grid& grid) {
+Fault run_grid(const Grid& grid) {
   struct sigaction handler = {};
   struct sigaction previous = {};
-  handler.sa_handler = [](int) { siglongjmp(running.on_fault, 1); };
+  handler.sa_handler = [](int) { stop_with(Fault::IllegalAddress); };
   sigaction(SIGSEGV, &handler, &previous);
-  volatile bool completed = false;
-  if (sigsetjmp(running.on_fault, 1) == 0) completed = run_blocks(grid);
+  running.blocks = grid.blocks;
+  running.fault = Fault::None;
+  if (sigsetjmp(running.on_fault, 1) == 0) run_blocks(grid);
   sigaction(SIGSEGV, &previous, nullptr);
-  return completed;
+  return running.fault;
 }
 
 uint64_t DeviceMemory::allocate(size_t bytes) {
@@ -162,10 +210,9 @@ bool DeviceMemory::margins_changed() const {
 
 }  // namespace stepwell::stand_in
 
-using stepwell::stand_in::running;
+using namespace stepwell::stand_in;
 
-__attribute__((aligned(
-    16))) unsigned char stand_in_shared[stepwell::stand_in::most_shared_bytes + stepwell::stand_in::shared_margin];
+__attribute__((aligned(16))) unsigned char stand_in_shared[most_shared_bytes + shared_margin];
 
 int stand_in_thread_index(int axis) {
   return static_cast<int>(running.thread->index[axis]);
@@ -175,7 +222,25 @@ int stand_in_block_index(int axis) {
   return static_cast<int>(running.block[axis]);
 }
 
+int stand_in_block_count(int axis) {
+  return static_cast<int>(running.blocks[axis]);
+}
+
 void stand_in_barrier() {
-  auto& scheduler = running.thread->scheduler;
-  scheduler = std::move(scheduler).resume();
+  suspend(State::AtBarrier);
+}
+
+uint32_t stand_in_shuffle(uint32_t value, int lane) {
+  running.thread->offered = value;
+  running.thread->asked = lane & (stepwell::Architecture::warp_size - 1);
+  suspend(State::AtShuffle);
+  return running.thread->received;
+}
+
+void stand_in_pause() {
+  suspend(State::Ready);
+}
+
+void stand_in_check_alignment(uint64_t address, uint64_t bytes) {
+  if (address % bytes != 0) stop_with(Fault::MisalignedAddress);
 }

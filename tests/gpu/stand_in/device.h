@@ -42,8 +42,14 @@ struct Grid {
   size_t shared_bytes = 0;
 };
 
-/// Runs the blocks one by one, with a fiber for each thread. Returns false after an access outside mapped memory, or a
-/// write past the block's shared memory; it must not be called again then.
-bool run_grid(const Grid& grid);
+enum class Fault {
+  None,
+  IllegalAddress,  ///< an access outside mapped memory, or a write past the block's shared memory
+  MisalignedAddress,
+  PartialShuffle,  ///< a shuffle that only some threads of a warp reach
+};
+
+/// Runs the blocks one by one, with a fiber for each thread. After a fault it must not be called again.
+Fault run_grid(const Grid& grid);
 
 }  // namespace stepwell::stand_in

@@ -22,7 +22,8 @@ void read_entry_line(const std::string& directive, std::istream& words, const st
   if (directive == ".param" && !line.ends_with(";")) {
     std::string type;
     words >> type;
-    entry.parameter_bytes.push_back(std::stoul(type.substr(2)) / 8);
+    // An f16 is an array of bytes.
+    entry.parameter_bytes.push_back(type == ".align" ? number_after(line, "[") : std::stoul(type.substr(2)) / 8);
   } else if (directive == ".reqntid") {
     entry.required_block = read_extents(words);
   } else if (directive == ".maxntid") {

@@ -2,6 +2,7 @@
 
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
 
 #include "core/codegen/kernel_module.h"
 #include "core/codegen/ptx.h"
@@ -11,25 +12,52 @@
 namespace stepwell::stand_in {
 namespace {
 
+llvm::Value* call_stand_in(llvm::IRBuilder<>& builder, llvm::StringRef name, llvm::Type* result,
+                           llvm::ArrayRef<llvm::Value*> arguments = {}) {
+  std::vector<llvm::Type*> parameters;
+  for (const llvm::Value* argument : arguments) parameters.push_back(argument->getType());
+  llvm::Module& module = *builder.GetInsertBlock()->getModule();
+  return builder.CreateCall(module.getOrInsertFunction(name, llvm::FunctionType::get(result, parameters, false)),
+                            arguments);
+}
+
+llvm::Value* replacement_for(llvm::CallInst& call) {
+  const llvm::StringRef name = call.getCalledFunction()->getName();
+  llvm::IRBuilder<> builder(&call);
+  if (name.starts_with("llvm.nvvm.barrier.cta.sync")) return call_stand_in(builder, "stand_in_barrier", call.getType());
+  if (name == "llvm.nvvm.shfl.sync.idx.i32" && call.getArgOperand(0) == builder.getInt32(~0U) &&
+      call.getArgOperand(3) == builder.getInt32(31)) {
+    return call_stand_in(builder, "stand_in_shuffle", call.getType(), {call.getArgOperand(1), call.getArgOperand(2)});
+  }
+  for (const auto& [special_register, function] :
+       {std::pair(".tid.", "stand_in_thread_index"), std::pair(".ctaid.", "stand_in_block_index"),
+        std::pair(".nctaid.", "stand_in_block_count")}) {
+    if (name.contains(special_register))
+      return call_stand_in(builder, function, call.getType(), builder.getInt32(name.back() - 'x'));
+  }
+  throw internal_error("the stand-in has nothing for {}", name.str());
+}
+
 void replace_intrinsic(llvm::Function& intrinsic) {
-  llvm::Module& module = *intrinsic.getParent();
-  const llvm::StringRef name = intrinsic.getName();
   for (llvm::User* user : llvm::make_early_inc_range(intrinsic.users())) {
     auto* call = llvm::cast<llvm::CallInst>(user);
-    llvm::IRBuilder<> builder(call);
-    if (name.starts_with("llvm.nvvm.barrier.cta.sync")) {
-      builder.CreateCall(module.getOrInsertFunction("stand_in_barrier", builder.getVoidTy()));
-    } else if (name.contains(".sreg.tid.") || name.contains(".sreg.ctaid.")) {
-      const char* replacement = name.contains(".tid.") ? "stand_in_thread_index" : "stand_in_block_index";
-      const llvm::FunctionCallee callee =
-          module.getOrInsertFunction(replacement, builder.getInt32Ty(), builder.getInt32Ty());
-      call->replaceAllUsesWith(builder.CreateCall(callee, {builder.getInt32(name.back() - 'x')}));
-    } else {
-      throw internal_error("the stand-in has nothing for {}", name.str());
-    }
+    call->replaceAllUsesWith(replacement_for(*call));
     call->eraseFromParent();
   }
   intrinsic.eraseFromParent();
+}
+
+/// A CPU forgives a misaligned vector, and one fiber never disturbs another's compare-and-swap. A GPU does neither.
+void add_hardware_rules(llvm::Function& kernel) {
+  for (llvm::Instruction& instruction : llvm::instructions(kernel)) {
+    llvm::IRBuilder<> builder(&instruction);
+    if (llvm::isa<llvm::AtomicCmpXchgInst>(instruction)) call_stand_in(builder, "stand_in_pause", builder.getVoidTy());
+    llvm::Value* address = llvm::getLoadStorePointerOperand(&instruction);
+    if (address == nullptr || !llvm::getLoadStoreType(&instruction)->isVectorTy()) continue;
+    call_stand_in(builder, "stand_in_check_alignment", builder.getVoidTy(),
+                  {builder.CreatePtrToInt(address, builder.getInt64Ty()),
+                   builder.getInt64(llvm::getLoadStoreAlignment(&instruction).value())});
+  }
 }
 
 /// Each kernel has at most one shared variable, its arena, so all can have the same place.
@@ -81,7 +109,10 @@ std::string twin_object(const Trace& trace) {
     if (name.starts_with(codegen::libdevice_prefix)) function.setName(name.substr(codegen::libdevice_prefix.size()));
     if (name.starts_with("llvm.nvvm.")) replace_intrinsic(function);
   }
-  for (const KernelEntry& entry : kernels.entries) add_twin_entry(*module.getFunction(entry.symbol));
+  for (const KernelEntry& entry : kernels.entries) {
+    add_hardware_rules(*module.getFunction(entry.symbol));
+    add_twin_entry(*module.getFunction(entry.symbol));
+  }
 
   codegen::Backend cpu([] {});
   const std::unique_ptr<llvm::Module> model = cpu.new_module("model");

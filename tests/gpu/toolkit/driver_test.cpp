@@ -8,6 +8,7 @@
 
 #include "core/device/runner.h"
 #include "core/run/make_bundle.h"
+#include "tests/gpu/device_programs.h"
 #include "tests/gpu/every_operation.h"
 #include "tests/gpu/fixtures.h"
 #include "tests/gpu/stand_in/twin.h"
@@ -168,16 +169,41 @@ TEST_F(StandIn, TimesAreMediansOfTheRunsAfterTheFirst) {
 
 TEST_F(StandIn, AgreesWithTheIrsArithmeticOnEveryOperation) {
   for (const Type type : types::all) {
-    const EveryOperation operations(type);
-    const Trace trace = with_twin(operations.as_kernel());
-    operations.expect_right(execute(trace, trace.result(), operations.inputs(), on_gpu()).result);
+    for (const int lanes : {1, 2}) {
+      const EveryOperation operations(type.with_lanes(lanes));
+      const Trace trace = with_twin(operations.as_kernel());
+      operations.expect_right(execute(trace, trace.result(), operations.inputs(), on_gpu()).result);
+    }
   }
+}
+
+TEST_F(StandIn, AgreesWithTheSimulatorOnVectorsAtomicsShufflesAndThePool) {
+  for (const auto& [name, text] : device_programs()) {
+    SCOPED_TRACE(name);
+    expect_right(text);
+  }
+}
+
+TEST_F(StandIn, FaultsOnAMisalignedVectorAndOnAShuffleOfHalfAWarp) {
+  const auto fault_of = [&](const char* body) {
+    return failure(ErrorKind::Fault, with_twin(kernel_program(body))).message;
+  };
+  EXPECT_THAT(fault_of("out[aligned_ramp(thread.x%16*2, 4)] = in[aligned_ramp(0, 4)]"),
+              HasSubstr("misaligned address"));
+  EXPECT_THAT(fault_of("if thread.x < 16 { out[thread.x] = shuffle(in[thread.x], 3) }"),
+              HasSubstr("illegal instruction"));
+}
+
+TEST_F(StandIn, SaysWhenThePoolDoesNotFit) {
+  const Diagnostic error = failure(ErrorKind::Budget, with_twin(pooled()), "STAND_IN_MEMORY=10000");
+  EXPECT_THAT(error.message, HasSubstr("kernel k's pool, of 768 bytes for each of 24 blocks: out of memory"));
+  EXPECT_EQ(error.where.line, 19);
 }
 
 TEST_F(StandIn, PassesScalarsOfEveryWidth) {
   expect_right(R"(
-output out: f64[8]
-kernel k(a: bool, b: i8, c: f64, d: u16, e: f32, f: i64, g: u32, h: u8, out: f64[]) block(1, 1, 1) {
+output out: f64[9]
+kernel k(a: bool, b: i8, c: f64, d: u16, e: f32, f: i64, g: u32, h: u8, i: f16, out: f64[]) block(1, 1, 1) {
   out[0] = f64(a)
   out[1] = f64(b)
   out[2] = c
@@ -186,9 +212,10 @@ kernel k(a: bool, b: i8, c: f64, d: u16, e: f32, f: i64, g: u32, h: u8, out: f64
   out[5] = f64(f)
   out[6] = f64(g)
   out[7] = f64(h)
+  out[8] = f64(i)
 }
-device out.dev: f64[8]
-launch k(true, -5i8, 0.1f64, 65535u16, -2.5f, -5000000000i64, 4000000000u32, 200u8, out.dev) grid(1, 1, 1) block(1, 1, 1) shared(0)
+device out.dev: f64[9]
+launch k(true, -5i8, 0.1f64, 65535u16, -2.5f, -5000000000i64, 4000000000u32, 200u8, -0.3f16, out.dev) grid(1, 1, 1) block(1, 1, 1) shared(0)
 copy out.dev -> out
 )");
 }

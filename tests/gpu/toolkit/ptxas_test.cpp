@@ -2,6 +2,7 @@
 #include "core/codegen/ptx.h"
 #include "core/device/process.h"
 #include "core/device/toolkit.h"
+#include "tests/gpu/device_programs.h"
 #include "tests/gpu/every_operation.h"
 #include "tests/gpu/fixtures.h"
 
@@ -44,7 +45,15 @@ TEST(Ptxas, AcceptsEachArchitecture) {
 TEST(Ptxas, AcceptsEveryOperationOnTheOldestAndTheNewest) {
   for (const Type type : types::all) {
     assemble(EveryOperation(type).as_kernel(), architectures().front());
-    assemble(EveryOperation(type).as_kernel(), architectures().back());
+    assemble(EveryOperation(type.with_lanes(2)).as_kernel(), architectures().back());
+  }
+}
+
+TEST(Ptxas, AcceptsVectorsAtomicsShufflesAndThePool) {
+  for (const auto& [name, text] : device_programs()) {
+    SCOPED_TRACE(name);
+    assemble(trace_of(text).result().program, architectures().front());
+    assemble(trace_of(text).result().program, architectures().back());
   }
 }
 
