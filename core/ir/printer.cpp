@@ -111,16 +111,24 @@ class Printer {
 
   void pipeline(const Pipeline& pipeline) {
     for (const Function& function : pipeline.functions) {
-      if (program_.find_argument(function.buffer) == nullptr) names_.declare(function.buffer);
+      for (const Buffer& buffer : function.components()) {
+        if (program_.find_argument(buffer) == nullptr) names_.declare(buffer);
+      }
       for (const Definition& definition : function.definitions) {
-        line(definition.origin, fmt::format("{}({}) = {}{}", names_[function.buffer], list(definition.indices),
-                                            text(definition.value), domain(definition)));
+        const std::string values = list(definition.values);
+        line(definition.origin,
+             fmt::format("{}({}) = {}{}", name_of(function), list(definition.indices),
+                         function.siblings.empty() ? values : "{" + values + "}", domain(definition)));
       }
     }
     blank();
     for (const Function& function : pipeline.functions) {
-      for (const auto& [directive, origin] : function.directives) line(origin, names_[function.buffer] + directive);
+      for (const auto& [directive, origin] : function.directives) line(origin, name_of(function) + directive);
     }
+  }
+
+  std::string name_of(const Function& function) const {
+    return function.siblings.empty() ? names_[function.buffer] : function.name;
   }
 
   std::string domain(const Definition& definition) const {

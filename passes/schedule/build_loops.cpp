@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "core/analysis/simplify.h"
 #include "core/ir/calls.h"
@@ -39,9 +40,9 @@ bool same_place(const LoopLevel& a, const LoopLevel& b) {
   return a.kind == b.kind && a.function == b.function && a.loop == b.loop;
 }
 
-std::string describe(const LoopLevel& level) {
-  if (level.kind == Level::At) return fmt::format("inside {}'s loop over {}", level.function.name(), level.loop);
-  return level.kind == Level::Root ? "at the root, before any consumer" : "inside its consumer's innermost loop";
+/// What runs one iteration of a parallel loop.
+const char* iteration_of(const ScheduledLoop& loop) {
+  return loop.kind == LoopKind::GpuBlock ? "block" : loop.kind == LoopKind::GpuThread ? "thread" : "vector lane";
 }
 
 class LoopBuilder {
@@ -50,9 +51,12 @@ class LoopBuilder {
       : program_(program), functions_(program.pipeline->functions), context_(context) {
     for (size_t i = 0; i < functions_.size(); ++i) {
       const Function& function = functions_[i];
-      index_[function.buffer] = i;
-      if (!is_output(function) && function.compute.kind == Level::Inline && function.definitions.size() == 1) {
-        inlined_[function.buffer] = function.definitions.data();
+      const std::vector<Buffer> components = function.components();
+      const bool is_inlined =
+          function.compute.kind == Level::Inline && function.definitions.size() == 1 && !is_output(function);
+      for (size_t k = 0; k < components.size(); ++k) {
+        index_[components[k]] = i;
+        if (is_inlined) inlined_[components[k]] = {function.definitions.data(), function.definitions[0].values[k]};
       }
     }
   }
@@ -82,17 +86,33 @@ class LoopBuilder {
     return is_output(function) ? LoopLevel{.kind = Level::Root} : function.compute;
   }
 
+  [[nodiscard]] const std::string& owner_name(const LoopLevel& level) const {
+    return functions_[index_.at(level.function)].name;
+  }
+
+  [[nodiscard]] std::string describe(const LoopLevel& level) const {
+    if (level.loop == LoopLevel::outermost) return fmt::format("just outside {}'s loops", owner_name(level));
+    if (level.kind == Level::At) return fmt::format("inside {}'s loop over {}", owner_name(level), level.loop);
+    return level.kind == Level::Root ? "at the root, before any consumer" : "inside its consumer's innermost loop";
+  }
+
   void check_schedule(const Function& function) {
-    const std::string& name = function.buffer.name();
+    const std::string& name = function.name;
     for (const LoopLevel& level : {function.compute, function.store.value_or(LoopLevel())}) {
       if (level.kind != Level::At) continue;
       if (is_output(function))
         throw refusal(level.where, "{} is an output, so all of it is computed and stored at the root", name);
       if (inlined_.contains(level.function)) {
-        throw refusal(level.where, "{} is inlined, so it has no loops to hold {}", level.function.name(), name)
+        throw refusal(level.where, "{} is inlined, so it has no loops to hold {}", owner_name(level), name)
             .help(fmt::format("schedule {} with compute_root or compute_at, or name the function it is inlined into",
-                              level.function.name()));
+                              owner_name(level)));
       }
+    }
+    const bool has_wish =
+        !function.layout.empty() || function.wanted == Memory::Register || function.wanted == Memory::Shared;
+    if (has_wish && is_output(function)) {
+      throw refusal(*function.storage_where, "{} is an output, so its memory and layout are the caller's", name)
+          .help("compute the values in another function with this storage, and make the output a copy of that");
     }
     if (function.store && compute_level(function).kind == Level::Inline) {
       throw refusal(function.store->where, "{} has a place to be stored, but none to be computed", name)
@@ -107,14 +127,14 @@ class LoopBuilder {
     }
   }
 
-  static Error misplaced(const Function& function, const Function& reader) {
-    return refusal(function.compute.where, "{} is computed {}, but {} reads it outside that loop",
-                   function.buffer.name(), describe(function.compute), reader.buffer.name())
+  [[nodiscard]] Error misplaced(const Function& function, const Function& reader) const {
+    return refusal(function.compute.where, "{} is computed {}, but {} reads it outside that loop", function.name,
+                   describe(function.compute), reader.name)
         .help("choose a loop that encloses every use, or compute_root()");
   }
 
-  static Error stored_too_far_in(const Function& function) {
-    return refusal(function.store->where, "{} is stored {}, but computed outside it: {}", function.buffer.name(),
+  [[nodiscard]] Error stored_too_far_in(const Function& function) const {
+    return refusal(function.store->where, "{} is stored {}, but computed outside it: {}", function.name,
                    describe(*function.store), describe(function.compute))
         .help("store it at the loop where it is computed, or further out");
   }
@@ -132,27 +152,32 @@ class LoopBuilder {
         if (function.store && !same_place(*function.store, place) && !is_output(function)) {
           nest.unallocated.insert(index);
         } else if (!is_output(function)) {
-          reversed.push_back(allocate(function));
+          allocate(function, reversed);
         }
       }
       after = nest.uncomputed.lower_bound(index);
     }
     std::erase_if(nest.unallocated, [&](size_t index) {
       const bool here = same_place(*functions_[index].store, place);
-      if (here) reversed.push_back(allocate(functions_[index]));
+      if (here) allocate(functions_[index], reversed);
       return here;
     });
     nest.body.insert(nest.body.begin(), reversed.rbegin(), reversed.rend());
   }
 
-  Stmt allocate(const Function& function) const {
-    const SourceRange where = function.store.value_or(function.compute).where;
-    return {context_.derive(function.definitions[0].origin, where), Allocate{function.buffer, function.bounds}};
+  void allocate(const Function& function, Block& reversed) const {
+    const SourceRange where = function.storage_where.value_or(function.store.value_or(function.compute).where);
+    const std::vector<Buffer> components = function.components();
+    for (auto buffer = components.rbegin(); buffer != components.rend(); ++buffer) {
+      reversed.emplace_back(
+          context_.derive(function.definitions[0].origin, where),
+          Allocate{.buffer = *buffer, .shape = function.bounds, .wanted = function.wanted, .layout = function.layout});
+    }
   }
 
-  void require(const Origin& origin, SourceRange where, Require require) {
+  void require(const Origin& origin, SourceRange where, Require require, std::string help = "") {
     require.condition = simplify(require.condition);
-    refuse_if_broken(require, param_bindings(program_), where, "");
+    refuse_if_broken(require, param_bindings(program_), where, std::move(help));
     const auto repeats = [&](const Stmt& stmt) { return equal(stmt.as<Require>()->condition, require.condition); };
     if (require.condition->op == Op::Const || std::ranges::any_of(requirements_, repeats)) return;
     requirements_.emplace_back(context_.derive(origin, where), std::move(require));
@@ -164,17 +189,40 @@ class LoopBuilder {
     const Argument* output = program_.find_argument(function.buffer);
     if (output != nullptr && bound.end) {
       const Expr& extent = output->extents[dimension];
-      require(definition.origin, function.bounds_where,
-              {both(binary(Op::Eq, bound.begin, 0), binary(Op::Eq, bound.end, extent)),
-               fmt::format("{}'s bound in dimension {} is {{}}..{{}}, but the output is 0..{{}}",
-                           function.buffer.name(), dimension),
-               {bound.begin, bound.end, extent}});
+      require(
+          definition.origin, function.bounds_where,
+          {both(binary(Op::Eq, bound.begin, 0), binary(Op::Eq, bound.end, extent)),
+           fmt::format("{}'s bound in dimension {} is {{}}..{{}}, but the output is 0..{{}}", function.name, dimension),
+           {bound.begin, bound.end, extent}});
     }
     if (bound.end || !definition.pure_vars[dimension]) return bound;
     if (output != nullptr) return {0, output->extents[dimension]};
-    const std::string prefix = function.buffer.name() + "." + definition.pure_vars[dimension].name();
+    const std::string prefix = function.name + "." + definition.pure_vars[dimension].name();
     marker.pending.push_back({dimension, Var(prefix + ".begin"), Var(prefix + ".end")});
     return {marker.pending.back().begin, marker.pending.back().end};
+  }
+
+  void require_split(const Function& function, const Definition& definition, const LoopTransform& split,
+                     const std::vector<Range>& region) {
+    const Expr& factor = split.factor;
+    require(definition.origin, split.where,
+            {both(binary(Op::Ge, factor, 1), less_equal(factor, LoopTransform::largest_factor)),
+             fmt::format("a split factor must be from 1 to {}, but this is {{}}", LoopTransform::largest_factor),
+             {factor}});
+    // Other storage grows to hold an unguarded tail. infer-bounds catches the tails of nested splits.
+    const size_t dimension = std::ranges::find(definition.pure_vars, split.whole) - definition.pure_vars.begin();
+    if (split.tail == Tail::Guard || dimension == region.size()) return;
+    if (!is_output(function) && !function.bounds[dimension].end) return;
+    const Expr extent = extent_of(region[dimension]);
+    const bool rounds = split.tail == Tail::RoundUp;
+    require(definition.origin, split.where,
+            {rounds ? binary(Op::Eq, extent % factor, 0)
+                    : binary(Op::Or, less_equal(factor, extent), less_equal(extent, 0)),
+             fmt::format("{} would write outside {}: its extent in {} is {{}}, which is {} {{}}",
+                         rounds ? "RoundUp" : "ShiftInwards", function.name, split.whole.name(),
+                         rounds ? "not a multiple of" : "less than one tile of"),
+             {extent, factor}},
+            "leave the strategy out: the default guards the tail, and is right at every size");
   }
 
   Stmt produce(const Function& function, size_t stage, Nest& outer) {
@@ -182,17 +230,13 @@ class LoopBuilder {
     const int levels = static_cast<int>(definition.loops.size()) + 1;
     depth_ += levels;
     if (depth_ > limits::nesting) throw too_deep(definition.origin->source);
-    Produce marker{function.buffer};
+    Produce marker{.buffer = function.buffer, .siblings = function.siblings};
     std::vector<Range> region;
     region.reserve(function.bounds.size());
     for (size_t i = 0; i < function.bounds.size(); ++i)
       region.push_back(region_of(function, definition, static_cast<int>(i), marker));
     for (const LoopTransform& transform : definition.transforms) {
-      if (!transform.factor) continue;
-      require(definition.origin, transform.where,
-              {both(binary(Op::Ge, transform.factor, 1), less_equal(transform.factor, LoopTransform::largest_factor)),
-               fmt::format("a split factor must be from 1 to {}, but this is {{}}", LoopTransform::largest_factor),
-               {transform.factor}});
+      if (transform.factor) require_split(function, definition, transform, region);
     }
 
     const LoopPlan plan(definition, region, context_);
@@ -202,55 +246,86 @@ class LoopBuilder {
     for (size_t i = 0; i < definition.loops.size(); ++i) {
       const ScheduledLoop& loop = definition.loops[i];
       fill({Level::At, function.buffer, loop.var.name()}, nest);
-      For made{loop.var, plan.range(loop.var), loop.kind, 0, plan.enter(i, std::move(nest.body))};
+      For made{loop.var, plan.range(loop.var), loop.kind, 0, plan.enter(i, std::move(nest.body)), loop.on_lanes};
       if (made.on_gpu()) {
         made.axis = (loop.kind == LoopKind::GpuBlock ? block_axes : nest.thread_axes)++;
-        check_parallel(loop, made.axis, nest);
+        check_axis(loop, made.axis);
       }
+      if (made.on_gpu() || made.kind == LoopKind::Vectorized) check_no_shared_storage(loop, nest);
       nest.body = {Stmt(context_.derive(definition.origin, loop.where), std::move(made))};
     }
+    fill({Level::At, function.buffer, LoopLevel::outermost}, nest);
     depth_ -= levels;
     marker.body = std::move(nest.body);
     outer.take_needs_of(nest);
     return {context_.derive(definition.origin), std::move(marker)};
   }
 
-  void check_parallel(const ScheduledLoop& loop, int axis, const Nest& nest) const {
-    const char* kind = loop.kind == LoopKind::GpuBlock ? "block" : "thread";
+  static void check_axis(const ScheduledLoop& loop, int axis) {
     if (axis > 2) {
-      throw refusal(loop.where, "{} would be a fourth {} axis, and a GPU has three", loop.var.name(), kind)
+      throw refusal(loop.where, "{} would be a fourth {} axis, and a GPU has three", loop.var.name(),
+                    iteration_of(loop))
           .help("fuse two of the loops, or leave one serial");
     }
+    if (loop.on_lanes && axis > 0) {
+      throw refusal(loop.where,
+                    "{} is on lanes, so it must be the innermost thread loop, but there is another inside it",
+                    loop.var.name())
+          .help("reorder the loops, or use gpu_threads for this one");
+    }
+  }
+
+  void check_no_shared_storage(const ScheduledLoop& loop, const Nest& nest) const {
     if (nest.unallocated.empty()) return;
     const Function& function = functions_[*nest.unallocated.begin()];
     throw refusal(function.store->where,
-                  "{} is computed inside the {} loop {} but not stored inside it, so its {}s would race",
-                  function.buffer.name(), kind, loop.var.name(), kind)
+                  "{0} is computed inside the {1} loop {2} but not stored inside it, so its {1}s would race",
+                  function.name, iteration_of(loop), loop.var.name())
         .help(fmt::format("store it at {}, or at a loop further in", loop.var.name()));
   }
 
-  /// The store itself, under the reduction's condition, with the functions that it reads.
-  Nest innermost(const Function& function, const Definition& definition) {
+  Block stores(const Function& function, const Definition& definition) {
+    const size_t rank = definition.indices.size();
     std::vector<Expr> exprs = definition.indices;
-    exprs.push_back(definition.value);
-    Inlined store = inline_calls(exprs, inlined_, definition.origin, nodes_, context_);
-    const Expr value = store.exprs.back();
-    store.exprs.pop_back();
-    Nest nest{std::move(store.lets)};
-    nest.body.emplace_back(definition.origin, Store{function.buffer, std::move(store.exprs), value});
+    for (size_t i = 0; i < definition.values.size(); ++i)
+      exprs.push_back(definition.atomic.empty() ? definition.values[i] : definition.atomic[i].operand);
+    Inlined inlined = inline_calls(exprs, inlined_, definition.origin, nodes_, context_);
+    Block body = std::move(inlined.lets);
+    const std::vector<Buffer> components = function.components();
+    // A tuple's update reads all that it needs before it stores anything.
+    const bool reads_first = components.size() > 1 && &definition != function.definitions.data();
+    for (size_t i = 0; i < exprs.size(); ++i) {
+      Expr& expr = inlined.exprs[i];
+      nodes_ += expr->size;
+      if (!reads_first || !expr->has_load) continue;
+      const Var early(i < rank ? function.name + ".at" : components[i - rank].name() + ".new", expr->type);
+      body.emplace_back(context_.derive(definition.origin), Let{early, std::exchange(expr, early)});
+    }
+    const std::vector<Expr> indices(inlined.exprs.begin(), inlined.exprs.begin() + rank);
+    for (size_t i = 0; i < components.size(); ++i) {
+      Store store{components[i], indices, inlined.exprs[rank + i]};
+      if (!definition.atomic.empty()) store.atomic = definition.atomic[i].op;
+      body.emplace_back(i == 0 ? definition.origin : context_.derive(definition.origin), std::move(store));
+    }
+    return body;
+  }
+
+  /// The stores, under the reduction's condition, with the functions that they read.
+  Nest innermost(const Function& function, const Definition& definition) {
+    Nest nest{stores(function, definition)};
     if (definition.domain && definition.domain->predicate) {
       Inlined guard = inline_calls({definition.domain->predicate}, inlined_, definition.origin, nodes_, context_);
       guard.lets.emplace_back(context_.derive(definition.origin), If{guard.exprs[0], std::move(nest.body)});
       nest.body = std::move(guard.lets);
     }
-    nodes_ += value->size;
     if (nodes_ > limits::ir_nodes) {
       throw refusal(definition.origin->source, "the loops grow past the limit of {} nodes here", limits::ir_nodes)
           .help("give the reductions that it calls a schedule, such as compute_root()");
     }
     for_each_access(nest.body, [&](const Stmt&, const Buffer& buffer, bool) {
       const auto found = index_.find(buffer);
-      if (found != index_.end() && buffer != function.buffer) nest.uncomputed.emplace(found->second, &function);
+      if (found != index_.end() && &functions_[found->second] != &function)
+        nest.uncomputed.emplace(found->second, &function);
     });
     return nest;
   }
@@ -259,7 +334,7 @@ class LoopBuilder {
     std::vector<std::vector<std::string>> callers(functions_.size());
     for (size_t i = functions_.size(); i-- > 0;) {
       if (callers[i].empty() && !is_output(functions_[i])) continue;
-      for (const size_t callee : callees(functions_[i])) callers[callee].push_back(functions_[i].buffer.name());
+      for (const size_t callee : callees(functions_[i])) callers[callee].push_back(functions_[i].name);
     }
     for (size_t i = 0; i < functions_.size(); ++i) explain(functions_[i], callers[i]);
   }
@@ -268,14 +343,15 @@ class LoopBuilder {
     std::set<size_t> found;
     for (const Definition& definition : function.definitions) {
       for_each_call(definition, [&](const Expr& call) {
-        if (index_.contains(call->buffer) && call->buffer != function.buffer) found.insert(index_.at(call->buffer));
+        if (index_.contains(call->buffer)) found.insert(index_.at(call->buffer));
       });
     }
+    found.erase(index_.at(function.buffer));
     return found;
   }
 
   void explain(const Function& function, const std::vector<std::string>& callers) {
-    const std::string& name = function.buffer.name();
+    const std::string& name = function.name;
     const Origin& origin = function.definitions[0].origin;
     if (is_output(function))
       return context_.note({origin}, fmt::format("{} is an output, so its loops cover its declared size", name));

@@ -36,7 +36,8 @@ ValueBounds::ValueBounds(const Program& program) {
     if (const auto* let = stmt.as<Let>()) return intervals.define(let->var, let->value);
     for_each_declared_var(stmt, [&](const Var& var) { intervals.vary(var, Interval()); });
     const auto* store = stmt.as<Store>();
-    if (store != nullptr && stores[store->buffer] == 1) known_[store->buffer] = intervals.of(store->value);
+    if (store != nullptr && !store->atomic && stores[store->buffer] == 1)
+      known_[store->buffer] = intervals.of(store->value);
   });
 }
 
@@ -56,7 +57,10 @@ void Footprints::add(const Stmt& stmt) {
   for_each_expr(stmt,
                 [&](const Expr& expr) { for_each_load(expr, [&](const Expr& read) { record(stmt, read, false); }); });
   intervals_.learn(stmt);
-  if (const auto* store = stmt.as<Store>()) record(stmt, load(store->buffer, store->indices), true);
+  if (const auto* store = stmt.as<Store>()) {
+    if (store->atomic) record(stmt, load(store->buffer, store->indices), false);
+    record(stmt, load(store->buffer, store->indices), true);
+  }
   if (const auto* branch = stmt.as<If>()) {
     add(branch->then_body, branch->condition);
     if (!branch->else_body.empty()) add(branch->else_body, negate(branch->condition));

@@ -108,6 +108,9 @@ class BoundsInference {
     for (size_t i = 0; is_root && i < sized_.size(); ++i) footprints.watch(sized_[i].buffer);
     for (auto stmt = first; stmt != block.end(); ++stmt) {
       if (const Buffer buffer = pending_buffer(*stmt)) footprints.watch(buffer);
+      if (const auto* produce = stmt->as<Produce>()) {
+        for (const Buffer& sibling : produce->siblings) footprints.watch(sibling);
+      }
       if (const auto* let = stmt->as<Let>()) footprints.hide(*let);
     }
     Block reversed;
@@ -161,10 +164,12 @@ class BoundsInference {
   }
 
   Stmt settle(const Stmt& stmt, const Footprints& footprints, Block& lets) {
-    const std::vector<Access>& accesses = footprints.of(pending_buffer(stmt));
+    std::vector<Access> accesses = footprints.of(pending_buffer(stmt));
     if (const auto* allocate = stmt.as<Allocate>())
       return stmt.rewritten(settle(*allocate, stmt.origin(), accesses, lets));
     const Produce& produce = *stmt.as<Produce>();
+    for (const Buffer& sibling : produce.siblings)
+      std::ranges::copy(footprints.of(sibling), std::back_inserter(accesses));
     Substitution bounds;
     std::vector<std::string> ranges;
     for (const PendingRange& pending : produce.pending) {
@@ -184,7 +189,7 @@ class BoundsInference {
     }
     notes_.emplace_back(stmt.origin(), fmt::format("{} is computed over [{}], to cover {}", produce.buffer.name(),
                                                    join(ranges, ", "), reads.empty() ? "nothing" : list_of(reads)));
-    return stmt.rewritten(Produce{produce.buffer, {}, substitute(produce.body, bounds)});
+    return stmt.rewritten(Produce{produce.buffer, {}, substitute(produce.body, bounds), produce.siblings});
   }
 
   Allocate settle(Allocate allocate, const Origin& origin, const std::vector<Access>& accesses, Block& lets) {

@@ -57,14 +57,15 @@ class Inliner {
     if (result->op == Op::Load) {
       result = map_args(result, [](const Expr& index) { return simplify(index); });
       if (const auto callee = functions_.find(result->buffer); callee != functions_.end()) {
-        result = expand_call(result, *callee->second);
+        result = expand_call(result, callee->second);
       }
     }
     --depth_;
     return result;
   }
 
-  Expr expand_call(const Expr& call, const Definition& callee) {
+  Expr expand_call(const Expr& call, const InlinedFunction& function) {
+    const Definition& callee = *function.definition;
     if (const auto known = names_.find(call); known != names_.end()) return known->second;
     Substitution arguments;
     for (size_t i = 0; i < call->args.size(); ++i) {
@@ -75,7 +76,7 @@ class Inliner {
       const bool is_costly = index->has_load || index->size > largest_copied;
       arguments[parameter] = is_costly ? name(index, index, parameter.name(), callee.origin) : index;
     }
-    return name(call, expand(callee.value, arguments), call->buffer.name(), callee.origin);
+    return name(call, expand(function.value, arguments), call->buffer.name(), callee.origin);
   }
 
   Expr name(const Expr& key, const Expr& value, const std::string& spelling, const Origin& origin) {

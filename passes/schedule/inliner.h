@@ -8,8 +8,12 @@
 
 namespace stepwell {
 
-/// The pure definition of each function that is to be inlined.
-using InlinedFunctions = std::unordered_map<Buffer, const Definition*>;
+/// One component of a function that is to be inlined.
+struct InlinedFunction {
+  const Definition* definition = nullptr;
+  Expr value;
+};
+using InlinedFunctions = std::unordered_map<Buffer, InlinedFunction>;
 
 struct Inlined {
   /// Values that are needed more than once.

@@ -8,9 +8,7 @@
 namespace stepwell {
 namespace {
 
-bool is_split(const LoopTransform& transform) {
-  return transform.kind == LoopTransform::Kind::Split;
-}
+using Kind = LoopTransform::Kind;
 
 /// Never negative, so that fusing two empty ranges cannot give a positive product.
 Expr row_length(const Range& inner) {
@@ -27,16 +25,39 @@ LoopPlan::LoopPlan(const Definition& definition, const std::vector<Range>& regio
   for (size_t i = 0; definition.domain && i < definition.domain->vars.size(); ++i) {
     ranges_[definition.domain->vars[i]] = definition.domain->ranges[i];
   }
-  for (const LoopTransform& transform : definition.transforms) is_split(transform) ? split(transform) : fuse(transform);
+  for (const Var& var : definition.unit_vars) ranges_[var] = {0, 1};
+  for (const LoopTransform& transform : definition.transforms) {
+    switch (transform.kind) {
+      case Kind::Split: split(transform); break;
+      case Kind::Fuse: fuse(transform); break;
+      case Kind::Rename: ranges_[transform.outer] = range(transform.whole); break;
+    }
+  }
 
   std::unordered_map<Var, size_t> home_of;
   for (size_t i = 0; i < definition.loops.size(); ++i) home_of[definition.loops[i].var] = i;
   for (size_t i = homes_.size(); i-- > 0;) {
     const LoopTransform& transform = definition.transforms[i];
-    homes_[i] =
-        is_split(transform) ? std::min(home_of[transform.inner], home_of[transform.outer]) : home_of[transform.whole];
-    for (const Var& var : {transform.whole, transform.inner, transform.outer}) home_of.emplace(var, homes_[i]);
+    if (transform.kind == Kind::Fuse) {
+      homes_[i] = home_of[transform.inner] = home_of[transform.outer] = home_of[transform.whole];
+      if (straying_.contains(transform.whole)) straying_.insert(transform.outer);
+      continue;
+    }
+    const Var& inner = transform.inner ? transform.inner : transform.outer;
+    homes_[i] = home_of[transform.whole] = std::min(home_of[inner], home_of[transform.outer]);
+    if (straying_.contains(inner) || straying_.contains(transform.outer) ||
+        (transform.tail != Tail::Guard && has_tail(transform))) {
+      straying_.insert(transform.whole);
+    }
   }
+}
+
+bool LoopPlan::has_tail(const LoopTransform& split) const {
+  return !is_constant(simplify(extent_of(range(split.whole)) % split.factor), 0);
+}
+
+Origin LoopPlan::origin_for(const LoopTransform& transform) const {
+  return context_.derive(definition_.origin, transform.where);
 }
 
 void LoopPlan::split(const LoopTransform& split) {
@@ -58,28 +79,39 @@ Block LoopPlan::enter(size_t loop, Block body) const {
   for (size_t i = 0; i < homes_.size(); ++i) {
     if (homes_[i] != loop) continue;
     const LoopTransform& transform = definition_.transforms[i];
-    const auto origin = [&] { return context_.derive(definition_.origin, transform.where); };
-    if (is_split(transform)) {
-      const Range& whole = range(transform.whole);
-      if (!is_constant(simplify(extent_of(whole) % transform.factor), 0)) {
-        body = {Stmt(origin(), If{less(transform.whole, whole.end), std::move(body)})};
-      }
-      const Expr value = simplify(whole.begin + transform.outer * transform.factor + transform.inner);
-      body.insert(body.begin(), Stmt(origin(), Let{transform.whole, value}));
-    } else {
-      const Range& inner = range(transform.inner);
-      const Range& outer = range(transform.outer);
-      // Interval arithmetic cannot see that a quotient and a remainder stay inside the ranges they came from.
-      const auto inside = [](const Var& var, const Range& range) {
-        return Assume{both(less_equal(range.begin, var), less(var, range.end))};
-      };
-      body.insert(body.begin(),
-                  {Stmt(origin(), Let{transform.outer, simplify(outer.begin + transform.whole / row_length(inner))}),
-                   Stmt(origin(), Let{transform.inner, simplify(inner.begin + transform.whole % row_length(inner))}),
-                   Stmt(origin(), inside(transform.outer, outer)), Stmt(origin(), inside(transform.inner, inner))});
+    switch (transform.kind) {
+      case Kind::Split: enter_split(transform, body); break;
+      case Kind::Fuse: enter_fusion(transform, body); break;
+      case Kind::Rename:
+        body.insert(body.begin(), Stmt(origin_for(transform), Let{transform.whole, transform.outer}));
+        break;
     }
   }
   return body;
+}
+
+void LoopPlan::enter_split(const LoopTransform& split, Block& body) const {
+  const Range& whole = range(split.whole);
+  Expr tile = whole.begin + split.outer * split.factor;
+  if (split.tail == Tail::ShiftInwards && has_tail(split)) tile = min(tile, whole.end - split.factor);
+  // Even whole tiles need the guard if a later split runs past their end.
+  if (split.tail == Tail::Guard && (has_tail(split) || straying_.contains(split.whole))) {
+    body = {Stmt(origin_for(split), If{less(split.whole, whole.end), std::move(body)})};
+  }
+  body.insert(body.begin(), Stmt(origin_for(split), Let{split.whole, simplify(tile + split.inner)}));
+}
+
+void LoopPlan::enter_fusion(const LoopTransform& fusion, Block& body) const {
+  const Expr columns = row_length(range(fusion.inner));
+  Block head = {
+      Stmt(origin_for(fusion), Let{fusion.outer, simplify(range(fusion.outer).begin + fusion.whole / columns)}),
+      Stmt(origin_for(fusion), Let{fusion.inner, simplify(range(fusion.inner).begin + fusion.whole % columns)})};
+  // Interval arithmetic cannot see that a quotient and a remainder stay inside the ranges they came from.
+  for (const Var& var : {fusion.outer, fusion.inner}) {
+    if (straying_.contains(var)) continue;
+    head.emplace_back(origin_for(fusion), Assume{both(less_equal(range(var).begin, var), less(var, range(var).end))});
+  }
+  body.insert(body.begin(), head.begin(), head.end());
 }
 
 }  // namespace stepwell

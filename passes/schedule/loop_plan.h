@@ -1,6 +1,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "core/ir/pipeline.h"
@@ -22,12 +23,18 @@ class LoopPlan {
  private:
   void split(const LoopTransform& split);
   void fuse(const LoopTransform& fusion);
+  void enter_split(const LoopTransform& split, Block& body) const;
+  void enter_fusion(const LoopTransform& fusion, Block& body) const;
+  [[nodiscard]] bool has_tail(const LoopTransform& split) const;
+  [[nodiscard]] Origin origin_for(const LoopTransform& transform) const;
 
   const Definition& definition_;
   PassContext& context_;
   std::unordered_map<Var, Range> ranges_;
   /// For each transform, the innermost loop that its variables depend on.
   std::vector<size_t> homes_;
+  /// The variables that a tail with no guard may take outside their ranges.
+  std::unordered_set<Var> straying_;
 };
 
 }  // namespace stepwell

@@ -135,8 +135,6 @@ TEST(Refusals, Syntax) {
   expect_refusal("out(x, y) = in[x, y];", "2:15", {"in(x, y)"});
   expect_refusal("out(x, y) = x × 2;", "2:15", {"×", "ASCII"});
   expect_refusal("parm k: i32 = 1;", "2:1", {"did you mean 'param'?"});
-  expect_refusal("out(x, y) = {x, y};", "2:13", {"tuples"});
-  expect_refusal("out(x, y) = f16(x);", "2:13", {"f16"});
   expect_refusal("/* open", "2:1", {"never ends"});
   expect_refusal("out(x, y) = " + std::string(100000, '(') + "x;", "2:2013", {"limit of 1000"});
 }

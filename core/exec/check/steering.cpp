@@ -25,8 +25,10 @@ class Steering {
       for (const Kernel& kernel : program_.kernels) for_each_stmt(kernel.body, [&](const Stmt& stmt) { follow(stmt); });
       if (!program_.pipeline) continue;
       for (const Function& function : program_.pipeline->functions) {
+        const std::vector<Buffer> components = function.components();
         for (const Definition& definition : function.definitions) {
-          follow(Stmt(definition.origin, Store{function.buffer, definition.indices, definition.value}));
+          for (size_t i = 0; i < components.size(); ++i)
+            follow(Stmt(definition.origin, Store{components[i], definition.indices, definition.values[i]}));
         }
       }
     }

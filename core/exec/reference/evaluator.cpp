@@ -20,12 +20,19 @@ namespace {
 
 struct Stage;
 
+/// Where a buffer's values are: among those of a function's last stage so far, which keeps a tuple's side by side.
+struct Component {
+  Stage* stage = nullptr;
+  int offset = 0;
+  int bytes = 0;
+};
+
 /// Arithmetic, and then the call that it leads up to.
 struct Call {
   Code before;
   Buffer buffer;
   /// One of these two is set.
-  Stage* stage = nullptr;
+  Component component;
   const Array* input = nullptr;
   std::vector<Value> arguments;
   Value result;
@@ -56,7 +63,7 @@ struct Stage {
   Sequence test;
   Sequence body;
   std::vector<Value> indices;
-  Value value;
+  std::vector<Value> results;
 
   std::unique_ptr<Memo> values;
   /// For an update: the values of its pure variables for which it has run.
@@ -85,7 +92,7 @@ class ReferenceEvaluator : ExprCompiler {
       if (argument.direction == Direction::Input) inputs_[argument.buffer] = &input_array(argument, params_, inputs);
     }
     for (const Function& function : program.pipeline->functions) {
-      for (const Definition& definition : function.definitions) add_stage(function.buffer, definition);
+      for (const Definition& definition : function.definitions) add_stage(function, definition);
     }
     layout().prepare(slots_, frame_);
   }
@@ -100,11 +107,16 @@ class ReferenceEvaluator : ExprCompiler {
   }
 
  private:
-  void add_stage(const Buffer& buffer, const Definition& definition) {
+  void add_stage(const Function& function, const Definition& definition) {
     retire_slots();  // A waiting stage's values must outlast the stages it waits for.
     Stage& stage = stages_.emplace_back();
     stage.origin = definition.origin;
-    stage.previous = std::exchange(last_stages_[buffer], &stage);
+    stage.previous = components_[function.buffer].stage;
+    int bytes = 0;
+    for (const Buffer& buffer : function.components()) {
+      components_[buffer] = {&stage, bytes, buffer.type().bytes()};
+      bytes += buffer.type().bytes();
+    }
     const std::vector<Var>& pure = definition.pure_vars;
     for (size_t d = 0; d < pure.size(); ++d) {
       if (pure[d] && std::ranges::find(pure, pure[d]) == pure.begin() + d)
@@ -120,11 +132,11 @@ class ReferenceEvaluator : ExprCompiler {
     }
     sequence_ = &stage.body;
     stage.indices = compile(definition.indices, stage.body.after);
-    stage.value = compile(definition.value, stage.body.after);
+    stage.results = compile(definition.values, stage.body.after);
 
     const size_t rank = definition.indices.size();
-    stage.values = std::make_unique<Memo>(rank, buffer.type().bytes(), buffer.name(), meter_);
-    if (stage.previous != nullptr) stage.slices = std::make_unique<Memo>(stage.pure.size(), 0, buffer.name(), meter_);
+    stage.values = std::make_unique<Memo>(rank, bytes, function.name, meter_);
+    if (stage.previous != nullptr) stage.slices = std::make_unique<Memo>(stage.pure.size(), 0, function.name, meter_);
     make_room_for(rank);
   }
 
@@ -144,7 +156,7 @@ class ReferenceEvaluator : ExprCompiler {
     if (inputs_.contains(load->buffer)) {
       call.input = inputs_.at(load->buffer);
     } else {
-      call.stage = last_stages_.at(load->buffer);
+      call.component = components_.at(load->buffer);
     }
     call.before = std::exchange(code, {});
     release(call.arguments);
@@ -159,11 +171,11 @@ class ReferenceEvaluator : ExprCompiler {
     const int width = output.buffer.type().bytes();
     output_bytes_.set(output_bytes_.bytes() + size * width, name);
     Array array = Array::zeros(output.buffer.type(), extents);
-    Stage* stage = last_stages_.at(output.buffer);
+    const Component& component = components_.at(output.buffer);
     std::vector<int32_t> point(extents.size());
     Memo::Page* hint = nullptr;
     for (int64_t offset = 0; offset < size; ++offset) {
-      while (Stage* missing = look_up(stage, point.data(), nullptr, hint, &array.bytes[offset * width])) {
+      while (Stage* missing = look_up(component, point.data(), nullptr, hint, &array.bytes[offset * width])) {
         complete(*missing, point.data());
       }
       for (size_t d = 0; d < point.size() && ++point[d] == extents[d]; ++d) point[d] = 0;
@@ -175,7 +187,9 @@ class ReferenceEvaluator : ExprCompiler {
   }
 
   /// Copies the value at the point to `result`; or returns the stage that must run first.
-  Stage* look_up(Stage* stage, const int32_t* point, const Stage* caller, Memo::Page*& hint, std::byte* result) {
+  Stage* look_up(const Component& component, const int32_t* point, const Stage* caller, Memo::Page*& hint,
+                 std::byte* result) {
+    Stage* stage = component.stage;
     const std::byte* found = stage->values->find(point, hint);
     while (found == nullptr) {
       if (stage->previous == nullptr) return stage;
@@ -184,7 +198,7 @@ class ReferenceEvaluator : ExprCompiler {
       stage = stage->previous;
       found = stage->values->find(point, stage->value_hint);
     }
-    copy_element(result, found, stage->value.type.bytes());
+    copy_element(result, found + component.offset, component.bytes);
     return nullptr;
   }
 
@@ -225,8 +239,11 @@ class ReferenceEvaluator : ExprCompiler {
         stage.testing = false;
       }
       if (Stage* missing = advance(stage, stage.body)) return missing;
-      copy_element(stage.values->insert(gather(stage.indices), stage.value_hint),
-                   frame_.at<std::byte>(stage.value.slot), stage.value.type.bytes());
+      std::byte* kept = stage.values->insert(gather(stage.indices), stage.value_hint);
+      for (const Value& result : stage.results) {
+        copy_element(kept, frame_.at<std::byte>(result.slot), result.type.bytes());
+        kept += result.type.bytes();
+      }
       stage.testing = stage.predicate.has_value();
     } while (next_point(stage));
     return nullptr;
@@ -248,7 +265,7 @@ class ReferenceEvaluator : ExprCompiler {
       if (call.input != nullptr) {
         read_input(call, stage.origin);
       } else if (Stage* missing =
-                     look_up(call.stage, point, &stage, call.hint, frame_.at<std::byte>(call.result.slot))) {
+                     look_up(call.component, point, &stage, call.hint, frame_.at<std::byte>(call.result.slot))) {
         stage.waiting = true;
         return missing;
       }
@@ -303,7 +320,7 @@ class ReferenceEvaluator : ExprCompiler {
   Frame frame_;
   std::unordered_map<Buffer, const Array*> inputs_;
   std::deque<Stage> stages_;
-  std::unordered_map<Buffer, Stage*> last_stages_;
+  std::unordered_map<Buffer, Component> components_;
   /// The one being compiled.
   Sequence* sequence_ = nullptr;
   /// Each waits for the next.

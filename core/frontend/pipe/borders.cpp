@@ -67,8 +67,8 @@ void define_border(Environment& environment, const Statement& statement) {
     const Expr outside = ExpressionReader(environment).read(call.parts[1]).as(value->type);
     if (inside) value = select(inside, value, outside);
   }
-  const Buffer buffer(std::string(name.text), value->type);
-  NamedFunction& function = environment.add_function(buffer, pure_definition(vars, value, statement.where));
+  NamedFunction& function =
+      environment.add_function(std::string(name.text), pure_definition(vars, {value}, statement.where));
   environment.declare(name.text, {.where = name.where, .function = &function});
 }
 

@@ -17,6 +17,19 @@ bool is_variable_name(const Environment& environment, const Syntax& syntax) {
   return meaning == nullptr || meaning->function != nullptr || meaning->input != nullptr;
 }
 
+/// The `f(x)` of `f(x) = …` or `f(x)[0] = …`.
+const Syntax& target_of(const Statement& statement) {
+  const Syntax& left = statement.list[0];
+  return left.kind == Syntax::Kind::Index ? left.parts[0] : left;
+}
+
+std::vector<Expr> settled(const std::vector<Value>& values) {
+  std::vector<Expr> exprs;
+  exprs.reserve(values.size());
+  for (const Value& value : values) exprs.push_back(value.settled());
+  return exprs;
+}
+
 void define_first(Environment& environment, const Statement& statement) {
   const Syntax& target = statement.list[0];
   ExpressionReader reader(environment, target.text);
@@ -31,25 +44,27 @@ void define_first(Environment& environment, const Statement& statement) {
     }
     vars.push_back(reader.declare_variable(arg));
   }
-  const Expr value = reader.read(statement.value).settled();
+  const std::vector<Expr> values = settled(reader.read_tuple(statement.value));
   if (const std::optional<ReductionDomain> domain = reader.take_domain()) {
     throw refusal(reader.domain_where(), "the first definition of {} cannot range over {}", target.text, domain->name)
         .help(fmt::format("wrap it in sum(…), or write {0}(x) = 0; and then {0}(x) += …;", target.text));
   }
-  const Buffer buffer(std::string(target.text), value->type);
-  NamedFunction& function = environment.add_function(buffer, pure_definition(vars, value, statement.where));
+  NamedFunction& function =
+      environment.add_function(std::string(target.text), pure_definition(vars, values, statement.where));
   environment.declare(target.text, {.where = target.text_where, .function = &function});
 }
 
 /// As in Halide, `f(x) += …` with no earlier definition starts from 0, and `*=` from 1.
-NamedFunction& define_start(Environment& environment, const Statement& statement, const Definition& update, Type type) {
+NamedFunction& define_start(Environment& environment, const Statement& statement, const Definition& update,
+                            std::vector<Expr> start) {
   std::vector<Var> vars;
   vars.reserve(update.pure_vars.size());
   for (const Var& var : update.pure_vars) vars.emplace_back(var ? var.name() : fmt::format("_{}", vars.size()));
   const Syntax& target = statement.list[0];
-  const Expr start = constant(type, statement.token.text == "+=" || statement.token.text == "-=" ? 0 : 1);
+  for (Expr& value : start)
+    value = constant(value->type, statement.token.text == "+=" || statement.token.text == "-=" ? 0 : 1);
   NamedFunction& function =
-      environment.add_function(Buffer(std::string(target.text), type), pure_definition(vars, start, statement.where));
+      environment.add_function(std::string(target.text), pure_definition(vars, start, statement.where));
   environment.declare(target.text, {.where = target.text_where, .function = &function});
   return function;
 }
@@ -60,14 +75,14 @@ void check_updatable(const NamedFunction& function, const Syntax& target) {
                   function.caller)
         .help(fmt::format("move this update above the definition of {}", function.caller));
   }
-  if (target.parts.size() != function.function.bounds.size()) {
-    throw refusal(target.where, "{} has {}, but this gives it {}", target.text,
-                  count_of(function.function.bounds.size(), "dimension"), count_of(target.parts.size(), "coordinate"));
+  if (target.parts.size() != function.rank()) {
+    throw refusal(target.where, "{} has {}, but this gives it {}", target.text, count_of(function.rank(), "dimension"),
+                  count_of(target.parts.size(), "coordinate"));
   }
 }
 
 /// Otherwise the result would depend on the order of the pure loops, which the schedule is free to choose.
-void check_slices_are_independent(const Definition& update, const Buffer& function, SourceRange where) {
+void check_slices_are_independent(const Definition& update, const Function& function, SourceRange where) {
   for (const Expr& call : self_calls(update, function)) {
     for (size_t i = 0; i < update.pure_vars.size(); ++i) {
       const Var& var = update.pure_vars[i];
@@ -79,8 +94,23 @@ void check_slices_are_independent(const Definition& update, const Buffer& functi
   }
 }
 
+/// What the statement's operator makes of a component's old value.
+Expr updated(const Statement& statement, const Function& function, const Expr& old, Value value) {
+  const SourceRange where = value.where;
+  if (statement.token.text != "=") {
+    const Op op = *find_infix_op(statement.token.text.substr(0, 1));
+    value = apply_infix(op, {old, statement.list[0].where}, value, where);
+  }
+  if (value.is_literal || value.expr->type == old->type) return value.as(old->type);
+  const std::string given = to_string(value.expr->type);
+  throw refusal(where, "{} is {}, but this update gives {}", old->buffer.name(), to_string(old->type), given)
+      .note(fmt::format("its type is that of its first definition, on line {}",
+                        function.definitions[0].origin->source.line))
+      .help(fmt::format("start it as {}(0), or convert this value with {}(…)", given, to_string(old->type)));
+}
+
 void define_update(Environment& environment, const Statement& statement, NamedFunction* function) {
-  const Syntax& target = statement.list[0];
+  const Syntax& target = target_of(statement);
   if (function != nullptr) check_updatable(*function, target);
   ExpressionReader reader(environment, target.text);
   Definition update{.origin = source_origin(statement.where)};
@@ -89,31 +119,29 @@ void define_update(Environment& environment, const Statement& statement, NamedFu
     update.pure_vars.push_back(is_pure ? reader.declare_variable(arg) : Var());
   }
   for (const Syntax& arg : target.parts) update.indices.push_back(reader.read(arg).as_index("a coordinate"));
-  Value value = reader.read(statement.value);
-  if (function == nullptr) function = &define_start(environment, statement, update, value.settled()->type);
-  const Buffer& buffer = function->function.buffer;
-  if (statement.token.text != "=") {
-    const Op op = *find_infix_op(statement.token.text.substr(0, 1));
-    value = apply_infix(op, {load(buffer, update.indices), target.where}, value, statement.value.where);
+  const std::vector<Value> values = reader.read_tuple(statement.value);
+  if (function == nullptr) function = &define_start(environment, statement, update, settled(values));
+  update.values = calls_to(function->function.components(), update.indices);
+  const Syntax& left = statement.list[0];
+  const bool is_partial = left.kind == Syntax::Kind::Index;
+  const size_t first = is_partial ? reader.read_component(left.parts[1], update.values.size()) : 0;
+  if (const size_t count = is_partial ? 1 : update.values.size(); values.size() != count) {
+    throw refusal(statement.value.where, "this update of {} needs {}, but gives {}", target.text,
+                  count_of(count, "value"), values.size())
+        .help(fmt::format("write {0}(x) = {{a, b}}; for a whole tuple, or {0}(x)[0] = a; for one component",
+                          target.text));
   }
-  if (!value.is_literal && value.expr->type != buffer.type()) {
-    throw refusal(statement.value.where, "{} is {}, but this update gives {}", target.text, to_string(buffer.type()),
-                  to_string(value.expr->type))
-        .note(fmt::format("its type is that of its first definition, on line {}",
-                          function->function.definitions[0].origin->source.line))
-        .help(fmt::format("start it as {}(0), or convert this value with {}(…)", to_string(value.expr->type),
-                          to_string(buffer.type())));
-  }
-  update.value = value.as(buffer.type());
+  for (size_t i = 0; i < values.size(); ++i)
+    update.values[first + i] = updated(statement, function->function, update.values[first + i], values[i]);
   update.domain = reader.take_domain();
-  check_slices_are_independent(update, buffer, statement.where);
+  check_slices_are_independent(update, function->function, statement.where);
   environment.add_update(*function, with_default_loops(std::move(update)));
 }
 
 }  // namespace
 
 void define_function(Environment& environment, const Statement& statement) {
-  const Syntax& target = statement.list[0];
+  const Syntax& target = target_of(statement);
   if (target.kind != Syntax::Kind::Call) throw refusal(target.where, "the left side must look like f(x, y)");
   const Meaning* meaning = environment.find(target.text);
   if (meaning != nullptr && meaning->input != nullptr) {
@@ -121,14 +149,19 @@ void define_function(Environment& environment, const Statement& statement) {
         .help("define a new function from it");
   }
   NamedFunction* function = meaning != nullptr ? meaning->function : nullptr;
+  if (function == nullptr && &target != statement.list.data()) {
+    throw refusal(statement.list[0].where, "the first definition of {} must give all its components", target.text)
+        .help(fmt::format("write {}(x) = {{a, b}};", target.text));
+  }
   if (function == nullptr && statement.token.text == "=") return define_first(environment, statement);
   define_update(environment, statement, function);
 }
 
-std::vector<Expr> self_calls(const Definition& definition, const Buffer& function) {
+std::vector<Expr> self_calls(const Definition& definition, const Function& function) {
   std::vector<Expr> calls;
   for_each_call(definition, [&](const Expr& call) {
-    if (call->buffer == function) calls.push_back(call);
+    if (call->buffer == function.buffer || std::ranges::count(function.siblings, call->buffer) > 0)
+      calls.push_back(call);
   });
   return calls;
 }

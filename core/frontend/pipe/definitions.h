@@ -8,6 +8,6 @@ namespace stepwell::pipe_frontend {
 void define_function(Environment& environment, const Statement& statement);
 
 /// Every call that an update makes to its own function, in its value, its coordinates or its condition.
-std::vector<Expr> self_calls(const Definition& definition, const Buffer& function);
+std::vector<Expr> self_calls(const Definition& definition, const Function& function);
 
 }  // namespace stepwell::pipe_frontend

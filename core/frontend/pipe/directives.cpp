@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <map>
-#include <span>
+#include <variant>
 
-#include "core/frontend/pipe/expressions.h"
-#include "core/frontend/pipe/loop_schedule.h"
-#include "core/ir/printer.h"
+#include "core/frontend/pipe/loop_directives.h"
+#include "core/frontend/pipe/rfactor.h"
+#include "core/frontend/pipe/storage_directives.h"
+#include "core/frontend/pipe/wrappers.h"
 #include "core/support/text.h"
 
 namespace stepwell::pipe_frontend {
@@ -15,120 +16,83 @@ namespace {
 using Kind = Syntax::Kind;
 
 /// Halide's, and not in this version.
-constexpr std::string_view absent_directives[] = {"vectorize",
-                                                  "parallel",
-                                                  "rename",
-                                                  "in",
-                                                  "store_in",
-                                                  "reorder_storage",
-                                                  "align_storage",
-                                                  "fold_storage",
-                                                  "gpu_lanes",
-                                                  "atomic",
-                                                  "rfactor",
-                                                  "async",
-                                                  "allow_race_conditions",
-                                                  "gpu_single_thread",
-                                                  "prefetch",
-                                                  "specialize",
-                                                  "memoize",
-                                                  "compute_with",
-                                                  "align_bounds",
-                                                  "bound_extent",
-                                                  "clone_in",
-                                                  "hoist_storage",
-                                                  "gpu"};
+constexpr std::string_view absent_directives[] = {"parallel",     "async",         "prefetch",     "specialize",
+                                                  "memoize",      "compute_with",  "align_bounds", "align_extent",
+                                                  "bound_extent", "bound_storage", "clone_in",     "hoist_storage"};
 
-std::string spelled(const Syntax& syntax);
-
-std::string spelled(std::span<const Syntax> list) {
-  std::vector<std::string> parts;
-  for (const Syntax& part : list) parts.push_back(spelled(part));
-  return join(parts, ", ");
-}
-
-std::string spelled(const Syntax& syntax) {
-  const std::vector<Syntax>& parts = syntax.parts;
-  switch (syntax.kind) {
-    case Kind::Prefix: return fmt::format("{}{}", syntax.text, spelled(parts[0]));
-    case Kind::Infix: return fmt::format("({} {} {})", spelled(parts[0]), syntax.text, spelled(parts[1]));
-    case Kind::Conditional: return fmt::format("select({})", spelled(parts));
-    case Kind::Cast:
-    case Kind::Call: return fmt::format("{}({})", syntax.text, spelled(parts));
-    case Kind::Member: return fmt::format("{}.{}", spelled(parts[0]), syntax.text);
-    case Kind::Qualified: return fmt::format("{}::{}", spelled(parts[0]), syntax.text);
-    default: return std::string(syntax.text);
-  }
-}
+/// What a chain of directives stands for so far: one definition of a function, or else an input.
+struct Subject {
+  NamedFunction* named = nullptr;
+  size_t definition = 0;
+  const Argument* input = nullptr;
+};
 
 class Scheduler {
  public:
-  explicit Scheduler(Environment& environment) : environment_(environment) {}
+  explicit Scheduler(Environment& environment) : environment_(environment), wrappers_(environment) {}
 
-  void apply_chain(const Syntax& chain) {
-    if (chain.kind != Kind::Method) {
-      if (chain.kind == Kind::Member) throw refusal(chain.text_where, "{0} needs brackets: .{0}()", chain.text);
-      const Meaning* meaning = environment_.find(chain.text);
-      input_ = meaning != nullptr && meaning->input != nullptr ? &chain : nullptr;
-      function_ = input_ != nullptr ? nullptr : &environment_.function(chain).function;
-      definition_ = 0;
-      return;
+  void apply(const Statement& statement) {
+    const Subject result = evaluate(statement.value);
+    if (statement.kind != Statement::Kind::Naming) return;
+    const Token& name = statement.token;
+    if (const Meaning* meaning = environment_.find(name.text)) {
+      throw refusal(name.where, "{} is already declared on line {}", name.text, meaning->where.line)
+          .help("choose another name");
     }
-    apply_chain(chain.parts[0]);
-    name_ = chain.text;
-    where_ = chain.text_where.through(chain.where);
-    args_ = std::span(chain.parts).subspan(1);
-    const Rule& rule = find_rule(chain);
-    if (input_ != nullptr) function_ = &environment_.function(*input_).function;
-    const std::string text = fmt::format(".{}({})", name_, spelled(args_));
-    usage_ = rule.usage;
-    (this->*rule.apply)();
-    if (name_ == "update") return;
-    const std::string stage = definition_ == 0 ? "" : fmt::format(".update({})", definition_ - 1);
-    function_->directives.emplace_back(stage + text, source_origin(where_));
+    names_[std::string(name.text)] = result;
   }
 
-  /// Last, since a later directive may be the one that creates the loop.
-  void check_levels() const {
-    for (const auto& [owner, loop] : levels_) {
-      std::vector<std::string> names;
-      for (const Definition& definition : owner->definitions) {
-        for (const ScheduledLoop& known : definition.loops) {
-          if (std::ranges::count(names, known.var.name()) == 0) names.push_back(known.var.name());
-        }
-      }
-      if (std::ranges::count(names, loop.text) > 0) continue;
-      throw refusal(loop.where, "{} has no loop named {}", owner->buffer.name(), loop.text)
-          .note(names.empty() ? "it has no loops" : "its loops are " + list_of(names))
-          .help(did_you_mean(loop.text, names));
-    }
+  /// Some checks wait for the end, since a later directive may be the one that makes a schedule right.
+  void finish() {
+    for (auto& [stage, schedule] : schedules_) schedule.finish();
+    for (const auto& [owner, loop] : levels_) check_level(*owner, loop);
+    wrappers_.redirect_calls();
   }
 
  private:
+  using OnLoops = void (*)(Directive&, LoopSchedule&);
+  using OnStorage = void (*)(Directive&, Function&);
+  using OnSubject = Subject (Scheduler::*)(Directive&, const Subject&);
   struct Rule {
     std::string_view name;
-    void (Scheduler::*apply)();
+    std::variant<OnLoops, OnStorage, OnSubject> apply;
     std::string_view usage;
   };
 
   static const Rule& find_rule(const Syntax& call) {
+    namespace loops = loop_directives;
+    namespace storage = storage_directives;
     static constexpr Rule rules[] = {
-        {"split", &Scheduler::split, "split(x, xo, xi, 32)"},
-        {"tile", &Scheduler::tile, "tile(x, y, xo, yo, xi, yi, 32, 8) or tile(x, y, xi, yi, 32, 8)"},
-        {"fuse", &Scheduler::fuse, "fuse(inner, outer, fused)"},
-        {"reorder", &Scheduler::reorder, "reorder(innermost, …, outermost)"},
-        {"bound", &Scheduler::bound, "bound(x, min, extent)"},
-        {"unroll", &Scheduler::unroll, "unroll(x) or unroll(x, 4)"},
-        {"serial", &Scheduler::serial, "serial(x)"},
+        {"split", loops::split, "split(x, xo, xi, 32)"},
+        {"tile", loops::tile, "tile(x, y, xo, yo, xi, yi, 32, 8) or tile(x, y, xi, yi, 32, 8)"},
+        {"fuse", loops::fuse, "fuse(inner, outer, fused)"},
+        {"reorder", loops::reorder, "reorder(innermost, …, outermost)"},
+        {"rename", loops::rename, "rename(old, new)"},
+        {"unroll", loops::expand, "unroll(x) or unroll(x, 4)"},
+        {"vectorize", loops::expand, "vectorize(x) or vectorize(x, 4)"},
+        {"serial", loops::serial, "serial(x)"},
+        {"gpu_blocks", loops::gpu_axes, "gpu_blocks(x), with up to three loops"},
+        {"gpu_threads", loops::gpu_axes, "gpu_threads(x), with up to three loops"},
+        {"gpu", loops::gpu_axes, "gpu(xo, xi) or gpu(xo, yo, xi, yi), with the block loops first"},
+        {"gpu_lanes", loops::gpu_lanes, "gpu_lanes(x)"},
+        {"gpu_tile", loops::tile, "gpu_tile(x, xo, xi, 64) or gpu_tile(x, y, xo, yo, xi, yi, 32, 8)"},
+        {"gpu_single_thread", loops::gpu_single_thread, "gpu_single_thread()"},
+        {"atomic", loops::atomic, "atomic()"},
+        {"allow_race_conditions", loops::allow_race_conditions, "allow_race_conditions()"},
+        {"unscheduled", loops::unscheduled, "unscheduled()"},
+        {"bound", storage::bound, "bound(x, min, extent)"},
+        {"store_in", storage::store_in, "store_in(MemoryType::GPUShared)"},
+        {"reorder_storage", storage::reorder_storage, "reorder_storage(contiguous, …, outermost)"},
+        {"align_storage", storage::align_storage, "align_storage(x, 33)"},
+        {"fold_storage", storage::fold_storage, "fold_storage(y, 4)"},
         {"compute_root", &Scheduler::place, "compute_root()"},
         {"compute_inline", &Scheduler::place, "compute_inline()"},
         {"compute_at", &Scheduler::place, "compute_at(consumer, loop)"},
         {"store_root", &Scheduler::place, "store_root()"},
         {"store_at", &Scheduler::place, "store_at(consumer, loop)"},
-        {"gpu_blocks", &Scheduler::gpu_axes, "gpu_blocks(x), with up to three loops"},
-        {"gpu_threads", &Scheduler::gpu_axes, "gpu_threads(x), with up to three loops"},
-        {"gpu_tile", &Scheduler::tile, "gpu_tile(x, xo, xi, 64) or gpu_tile(x, y, xo, yo, xi, yi, 32, 8)"},
         {"update", &Scheduler::update, "update(0)"},
+        {"in", &Scheduler::wrap, "in(), in(caller) or in({caller, other})"},
+        {"rfactor", &Scheduler::factor, "rfactor(r, u) or rfactor({{r.x, u}, {r.y, v}})"},
     };
     const auto* found = std::ranges::find(rules, call.text, &Rule::name);
     if (found != std::end(rules)) return *found;
@@ -142,214 +106,143 @@ class Scheduler {
         .help(suggestion.empty() ? "the directives are " + join(names, ", ") : suggestion);
   }
 
-  LoopSchedule& loops() {
-    return schedules_.try_emplace({function_, definition_}, *function_, definition_).first->second;
-  }
-
-  void need(bool right_count) const {
-    if (right_count) return;
-    throw refusal(where_, "{} does not take {}", name_, count_of(args_.size(), "argument"))
-        .help(fmt::format("write {}", usage_));
-  }
-
-  void need_whole_function() const {
-    if (definition_ == 0) return;
-    throw refusal(where_, "{} applies to the whole of {}, not to one update", name_, function_->buffer.name())
-        .help(fmt::format("write it apart: {}.{}(…);", function_->buffer.name(), name_));
-  }
-
-  /// Takes `TailStrategy::…` and `DeviceAPI::…` off the end of the arguments.
-  void take_options() {
-    for (; !args_.empty() && args_.back().kind == Kind::Qualified; args_ = args_.first(args_.size() - 1)) {
-      const std::string option = spelled(args_.back());
-      if (option == "TailStrategy::RoundUp" || option == "TailStrategy::ShiftInwards") {
-        throw not_available(args_.back().where, option)
-            .help("leave it out: the default guards the tail, and is right at every size");
-      }
-      const std::vector<std::string> known = {"TailStrategy::GuardWithIf", "TailStrategy::Auto", "DeviceAPI::CUDA",
-                                              "DeviceAPI::Default_GPU"};
-      if (std::ranges::count(known, option) == 0) {
-        throw refusal(args_.back().where, "{} does not take {}", name_, option).help(did_you_mean(option, known));
-      }
+  Subject evaluate(const Syntax& chain) {
+    if (chain.kind == Kind::Member) throw refusal(chain.text_where, "{0} needs brackets: .{0}()", chain.text);
+    if (chain.kind != Kind::Method) return look_up(chain);
+    const Subject subject = evaluate(chain.parts[0]);
+    const Rule& rule = find_rule(chain);
+    Directive directive(environment_, chain, rule.usage);
+    if (rule.name != "in") need_function(subject, chain.parts[0]);
+    if (rule.name != "in" && rule.name != "update") {
+      const std::string stage = subject.definition == 0 ? "" : fmt::format(".update({})", subject.definition - 1);
+      subject.named->function.directives.emplace_back(stage + directive.text(), source_origin(directive.where()));
     }
+    if (const auto* on_subject = std::get_if<OnSubject>(&rule.apply)) return (this->**on_subject)(directive, subject);
+    if (const auto* on_loops = std::get_if<OnLoops>(&rule.apply)) (*on_loops)(directive, loops_of(subject));
+    if (const auto* on_storage = std::get_if<OnStorage>(&rule.apply))
+      (*on_storage)(directive, whole(subject, directive));
+    return subject;
   }
 
-  [[nodiscard]] LoopName loop(size_t index) const {
-    const Syntax& arg = args_[index];
-    if (arg.kind == Kind::Name) return {std::string(arg.text), arg.where};
-    if (arg.kind != Kind::Member || arg.parts[0].kind != Kind::Name) {
-      throw refusal(arg.where, "expected the name of a loop").help(fmt::format("write {}", usage_));
+  [[nodiscard]] Subject look_up(const Syntax& name) const {
+    if (name.kind != Kind::Name) throw refusal(name.where, "expected the name of a function");
+    if (const Meaning* meaning = environment_.find(name.text)) {
+      if (meaning->function == nullptr && meaning->input == nullptr)
+        throw refusal(name.where, "{} is not a function", name.text);
+      return {meaning->function, 0, meaning->input};
     }
-    const Meaning* owner = environment_.find(arg.parts[0].text);
-    const bool is_only_var =
-        owner != nullptr && owner->rdom != nullptr && owner->rdom->ranges.size() == 1 && arg.text == "x";
-    return {is_only_var ? owner->rdom->name : spelled(arg), arg.where};
+    if (const auto found = names_.find(name.text); found != names_.end()) return found->second;
+    std::vector<std::string> others;
+    others.reserve(names_.size());
+    for (const auto& [other, subject] : names_) others.push_back(other);
+    throw environment_.unknown(name, "function", std::move(others));
   }
 
-  /// A const or param here means that the arguments have slipped.
-  [[nodiscard]] LoopName new_loop(size_t index) const {
-    LoopName name = loop(index);
-    const Meaning* meaning = environment_.find(name.text);
-    if (meaning != nullptr && meaning->scalar.expr) {
-      throw refusal(name.where, "{} is a number, but the name of a new loop belongs here", name.text)
-          .help(fmt::format("write {}", usage_));
-    }
-    return name;
+  static NamedFunction& need_function(const Subject& subject, const Syntax& name) {
+    if (subject.named != nullptr) return *subject.named;
+    throw refusal(name.where, "{} is an input, which has no loops or storage to schedule", name.text)
+        .help(fmt::format("schedule a copy of it, {}.in(), whose variables are _0, _1, …", name.text));
   }
 
-  Expr size(size_t index, std::string_view what) {
-    return ExpressionReader(environment_).read_size(args_[index], what);
+  static Function& whole(const Subject& subject, const Directive& directive) {
+    Function& function = subject.named->function;
+    if (subject.definition == 0) return function;
+    throw refusal(directive.where(), "{} applies to the whole of {}, not to one update", directive.name(),
+                  function.name)
+        .help(fmt::format("write it apart: {}.{}(…);", function.name, directive.name()));
   }
 
-  Expr factor(size_t index) {
-    Expr value = size(index, "a split factor");
-    if (value->op == Op::Const && (as_integer(value) < 1 || as_integer(value) > LoopTransform::largest_factor)) {
-      throw refusal(args_[index].where, "a split factor must be from 1 to {}, but this is {}",
-                    LoopTransform::largest_factor, to_string(value));
-    }
-    return value;
+  static std::pair<int, size_t> key_of(const Subject& subject) { return {subject.named->finished, subject.definition}; }
+
+  LoopSchedule& loops_of(const Subject& subject) {
+    return schedules_.try_emplace(key_of(subject), subject.named->function, subject.definition).first->second;
   }
 
-  void split() {
-    take_options();
-    need(args_.size() == 4);
-    const std::vector<LoopName> names = {loop(0), new_loop(1), new_loop(2)};
-    loops().split(names[0], names[1], names[2], factor(3), where_);
-  }
-
-  /// n loops, optionally n outer names, n inner names and n factors.
-  void tile() {
-    take_options();
-    const bool on_gpu = name_ == "gpu_tile";
-    const size_t group = args_.size() == 12 || args_.size() % 3 != 0 ? 4 : 3;
-    const size_t rank = args_.size() / group;
-    need(args_.size() % group == 0 && rank >= (on_gpu ? 1 : 2) && rank <= 3);
-    std::vector<LoopName> inner;
-    std::vector<LoopName> outer;
-    for (size_t i = 0; i < rank; ++i) {
-      outer.push_back(group == 4 ? new_loop(rank + i) : loop(i));
-      inner.push_back(new_loop((group - 2) * rank + i));
-      loops().split(loop(i), outer[i], inner[i], factor((group - 1) * rank + i), where_);
-    }
-    std::vector<LoopName> order = inner;
-    order.insert(order.end(), outer.begin(), outer.end());
-    loops().reorder(order, where_);
-    for (size_t i = 0; i < rank && on_gpu; ++i) {
-      loops().mark(outer[i], LoopKind::GpuBlock, where_);
-      loops().mark(inner[i], LoopKind::GpuThread, where_);
-    }
-  }
-
-  void fuse() {
-    need(args_.size() == 3);
-    const std::vector<LoopName> names = {loop(0), loop(1), new_loop(2)};
-    loops().fuse(names[0], names[1], names[2], where_);
-  }
-
-  void reorder() {
-    need(!args_.empty());
-    std::vector<LoopName> names;
-    names.reserve(args_.size());
-    for (size_t i = 0; i < args_.size(); ++i) names.push_back(loop(i));
-    loops().reorder(names, where_);
-  }
-
-  void bound() {
-    need(args_.size() == 3);
-    need_whole_function();
-    const LoopName name = loop(0);
-    const std::vector<Var>& vars = function_->definitions[0].pure_vars;
-    const auto found = std::ranges::find(vars, name.text, &Var::name);
-    if (found == vars.end()) {
-      throw refusal(name.where, "{} is not an argument of {}", name.text, function_->buffer.name())
-          .help("bound takes a variable of the first definition, not a loop made by a split");
-    }
-    const Expr begin = size(1, "a minimum");
-    const Expr extent = size(2, "an extent");
-    if (extent->op == Op::Const && as_integer(extent) < 0)
-      throw refusal(args_[2].where, "an extent cannot be negative");
-    function_->bounds[found - vars.begin()] = {begin, is_constant(begin, 0) ? extent : begin + extent};
-    function_->bounds_where = where_;
-  }
-
-  void unroll() {
-    take_options();
-    need(args_.size() == 1 || args_.size() == 2);
-    LoopName name = loop(0);
-    if (args_.size() == 2) {
-      const LoopName whole = name;
-      const std::vector<ScheduledLoop>& existing = function_->definitions[definition_].loops;
-      do {
-        name.text += ".u";
-      } while (
-          std::ranges::any_of(existing, [&](const ScheduledLoop& other) { return other.var.name() == name.text; }));
-      loops().split(whole, whole, name, factor(1), where_);
-    }
-    loops().mark(name, LoopKind::Unrolled, where_);
-  }
-
-  void serial() {
-    need(args_.size() == 1);
-    loops().mark(loop(0), LoopKind::Serial, where_);
-  }
-
-  void gpu_axes() {
-    take_options();
-    need(!args_.empty() && args_.size() <= 3);
-    for (size_t i = 0; i < args_.size(); ++i) {
-      loops().mark(loop(i), name_ == "gpu_blocks" ? LoopKind::GpuBlock : LoopKind::GpuThread, where_);
-    }
-  }
-
-  void place() {
-    const bool at_loop = name_.ends_with("_at");
-    need(args_.size() == (at_loop ? 2 : 0));
-    need_whole_function();
-    LoopLevel level{.kind = name_.ends_with("_root") ? LoopLevel::Kind::Root : LoopLevel::Kind::Inline,
-                    .where = where_};
+  Subject place(Directive& directive, const Subject& subject) {
+    const std::string_view name = directive.name();
+    const bool at_loop = name.ends_with("_at");
+    directive.need(directive.count() == (at_loop ? 2 : 0));
+    Function& function = whole(subject, directive);
+    LoopLevel level{.kind = name.ends_with("_root") ? LoopLevel::Kind::Root : LoopLevel::Kind::Inline,
+                    .where = directive.where()};
     if (at_loop) {
-      const Function& owner = environment_.function(args_[0]).function;
-      if (&owner == function_) {
-        throw refusal(args_[0].where, "{} cannot be placed inside its own loops", args_[0].text)
+      const Function& owner = need_function(evaluate(directive.arg(0)), directive.arg(0)).function;
+      if (&owner == &function) {
+        throw refusal(directive.arg(0).where, "{} cannot be placed inside its own loops", function.name)
             .help("name a function that uses it");
       }
-      level = {LoopLevel::Kind::At, owner.buffer, loop(1).text, where_};
-      levels_.emplace_back(&owner, loop(1));
+      level = {LoopLevel::Kind::At, owner.buffer, directive.loop(1).text, directive.where()};
+      levels_.emplace_back(&owner, directive.loop(1));
     }
-    (name_.starts_with("store") ? function_->store.emplace() : function_->compute) = level;
+    (name.starts_with("store") ? function.store.emplace() : function.compute) = level;
+    return subject;
   }
 
-  void update() {
-    need(args_.size() <= 1);
-    const std::optional<int64_t> index = args_.empty() ? 0 : as_integer(size(0, "an update's number"));
-    const auto count = static_cast<int64_t>(function_->definitions.size()) - 1;
+  static void check_level(const Function& owner, const LoopName& loop) {
+    std::vector<std::string> names;
+    for (const Definition& definition : owner.definitions) {
+      for (const ScheduledLoop& known : definition.loops) {
+        if (std::ranges::count(names, known.var.name()) == 0) names.push_back(known.var.name());
+      }
+    }
+    if (loop.text == LoopLevel::outermost || std::ranges::count(names, loop.text) > 0) return;
+    throw refusal(loop.where, "{} has no loop named {}", owner.name, loop.text)
+        .note(names.empty() ? "it has no loops" : "its loops are " + list_of(names))
+        .help(did_you_mean(loop.text, names));
+  }
+
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): the table of rules holds members.
+  Subject update(Directive& directive, const Subject& subject) {
+    directive.need(directive.count() <= 1);
+    const Function& function = subject.named->function;
+    const std::optional<int64_t> index =
+        directive.count() == 0 ? 0 : as_integer(directive.size(0, "an update's number"));
+    const auto count = static_cast<int64_t>(function.definitions.size()) - 1;
     if (!index || *index < 0 || *index >= count) {
-      throw refusal(where_, "{} has {}", function_->buffer.name(), count_of(count, "update"))
+      throw refusal(directive.where(), "{} has {}", function.name, count_of(count, "update"))
           .help(count > 0 ? "they are numbered from 0" : "a second definition of a function is its first update");
     }
-    definition_ = *index + 1;
+    return {subject.named, static_cast<size_t>(*index + 1)};
+  }
+
+  Subject wrap(Directive& directive, const Subject& subject) {
+    std::vector<const NamedFunction*> callers;
+    callers.reserve(directive.count());
+    for (size_t i = 0; i < directive.count(); ++i)
+      callers.push_back(&need_function(evaluate(directive.arg(i)), directive.arg(i)));
+    if (subject.input != nullptr) return {&wrappers_.of(*subject.input, callers, directive.where())};
+    whole(subject, directive);
+    return {&wrappers_.of(*subject.named, callers, directive.where())};
+  }
+
+  Subject factor(Directive& directive, const Subject& subject) {
+    const std::string stem = subject.named->function.name + "_intm";
+    std::string name = stem;
+    for (int i = 2; environment_.find(name) != nullptr || names_.contains(name); ++i) name = stem + std::to_string(i);
+    NamedFunction& intermediate =
+        rfactor(environment_, directive, *subject.named, subject.definition, loops_of(subject), name);
+    // The update is a new one now, and what was known of its loops no longer holds.
+    schedules_.erase(key_of(subject));
+    loops_of(subject);
+    loops_of({&intermediate, 1});
+    return names_[name] = {&intermediate};
   }
 
   Environment& environment_;
-  std::map<std::pair<const Function*, size_t>, LoopSchedule> schedules_;
+  Wrappers wrappers_;
+  /// In the order of the definitions, so that of two faults the same one is always reported.
+  std::map<std::pair<int, size_t>, LoopSchedule> schedules_;
   std::vector<std::pair<const Function*, LoopName>> levels_;
-
-  // The directive being applied.
-  const Syntax* input_ = nullptr;
-  Function* function_ = nullptr;
-  size_t definition_ = 0;
-  std::string_view name_;
-  std::string_view usage_;
-  SourceRange where_;
-  std::span<const Syntax> args_;
+  /// What the schedule itself has named.
+  std::map<std::string, Subject, std::less<>> names_;
 };
 
 }  // namespace
 
-void apply_directives(Environment& environment, const std::vector<const Syntax*>& chains) {
+void apply_directives(Environment& environment, const std::vector<const Statement*>& chains) {
   Scheduler scheduler(environment);
-  for (const Syntax* chain : chains) scheduler.apply_chain(*chain);
-  scheduler.check_levels();
+  for (const Statement* chain : chains) scheduler.apply(*chain);
+  scheduler.finish();
 }
 
 }  // namespace stepwell::pipe_frontend

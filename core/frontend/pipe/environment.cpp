@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/ir/calls.h"
 #include "core/support/text.h"
 
 namespace stepwell::pipe_frontend {
@@ -9,9 +10,9 @@ namespace stepwell::pipe_frontend {
 Environment::Environment(const std::vector<Statement>& statements) {
   for (const Statement& statement : statements) {
     if (statement.kind == Statement::Kind::Definition) {
-      all_names_.emplace_back(statement.list[0].text, statement.where);
+      all_names_.emplace_back(statement.list[0].text, &statement);
     } else if (statement.kind != Statement::Kind::Directives && statement.kind != Statement::Kind::Output) {
-      all_names_.emplace_back(statement.token.text, statement.where);
+      all_names_.emplace_back(statement.token.text, &statement);
     }
   }
 }
@@ -31,9 +32,13 @@ void Environment::declare(std::string_view name, Meaning meaning) {
   }
 }
 
-NamedFunction& Environment::add_function(const Buffer& buffer, Definition first) {
+NamedFunction& Environment::add_function(const std::string& name, Definition first) {
   NamedFunction& added = functions.emplace_back();
-  added.function.buffer = buffer;
+  const std::vector<Expr>& values = first.values;
+  added.function.name = name;
+  added.function.buffer = Buffer(values.size() == 1 ? name : name + ".0", values[0]->type);
+  for (size_t i = 1; i < values.size(); ++i)
+    added.function.siblings.emplace_back(fmt::format("{}.{}", name, i), values[i]->type);
   added.function.bounds.resize(first.indices.size());
   add_update(added, std::move(first));
   return added;
@@ -44,22 +49,35 @@ void Environment::add_update(NamedFunction& target, Definition update) {
   target.finished = ++definitions_;
 }
 
-NamedFunction& Environment::function(const Syntax& name) const {
-  if (name.kind != Syntax::Kind::Name) throw refusal(name.where, "expected the name of a function");
-  const Meaning* meaning = find(name.text);
-  if (meaning == nullptr) throw unknown(name, "function");
-  if (meaning->input != nullptr) {
-    throw refusal(name.where, "{} is an input, which has no loops or storage to schedule", name.text)
-        .help(fmt::format("copy it into a function, as in staged(x, y) = {}(x, y), and schedule that", name.text));
+std::vector<Function> Environment::take_functions() {
+  std::ranges::sort(functions, {}, &NamedFunction::finished);
+  std::unordered_map<Buffer, Function*> waiting;
+  for (NamedFunction& named : functions) {
+    for (const Buffer& buffer : named.function.components()) waiting[buffer] = &named.function;
   }
-  if (meaning->function == nullptr) throw refusal(name.where, "{} is not a function", name.text);
-  return *meaning->function;
+  // Only what the schedule has made is out of order, and goes just before its first caller.
+  std::vector<Function> ordered;
+  const auto place = [&](const auto& self, const Buffer& buffer) -> void {
+    const auto found = waiting.find(buffer);
+    if (found == waiting.end()) return;
+    Function& function = *found->second;
+    for (const Buffer& component : function.components()) waiting.erase(component);
+    for (const Definition& definition : function.definitions)
+      for_each_call(definition, [&](const Expr& call) { self(self, call->buffer); });
+    ordered.push_back(std::move(function));
+  };
+  for (const NamedFunction& named : functions) place(place, Buffer(named.function.buffer));
+  return ordered;
 }
 
 Error Environment::unknown(const Syntax& name, std::string_view kind, std::vector<std::string> also) const {
-  for (const auto& [declared, where] : all_names_) {
+  for (const auto& [declared, statement] : all_names_) {
+    const SourceRange where = statement->where;
     if (declared != name.text) {
       also.emplace_back(declared);
+    } else if (statement->kind == Statement::Kind::Naming) {
+      return refusal(name.text_where, "{} is named on line {}, and only later directives can use it", name.text,
+                     where.line);
     } else if (where.line <= name.where.line && name.where.line <= where.end_line) {
       return refusal(name.text_where, "{} is used in its own definition", name.text)
           .help("define it first, then update it, with an rdom for any recurrence");
@@ -82,9 +100,25 @@ Definition with_default_loops(Definition definition) {
   return definition;
 }
 
-Definition pure_definition(const std::vector<Var>& vars, const Expr& value, SourceRange where) {
-  return with_default_loops(
-      {.indices = {vars.begin(), vars.end()}, .value = value, .pure_vars = vars, .origin = source_origin(where)});
+Definition pure_definition(const std::vector<Var>& vars, std::vector<Expr> values, SourceRange where) {
+  return with_default_loops({.indices = {vars.begin(), vars.end()},
+                             .values = std::move(values),
+                             .pure_vars = vars,
+                             .origin = source_origin(where)});
+}
+
+std::vector<Var> twins(const std::vector<Var>& vars) {
+  std::vector<Var> copies;
+  copies.reserve(vars.size());
+  for (const Var& var : vars) copies.push_back(var.twin());
+  return copies;
+}
+
+std::vector<Expr> calls_to(const std::vector<Buffer>& components, const std::vector<Expr>& indices) {
+  std::vector<Expr> calls;
+  calls.reserve(components.size());
+  for (const Buffer& component : components) calls.push_back(load(component, indices));
+  return calls;
 }
 
 }  // namespace stepwell::pipe_frontend

@@ -30,8 +30,12 @@ struct NamedFunction {
   Function function;
   /// The first other function that calls it, after which it may not be updated.
   std::string caller;
-  /// When it was last defined or updated. Callees are always earlier.
+  /// When it was last defined or updated.
   int finished = 0;
+  /// For an inline reduction or an intermediate: the function that it was written as a part of.
+  std::string part_of;
+
+  [[nodiscard]] size_t rank() const { return function.bounds.size(); }
 };
 
 /// What a top-level name stands for. Exactly one of the last four is set.
@@ -52,10 +56,11 @@ class Environment {
 
   [[nodiscard]] const Meaning* find(std::string_view name) const;
   void declare(std::string_view name, Meaning meaning);
-  NamedFunction& add_function(const Buffer& buffer, Definition first);
+  /// Its components take their types from the definition's values.
+  NamedFunction& add_function(const std::string& name, Definition first);
   void add_update(NamedFunction& target, Definition update);
-  /// The function with this name; refuses anything else.
-  [[nodiscard]] NamedFunction& function(const Syntax& name) const;
+  /// Leaves the environment without functions. Each comes after those that it calls.
+  std::vector<Function> take_functions();
 
   /// Names that the file declares further down, and `also`, are candidates for the suggestion too.
   [[nodiscard]] Error unknown(const Syntax& name, std::string_view kind, std::vector<std::string> also = {}) const;
@@ -68,13 +73,18 @@ class Environment {
 
  private:
   std::unordered_map<std::string_view, Meaning> meanings_;
-  std::vector<std::pair<std::string_view, SourceRange>> all_names_;
+  /// The statements that give something a name.
+  std::vector<std::pair<std::string_view, const Statement*>> all_names_;
   int definitions_ = 0;
 };
 
 /// Lists the definition's loops in Halide's default order: reduction variables innermost, then pure ones.
 Definition with_default_loops(Definition definition);
-/// `f(vars…) = value`.
-Definition pure_definition(const std::vector<Var>& vars, const Expr& value, SourceRange where);
+/// `f(vars…) = values`.
+Definition pure_definition(const std::vector<Var>& vars, std::vector<Expr> values, SourceRange where);
+/// New variables with the same names.
+std::vector<Var> twins(const std::vector<Var>& vars);
+/// A call to each component.
+std::vector<Expr> calls_to(const std::vector<Buffer>& components, const std::vector<Expr>& indices);
 
 }  // namespace stepwell::pipe_frontend

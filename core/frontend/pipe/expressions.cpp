@@ -1,12 +1,12 @@
 #include "core/frontend/pipe/expressions.h"
 
 #include <algorithm>
-#include <limits>
 #include <ranges>
 #include <utility>
 
 #include "core/analysis/simplify.h"
 #include "core/frontend/pipe/borders.h"
+#include "core/frontend/pipe/combiner.h"
 #include "core/ir/traverse.h"
 #include "core/support/limits.h"
 #include "core/support/text.h"
@@ -18,14 +18,16 @@ using Kind = Syntax::Kind;
 
 std::optional<Op> find_reduction(std::string_view name) {
   if (name == "sum" || name == "product") return name == "sum" ? Op::Add : Op::Mul;
-  if (name == "minimum" || name == "maximum") return name == "minimum" ? Op::Min : Op::Max;
+  if (name == "minimum" || name == "argmin") return Op::Min;
+  if (name == "maximum" || name == "argmax") return Op::Max;
   return std::nullopt;
 }
 
-Expr neutral_element(Op op, Type type) {
-  if (op == Op::Add || op == Op::Mul) return constant(type, op == Op::Add ? 0 : 1);
-  const double infinity = std::numeric_limits<double>::infinity();
-  return constant(Scalar::from_real(type, op == Op::Min ? infinity : -infinity));  // Saturates for integers.
+std::vector<Value> as_values(const std::vector<Expr>& exprs) {
+  std::vector<Value> values;
+  values.reserve(exprs.size());
+  for (const Expr& expr : exprs) values.push_back({expr});
+  return values;
 }
 
 }  // namespace
@@ -42,14 +44,33 @@ bool ExpressionReader::is_variable(std::string_view name) const {
 }
 
 Value ExpressionReader::read(const Syntax& syntax) {
-  Value value = dispatch(syntax);
-  if (value.expr->depth > limits::nesting) throw too_deep(syntax.where);
-  if (value.expr->size > limits::ir_nodes) {
-    throw refusal(syntax.where, "this expands to more than {} nodes", limits::ir_nodes)
-        .help("give parts of it names of their own");
+  const std::vector<Value> values = read_tuple(syntax);
+  if (values.size() == 1) return values[0];
+  throw refusal(syntax.where, "this is a tuple of {} values, where one belongs", values.size())
+      .help("choose a component, as in f(x)[0]");
+}
+
+std::vector<Value> ExpressionReader::read_tuple(const Syntax& syntax) {
+  std::vector<Value> values = dispatch(syntax);
+  if (values.empty()) throw refusal(syntax.where, "a tuple needs at least one value");
+  for (Value& value : values) {
+    if (value.expr->depth > limits::nesting) throw too_deep(syntax.where);
+    if (value.expr->size > limits::ir_nodes) {
+      throw refusal(syntax.where, "this expands to more than {} nodes", limits::ir_nodes)
+          .help("give parts of it names of their own");
+    }
+    if (syntax.kind != Kind::List) value.where = syntax.where;
   }
-  value.where = syntax.where;
-  return value;
+  return values;
+}
+
+size_t ExpressionReader::read_component(const Syntax& index, size_t count) {
+  const std::optional<int64_t> number = as_integer(read_size(index, "a component's number"));
+  if (!number) throw refusal(index.where, "a component's number must be known at compile time").help("use select");
+  if (*number >= 0 && std::cmp_less(*number, count)) return *number;
+  throw refusal(index.where, "there is no component {} in {}", *number,
+                count == 1 ? "a single value" : fmt::format("a tuple of {}", count))
+      .help("components are numbered from 0");
 }
 
 Expr ExpressionReader::read_size(const Syntax& syntax, std::string_view what) {
@@ -63,20 +84,25 @@ std::vector<Value> ExpressionReader::read_all(const std::vector<Syntax>& list) {
   return values;
 }
 
-Value ExpressionReader::dispatch(const Syntax& syntax) {
+std::vector<Value> ExpressionReader::dispatch(const Syntax& syntax) {
   switch (syntax.kind) {
-    case Kind::Name: return name(syntax);
-    case Kind::Number: return parse_number(syntax.text, syntax.where);
-    case Kind::Prefix: return apply_prefix(*find_prefix_op(syntax.text), read(syntax.parts[0]), syntax.where);
+    case Kind::Name: return {name(syntax)};
+    case Kind::Number: return {parse_number(syntax.text, syntax.where)};
+    case Kind::Prefix: return {apply_prefix(*find_prefix_op(syntax.text), read(syntax.parts[0]), syntax.where)};
     case Kind::Infix: {
       const std::vector<Value> operands = read_all(syntax.parts);
-      return apply_infix(*find_infix_op(syntax.text), operands[0], operands[1], syntax.text_where);
+      return {apply_infix(*find_infix_op(syntax.text), operands[0], operands[1], syntax.text_where)};
     }
-    case Kind::Conditional: return apply_builtin("select", read_all(syntax.parts), syntax.where);
+    case Kind::Conditional: return choice(syntax);
     case Kind::Cast:
-      return apply_cast(expect_type(syntax.text, syntax.text_where), read_all(syntax.parts), syntax.where);
+      return {apply_cast(expect_type(syntax.text, syntax.text_where), read_all(syntax.parts), syntax.where)};
     case Kind::Call: return call(syntax);
-    case Kind::Member: return member(syntax);
+    case Kind::Member: return {member(syntax)};
+    case Kind::List: return read_all(syntax.parts);
+    case Kind::Index: {
+      const std::vector<Value> tuple = read_tuple(syntax.parts[0]);
+      return {tuple[read_component(syntax.parts[1], tuple.size())]};
+    }
     case Kind::Method:
     case Kind::Qualified: break;
   }
@@ -164,7 +190,8 @@ std::optional<ReductionDomain> ExpressionReader::take_domain() {
   return domain;
 }
 
-Value ExpressionReader::element(const Syntax& syntax, const Buffer& buffer, size_t rank) {
+std::vector<Value> ExpressionReader::elements(const Syntax& syntax, const std::vector<Buffer>& components,
+                                              size_t rank) {
   if (owner_.empty())
     throw refusal(syntax.where, "only consts and params may appear here, not elements of {}", syntax.text);
   if (syntax.parts.size() != rank) {
@@ -174,13 +201,34 @@ Value ExpressionReader::element(const Syntax& syntax, const Buffer& buffer, size
   std::vector<Expr> indices;
   indices.reserve(rank);
   for (const Syntax& index : syntax.parts) indices.push_back(read(index).as_index("a coordinate"));
-  return {load(buffer, std::move(indices))};
+  return as_values(calls_to(components, indices));
 }
 
-Value ExpressionReader::call(const Syntax& syntax) {
+/// `select`, one component at a time. A single condition serves for all of them.
+std::vector<Value> ExpressionReader::choice(const Syntax& syntax) {
+  std::vector<std::vector<Value>> args;
+  args.reserve(syntax.parts.size());
+  for (const Syntax& part : syntax.parts) args.push_back(read_tuple(part));
+  std::vector<Value> chosen(args.empty() ? 1 : args.back().size());
+  for (size_t component = 0; component < chosen.size(); ++component) {
+    std::vector<Value> operands;
+    for (size_t i = 0; i < args.size(); ++i) {
+      const bool is_shared = i % 2 == 0 && args[i].size() == 1;
+      if (!is_shared && args[i].size() != chosen.size()) {
+        throw refusal(syntax.parts[i].where, "this has {}, but select's last choice has {}",
+                      count_of(args[i].size(), "value"), chosen.size());
+      }
+      operands.push_back(args[i][is_shared ? 0 : component]);
+    }
+    chosen[component] = apply_builtin("select", operands, syntax.where);
+  }
+  return chosen;
+}
+
+std::vector<Value> ExpressionReader::call(const Syntax& syntax) {
   const Meaning* meaning = environment_.find(syntax.text);
   if (meaning != nullptr && meaning->input != nullptr) {
-    return element(syntax, meaning->input->buffer, meaning->input->extents.size());
+    return elements(syntax, {meaning->input->buffer}, meaning->input->extents.size());
   }
   if (meaning != nullptr && meaning->function != nullptr) {
     NamedFunction& callee = *meaning->function;
@@ -189,14 +237,16 @@ Value ExpressionReader::call(const Syntax& syntax) {
           .help("make the result a function with another name");
     }
     if (syntax.text != owner_ && callee.caller.empty()) callee.caller = owner_;
-    return element(syntax, callee.function.buffer, callee.function.bounds.size());
+    return elements(syntax, callee.function.components(), callee.rank());
   }
   if (const std::optional<Op> op = find_reduction(syntax.text)) return inline_reduction(syntax, *op);
-  if (const std::optional<Type> type = find_type(syntax.text, syntax.text_where)) {
-    return apply_cast(*type, read_all(syntax.parts), syntax.where);
+  if (const std::optional<Type> type = find_type(syntax.text)) {
+    return {apply_cast(*type, read_all(syntax.parts), syntax.where)};
   }
+  if (syntax.text == "Tuple") return read_all(syntax.parts);
+  if (syntax.text == "select" || syntax.text == "tuple_select") return choice(syntax);
   if (std::ranges::count(builtin_names(), syntax.text) > 0) {
-    return apply_builtin(syntax.text, read_all(syntax.parts), syntax.where);
+    return {apply_builtin(syntax.text, read_all(syntax.parts), syntax.where)};
   }
   if (meaning != nullptr || is_variable(syntax.text))
     throw refusal(syntax.text_where, "{} is not a function", syntax.text);
@@ -205,12 +255,13 @@ Value ExpressionReader::call(const Syntax& syntax) {
         .help(fmt::format("write edge = {}(…); and then call edge(x, y)", syntax.text));
   }
   std::vector<std::string> names = builtin_names();
-  names.insert(names.end(), {"sum", "product", "minimum", "maximum"});
+  names.insert(names.end(), {"sum", "product", "minimum", "maximum", "argmin", "argmax"});
   throw environment_.unknown(syntax, "function", std::move(names));
 }
 
 /// `sum(e)` becomes a call to a new function with one update, whose arguments are the variables that are free in `e`.
-Value ExpressionReader::inline_reduction(const Syntax& syntax, Op op) {
+/// `argmin` and `argmax` give a tuple: the first point of the domain with the best value, and then that value.
+std::vector<Value> ExpressionReader::inline_reduction(const Syntax& syntax, Op op) {
   const Meaning* named = syntax.parts.size() == 2 ? environment_.find(syntax.parts[0].text) : nullptr;
   const bool is_named = named != nullptr && named->rdom != nullptr && syntax.parts[0].kind == Kind::Name;
   if (owner_.empty()) throw refusal(syntax.where, "only consts and params may appear here, not a reduction");
@@ -245,17 +296,26 @@ Value ExpressionReader::inline_reduction(const Syntax& syntax, Op op) {
     });
   }
   if (domain->predicate) domain->predicate = substitute(domain->predicate, renamed);
-  const Buffer buffer(fmt::format("{}.{}", owner_, syntax.text), value->type);
-  std::vector<Var> start_args;
-  start_args.reserve(args.size());
-  for (const Var& arg : args) start_args.push_back(arg.twin());
-  NamedFunction& total =
-      environment_.add_function(buffer, pure_definition(start_args, neutral_element(op, value->type), syntax.where));
+  const Expr term = substitute(value, renamed);
+  const bool finds_point = syntax.text.starts_with("arg");
+  std::vector<Expr> start(finds_point ? domain->vars.size() : 0, 0);
+  start.push_back(neutral_element(op, term->type));
+  NamedFunction& total = environment_.add_function(fmt::format("{}.{}", owner_, syntax.text),
+                                                   pure_definition(twins(args), std::move(start), syntax.where));
+  total.part_of = owner_;
+  const std::vector<Buffer> components = total.function.components();
   const std::vector<Expr> indices(args.begin(), args.end());
-  const Expr step = binary(op, load(buffer, indices), substitute(value, renamed));
+  std::vector<Expr> step = calls_to(components, indices);
+  if (finds_point) {
+    const Expr better = binary(op == Op::Min ? Op::Lt : Op::Gt, term, step.back());
+    for (size_t i = 0; i < step.size(); ++i)
+      step[i] = select(better, i < domain->vars.size() ? Expr(domain->vars[i]) : term, step[i]);
+  } else {
+    step[0] = binary(op, step[0], term);
+  }
   environment_.add_update(total,
                           with_default_loops({indices, step, args, std::move(domain), source_origin(syntax.where)}));
-  return {load(buffer, std::move(free))};
+  return as_values(calls_to(components, free));
 }
 
 }  // namespace stepwell::pipe_frontend

@@ -19,6 +19,10 @@ class ExpressionReader {
   [[nodiscard]] bool is_variable(std::string_view name) const;
 
   Value read(const Syntax& syntax);
+  /// The components of a tuple, or a single value.
+  std::vector<Value> read_tuple(const Syntax& syntax);
+  /// The number in `f(x)[number]`, for a tuple of `count` components.
+  size_t read_component(const Syntax& index, size_t count);
   /// An integer of consts and params, simplified.
   Expr read_size(const Syntax& syntax, std::string_view what);
   /// The reduction domain that the expressions read so far have used, if any.
@@ -37,14 +41,15 @@ class ExpressionReader {
     SourceRange where;
   };
 
-  Value dispatch(const Syntax& syntax);
+  std::vector<Value> dispatch(const Syntax& syntax);
   std::vector<Value> read_all(const std::vector<Syntax>& list);
   Value name(const Syntax& syntax);
   Value member(const Syntax& syntax);
-  Value call(const Syntax& syntax);
-  Value element(const Syntax& syntax, const Buffer& buffer, size_t rank);
+  std::vector<Value> call(const Syntax& syntax);
+  std::vector<Value> choice(const Syntax& syntax);
+  std::vector<Value> elements(const Syntax& syntax, const std::vector<Buffer>& components, size_t rank);
   Value reduction_variable(Rdom& rdom, size_t dimension, SourceRange where);
-  Value inline_reduction(const Syntax& syntax, Op op);
+  std::vector<Value> inline_reduction(const Syntax& syntax, Op op);
   static void bind(Reduction& reduction, Rdom& rdom, SourceRange where);
 
   Environment& environment_;

@@ -34,40 +34,60 @@ bool owns_a_slice(const Definition& update, size_t dimension, const std::vector<
   return false;
 }
 
-/// `f(i) = f(i) op e`, where the order of the e's cannot matter. Float sums and products round, so for them it does.
-bool is_exactly_commutative(const Definition& update, const std::vector<Expr>& calls) {
-  if (calls.size() != 1 || !equal(calls[0]->args, update.indices)) return false;
-  const Expr& value = update.value;
-  const Op op = value->op;
-  const bool exact = !value->type.is_float() && (op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::And ||
-                                                 op == Op::Or || (op >= Op::BitAnd && op <= Op::BitXor));
-  if (!exact && op != Op::Min && op != Op::Max) return false;
-  return value->args[0].same_as(calls[0]) || (op != Op::Sub && value->args[1].same_as(calls[0]));
+bool runs_at_once(LoopKind kind) {
+  return kind != LoopKind::Serial && kind != LoopKind::Unrolled;
+}
+
+/// Whether any order of the terms gives exactly the same result. Bracketing floats in another way would not.
+bool commutes(const std::optional<Combiner>& combiner, const Definition& update) {
+  return combiner && !combiner->search && (!combiner->rounds() || update.may_reassociate);
 }
 
 }  // namespace
 
 LoopSchedule::LoopSchedule(Function& function, size_t definition)
     : definition_(function.definitions[definition]),
-      title_(definition == 0 ? function.buffer.name()
-                             : fmt::format("{}.update({})", function.buffer.name(), definition - 1)),
-      function_(function.buffer.name()) {
-  if (!definition_.domain) return;
-  const std::vector<Expr> calls = self_calls(definition_, function.buffer);
-  commutes_ = is_exactly_commutative(definition_, calls);
-  for (size_t i = 0; i < definition_.domain->vars.size(); ++i) {
-    if (!owns_a_slice(definition_, i, calls)) ordered_.push_back(definition_.domain->vars[i]);
+      is_update_(definition > 0),
+      title_(is_update_ ? fmt::format("{}.update({})", function.name, definition - 1) : function.name),
+      function_(function.name) {
+  if (definition_.domain) {
+    const std::vector<Expr> calls = self_calls(definition_, function);
+    combiner_ = find_combiner(definition_, function);
+    for (size_t i = 0; i < definition_.domain->vars.size(); ++i) {
+      reductions_.insert(definition_.domain->vars[i]);
+      if (!owns_a_slice(definition_, i, calls)) ordered_.push_back(definition_.domain->vars[i]);
+    }
   }
+  // rfactor hands on the transforms of pure variables.
+  for (const LoopTransform& transform : std::exchange(definition_.transforms, {})) add(transform);
 }
 
-size_t LoopSchedule::position(const LoopName& name) const {
+void LoopSchedule::add(const LoopTransform& transform) {
+  definition_.transforms.push_back(transform);
+  for (std::unordered_set<Var>* trait : {&reductions_, &in_tile_}) {
+    if (transform.kind == LoopTransform::Kind::Fuse) {
+      if (trait->contains(transform.outer) || trait->contains(transform.inner)) trait->insert(transform.whole);
+    } else if (trait->contains(transform.whole)) {
+      trait->insert(transform.outer);
+      if (transform.inner) trait->insert(transform.inner);
+    }
+  }
+  if (transform.kind == LoopTransform::Kind::Split) in_tile_.insert(transform.inner);
+}
+
+bool LoopSchedule::has(std::string_view name) const {
+  return std::ranges::any_of(definition_.loops, [&](const ScheduledLoop& loop) { return loop.var.name() == name; });
+}
+
+size_t LoopSchedule::position(const LoopName& name) {
+  if (name.text == LoopLevel::outermost && !has(name.text)) enclose(name.text, LoopKind::Serial, name.where);
   std::vector<std::string> names;
   for (const ScheduledLoop& loop : definition_.loops) {
     if (loop.var.name() == name.text) return names.size();
     names.push_back(loop.var.name());
   }
   const auto replaced = std::ranges::find_if(definition_.transforms, [&](const LoopTransform& transform) {
-    return transform.kind == LoopTransform::Kind::Split
+    return transform.kind != LoopTransform::Kind::Fuse
                ? transform.whole.name() == name.text
                : transform.inner.name() == name.text || transform.outer.name() == name.text;
   });
@@ -88,34 +108,61 @@ void LoopSchedule::check_free(const LoopName& name, const std::vector<size_t>& r
   }
 }
 
-Error LoopSchedule::would_reorder(const Var& first, const Var& second, SourceRange where) const {
-  return refusal(where, "moving {} past {} changes the order of {}, and could change its result", first.name(),
-                 second.name(), title_)
-      .note(definition_.value->type.is_float() ? "floating-point sums and products round differently in another order"
-                                               : "")
-      .help("keep the reduction loops in their order; the other loops may move freely between them");
+void LoopSchedule::note_reordering(const Var& first, const Var& second, SourceRange where) {
+  if (reordering_) return;
+  const bool rounds = combiner_ && combiner_->rounds();
+  reordering_ =
+      refusal(where, "moving {} past {} changes the order of {}, and could change its result", first.name(),
+              second.name(), title_)
+          .note(rounds ? "floating-point sums and products round differently in another order" : "")
+          .help(rounds ? "keep the reduction loops in their order, or allow any order with atomic()"
+                       : "keep the reduction loops in their order; the other loops may move freely between them");
+}
+
+void LoopSchedule::check_tail(const Var& var, Tail tail, SourceRange where) const {
+  if (tail == Tail::Guard || !is_update_) return;
+  const char* remedy = "leave the strategy out: the default guards the tail, and is right at every size";
+  if (tail == Tail::ShiftInwards) {
+    throw refusal(where, "ShiftInwards would apply {} twice where the last two tiles of {} overlap", title_, var.name())
+        .help(remedy);
+  }
+  if (is_reduction(var)) {
+    throw refusal(where, "RoundUp would run {} past the end of its rdom, and change the result of {}", var.name(),
+                  title_)
+        .help(remedy);
+  }
+  if (in_tile_.contains(var)) {
+    throw refusal(where, "RoundUp would run {} into the next tile, and apply {} twice there", var.name(), title_)
+        .help(remedy);
+  }
 }
 
 void LoopSchedule::split(const LoopName& whole, const LoopName& outer, const LoopName& inner, const Expr& factor,
-                         SourceRange where) {
+                         Tail tail, SourceRange where) {
   const size_t index = position(whole);
   check_free(outer, {index});
   check_free(inner, {index});
   if (outer.text == inner.text) throw refusal(inner.where, "the outer and the inner loop need different names");
   const ScheduledLoop old = definition_.loops[index];
-  if (old.kind == LoopKind::GpuBlock || old.kind == LoopKind::GpuThread) {
-    throw refusal(whole.where, "{} is already on the GPU's axes, so it is unclear which part should stay there",
-                  whole.text)
-        .help("split it first, and then choose the parts for gpu_blocks and gpu_threads");
-  }
-  const LoopTransform split{LoopTransform::Kind::Split, old.var, Var(outer.text), Var(inner.text), factor, where};
-  definition_.transforms.push_back(split);
-  definition_.loops[index] = {split.outer, old.kind, where};
-  definition_.loops.insert(definition_.loops.begin() + index, {split.inner, old.kind, where});
+  check_tail(old.var, tail, where);
+  const LoopTransform split{LoopTransform::Kind::Split, old.var, Var(outer.text), Var(inner.text), factor, where, tail};
+  add(split);
+  definition_.loops[index] = {split.outer, old.kind, where, old.on_lanes};
+  definition_.loops.insert(definition_.loops.begin() + index, {split.inner, old.kind, where, old.on_lanes});
   if (const auto found = std::ranges::find(ordered_, old.var); found != ordered_.end()) {
     *found = split.outer;
     ordered_.insert(found, split.inner);
   }
+}
+
+void LoopSchedule::rename(const LoopName& old_name, const LoopName& new_name, SourceRange where) {
+  const size_t index = position(old_name);
+  check_free(new_name, {index});
+  Var& var = definition_.loops[index].var;
+  const LoopTransform renaming{LoopTransform::Kind::Rename, var, Var(new_name.text), {}, {}, where};
+  add(renaming);
+  std::ranges::replace(ordered_, renaming.whole, renaming.outer);
+  var = renaming.outer;
 }
 
 void LoopSchedule::fuse(const LoopName& inner, const LoopName& outer, const LoopName& fused, SourceRange where) {
@@ -129,16 +176,16 @@ void LoopSchedule::fuse(const LoopName& inner, const LoopName& outer, const Loop
   const auto first = std::ranges::find(ordered_, fusion.inner);
   const auto second = std::ranges::find(ordered_, fusion.outer);
   if (first != ordered_.end() && second != ordered_.end()) {
-    if (second != first + 1 && !commutes_) throw would_reorder(fusion.outer, fusion.inner, where);
+    if (second != first + 1) note_reordering(fusion.outer, fusion.inner, where);
     *first = fusion.whole;
     ordered_.erase(second);
   } else if (first != second) {
     *(first != ordered_.end() ? first : second) = fusion.whole;
   }
-  definition_.transforms.push_back(fusion);
-  const LoopKind kind = std::exchange(loops[inner_index], {fusion.whole, LoopKind::Serial, where}).kind;
+  add(fusion);
+  loops[inner_index].var = fusion.whole;
+  loops[inner_index].where = where;
   loops.erase(loops.begin() + outer_index);
-  mark(fused, kind, where);
   reorder({}, where);
 }
 
@@ -155,22 +202,71 @@ void LoopSchedule::reorder(const std::vector<LoopName>& names, SourceRange where
   for (size_t i = 0; i < places.size(); ++i) definition_.loops[places[i]] = moved[i];
   auto expected = ordered_.begin();
   for (const ScheduledLoop& loop : definition_.loops) {
-    if (commutes_ || !is_ordered(loop.var)) continue;
-    if (loop.var != *expected) throw would_reorder(loop.var, *expected, where);
+    if (!is_ordered(loop.var)) continue;
+    if (loop.var != *expected) note_reordering(loop.var, *expected, where);
     ++expected;
   }
 }
 
-void LoopSchedule::mark(const LoopName& name, LoopKind kind, SourceRange where) {
-  ScheduledLoop& loop = definition_.loops[position(name)];
-  if ((kind == LoopKind::GpuBlock || kind == LoopKind::GpuThread) && is_ordered(loop.var)) {
-    throw refusal(name.where, "{} cannot run in parallel: its iterations may touch the same element of {}", name.text,
-                  function_)
-        .note("that would take atomic() or rfactor(), which this version of Stepwell does not have")
-        .help("keep the reduction loops serial, and put the pure variables on blocks and threads");
+ScheduledLoop& LoopSchedule::mark(const LoopName& name, LoopKind kind, SourceRange where) {
+  const size_t index = position(name);
+  ScheduledLoop& loop = definition_.loops[index];
+  marked_[loop.var] = name.where;
+  return loop = {loop.var, kind, where};
+}
+
+void LoopSchedule::enclose(const std::string& name, LoopKind kind, SourceRange where) {
+  check_free({name, where}, {});
+  definition_.loops.push_back({definition_.unit_vars.emplace_back(name), kind, where});
+}
+
+const Combiner& LoopSchedule::reassociate(std::string_view directive, SourceRange where) {
+  if (!combiner_) {
+    throw refusal(where, "{0} needs an update of the form {1}(i) = {1}(i) op e, and {2} is not one", directive,
+                  function_, title_)
+        .note(fmt::format("op is one of + - * min max & | ^ && ||, and neither i, e nor a condition may call {}",
+                          function_))
+        .help("rewrite the update in that form, or keep its reduction loops serial");
   }
-  loop.kind = kind;
-  loop.where = where;
+  definition_.may_reassociate |= combiner_->rounds();
+  return *combiner_;
+}
+
+void LoopSchedule::make_atomic(SourceRange where) {
+  if (!definition_.domain) return;
+  if (reassociate("atomic", where).search) {
+    throw refusal(where, "{} changes several components together, and an atomic step changes only one", title_)
+        .help("search pieces of the domain in parallel with rfactor");
+  }
+  is_atomic_ = true;
+}
+
+void LoopSchedule::check_order() const {
+  if (reordering_ && !commutes(combiner_, definition_)) throw Error(*reordering_);
+}
+
+Error LoopSchedule::would_race(const ScheduledLoop& loop) const {
+  const auto marked = marked_.find(loop.var);
+  const std::string& name = loop.var.name();
+  Error error = refusal(marked == marked_.end() ? loop.where : marked->second,
+                        "{} cannot run {}: its iterations may touch the same element of {}", name,
+                        loop.kind == LoopKind::Vectorized ? "as a vector" : "in parallel", function_);
+  if (!combiner_) {
+    return std::move(error)
+        .note(fmt::format("atomic() and rfactor() would need an update of the form {0}(i) = {0}(i) op e", function_))
+        .help("keep the reduction loops serial, and run the pure variables in parallel");
+  }
+  const std::string factored =
+      fmt::format("give each iteration a result of its own with {}.rfactor({}, u)", title_, name);
+  return std::move(error).help(combiner_->search ? factored : fmt::format("add {}.atomic(), or {}", title_, factored));
+}
+
+void LoopSchedule::finish() {
+  const auto racing = std::ranges::find_if(
+      definition_.loops, [&](const ScheduledLoop& loop) { return runs_at_once(loop.kind) && is_ordered(loop.var); });
+  if (racing != definition_.loops.end() && is_atomic_) definition_.atomic = combiner_->steps;
+  if (racing != definition_.loops.end() && !is_atomic_ && !allows_races_) throw would_race(*racing);
+  if (!allows_races_ || racing == definition_.loops.end()) check_order();
 }
 
 }  // namespace stepwell::pipe_frontend

@@ -1,7 +1,5 @@
 #include "core/frontend/pipe/pipe.h"
 
-#include <algorithm>
-
 #include "core/analysis/simplify.h"
 #include "core/frontend/pipe/borders.h"
 #include "core/frontend/pipe/definitions.h"
@@ -20,16 +18,13 @@ class Reader {
 
   Program read() {
     for (const Statement& statement : statements_) read(statement);
-    for (const Statement* output : outputs_) program_.arguments.push_back(resolve_output(*output));
+    for (const Statement* output : outputs_) declare_output(*output);
     if (outputs_.empty()) {
       throw refusal({1, 1, 1, 1}, "this pipeline has no output")
           .help("declare one, as in output out[64, 64]; and define it");
     }
     apply_directives(environment_, chains_);
-    std::ranges::sort(environment_.functions, {}, &NamedFunction::finished);
-    auto pipeline = std::make_shared<Pipeline>();
-    for (NamedFunction& named : environment_.functions) pipeline->functions.push_back(std::move(named.function));
-    program_.pipeline = std::move(pipeline);
+    program_.pipeline = std::make_shared<Pipeline>(Pipeline{environment_.take_functions()});
     program_.next_pass = "build-loops";
     return std::move(program_);
   }
@@ -42,7 +37,8 @@ class Reader {
       case Statement::Kind::Input: return declare_input(statement);
       case Statement::Kind::Output: return outputs_.push_back(&statement);
       case Statement::Kind::Rdom: return declare_rdom(statement);
-      case Statement::Kind::Directives: return directives(statement.value);
+      case Statement::Kind::Directives: return directives(statement);
+      case Statement::Kind::Naming: return chains_.push_back(&statement);
       case Statement::Kind::Definition: break;
     }
     if (statement.list[0].kind == Syntax::Kind::Name) return define_border(environment_, statement);
@@ -142,13 +138,14 @@ class Reader {
   }
 
   /// `r.where(…)` takes effect at once. A schedule waits until everything is defined.
-  void directives(const Syntax& chain) {
+  void directives(const Statement& statement) {
+    const Syntax& chain = statement.value;
     const Syntax* subject = &chain;
     std::vector<const Syntax*> calls;
     for (; subject->kind == Syntax::Kind::Method; subject = &subject->parts[0]) calls.insert(calls.begin(), subject);
     const Meaning* meaning = subject->kind == Syntax::Kind::Name ? environment_.find(subject->text) : nullptr;
     if (meaning == nullptr && calls[0]->text == "where") throw environment_.unknown(*subject, "rdom");
-    if (meaning == nullptr || meaning->rdom == nullptr) return chains_.push_back(&chain);
+    if (meaning == nullptr || meaning->rdom == nullptr) return chains_.push_back(&statement);
     if (meaning->rdom->is_used) {
       throw refusal(chain.where, "{} has already been used, so this condition would come too late", subject->text)
           .help("move it above the definitions that use the rdom");
@@ -161,7 +158,8 @@ class Reader {
     }
   }
 
-  Argument resolve_output(const Statement& statement) {
+  /// Each component of a tuple is an argument of its own.
+  void declare_output(const Statement& statement) {
     const Token& name = statement.token;
     const Meaning* meaning = environment_.find(name.text);
     if (meaning == nullptr || meaning->function == nullptr) {
@@ -176,19 +174,22 @@ class Reader {
       throw refusal(statement.where, "{} is declared with {}, but line {} defines it with {}", name.text,
                     count_of(statement.list.size(), "extent"), line, count_of(function.bounds.size(), "argument"));
     }
-    if (statement.type && type_of(statement) != function.buffer.type()) {
-      throw refusal(statement.type->where, "{} is declared as {}, but line {} makes it {}", name.text,
-                    statement.type->text, line, to_string(function.buffer.type()))
-          .help(fmt::format("wrap its value in {}(…), or leave the type out here", statement.type->text));
+    for (const Buffer& buffer : function.components()) {
+      if (statement.type && type_of(statement) != buffer.type()) {
+        throw refusal(statement.type->where, "{} is declared as {}, but line {} makes it {}", buffer.name(),
+                      statement.type->text, line, to_string(buffer.type()))
+            .help(fmt::format("wrap its value in {}(…), or leave the type out here", statement.type->text));
+      }
+      program_.arguments.push_back(
+          {buffer, Direction::Output, sizes(statement, "an extent"), "", source_origin(statement.where)});
     }
-    return {function.buffer, Direction::Output, sizes(statement, "an extent"), "", source_origin(statement.where)};
   }
 
   const std::vector<Statement>& statements_;
   const std::map<std::string, std::string>& values_;
   Environment environment_;
   std::vector<const Statement*> outputs_;
-  std::vector<const Syntax*> chains_;
+  std::vector<const Statement*> chains_;
   Program program_;
 };
 

@@ -20,6 +20,7 @@ class Parser {
     while (!tokens_.at_end()) {
       if (tokens_.accept(";") || skip_variable_declaration()) continue;
       const SourceRange start = tokens_.peek().where;
+      if (at_typed_name({"Func", "Stage", "auto"}) && tokens_.peek(2).text == "=") tokens_.next();
       Statement statement = tokens_.peek(1).kind == Token::Kind::Name && tokens_.peek().kind == Token::Kind::Name
                                 ? declaration()
                                 : definition_or_directives();
@@ -30,9 +31,13 @@ class Parser {
   }
 
  private:
-  /// Variables need no declaration, but a schedule pasted from Halide brings some.
+  [[nodiscard]] bool at_typed_name(std::initializer_list<std::string_view> types) const {
+    return std::ranges::count(types, tokens_.peek().text) > 0 && tokens_.peek(1).kind == Token::Kind::Name;
+  }
+
+  /// Variables and functions need no declaration, but text pasted from Halide brings some.
   bool skip_variable_declaration() {
-    if ((!tokens_.at("Var") && !tokens_.at("RVar")) || tokens_.peek(1).kind != Token::Kind::Name) return false;
+    if (!at_typed_name({"Var", "RVar", "Func"}) || (tokens_.at("Func") && tokens_.peek(2).text == "=")) return false;
     tokens_.next();
     tokens_.list_until(";", [&] {
       tokens_.expect(Token::Kind::Name, "a variable's name");
@@ -88,12 +93,16 @@ class Parser {
   }
 
   Statement definition_or_directives() {
+    const Token start = tokens_.peek();
     Syntax first = expression();
     for (const std::string_view assignment : {"=", "+=", "-=", "*=", "/="}) {
       if (!tokens_.at(assignment)) continue;
       Statement statement{.kind = Statement::Kind::Definition, .token = tokens_.next()};
       statement.list.push_back(std::move(first));
       statement.value = expression();
+      const bool is_naming =
+          assignment == "=" && statement.list[0].kind == Kind::Name && statement.value.kind == Kind::Method;
+      if (is_naming) return {.kind = Statement::Kind::Naming, .token = start, .value = std::move(statement.value)};
       return statement;
     }
     if (first.kind != Kind::Method) {
@@ -168,16 +177,24 @@ class Parser {
       const Kind kind = qualified ? (called ? Kind::Call : Kind::Qualified) : (called ? Kind::Method : Kind::Member);
       syntax = node(kind, start, member, std::move(parts));
     }
-    if (tokens_.at("[") && syntax.kind == Kind::Call) throw not_available(tokens_.peek().where, "tuples");
+    if (tokens_.at("[") && (syntax.kind == Kind::Call || syntax.kind == Kind::List)) {
+      const Token& bracket = tokens_.next();
+      std::vector<Syntax> parts = parts_of(std::move(syntax), expression());
+      tokens_.expect("]");
+      return node(Kind::Index, start, bracket, std::move(parts));
+    }
     if (tokens_.at("[")) {
-      throw refusal(tokens_.peek().where, "square brackets are only for declarations")
+      throw refusal(tokens_.peek().where, "square brackets are only for declarations and tuples")
           .help(fmt::format("read an element as {}(x, y)", syntax.text));
     }
     return syntax;
   }
 
   Syntax primary() {
-    if (tokens_.at("{")) throw not_available(tokens_.peek().where, "tuples");
+    if (tokens_.at("{")) {
+      const Token& brace = tokens_.next();
+      return node(Kind::List, brace.where, brace, list_until("}"));
+    }
     if (tokens_.accept("(")) {
       Syntax inner = expression();
       tokens_.expect(")");

@@ -22,6 +22,8 @@ struct Syntax {
     Member,       ///< `owner.text`
     Method,       ///< `parts[0].text(parts[1]…)`
     Qualified,    ///< `owner::text`
+    List,         ///< `{parts…}`
+    Index,        ///< `parts[0][parts[1]]`
   };
   Kind kind = Kind::Name;
   std::string_view text;
@@ -33,16 +35,16 @@ struct Syntax {
 };
 
 struct Statement {
-  enum class Kind { Const, Param, Input, Output, Rdom, Definition, Directives };
+  enum class Kind { Const, Param, Input, Output, Rdom, Definition, Directives, Naming };
   Kind kind = Kind::Directives;
   SourceRange where;
-  /// What a declaration declares; a definition's operator.
+  /// What a declaration or a naming declares; a definition's operator.
   Token token;
   std::optional<Token> type;
   std::optional<Token> file;
   /// A const's choices, an array's extents, an rdom's bounds, or a definition's left side.
   std::vector<Syntax> list;
-  /// A const's or param's value, a definition's right side, or a chain of directives.
+  /// A const's or param's value, a definition's right side, or a chain of directives, which a naming gives a name.
   Syntax value;
 };
 

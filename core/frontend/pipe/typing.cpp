@@ -4,7 +4,6 @@
 #include <charconv>
 #include <utility>
 
-#include "core/frontend/pipe/syntax.h"
 #include "core/support/text.h"
 
 namespace stepwell::pipe_frontend {
@@ -125,7 +124,7 @@ Expr interpolate_integers(const Expr& zero, const Expr& one, const Expr& weight)
   const int64_t full = (int64_t{1} << type.bits) - 1;
   Expr scaled;
   if (weight->type.is_float()) {
-    const Type real = type.bits == 32 ? types::f64 : weight->type;
+    const Type real = type.bits == 32 ? types::f64 : weight->type == types::f16 ? types::f32 : weight->type;
     scaled = cast(narrow, cast(real, weight) * constant(real, full));
   } else if (weight->type.bits > type.bits) {
     const int64_t ratio = ((int64_t{1} << weight->type.bits) - 1) / full;
@@ -207,8 +206,8 @@ Value parse_number(std::string_view text, SourceRange where) {
   return {constant(Scalar{value > INT64_MAX ? types::u64 : types::i64, value}), where, true};
 }
 
-std::optional<Type> find_type(std::string_view name, SourceRange where) {
-  if (name == "f16" || name == "float16_t") throw not_available(where, "f16").help("use f32");
+std::optional<Type> find_type(std::string_view name) {
+  if (name == "float16_t") return types::f16;
   if (name == "float" || name == "double") return name == "float" ? types::f32 : types::f64;
   if (name == "int" || name == "unsigned") return name == "int" ? types::i32 : types::u32;
   if ((name.starts_with("int") || name.starts_with("uint")) && name.ends_with("_t")) {
@@ -219,8 +218,8 @@ std::optional<Type> find_type(std::string_view name, SourceRange where) {
 }
 
 Type expect_type(std::string_view name, SourceRange where) {
-  if (const std::optional<Type> type = find_type(name, where)) return *type;
-  throw refusal(where, "unknown type '{}'", name).help("the types are bool, i8 to i64, u8 to u64, f32 and f64");
+  if (const std::optional<Type> type = find_type(name)) return *type;
+  throw refusal(where, "unknown type '{}'", name).help("the types are bool, i8 to i64, u8 to u64, f16, f32 and f64");
 }
 
 Value apply_prefix(Op op, const Value& a, SourceRange where) {

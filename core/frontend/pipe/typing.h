@@ -28,7 +28,7 @@ struct Value {
 
 Value parse_number(std::string_view text, SourceRange where);
 /// Also by its C name: `float`, `uint8_t`.
-std::optional<Type> find_type(std::string_view name, SourceRange where);
+std::optional<Type> find_type(std::string_view name);
 Type expect_type(std::string_view name, SourceRange where);
 
 Value apply_prefix(Op op, const Value& a, SourceRange where);
