@@ -77,9 +77,10 @@ std::vector<Pass> make_route() {
        pack_shared,
        "shared buffers need offsets; pack-shared.strategy=none turns off their reuse",
        {{"strategy",
-         "none gives each buffer its own bytes; slots lets a buffer take over a dead one's",
-         {"none", "slots"},
-         "slots"}}},
+         "none gives each buffer its own bytes; slots lets a buffer take over a dead one's, as Halide does; offsets "
+         "searches for the smallest arena",
+         {"none", "slots", "offsets"},
+         "offsets"}}},
       {"insert-barriers",
        "GPU",
        "Puts barriers between stages",

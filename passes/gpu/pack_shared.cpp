@@ -1,133 +1,81 @@
 #include <algorithm>
 #include <functional>
-#include <numeric>
-#include <tuple>
+#include <unordered_map>
 #include <utility>
 
-#include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
 #include "core/support/text.h"
 #include "passes/gpu/gpu_passes.h"
-#include "passes/gpu/stages.h"
+#include "passes/gpu/packing/arena.h"
 
 namespace stepwell {
 namespace {
 
-struct Tenant {
-  const Stmt* stmt;
-  Lifetime live;
-  Expr bytes;
-  /// For the parameters' current values, and free of overflow.
-  Size bytes_now;
+using namespace packing;
 
-  [[nodiscard]] const Buffer& buffer() const { return stmt->as<Allocate>()->buffer; }
-};
-
-/// A range of bytes that buffers take in turn. It is as large as its largest tenant, and aligned for the widest.
-struct Slot {
-  std::vector<const Tenant*> tenants;
-  Expr bytes;
-  int alignment = 1;
-
-  [[nodiscard]] int last_stage() const { return tenants.back()->live.last; }
-  void admit(const Tenant& tenant) {
-    tenants.push_back(&tenant);
-    bytes = bytes ? simplify(max(tenant.bytes, bytes)) : tenant.bytes;
-    alignment = std::max(alignment, tenant.buffer().type().bytes());
-  }
-};
-
-/// The free slot nearest in size or, for a size known only at run time, the like slot that was freed last.
-Slot* choose_slot(std::vector<Slot>& slots, const Tenant& tenant) {
-  const std::optional<int64_t> wanted = as_integer(tenant.bytes);
-  const auto cost = [&](const Slot& slot) {
-    const std::optional<int64_t> size = as_integer(slot.bytes);
-    const bool unlike = wanted.has_value() != size.has_value();
-    return std::tuple(unlike, wanted && size ? std::abs(*wanted - *size) : 0, -slot.last_stage());
-  };
-  Slot* best = nullptr;
-  for (Slot& slot : slots) {
-    if (slot.last_stage() < tenant.live.first && (best == nullptr || cost(slot) < cost(*best))) best = &slot;
-  }
-  return best;
-}
-
-class Packer {
+/// Packs one arena by every strategy, so that they can be compared, and explains the one that was asked for.
+class ArenaPacker {
  public:
-  Packer(Region& region, PassContext& context) : region_(region), context_(context), outline_(region) {
-    outline_.need_placed_allocations(region);
-    for (const BlockAllocation& allocation : outline_.allocations) {
-      if (allocation.node().memory != Memory::Shared) continue;
-      const Expr bytes = simplify(max(flat_size(*allocation.stmt), 0) * allocation.node().buffer.type().bytes());
-      tenants_.push_back(
-          {allocation.stmt, allocation.live, bytes, allocation_facts(*allocation.stmt, {}, region.bindings()).bytes});
-    }
-    std::ranges::stable_sort(tenants_, {}, [](const Tenant& tenant) { return tenant.live.first; });
+  ArenaPacker(Region& region, const BlockOutline& outline, Memory memory, PassContext& context)
+      : region_(region), outline_(outline), arena_(region, outline, memory), context_(context) {
+    facts_.strategy = context.option("strategy");
   }
 
-  Stmt run() {
-    const PackingFacts packing = measure();
-    // First in 64 bits, so that the sums of the layout cannot overflow.
-    check_limit(packing.strategy == "none" ? packing.unpacked_bytes : packing.peak_live_bytes);
-    std::vector<Slot> slots;
-    for (const Tenant& tenant : tenants_) {
-      Slot* slot = packing.strategy == "slots" ? choose_slot(slots, tenant) : nullptr;
-      explain(tenant, slot, packing.strategy);
-      (slot != nullptr ? *slot : slots.emplace_back()).admit(tenant);
-    }
-    const Expr total = lay_out(slots);
-    check_limit(region_.value(total));
+  [[nodiscard]] bool empty() const { return arena_.tenants.empty(); }
+  [[nodiscard]] const PackingFacts& facts() const { return facts_; }
 
-    GpuRegion packed = region_.with_block_body(map_stmts(region_.block_body(), [&](const Stmt& stmt, Block& out) {
-      const auto found = placed_.find(stmt.identity());
-      out.push_back(found == placed_.end() ? stmt : found->second);
-    }));
-    packed.shared_bytes = total;
-    record(packing, total);
-    return region_.stmt.rewritten(std::move(packed));
+  /// Returns the arena's size. Each tenant is added to `allocations`, and its new declaration to `placed`.
+  Expr pack(std::vector<AllocationFacts>& allocations, std::unordered_map<const void*, Stmt>& placed) {
+    measure();
+    const Layout slots = lay_out_in_slots(arena_);
+    const auto break_tie = [&](const std::vector<Piece>&, const Rivals&, Arrangement found) { return found; };
+    const std::pair<const char*, Layout> layouts[] = {
+        {"none", lay_out_apart(arena_)}, {"slots", slots}, {"offsets", lay_out_at_offsets(arena_, slots, break_tie)}};
+    const Layout& chosen = std::ranges::find(layouts, facts_.strategy, [](const auto& l) { return l.first; })->second;
+    check_limit(region_.value(chosen.bytes));
+
+    auto strategies = std::make_shared<std::vector<StrategyFacts>>();
+    for (const auto& [name, layout] : layouts) {
+      strategies->push_back(describe(name, layout, static_cast<int>(allocations.size())));
+    }
+    facts_.strategies = std::move(strategies);
+    for (size_t i = 0; i < arena_.tenants.size(); ++i) {
+      const Tenant& tenant = arena_.tenants[i];
+      Allocate allocate = *tenant.stmt->as<Allocate>();
+      allocate.offset = chosen.offsets[i];
+      allocate.live = tenant.live;
+      const Stmt stmt = tenant.stmt->rewritten(std::move(allocate));
+      allocations.push_back(allocation_facts(stmt, tenant.live, region_.bindings()));
+      placed.emplace(tenant.stmt->identity(), stmt);
+    }
+    explain_places(chosen, std::span(allocations).last(arena_.tenants.size()));
+    explain_size(region_.value(chosen.bytes), region_.value(slots.bytes));
+    return chosen.bytes;
   }
 
  private:
-  [[nodiscard]] PackingFacts measure() const {
-    PackingFacts packing{context_.option("strategy"), 0, 0};
-    std::vector<int64_t> change(outline_.stages.size() + 2);
-    for (const Tenant& tenant : tenants_) {
-      check_limit(tenant.bytes_now);
-      if (!tenant.bytes_now) return {packing.strategy};
-      *packing.unpacked_bytes += *tenant.bytes_now;
-      change[tenant.live.first] += *tenant.bytes_now;
-      change[tenant.live.last + 1] -= *tenant.bytes_now;
-    }
-    std::partial_sum(change.begin(), change.end(), change.begin());
-    packing.peak_live_bytes = std::ranges::max(change);
-    return packing;
-  }
+  [[nodiscard]] bool is_shared() const { return arena_.memory == Memory::Shared; }
 
-  /// Widest elements first, so that alignment seldom costs padding.
-  Expr lay_out(std::vector<Slot>& slots) {
-    std::ranges::stable_sort(slots, std::greater(), &Slot::alignment);
-    Expr end = 0;
-    for (const Slot& slot : slots) {
-      const Expr offset = simplify((end + (slot.alignment - 1)) / slot.alignment * slot.alignment);
-      for (const Tenant* tenant : slot.tenants) {
-        Allocate allocate = *tenant->stmt->as<Allocate>();
-        allocate.offset = offset;
-        allocate.live = tenant->live;
-        placed_.emplace(tenant->stmt->identity(), tenant->stmt->rewritten(std::move(allocate)));
-      }
-      end = simplify(offset + slot.bytes);
-    }
-    return end;
+  /// In 64 bits, and so before the layouts, whose sums are i32 expressions.
+  void measure() {
+    for (const Tenant& tenant : arena_.tenants) check_limit(tenant.bytes_now);
+    const std::vector<Piece> pieces = arena_.pieces_now();
+    if (pieces.size() != arena_.tenants.size()) return;
+    facts_.unpacked_bytes = 0;
+    for (const Piece& piece : pieces) *facts_.unpacked_bytes += piece.bytes;
+    facts_.peak_live_bytes = lower_bound(pieces);
+    check_limit(facts_.strategy == "none" ? facts_.unpacked_bytes : facts_.peak_live_bytes);
   }
 
   void check_limit(Size bytes) const {
+    constexpr int most_pool_bytes = 1 << 30;
     const Architecture& architecture = context_.architecture();
-    if (bytes.value_or(0) <= architecture.shared_bytes_per_block) return;
-    std::vector<Tenant> largest = tenants_;
+    const int limit = is_shared() ? architecture.shared_bytes_per_block : most_pool_bytes;
+    if (bytes.value_or(0) <= limit) return;
+    std::vector<Tenant> largest = arena_.tenants;
     std::ranges::stable_sort(largest, std::greater(), &Tenant::bytes_now);
-    Error error =
-        refusal(largest[0].stmt->where(), "this kernel needs at least {} bytes of shared memory a block; {} allows {}",
-                *bytes, architecture.name, architecture.shared_bytes_per_block);
+    Error error = refusal(largest[0].stmt->where(), "this kernel needs at least {} bytes of {} a block; {} allows {}",
+                          *bytes, memory_name(), is_shared() ? architecture.name : "Stepwell", limit);
     for (size_t i = 0; i < std::min<size_t>(largest.size(), 3) && largest[i].bytes_now; ++i) {
       const Buffer& buffer = largest[i].buffer();
       const int64_t size = *largest[i].bytes_now;
@@ -139,56 +87,114 @@ class Packer {
                                             largest[0].buffer().name()));
   }
 
+  [[nodiscard]] const char* memory_name() const { return is_shared() ? "shared memory" : "the global pool"; }
+
+  /// `first` is the place of the first tenant among the kernel's allocations.
+  [[nodiscard]] StrategyFacts describe(const char* name, const Layout& layout, int first) const {
+    StrategyFacts strategy{name, region_.value(layout.bytes)};
+    strategy.steps.reserve(layout.decisions.size());
+    for (const Decision& decision : layout.decisions) {
+      PackingStep step{first + decision.tenant, region_.value(layout.offsets[decision.tenant]),
+                       fmt::format("{} takes {}", arena_.name_of(decision.tenant), decision.reason)};
+      for (const Miss& miss : decision.misses) {
+        step.losers.push_back({region_.value(miss.offset), miss.loss, miss.rival < 0 ? -1 : first + miss.rival});
+      }
+      strategy.steps.push_back(std::move(step));
+    }
+    return strategy;
+  }
+
   [[nodiscard]] std::string stage_text(int stage) const {
     return std::cmp_less(stage, outline_.stages.size())
                ? fmt::format("stage {} ({})", stage, outline_.stages[stage].name)
                : "no stage";
   }
 
-  void explain(const Tenant& tenant, const Slot* slot, const std::string& strategy) {
-    const std::string life = fmt::format("{} is live from {} to {}", tenant.buffer().name(),
-                                         stage_text(tenant.live.first), stage_text(tenant.live.last));
-    if (slot == nullptr) {
-      const char* reason = strategy == "none" ? "reuse is switched off" : "no slot is free by then";
-      return context_.note({tenant.stmt->origin()}, fmt::format("{}, and gets bytes of its own: {}", life, reason));
+  /// The youngest of the buffers that had some of this one's bytes before it, or null.
+  static const AllocationFacts* predecessor(std::span<const AllocationFacts> buffers, int index) {
+    constexpr int furthest_back = 256;
+    const auto starts_before_end = [](const AllocationFacts& a, const AllocationFacts& b) {
+      return a.offset && b.offset && b.bytes > 0 && *a.offset < *b.offset + *b.bytes;
+    };
+    for (int older = index; older-- > std::max(index - furthest_back, 0);) {
+      if (starts_before_end(buffers[index], buffers[older]) && starts_before_end(buffers[older], buffers[index]))
+        return &buffers[older];
     }
-    const Tenant& previous = *slot->tenants.back();
-    context_.note({tenant.stmt->origin(), previous.stmt->origin()},
-                  fmt::format("{0}, and reuses {1}'s bytes: {1} is dead after stage {2}", life,
-                              previous.buffer().name(), previous.live.last));
+    return nullptr;
   }
 
-  void record(const PackingFacts& packing, const Expr& total) {
+  void explain_places(const Layout& layout, std::span<const AllocationFacts> buffers) {
+    for (const Decision& decision : layout.decisions) {
+      const AllocationFacts& buffer = buffers[decision.tenant];
+      const std::string life = fmt::format("{} is live from {} to {}", buffer.name, stage_text(buffer.live.first),
+                                           stage_text(buffer.live.last));
+      if (const AllocationFacts* previous = predecessor(buffers, decision.tenant)) {
+        context_.note({buffer.origin, previous->origin},
+                      fmt::format("{0}, and reuses {1}'s bytes: {1} is dead after stage {2}", life, previous->name,
+                                  previous->live.last));
+      } else {
+        context_.note({buffer.origin}, fmt::format("{}, and takes {}", life, decision.reason));
+      }
+    }
+  }
+
+  void explain_size(Size bytes, Size in_slots) {
+    const Origin& origin = region_.stmt.origin();
     const std::string& name = region_.node.name;
-    KernelFacts& facts = context_.kernel_facts(name);
-    facts.shared_bytes = region_.value(total);
-    facts.packing = packing;
-    std::erase_if(facts.allocations, [](const AllocationFacts& known) { return known.memory != Memory::Register; });
-    std::vector<AllocationFacts> shared;
-    shared.reserve(tenants_.size());
-    for (const Tenant& tenant : tenants_)
-      shared.push_back(allocation_facts(placed_.at(tenant.stmt->identity()), tenant.live, region_.bindings()));
-    facts.allocations.insert(facts.allocations.begin(), shared.begin(), shared.end());
-    if (tenants_.empty()) return context_.note({region_.stmt.origin()}, fmt::format("{} uses no shared memory", name));
-    if (!facts.shared_bytes || !packing.unpacked_bytes) return;
-    const std::string comparison = fmt::format("; without reuse it is {}, and at most {} are live at once",
-                                               *packing.unpacked_bytes, *packing.peak_live_bytes);
-    context_.note({region_.stmt.origin()}, fmt::format("{} needs {} bytes of shared memory a block{}", name,
-                                                       *facts.shared_bytes, tenants_.size() > 1 ? comparison : ""));
+    if (empty()) return context_.note({origin}, fmt::format("{} uses no shared memory", name));
+    if (!bytes || !facts_.peak_live_bytes) return;
+    std::string text = fmt::format("{} needs {} bytes of {} a block", name, *bytes, memory_name());
+    if (arena_.tenants.size() > 1) {
+      const int64_t excess = *bytes - *facts_.peak_live_bytes;
+      text += excess == 0
+                  ? ", which is the lower bound: that many are live at once"
+                  : fmt::format(", {} more than the lower bound: {} are live at once", excess, *facts_.peak_live_bytes);
+      if (facts_.unpacked_bytes > bytes) text += fmt::format("; without reuse it is {}", *facts_.unpacked_bytes);
+      if (facts_.strategy == "offsets" && in_slots > bytes) text += fmt::format(", and with slots {}", *in_slots);
+    }
+    context_.note({origin}, std::move(text));
   }
 
   Region& region_;
+  const BlockOutline& outline_;
+  Arena arena_;
   PassContext& context_;
-  BlockOutline outline_;
-  /// In order of birth.
-  std::vector<Tenant> tenants_;
-  std::unordered_map<const void*, Stmt> placed_;
+  PackingFacts facts_;
 };
+
+Stmt pack(Region& region, PassContext& context) {
+  const BlockOutline outline(region);
+  outline.need_placed_allocations(region);
+  std::vector<AllocationFacts> allocations;
+  std::unordered_map<const void*, Stmt> placed;
+  ArenaPacker shared(region, outline, Memory::Shared, context);
+  ArenaPacker pool(region, outline, Memory::Pool, context);
+  const Expr shared_bytes = shared.pack(allocations, placed);
+  const Expr pool_bytes = pool.empty() ? Expr() : pool.pack(allocations, placed);
+
+  KernelFacts& facts = context.kernel_facts(region.node.name);
+  std::ranges::copy_if(facts.allocations, std::back_inserter(allocations),
+                       [](const AllocationFacts& known) { return known.memory == Memory::Register; });
+  facts.allocations = std::move(allocations);
+  facts.shared_bytes = region.value(shared_bytes);
+  facts.packing = shared.facts();
+  facts.pool_bytes = region.value(pool_bytes);
+  if (!pool.empty()) facts.pool_packing = pool.facts();
+
+  const auto redeclare = [&](const Stmt& stmt, Block& out) {
+    const auto found = stmt.as<Allocate>() != nullptr ? placed.find(stmt.identity()) : placed.end();
+    out.push_back(found == placed.end() ? stmt : found->second);
+  };
+  GpuRegion packed = placed.empty() ? region.node : region.with_block_body(map_stmts(region.block_body(), redeclare));
+  packed.shared_bytes = shared_bytes;
+  packed.pool_bytes = pool_bytes;
+  return region.stmt.rewritten(std::move(packed));
+}
 
 }  // namespace
 
 Program pack_shared(const Program& program, PassContext& context) {
-  return map_regions(program, [&](Region& region) { return Packer(region, context).run(); });
+  return map_regions(program, [&](Region& region) { return pack(region, context); });
 }
 
 }  // namespace stepwell
