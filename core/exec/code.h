@@ -2,7 +2,9 @@
 
 // What the host evaluator, the simulator and the reference turn IR into before they run it: lists of instructions
 // over typed slots, so that no type is tested and no name is looked up while running.
+// A vector becomes one value for each of its elements. Here "lane" always means a simulated thread.
 
+#include <bit>
 #include <functional>
 #include <map>
 #include <span>
@@ -16,6 +18,9 @@ namespace stepwell::exec {
 
 /// The most threads that the simulator runs side by side.
 constexpr int most_lanes = Architecture::threads_per_block;
+
+constexpr int warp_size = Architecture::warp_size;
+constexpr int warp_bits = std::countr_zero(unsigned{warp_size});
 
 /// A byte offset in a frame.
 using Slot = uint32_t;
@@ -73,6 +78,10 @@ inline void copy_element(std::byte* to, const std::byte* from, int bytes) {
   }
 }
 
+/// Combines `value` into `element` in one step, even where other threads of this process do the same.
+using AtomicUpdate = void (*)(std::byte* element, const std::byte* value);
+AtomicUpdate find_atomic_update(Op op, Type type);
+
 /// What a frame needs before code runs on it.
 struct FrameLayout {
   /// Sizes `memory`, points `frame` at it, and writes the constants.
@@ -93,6 +102,10 @@ class ExprCompiler {
   /// Appends what computes the value to `code`. Pass the value to `release` after its last use.
   Value compile(const Expr& expr, Code& code);
   std::vector<Value> compile(const std::vector<Expr>& exprs, Code& code);
+  /// One value for each element of a vector, or for a scalar. Use and release them in order: they may share a slot.
+  std::vector<Value> compile_elements(const Expr& expr, Code& code);
+  /// The coordinates of each element that an access moves.
+  std::vector<std::vector<Value>> compile_coordinates(Exprs indices, Code& code);
 
   /// A temporary. Values from different pools never share a slot.
   Value fresh(Type type, bool varying = false, int pool = 0);
@@ -106,17 +119,25 @@ class ExprCompiler {
   void bind(const Var& var, Value value);
   /// Names a new slot.
   Value bind(const Var& var);
-  [[nodiscard]] bool is_bound(const Var& var) const { return variables_.contains(var); }
+  /// The scalar variables that stand for a vector's elements; for a scalar, itself.
+  std::vector<Var> elements_of(const Var& var);
+  [[nodiscard]] bool is_bound(const Var& var) const { return variables_.contains(var) || vectors_.contains(var); }
 
   virtual Value variable(const Var& var);
   virtual Value compile_load(const Expr& load, Code& code) = 0;
-  /// Unary and binary operations, casts and selects. This one is for operands that do not vary.
-  virtual Value compile_operation(const Expr& expr, std::vector<Value>& operands, Code& code);
+  virtual std::vector<Value> compile_vector_load(const Expr& load, Code& code);
+  virtual Value compile_shuffle(const Expr& shuffle, Code& code);
+  /// Unary and binary operations, casts and selects, with a result of `type`. This one is for operands that do not
+  /// vary.
+  virtual Value compile_operation(Op op, Type type, std::vector<Value>& operands, Code& code);
   /// Appends an instruction with a new result, and releases its operands.
   Value emit_operation(Operation operation, Type type, std::span<const Value> operands, Code& code);
 
  private:
+  std::vector<Value> compile_ramp(const Expr& ramp, Code& code);
+
   FrameLayout layout_;
+  std::unordered_map<Var, std::vector<Var>> vectors_;
   std::unordered_map<Var, Value> variables_;
   std::map<std::pair<int, uint64_t>, Value> constants_;
   std::unordered_map<int, std::vector<Slot>> free_;

@@ -6,7 +6,11 @@
 namespace stepwell {
 
 bool agrees(Scalar got, Scalar right, Tolerance tolerance, double typical) {
-  if (got.type != right.type || !right.type.is_float()) return got == right;
+  if (got.type != right.type || right.type.is_bool()) return got == right;
+  if (right.type.is_integer()) {
+    const bool above = right.type.is_signed() ? got.integer() > right.integer() : got.bits > right.bits;
+    return (above ? got.bits - right.bits : right.bits - got.bits) <= static_cast<uint64_t>(tolerance.integers);
+  }
   const auto a = got.as<double>();
   const auto b = right.as<double>();
   if (a == b || (std::isnan(a) && std::isnan(b))) return true;

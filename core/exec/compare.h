@@ -8,14 +8,17 @@
 namespace stepwell {
 
 /// How far a float may be from the right value: `factor × (|right| + typical)`, where `typical` is the median magnitude
-/// of the right array, which allows for cancellation. Integers must be equal, and NaN equals NaN.
+/// of the right array, which allows for cancellation. NaN equals NaN.
 struct Tolerance {
   double f16 = 0;
   double f32 = 0;
   double f64 = 0;
+  /// How far an integer may be from the right one. A float that differs a little may round to its neighbour.
+  int64_t integers = 0;
 };
 
-/// Every simulated snapshot does the same operations in the same order, so nothing may differ but the sign of a zero.
+/// Simulated snapshots do the same operations in the same order, unless the schedule reassociates. So nothing may
+/// differ but the sign of a zero.
 constexpr Tolerance simulated_tolerance = {0, 0, 0};
 /// Generated code contracts to FMA, and has its own exp, log, pow, sin, cos and tanh.
 constexpr Tolerance native_tolerance = {4e-3, 1e-4, 1e-11};

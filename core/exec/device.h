@@ -52,6 +52,7 @@ struct RegionLaunch {
   std::string name;
   std::vector<Var> vars;
   std::vector<Buffer> buffers;
+  /// One for each variable, or for each element of a vector.
   std::vector<Scalar> values;
   std::vector<const BufferView*> views;
 };

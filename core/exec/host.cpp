@@ -7,6 +7,7 @@
 #include "core/exec/code.h"
 #include "core/exec/dispatcher.h"
 #include "core/ir/traverse.h"
+#include "core/ir/vectors.h"
 
 namespace stepwell {
 namespace {
@@ -22,8 +23,7 @@ struct Access {
   /// A single offset into a buffer that was declared with several dimensions, or none.
   bool flat = false;
   /// Where its findings are in the result, once it has them.
-  std::optional<size_t> out_of_bounds;
-  std::optional<size_t> uninitialized;
+  std::map<FindingKind, size_t> findings;
 };
 
 std::vector<Scalar> scalars_of(const std::vector<Value>& values, const Frame& frame) {
@@ -124,7 +124,12 @@ class HostEvaluator : ExprCompiler {
     });
   }
 
-  void compile_stmt(const Stmt& /*stmt*/, const Let& let, Code& code) { bind(let.var, compile(let.value, code)); }
+  void compile_stmt(const Stmt& /*stmt*/, const Let& let, Code& code) {
+    const std::vector<Value> values = compile_elements(let.value, code);
+    const std::vector<Var> names = elements_of(let.var);
+    for (size_t i = 0; i < names.size(); ++i) bind(names[i], values[i]);
+  }
+
   static void compile_stmt(const Stmt& /*stmt*/, const Assume& /*assume*/, Code& /*code*/) {}
   static void compile_stmt(const Stmt& /*stmt*/, const Barrier& /*barrier*/, Code& /*code*/) {}
   void compile_stmt(const Stmt& stmt, const GpuRegion& /*region*/, Code& code) { compile_region(stmt, code); }
@@ -211,7 +216,10 @@ class HostEvaluator : ExprCompiler {
     const std::vector<Value> block = compile({node.block.begin(), node.block.end()}, code);
     const Value shared_bytes = compile(node.shared_bytes, code);
     const Value pool_bytes = compile(node.pool_bytes ? node.pool_bytes : 0, code);
-    const std::vector<Value> scalars = compile(node.scalars, code);
+    std::vector<Value> scalars;
+    for (const Expr& scalar : node.scalars) {
+      std::ranges::copy(compile_elements(scalar, code), std::back_inserter(scalars));
+    }
     emit_located(stmt, code, [this, launch, grid, block, shared_bytes, pool_bytes, scalars](Frame& frame) mutable {
       meter_.poll();
       for (int axis = 0; axis < 3; ++axis) {
@@ -223,7 +231,8 @@ class HostEvaluator : ExprCompiler {
       launch.scalars = scalars_of(scalars, frame);
       dispatcher_.launch(launch);
     });
-    for (const auto* values : {&grid, &block, &scalars}) release(*values);
+    for (const auto* values : {&grid, &block}) release(*values);
+    release(scalars);
     release(shared_bytes);
     release(pool_bytes);
   }
@@ -238,7 +247,7 @@ class HostEvaluator : ExprCompiler {
         for_each_node(expr, [&](const Expr& node) {
           if (node->op != Op::Var || !is_bound(node->var) || !seen.insert(node->var.identity()).second) return;
           launch.vars.push_back(node->var);
-          values.push_back(variable(node->var));
+          for (const Var& element : elements_of(node->var)) values.push_back(variable(element));
         });
       });
     });
@@ -264,14 +273,27 @@ class HostEvaluator : ExprCompiler {
   }
 
   void compile_stmt(const Stmt& /*stmt*/, const Store& store, Code& code) {
-    const std::vector<Value> indices = compile(store.indices, code);
-    const Value value = compile(store.value, code);
+    const std::vector<std::vector<Value>> coordinates = compile_coordinates(store.indices, code);
+    const std::vector<Value> values = compile_elements(store.value, code);
+    const AtomicUpdate update = store.atomic ? find_atomic_update(*store.atomic, store.buffer.type()) : nullptr;
     result_.computed_on_host = true;
-    emit(code, [this, access = make_access(store.buffer, indices, true), value](Frame& frame) mutable {
+    check_alignment(store.buffer, store.indices, coordinates[0], true, code);
+    for (size_t i = 0; i < values.size(); ++i) emit_store(store.buffer, coordinates[i], values[i], update, code);
+  }
+
+  void emit_store(const Buffer& buffer, const std::vector<Value>& indices, const Value& value, AtomicUpdate update,
+                  Code& code) {
+    emit(code, [this, access = make_access(buffer, indices, true), value, update](Frame& frame) mutable {
       const int64_t offset = locate(access, frame);
       if (offset < 0) return;
       const BufferView& view = access.buffer->view;
-      copy_element(view.host + offset * value.type.bytes(), frame.at<std::byte>(value.slot), value.type.bytes());
+      std::byte* element = view.host + offset * value.type.bytes();
+      if (update == nullptr) {
+        copy_element(element, frame.at<std::byte>(value.slot), value.type.bytes());
+      } else {
+        if (view.written != nullptr && view.written[offset] == 0) report(FindingKind::Uninitialized, access, frame);
+        update(element, frame.at<std::byte>(value.slot));
+      }
       if (view.written != nullptr) view.written[offset] = 1;
     });
     release(indices);
@@ -279,9 +301,32 @@ class HostEvaluator : ExprCompiler {
   }
 
   Value compile_load(const Expr& load, Code& code) override {
-    const std::vector<Value> indices = compile(load->args, code);
-    const Value result = fresh(load->type);
-    emit(code, [this, access = make_access(load->buffer, indices, false), result](Frame& frame) mutable {
+    return emit_load(load->buffer, compile(load->args, code), code);
+  }
+
+  std::vector<Value> compile_vector_load(const Expr& load, Code& code) override {
+    const std::vector<std::vector<Value>> coordinates = compile_coordinates(load->args, code);
+    check_alignment(load->buffer, load->args, coordinates[0], false, code);
+    std::vector<Value> values;
+    values.reserve(coordinates.size());
+    for (const std::vector<Value>& indices : coordinates) values.push_back(emit_load(load->buffer, indices, code));
+    return values;
+  }
+
+  /// Holds an aligned ramp to its promise. `first` are the coordinates of its first element.
+  void check_alignment(const Buffer& buffer, Exprs indices, const std::vector<Value>& first, bool is_store,
+                       Code& code) {
+    const int elements = access_alignment(buffer, indices) / buffer.type().bytes();
+    if (elements == 1) return;
+    emit(code, [this, access = make_access(buffer, first, is_store), elements](Frame& frame) mutable {
+      const int64_t begin = access.flat ? 0 : access.buffer->view.begins[0];
+      if ((frame.index(access.indices[0]) - begin) % elements != 0) report(FindingKind::Misaligned, access, frame);
+    });
+  }
+
+  Value emit_load(const Buffer& buffer, const std::vector<Value>& indices, Code& code) {
+    const Value result = fresh(buffer.type());
+    emit(code, [this, access = make_access(buffer, indices, false), result](Frame& frame) mutable {
       const int64_t offset = locate(access, frame);
       if (offset < 0) return frame.set(result, {result.type});
       const BufferView& view = access.buffer->view;
@@ -323,9 +368,8 @@ class HostEvaluator : ExprCompiler {
   }
 
   void report(FindingKind kind, Access& access, const Frame& frame) {
-    std::optional<size_t>& known = kind == FindingKind::OutOfBounds ? access.out_of_bounds : access.uninitialized;
-    if (known) {
-      ++result_.findings[*known].count;
+    if (const auto known = access.findings.find(kind); known != access.findings.end()) {
+      ++result_.findings[known->second].count;
       return;
     }
     const std::string& name = access.buffer->buffer.name();
@@ -335,11 +379,13 @@ class HostEvaluator : ExprCompiler {
     for (const Slot index : access.indices) element.push_back(frame.index(index));
     const std::string ranges =
         access.flat ? fmt::format("0..{}", view.elements) : describe_ranges(view.begins, view.extents);
-    const std::string problem =
-        kind == FindingKind::OutOfBounds ? fmt::format("outside {}[{}]", name, ranges) : "but has not been written";
+    std::string problem = "but has not been written";
+    if (kind == FindingKind::OutOfBounds) problem = fmt::format("outside {}[{}]", name, ranges);
+    if (kind == FindingKind::Misaligned) problem = "as the start of an aligned vector, but is not aligned";
     const std::string message = fmt::format("{} is {} by the host, {}", subscripted(name, element),
                                             access.is_store ? "written" : "read", problem);
-    known = fold_into(result_.findings, {.kind = kind, .buffer = name, .origin = access.origin, .message = message});
+    access.findings[kind] =
+        fold_into(result_.findings, {.kind = kind, .buffer = name, .origin = access.origin, .message = message});
   }
 
   const Program& program_;

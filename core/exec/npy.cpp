@@ -97,7 +97,6 @@ class HeaderParser {
       header_.type = type;
       if (code == fmt::format("{}{}", kind_letter(type), type.bytes())) return;
     }
-    if (code == "f2") throw unsupported("float16 values");
     if (code.starts_with('c')) throw unsupported("complex numbers");
     if (code.starts_with('O')) throw unsupported("pickled Python objects");
     const bool printable = std::ranges::all_of(whole, [](char letter) { return letter >= ' ' && letter <= '~'; });
@@ -107,7 +106,7 @@ class HeaderParser {
 
   [[nodiscard]] Error unsupported(std::string_view what) const {
     return refusal({}, "{} holds {}, which Stepwell cannot read", path_, what)
-        .help("convert it with astype to bool, an integer type, float32 or float64");
+        .help("convert it with astype to bool, an integer type, float16, float32 or float64");
   }
 
   void parse_shape() {

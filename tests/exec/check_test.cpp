@@ -118,12 +118,42 @@ TEST(Check, ABadAccessThatRandomDataSteersIsANote) {
   EXPECT_EQ(check_through(lookup("x"), {commute}).first_bad_pass, "source");
 }
 
+/// Runs the loop over the terms backwards.
+Program reverse(const Program& program, PassContext& /*context*/) {
+  return program.with_body(map_stmts(program.body, [](const Stmt& stmt, Block& out) {
+    const auto* loop = stmt.as<For>();
+    if (loop == nullptr) return out.push_back(stmt);
+    const Expr mirrored = loop->range.end - 1 - loop->var;
+    out.push_back(stmt.rewritten(loop->over(loop->range, substitute(loop->body, {{loop->var, mirrored}}))));
+  }));
+}
+
+Program drop_a_term(const Program& program, PassContext& /*context*/) {
+  return program.with_body(map_stmts(program.body, [](const Stmt& stmt, Block& out) {
+    const auto* loop = stmt.as<For>();
+    out.push_back(loop == nullptr ? stmt : stmt.rewritten(loop->over({1, loop->range.end}, loop->body)));
+  }));
+}
+
+TEST(Check, OnlyAtomicSumsMayBeReorderedAndNoneMayLoseATerm) {
+  const auto sum = [](const std::string& update) {
+    return "\ninput in: f32[4000]\noutput out: f32[1]\nout[0] = 0.0f\nfor i in 0..4000 {\n" + update +
+           " (in[i] + 0.5f)\n}";
+  };
+  EXPECT_EQ(check_through(sum("out[0] = out[0] +"), {reverse}).first_bad_pass, "1");
+  EXPECT_EQ(verdicts(check_through(sum("atomic out[0] +="), {reverse, drop_a_term})), "fault; ok; ok; fault");
+}
+
 TEST(Compare, IntegersAreExactAndFloatsHaveATolerance) {
   const auto differ = [](Type type, const Numbers& got, const Numbers& right, Tolerance tolerance) {
     const Extents extents = {std::ssize(got)};
     return compare_arrays("a", array_of(type, extents, got), array_of(type, extents, right), tolerance).has_value();
   };
   EXPECT_TRUE(differ(types::i32, {1000001}, {1000000}, native_tolerance));
+  EXPECT_FALSE(differ(types::i32, {-1, 1}, {0, 0}, {.integers = 1}));
+  EXPECT_TRUE(differ(types::u8, {255}, {0}, {.integers = 1}));
+  EXPECT_FALSE(differ(types::f16, {1.002}, {1}, native_tolerance));
+  EXPECT_TRUE(differ(types::f16, {1.02}, {1}, native_tolerance));
   EXPECT_TRUE(differ(types::f32, {1.0000001}, {1}, simulated_tolerance));
   EXPECT_FALSE(differ(types::f32, {-NAN, -0.0, INFINITY}, {NAN, 0, INFINITY}, simulated_tolerance));
   EXPECT_FALSE(differ(types::f32, {1.00001, 1e-7}, {1, 0}, native_tolerance));

@@ -58,7 +58,7 @@ TEST(Npy, RefusesWhatItCannotRead) {
   for (size_t length = 0; length < good.size(); ++length)
     EXPECT_TRUE(mentions(refusal(good.substr(0, length)), "a.npy is not a valid"));
   EXPECT_TRUE(mentions(refusal(good + "x"), "float32 (2,) takes 8 bytes, but it has 9"));
-  EXPECT_TRUE(mentions(refusal(npy("<f2", false, "(1,)", "ab")), "float16"));
+  EXPECT_TRUE(mentions(refusal(npy("<f16", false, "(1,)", std::string(16, 'a'))), "type '<f16'"));
   EXPECT_TRUE(mentions(refusal(npy("<c8", false, "(0,)", "")), "complex"));
   EXPECT_TRUE(mentions(refusal(npy("|O", false, "(1,)", "")), "pickled"));
   EXPECT_TRUE(mentions(refusal(npy("<U3", false, "(0,)", "")), "'<U3'"));

@@ -302,8 +302,9 @@ TEST(Counters, FormWarpsByTheBlocksShapeBeforeThreadsAreFused) {
 TEST(Counters, AgreeWithTheirDefinitionsOnRandomAccesses) {
   for (int round = 0; round < 600; ++round) {
     std::mt19937 random(round);
-    const int width = 1 << (random() % 4);
-    const int64_t base = int64_t{8} * static_cast<int64_t>(random() % 9);
+    const int width = 1 << (random() % 5);
+    const int element = std::min(width, 1 << (random() % 4));
+    const int64_t base = int64_t{std::max(width, 8)} * static_cast<int64_t>(random() % 9);
     const unsigned stride = random() % 35;
     const unsigned noise = 1U << (random() % 10);
     const unsigned period = 1U << (random() % 8);
@@ -314,12 +315,13 @@ TEST(Counters, AgreeWithTheirDefinitionsOnRandomAccesses) {
     std::map<int, std::map<int64_t, std::set<int64_t>>> words;
     for (int lane = 0; lane < 100; ++lane) {
       threads.push_back(lane);
-      offsets.push_back(static_cast<int32_t>(lane % period * stride + random() % noise));
+      offsets.push_back(static_cast<int32_t>(lane % period * stride + random() % noise) * (width / element));
       if (round % 2 == 1 && random() % 3 == 0) continue;
       lanes.push_back(lane);
-      for (int64_t byte = base + offsets[lane] * width; byte < base + (offsets[lane] + 1) * width; ++byte) {
+      const int64_t start = base + int64_t{offsets[lane]} * element;
+      for (int64_t byte = start; byte < start + width; ++byte) {
         sectors.emplace(lane / 32, byte / 32);
-        words[lane / (width == 8 ? 16 : 32)][byte / 4 % 32].insert(byte / 4);
+        words[lane / (128 / std::max(width, 4))][byte / 4 % 32].insert(byte / 4);
       }
     }
     int64_t conflicts = 0;
@@ -328,7 +330,7 @@ TEST(Counters, AgreeWithTheirDefinitionsOnRandomAccesses) {
       for (const auto& [bank, held] : banks) cycles = std::max(cycles, held.size());
       conflicts += static_cast<int64_t>(cycles) - 1;
     }
-    const exec::LaneAccess access{lanes, threads.data(), offsets.data(), width, base};
+    const exec::LaneAccess access{lanes, threads.data(), offsets.data(), element, width, base};
     ASSERT_EQ(exec::count_sectors(access), std::ssize(sectors)) << round;
     ASSERT_EQ(exec::count_bank_conflicts(access), conflicts) << round;
   }

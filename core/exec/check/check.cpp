@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "core/exec/check/reassociation.h"
 #include "core/exec/check/steering.h"
-#include "core/exec/compare.h"
 #include "core/exec/sim/simulated_device.h"
 
 namespace stepwell {
@@ -21,6 +21,12 @@ bool repeats(const Finding& later, const Finding& earlier) {
          (related(later.origin, earlier.origin) || later.where() == earlier.where());
 }
 
+/// Right outputs, and how near a snapshot must come to them.
+struct Expected {
+  Tolerance tolerance;
+  std::vector<NamedArray> outputs;
+};
+
 class Checker {
  public:
   Checker(const Trace& trace, const Inputs& inputs, const RunOptions& options)
@@ -35,7 +41,7 @@ class Checker {
     choose_snapshots();
     if (!to_run_.empty()) {
       run_snapshot(to_run_.front());
-      if (reference_) run_the_rest();
+      if (has_reference_) run_the_rest();
     }
     settle_snapshots();
     conclude();
@@ -112,7 +118,15 @@ class Checker {
       excuse(run.findings);
     }
     reference_is_sound_ = first_fault(run.findings) == nullptr;
-    reference_ = std::move(run.outputs);
+    has_reference_ = true;
+    const Program& lowered = trace_.snapshots[to_run_[to_run_.size() > 1 ? 1 : 0]].program;
+    const std::map<std::string, Tolerance> loose =
+        exec::reassociated_outputs(snapshot.program, lowered, param_bindings(snapshot.program, inputs_));
+    for (NamedArray& output : run.outputs) {
+      const auto found = loose.find(output.name);
+      expected_.push_back({found == loose.end() ? simulated_tolerance : found->second, {}});
+      expected_.back().outputs.push_back(std::move(output));
+    }
   }
 
   void excuse(std::vector<Finding>& findings) const {
@@ -126,8 +140,10 @@ class Checker {
   void compare(const Snapshot& snapshot, RunResult& run) const {
     excuse(run.findings);
     if (!reference_is_sound_) return;  // Its outputs are not the right ones.
-    for (Finding& finding : compare_outputs(snapshot.program, run.outputs, *reference_, simulated_tolerance)) {
-      run.findings.push_back(std::move(finding));
+    for (const auto& [tolerance, outputs] : expected_) {
+      for (Finding& finding : compare_outputs(snapshot.program, run.outputs, outputs, tolerance)) {
+        run.findings.push_back(std::move(finding));
+      }
     }
   }
 
@@ -187,7 +203,8 @@ class Checker {
   std::vector<size_t> to_run_;
   std::vector<std::optional<Error>> errors_;
   std::atomic<size_t> finished_ = 0;
-  std::optional<std::vector<NamedArray>> reference_;
+  bool has_reference_ = false;
+  std::vector<Expected> expected_;
   bool reference_is_sound_ = false;
   std::vector<Finding> excused_;
 };

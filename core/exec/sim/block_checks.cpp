@@ -7,39 +7,79 @@
 #include "core/exec/sim/worker.h"
 
 namespace stepwell::exec {
+namespace {
+
+std::string_view participle(const Site& site) {
+  if (site.update != nullptr) return "updated atomically";
+  return site.is_store ? "written" : "read";
+}
+
+}  // namespace
 
 void BlockMemory::check(const Site& site, Lanes lanes) {
+  const BufferPlan& plan = plan_.buffers[site.buffer];
   const Storage& storage = storage_[site.buffer];
   if (storage.arena_offset) {
-    const Cells cells{static_cast<size_t>(*storage.arena_offset / plan_.arena_granule),
-                      static_cast<size_t>(site.data.type.bytes() / plan_.arena_granule)};
-    check_marks(site, lanes, cells);
-    return transfer_watched(site, lanes, arena_shadow_, cells);
+    const auto number = static_cast<size_t>(plan.arena());
+    const int granule = plan_.arenas[number].granule;
+    const Cells cells{static_cast<size_t>(*storage.arena_offset / granule),
+                      static_cast<size_t>(site.data.type.bytes() / granule)};
+    check_marks(site, lanes, arenas_[number], cells);
+    return transfer_watched(site, lanes, arenas_[number].shadow, cells);
   }
   uint8_t* written = storage.written;
-  if (site.is_store) {
-    for (const uint16_t lane : lanes) written[offsets_[lane]] = 1;
-  } else {
+  if (site.reads()) {
     for (const uint16_t lane : lanes) {
       if (written[offsets_[lane]] == 0) report_uninitialized(site, lane, 0);
     }
+  }
+  if (site.is_store) {
+    for (const uint16_t lane : lanes) written[offsets_[lane]] = 1;
+    if (plan.copies == BufferPlan::Copies::PerWarp) check_owners(site, lanes);
   }
   if (storage.shadow) return transfer_watched(site, lanes, *storage.shadow, {});
   transfer(site, lanes);
 }
 
-void BlockMemory::check_marks(const Site& site, Lanes lanes, Cells cells) {
+void BlockMemory::check_marks(const Site& site, Lanes lanes, const Arena& arena, Cells cells) {
   const uint32_t own = storage_[site.buffer].mark;
-  uint32_t* marks = arena_marks_.data<uint32_t>() + cells.first;
-  const bool is_store = site.is_store;
+  uint32_t* marks = arena.marks.data<uint32_t>() + cells.first;
+  const bool reads = site.reads();
+  const bool writes = site.is_store;
   for (const uint16_t lane : lanes) {
-    uint32_t* mark = marks + offsets_[lane] * cells.per_element;
-    for (const uint32_t* end = mark + cells.per_element; mark != end; ++mark) {
-      if (is_store) *mark = own;
-      if (*mark == own) continue;
-      report_uninitialized(site, lane, *mark);
-      break;
+    uint32_t* first = marks + offsets_[lane] * cells.per_element;
+    bool reported = false;
+    for (uint32_t* mark = first; mark != first + cells.per_element; ++mark) {
+      if (reads && *mark != own && !std::exchange(reported, true)) report_uninitialized(site, lane, *mark);
+      if (writes) *mark = own;
     }
+  }
+}
+
+void BlockMemory::check_owners(const Site& site, Lanes lanes) {
+  const int32_t size = worker_.index(plan_.buffers[site.buffer].size.slot);
+  for (const uint16_t lane : lanes) {
+    const int owner = offsets_[lane] % size % warp_size;
+    const int place = worker_.thread_numbers()[lane] % warp_size;
+    if (place == owner) continue;
+    report(site, lane, FindingKind::Race, Severity::Error, [&](Finding& finding) {
+      finding.help = "a lane can read another's register through a shuffle, but store only to its own";
+      return fmt::format("which is lane {} of its warp, but the element is a register of lane {}", place, owner);
+    });
+  }
+}
+
+void BlockMemory::check_alignment(const Site& site, Lanes lanes) {
+  const int64_t start = storage_[site.buffer].arena_offset.value_or(0);
+  for (const uint16_t lane : lanes) {
+    const int64_t element = worker_.index_of(site.indices[0], lane) - worker_.index_of(site.shape[0].begin, lane);
+    const int64_t address = start + element * site.data.type.bytes();
+    if (address % site.bytes_moved == 0) continue;
+    report(site, lane, FindingKind::Misaligned, Severity::Error, [&](Finding& finding) {
+      finding.help = "use ramp in place of aligned_ramp, unless both the buffer's offset and the index are aligned";
+      return fmt::format("as the start of a {0}-byte access, but it lies at byte {1}, which is no multiple of {0}",
+                         site.bytes_moved, address);
+    });
   }
 }
 
@@ -47,6 +87,7 @@ void BlockMemory::transfer_watched(const Site& site, Lanes lanes, const Shadow& 
   const Shortcut shortcut = races_->shortcut(shadow, site.number);
   const uint32_t first_strand = worker_.strand(0);
   const bool is_store = site.is_store;
+  const auto record = !is_store ? &RaceDetector::read : site.reads() ? &RaceDetector::update : &RaceDetector::write;
   size_t transferred = 0;
   for (size_t place = 0; place < lanes.size(); ++place) {
     const int lane = lanes[place];
@@ -55,8 +96,7 @@ void BlockMemory::transfer_watched(const Site& site, Lanes lanes, const Shadow& 
     bool reported = false;
     for (size_t cell = first; cell < first + cells.per_element; ++cell) {
       if (shortcut.settles(is_store, cell, strand)) continue;
-      const AccessRecord* other =
-          is_store ? races_->write(shadow, cell, strand, site.number) : races_->read(shadow, cell, strand, site.number);
+      const AccessRecord* other = (races_->*record)(shadow, cell, strand, site.number);
       if (other == nullptr || std::exchange(reported, true)) continue;
       // Whether a race is harmless depends on what the lanes before this one have stored.
       transfer(site, lanes.subspan(transferred, place - transferred));
@@ -71,8 +111,8 @@ std::string BlockMemory::describe(const Site& site, int lane) const {
   std::vector<int64_t> element;
   element.reserve(site.indices.size());
   for (const Value& index : site.indices) element.push_back(worker_.index_of(index, lane));
-  return fmt::format("{} is {} by {}", subscripted(plan_.buffers[site.buffer].buffer.name(), element),
-                     site.is_store ? "written" : "read", worker_.describe_lane(lane));
+  return fmt::format("{} is {} by {}", subscripted(plan_.buffers[site.buffer].buffer.name(), element), participle(site),
+                     worker_.describe_lane(lane));
 }
 
 void BlockMemory::report(const Site& site, int lane, FindingKind kind, Severity severity,
@@ -115,11 +155,11 @@ void BlockMemory::report_race(const Site& site, int lane, const AccessRecord& ot
   const int width = site.data.type.bytes();
   const std::byte* element = storage_[site.buffer].data + int64_t{offsets_[lane]} * width;
   const std::byte* value = worker_.at<std::byte>(site.data.slot) + (site.data.varying ? lane * width : 0);
-  const bool harmless = site.is_store && other_site.is_store && other_site.buffer == site.buffer &&
+  const bool harmless = !site.reads() && !other_site.reads() && other_site.buffer == site.buffer &&
                         std::memcmp(element, value, width) == 0;
   report(site, lane, FindingKind::Race, harmless ? Severity::Note : Severity::Error, [&](Finding& finding) {
     const std::optional<Position> thread = races_->thread_of(other);
-    std::string text = other_site.is_store ? "and written" : "and read";
+    std::string text = fmt::format("and {}", participle(other_site));
     if (other_site.buffer != site.buffer) {
       text += fmt::format(" as {}, which shares its bytes,", plan_.buffers[other_site.buffer].buffer.name());
     }

@@ -12,12 +12,10 @@ namespace stepwell::exec {
 using Copies = BufferPlan::Copies;
 using Space = BufferPlan::Space;
 
-BlockMemory::BlockMemory(Worker& worker)
-    : worker_(worker),
-      plan_(worker.launch.plan),
-      races_(worker.launch.races),
-      arena_(worker.launch.meter),
-      arena_marks_(worker.launch.meter) {
+BlockMemory::BlockMemory(Worker& worker) : worker_(worker), plan_(worker.launch.plan), races_(worker.launch.races) {
+  while (arenas_.size() < arena_kinds.size()) {
+    arenas_.push_back({Bytes(worker.launch.meter), Bytes(worker.launch.meter)});
+  }
   storage_.reserve(plan_.buffers.size());
   while (storage_.size() < plan_.buffers.size()) {
     storage_.push_back({Bytes(worker.launch.meter), Bytes(worker.launch.meter)});
@@ -42,20 +40,27 @@ void BlockMemory::attach_host_buffers() {
 void BlockMemory::watch_for_races(size_t buffer, int64_t elements) {
   const BufferPlan& plan = plan_.buffers[buffer];
   if (races_ == nullptr || !plan.stored || !plan.contended) return;
-  storage_[buffer].shadow = races_->make_shadow(buffer + 1, elements, plan.loaded, plan.space != Space::Global);
+  storage_[buffer].shadow = races_->make_shadow(arenas_.size() + buffer, elements,
+                                                {plan.loaded, plan.updated_atomically, plan.space != Space::Global});
 }
 
-void BlockMemory::set_arena(int64_t bytes) {
-  arena_bytes_ = std::max<int64_t>(bytes, 0);
-  arena_.reserve(arena_bytes_, "shared memory");
+void BlockMemory::set_arena(ArenaKind kind, int64_t bytes) {
+  const auto number = static_cast<size_t>(kind);
+  Arena& arena = arenas_[number];
+  arena.bytes = std::max<int64_t>(bytes, 0);
+  if (arena.bytes == 0) return;
+  arena.data.reserve(arena.bytes, to_string(kind));
   if (races_ == nullptr) return;
-  const size_t granules = arena_bytes_ / plan_.arena_granule;
-  arena_marks_.reserve(granules * sizeof(uint32_t), "shared memory");
-  arena_shadow_ = races_->make_shadow(0, granules, true, true);
+  const ArenaPlan& plan = plan_.arenas[number];
+  const size_t granules = arena.bytes / plan.granule;
+  arena.marks.reserve(granules * sizeof(uint32_t), to_string(kind));
+  arena.shadow = races_->make_shadow(number, granules, {true, plan.updated_atomically, kind == ArenaKind::Shared});
 }
 
 void BlockMemory::begin_block() {
-  if (races_ != nullptr) arena_shadow_.born = races_->tick();
+  if (races_ == nullptr) return;
+  const uint32_t now = races_->tick();
+  for (Arena& arena : arenas_) arena.shadow.born = now;
 }
 
 int64_t BlockMemory::largest_copy(const BufferPlan& plan, std::span<const Value> ends) const {
@@ -82,6 +87,7 @@ void BlockMemory::allocate(size_t buffer, std::span<const Value> ends) {
   int64_t copies = 1;
   if (plan.copies == Copies::PerLane) copies = worker_.end_lane;
   if (plan.copies == Copies::PerThread) copies = worker_.block_size().value_or(most_lanes);
+  if (plan.copies == Copies::PerWarp) copies = (worker_.block_size().value_or(most_lanes) + warp_size - 1) / warp_size;
   const int64_t elements = size * copies;
   if (elements > limits::buffer_elements) {
     throw refusal(plan.origin->source, "{} needs more than {} elements for one block", name, limits::buffer_elements)
@@ -111,10 +117,11 @@ bool BlockMemory::place_in_arena(const BufferPlan& plan, Storage& storage, int64
   const int64_t offset = worker_.index(plan.arena_offset->slot);
   const int width = plan.buffer.type().bytes();
   const bool aligned = offset % width == 0;
+  const Arena& arena = arenas_[static_cast<size_t>(plan.arena())];
   if (bytes == 0) return false;
-  if (aligned && offset >= 0 && offset + bytes <= arena_bytes_) {
+  if (aligned && offset >= 0 && offset + bytes <= arena.bytes) {
     storage.arena_offset = offset;
-    storage.data = arena_.data() + offset;
+    storage.data = arena.data.data() + offset;
     if (races_ != nullptr) storage.mark = races_->tick();
     return true;
   }
@@ -122,10 +129,10 @@ bool BlockMemory::place_in_arena(const BufferPlan& plan, Storage& storage, int64
   worker_.findings.add(&plan, kind, Severity::Error, [&](Finding& finding) {
     finding.buffer = plan.buffer.name();
     finding.origin = plan.origin;
-    finding.message = aligned ? fmt::format("{} takes bytes {}..{} of shared memory, but the block has only {}",
-                                            finding.buffer, offset, offset + bytes, arena_bytes_)
-                              : fmt::format("{} starts at byte {} of shared memory, but its elements are {} bytes wide",
-                                            finding.buffer, offset, width);
+    finding.message = aligned ? fmt::format("{} takes bytes {}..{} of {}, but the block has only {}", finding.buffer,
+                                            offset, offset + bytes, to_string(plan.arena()), arena.bytes)
+                              : fmt::format("{} starts at byte {} of {}, but its elements are {} bytes wide",
+                                            finding.buffer, offset, to_string(plan.arena()), width);
   });
   return false;
 }
@@ -133,7 +140,8 @@ bool BlockMemory::place_in_arena(const BufferPlan& plan, Storage& storage, int64
 void BlockMemory::access(const Site& site) {
   const Lanes lanes = locate(site);
   if (lanes.empty()) return;
-  count(site, lanes);
+  if (site.bytes_moved > site.data.type.bytes()) check_alignment(site, lanes);
+  if (site.bytes_moved > 0) count(site, lanes);
   if (races_ != nullptr) return check(site, lanes);
   transfer(site, lanes);
 }
@@ -163,6 +171,16 @@ void BlockMemory::add_dimension(const Value& index, const Dimension& dimension, 
   }
 }
 
+void BlockMemory::add_copy_of_group(const BufferPlan& plan, int group_bits) {
+  const int32_t* threads = worker_.thread_numbers();
+  const uint32_t size = worker_.index(plan.size.slot);
+  const int64_t block = worker_.block_size().value_or(most_lanes);
+  for (int lane = worker_.first_lane, end = worker_.end_lane; lane < end; ++lane) {
+    const bool exists = offsets_[lane] >= 0 && threads[lane] >= 0 && threads[lane] < block;
+    offsets_[lane] = exists ? static_cast<int32_t>(offsets_[lane] + (threads[lane] >> group_bits) * size) : -1;
+  }
+}
+
 BlockMemory::Lanes BlockMemory::locate(const Site& site) {
   const BufferPlan& plan = plan_.buffers[site.buffer];
   const int first = worker_.first_lane;
@@ -177,14 +195,8 @@ BlockMemory::Lanes BlockMemory::locate(const Site& site) {
     for (int lane = first; lane < end; ++lane) {
       offsets_[lane] = offsets_[lane] < 0 ? -1 : static_cast<int32_t>(offsets_[lane] + bases[lane]);
     }
-  } else if (plan.copies == Copies::PerThread) {
-    const int32_t* threads = worker_.thread_numbers();
-    const uint32_t size = worker_.index(plan.size.slot);
-    const int64_t copies = worker_.block_size().value_or(most_lanes);
-    for (int lane = first; lane < end; ++lane) {
-      const bool exists = offsets_[lane] >= 0 && threads[lane] >= 0 && threads[lane] < copies;
-      offsets_[lane] = exists ? static_cast<int32_t>(offsets_[lane] + threads[lane] * size) : -1;
-    }
+  } else if (plan.copies != Copies::One) {
+    add_copy_of_group(plan, plan.copies == Copies::PerWarp ? warp_bits : 0);
   }
 
   int32_t signs = 0;
@@ -210,15 +222,27 @@ BlockMemory::Lanes BlockMemory::locate(const Site& site) {
 
 void BlockMemory::count(const Site& site, Lanes lanes) {
   const Space space = plan_.buffers[site.buffer].space;
-  const LaneAccess access{lanes, worker_.thread_numbers(), offsets_.data(), site.data.type.bytes(),
+  const LaneAccess access{lanes,
+                          worker_.thread_numbers(),
+                          offsets_.data(),
+                          site.data.type.bytes(),
+                          site.bytes_moved,
                           storage_[site.buffer].arena_offset.value_or(0)};
   if (space == Space::Global) global_sectors += count_sectors(access);
   if (space != Space::Shared) return;
   bank_conflicts += count_bank_conflicts(access);
-  conflicts_estimated |= access.element_bytes > 4;
+  conflicts_estimated |= access.bytes_moved > 4;
 }
 
 void BlockMemory::transfer(const Site& site, Lanes lanes) const {
+  if (site.update != nullptr) {
+    const int64_t width = site.data.type.bytes();
+    const std::byte* values = worker_.at<std::byte>(site.data.slot);
+    for (const uint16_t lane : lanes) {
+      site.update(storage_[site.buffer].data + offsets_[lane] * width, values + (site.data.varying ? lane * width : 0));
+    }
+    return;
+  }
   with_element_size(site.data.type.bytes(), [&]<class Word>(Word) {
     auto* elements = reinterpret_cast<Word*>(storage_[site.buffer].data);
     Word* values = worker_.at<Word>(site.data.slot);

@@ -34,8 +34,8 @@ class BlockMemory {
   explicit BlockMemory(Worker& worker);
 
   void attach_host_buffers();
-  void set_arena(int64_t bytes);
-  /// Nothing that the arena holds belongs to the next block.
+  void set_arena(ArenaKind kind, int64_t bytes);
+  /// Nothing that the arenas hold belongs to the next block.
   void begin_block();
   /// `ends` are the ends of the plan's dimensions, from which this works out the extents.
   void allocate(size_t buffer, std::span<const Value> ends);
@@ -48,11 +48,19 @@ class BlockMemory {
  private:
   using Lanes = std::span<const uint16_t>;
 
+  struct Arena {
+    Bytes data;
+    /// Only when checking: for each granule, the mark of the last store.
+    Bytes marks;
+    int64_t bytes = 0;
+    Shadow shadow;
+  };
+
   struct Storage {
     Bytes own_data;
     Bytes own_written;
     std::byte* data = nullptr;
-    /// Its byte offset, if it is in the arena.
+    /// Its byte offset, if it is in an arena.
     std::optional<int64_t> arena_offset;
 
     // Only when checking.
@@ -75,10 +83,14 @@ class BlockMemory {
   /// Fills `offsets_`, and returns the lanes whose element exists.
   Lanes locate(const Site& site);
   void add_dimension(const Value& index, const Dimension& dimension, bool is_first);
+  /// Moves `offsets_` into the copy that each lane's group of 2^group_bits threads has.
+  void add_copy_of_group(const BufferPlan& plan, int group_bits);
+  void check_alignment(const Site& site, Lanes lanes);
   void count(const Site& site, Lanes lanes);
   void transfer(const Site& site, Lanes lanes) const;
   void check(const Site& site, Lanes lanes);
-  void check_marks(const Site& site, Lanes lanes, Cells cells);
+  void check_marks(const Site& site, Lanes lanes, const Arena& arena, Cells cells);
+  void check_owners(const Site& site, Lanes lanes);
   /// As `transfer`, looking for races.
   void transfer_watched(const Site& site, Lanes lanes, const Shadow& shadow, Cells cells);
 
@@ -95,11 +107,8 @@ class BlockMemory {
   const Plan& plan_;
   RaceDetector* races_;
   std::vector<Storage> storage_;
-  Bytes arena_;
-  int64_t arena_bytes_ = 0;
-  /// For each granule of the arena, the mark of the last store.
-  Bytes arena_marks_;
-  Shadow arena_shadow_;
+  /// By ArenaKind.
+  std::vector<Arena> arenas_;
   /// By lane: the element that the present access touches, or -1.
   std::array<int32_t, most_lanes> offsets_;
   std::array<uint16_t, most_lanes> lanes_in_bounds_;

@@ -4,13 +4,12 @@
 #include <array>
 #include <bit>
 
+#include "core/exec/code.h"
+
 namespace stepwell::exec {
 namespace {
 
-constexpr int warp_bits = 5;
-constexpr int warp_size = 1 << warp_bits;
-
-/// The pieces of memory, sectors or words, that the threads of one warp or half-warp touch.
+/// The pieces of memory, sectors or words, that the threads of one warp, or part of one, touch.
 struct Units {
   std::array<uint32_t, warp_size> values;
   int count = 0;
@@ -95,10 +94,11 @@ int64_t count_sectors(const LaneAccess& access) {
 }
 
 int64_t count_bank_conflicts(const LaneAccess& access) {
-  // An 8-byte element fills a pair of banks, of which there are as many as threads in a half-warp.
-  const bool wide = access.element_bytes == 8;
-  const int group_bits = wide ? warp_bits - 1 : warp_bits;
-  return sum_over_groups(access, group_bits, wide ? 3 : 2,
+  // A wide access fills a group of 2 or 4 banks, of which there are as many as threads that are served together.
+  constexpr int word_bits = 2;
+  const int unit_bits = std::max(std::countr_zero(static_cast<unsigned>(access.bytes_moved)), word_bits);
+  const int group_bits = warp_bits - (unit_bits - word_bits);
+  return sum_over_groups(access, group_bits, unit_bits,
                          [&](Units& units) { return extra_cycles(units, 1U << group_bits); });
 }
 

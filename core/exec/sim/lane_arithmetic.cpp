@@ -88,13 +88,13 @@ Operation find_binary(bool a_varies, bool b_varies) {
 
 }  // namespace
 
-Operation find_lane_operation(const Expr& expr, std::span<const Value> operands) {
+Operation find_lane_operation(Op wanted, Type result, std::span<const Value> operands) {
   return with_native_type(operands.back().type, [&]<class T>(T) -> Operation {
-    if (expr->op == Op::Select) return std::ranges::all_of(operands, &Value::varying) ? select_lanes<T> : nullptr;
-    if (expr->op == Op::Cast) {
-      return with_native_type(expr->type, []<class To>(To) -> Operation { return convert_lanes<To, T>; });
+    if (wanted == Op::Select) return std::ranges::all_of(operands, &Value::varying) ? select_lanes<T> : nullptr;
+    if (wanted == Op::Cast) {
+      return with_native_type(result, []<class To>(To) -> Operation { return convert_lanes<To, T>; });
     }
-    return arithmetic::with_op(expr->op, [&]<Op op>(std::integral_constant<Op, op>) -> Operation {
+    return arithmetic::with_op(wanted, [&]<Op op>(std::integral_constant<Op, op>) -> Operation {
       if constexpr (!arithmetic::accepts<op, T>()) {
         return nullptr;
       } else if constexpr (is_unary(op)) {

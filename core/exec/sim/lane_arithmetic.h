@@ -9,7 +9,7 @@ namespace stepwell::exec {
 
 /// For a unary or binary operation, a cast or a select, with these operands. Null if there is none for this mix of
 /// varying and uniform operands; there is always one for operands that all vary.
-Operation find_lane_operation(const Expr& expr, std::span<const Value> operands);
+Operation find_lane_operation(Op wanted, Type result, std::span<const Value> operands);
 
 /// Gives every lane the value of a uniform operand.
 Operation find_broadcast(Type type);

@@ -5,6 +5,7 @@
 #include "core/exec/sim/lane_arithmetic.h"
 #include "core/exec/sim/worker.h"
 #include "core/ir/traverse.h"
+#include "core/ir/vectors.h"
 
 namespace stepwell::exec {
 namespace {
@@ -43,6 +44,12 @@ const For* find_loop_to_share(const Block& block) {
   return inner != nullptr ? inner : only->as<For>();
 }
 
+/// Site::bytes_moved, for one element of an access.
+int bytes_moved(const Buffer& buffer, Exprs indices, size_t element) {
+  const int bytes = access_alignment(buffer, indices);
+  return element * buffer.type().bytes() % bytes == 0 ? bytes : 0;
+}
+
 /// Writes to `kept` those of `lanes` that pass the test. `kept` may be where `lanes` is.
 template <class Test>
 Worker::Lanes filter(Worker::Lanes lanes, uint16_t* kept, Test test) {
@@ -64,7 +71,9 @@ class Planner : ExprCompiler {
   explicit Planner(Plan& plan) : plan_(plan) {}
 
   void compile_launch(const RegionLaunch& launch) {
-    for (const Var& var : launch.vars) plan_.scalars.push_back(bind(var));
+    for (const Var& var : launch.vars) {
+      for (const Var& element : elements_of(var)) plan_.scalars.push_back(bind(element));
+    }
     for (size_t i = 0; i < launch.buffers.size(); ++i) {
       BufferPlan& buffer = declare(launch.buffers[i]);
       buffer.size = fresh(types::i32);
@@ -125,9 +134,10 @@ class Planner : ExprCompiler {
     return value.varying ? import(value, var_levels_.at(var)) : value;
   }
 
-  Value compile_operation(const Expr& expr, std::vector<Value>& operands, Code& code) override {
-    if (std::ranges::none_of(operands, &Value::varying)) return ExprCompiler::compile_operation(expr, operands, code);
-    if (find_lane_operation(expr, operands) == nullptr) {
+  Value compile_operation(Op op, Type type, std::vector<Value>& operands, Code& code) override {
+    if (std::ranges::none_of(operands, &Value::varying))
+      return ExprCompiler::compile_operation(op, type, operands, code);
+    if (find_lane_operation(op, type, operands) == nullptr) {
       for (Value& operand : operands) {
         if (operand.varying) continue;
         const Value spread = fresh(operand.type, true);
@@ -135,17 +145,32 @@ class Planner : ExprCompiler {
         release(std::exchange(operand, spread));
       }
     }
-    return emit_operation(find_lane_operation(expr, operands), expr->type, operands, code);
+    return emit_operation(find_lane_operation(op, type, operands), type, operands, code);
   }
 
-  Value compile_load(const Expr& load, Code& code) override {
-    std::vector<Value> indices = compile(load->args, code);
-    const Value result = fresh(load->type, level() > 0);
-    emit_access(load->buffer, std::move(indices), result, false, code);
+  Value compile_load(const Expr& load, Code& code) override { return compile_vector_load(load, code)[0]; }
+
+  std::vector<Value> compile_vector_load(const Expr& load, Code& code) override {
+    std::vector<Value> results;
+    for (std::vector<Value>& indices : compile_coordinates(load->args, code)) {
+      const Value result = fresh(load->type.element(), level() > 0);
+      Site& site = emit_access(load->buffer, std::move(indices), result, false, code);
+      site.bytes_moved = bytes_moved(load->buffer, load->args, results.size());
+      results.push_back(result);
+    }
+    return results;
+  }
+
+  Value compile_shuffle(const Expr& shuffle, Code& code) override {
+    const Value value = compile(shuffle->args[0], code);
+    const Value source = compile(shuffle->args[1], code);
+    const Value result = fresh(shuffle->type, true);
+    emit_step(code, [step = Shuffle{value, source, result, origin_}](Worker& worker) { worker.shuffle(step); });
+    release(std::array{value, source});
     return result;
   }
 
-  void emit_access(const Buffer& buffer, std::vector<Value> indices, const Value& data, bool is_store, Code& code) {
+  Site& emit_access(const Buffer& buffer, std::vector<Value> indices, const Value& data, bool is_store, Code& code) {
     release(indices);
     const auto number = static_cast<uint32_t>(plan_.sites.size());
     Site& site = plan_.sites.emplace_back(Site{number, buffers_.at(buffer), origin_, is_store, std::move(indices)});
@@ -162,6 +187,7 @@ class Planner : ExprCompiler {
       site.shape.push_back({constant_value(Scalar::from_integer(types::i32, 0)), plan.size});
     }
     emit_step(code, [&site](Worker& worker) { worker.memory.access(site); });
+    return site;
   }
 
   Code compile_block(const Block& block) {
@@ -196,18 +222,34 @@ class Planner : ExprCompiler {
   }
 
   static void compile_stmt(const Assume& /*assume*/, Code& /*code*/) {}
-  void compile_stmt(const Let& let, Code& code) { name(let.var, hold(compile(let.value, code))); }
+
+  void compile_stmt(const Let& let, Code& code) {
+    const std::vector<Value> values = compile_elements(let.value, code);
+    const std::vector<Var> names = elements_of(let.var);
+    for (size_t i = 0; i < names.size(); ++i) name(names[i], hold(values[i]));
+  }
 
   void compile_stmt(const Produce& produce, Code& code) {
     std::ranges::move(compile_block(produce.body), std::back_inserter(code));
   }
 
   void compile_stmt(const Store& store, Code& code) {
-    std::vector<Value> indices = compile(store.indices, code);
-    const Value value = compile(store.value, code);
-    emit_access(store.buffer, std::move(indices), value, true, code);
-    release(value);
+    std::vector<std::vector<Value>> coordinates = compile_coordinates(store.indices, code);
+    const std::vector<Value> values = compile_elements(store.value, code);
+    for (size_t i = 0; i < values.size(); ++i) {
+      Site& site = emit_access(store.buffer, std::move(coordinates[i]), values[i], true, code);
+      site.update = store.atomic ? find_atomic_update(*store.atomic, store.buffer.type()) : nullptr;
+      // Each element of an atomic store is an access of its own.
+      site.bytes_moved = store.atomic ? store.buffer.type().bytes() : bytes_moved(store.buffer, store.indices, i);
+    }
+    release(values);
+    if (!store.atomic) return;
+    BufferPlan& plan = plan_.buffers[buffers_.at(store.buffer)];
+    plan.updated_atomically = true;
+    if (plan.arena_offset) arena(plan.arena()).updated_atomically = true;
   }
+
+  ArenaPlan& arena(ArenaKind kind) { return plan_.arenas[static_cast<size_t>(kind)]; }
 
   void compile_stmt(const GpuRegion& region, Code& code) {
     if (region.block[0]) {
@@ -219,10 +261,12 @@ class Planner : ExprCompiler {
       });
       release(shape);
     }
-    if (region.shared_bytes) {
-      knows_arena_ = true;
-      const Value bytes = compile(region.shared_bytes, code);
-      emit_step(code, [bytes](Worker& worker) { worker.memory.set_arena(worker.index(bytes.slot)); });
+    for (const ArenaKind kind : arena_kinds) {
+      const Expr& size = kind == ArenaKind::Shared ? region.shared_bytes : region.pool_bytes;
+      if (!size) continue;
+      arena(kind).sized = true;
+      const Value bytes = compile(size, code);
+      emit_step(code, [kind, bytes](Worker& worker) { worker.memory.set_arena(kind, worker.index(bytes.slot)); });
       release(bytes);
     }
     std::ranges::move(compile_block(region.body), std::back_inserter(code));
@@ -233,8 +277,10 @@ class Planner : ExprCompiler {
     BufferPlan& plan = declare(allocate.buffer);
     plan.origin = origin_;
     plan.space = allocate.memory == Memory::Shared ? Space::Shared : Space::Private;
+    if (allocate.memory == Memory::Pool) plan.space = Space::Global;
     if (plan.space == Space::Private && level() > 0) plan.copies = Copies::PerLane;
     if (allocate.scope == Scope::Thread && level() == 0) plan.copies = Copies::PerThread;
+    if (allocate.scope == Scope::Warp) plan.copies = Copies::PerWarp;
     plan.contended = plan.copies == Copies::One;
 
     std::vector<Value> ends;
@@ -250,25 +296,29 @@ class Planner : ExprCompiler {
     if (allocate.offset) {
       plan.arena_offset = hold(compile(allocate.offset, code));
       varies = varies || plan.arena_offset->varying;
-      plan_.arena_granule = std::min(plan_.arena_granule, allocate.buffer.type().bytes());
+      int& granule = arena(plan.arena()).granule;
+      granule = std::min(granule, allocate.buffer.type().bytes());
     }
     check_placement(plan, varies);
     emit_step(code, [number, ends](Worker& worker) { worker.memory.allocate(number, ends); });
     release(ends);
   }
 
-  void check_placement(const BufferPlan& plan, bool varies) const {
+  void check_placement(const BufferPlan& plan, bool varies) {
     const std::string& name = plan.buffer.name();
-    if (varies && plan.space == Space::Shared) {
-      throw refusal(origin_->source, "the size or offset of shared {} differs from thread to thread", name)
+    const char* keyword = plan.space == Space::Shared ? "shared" : "pool";
+    if (varies && plan.space != Space::Private) {
+      throw refusal(origin_->source, "the size or offset of {} {} differs from thread to thread", keyword, name)
           .help("a block has one copy of it: size it by constants, parameters and block indices");
     }
-    if (plan.arena_offset && !knows_arena_) {
-      throw refusal(origin_->source, "shared {} has an offset, but the size of shared memory is not given", name)
-          .help("put the block loops in `gpu NAME shared(BYTES) { … }`, or leave out the offset");
+    if (plan.arena_offset && !arena(plan.arena()).sized) {
+      throw refusal(origin_->source, "{} {} has an offset, but the size of {} is not given", keyword, name,
+                    to_string(plan.arena()))
+          .help(fmt::format("put the block loops in `gpu NAME {}(BYTES) {{ … }}`, or leave out the offset", keyword));
     }
-    if (plan.copies == Copies::PerThread && !knows_block_) {
-      throw refusal(origin_->source, "{} is per thread, but the block's shape is not given", name)
+    if ((plan.copies == Copies::PerThread || plan.copies == Copies::PerWarp) && !knows_block_) {
+      throw refusal(origin_->source, "{} is per {}, but the block's shape is not given", name,
+                    plan.copies == Copies::PerWarp ? "warp" : "thread")
           .help("put the block loops in `gpu NAME block(X, Y, Z) { … }`");
     }
   }
@@ -355,7 +405,6 @@ class Planner : ExprCompiler {
   Plan& plan_;
   const For* shared_loop_ = nullptr;
   bool knows_block_ = false;
-  bool knows_arena_ = false;
   std::unordered_map<Buffer, size_t> buffers_;
   std::unordered_map<Var, int> var_levels_;
   /// Levels 1 and up.

@@ -16,6 +16,23 @@ struct Dimension {
   Value extent;
 };
 
+/// Memory of one block in which buffers lie at byte offsets, and may overlap.
+enum class ArenaKind { Shared, Pool };
+constexpr std::array arena_kinds = {ArenaKind::Shared, ArenaKind::Pool};
+
+/// "shared memory" or "the pool".
+constexpr std::string_view to_string(ArenaKind kind) {
+  return kind == ArenaKind::Shared ? "shared memory" : "the pool";
+}
+
+struct ArenaPlan {
+  /// Whether the region gives its size.
+  bool sized = false;
+  /// Its narrowest element, in bytes.
+  int granule = 8;
+  bool updated_atomically = false;
+};
+
 struct BufferPlan {
   /// Which counter its accesses feed, and which fence orders them.
   enum class Space { Global, Shared, Private };
@@ -23,6 +40,7 @@ struct BufferPlan {
     One,
     PerLane,    ///< declared inside a thread loop or thread body
     PerThread,  ///< `per thread`
+    PerWarp,    ///< `per warp`
   };
 
   Buffer buffer;
@@ -34,6 +52,7 @@ struct BufferPlan {
   int level = 0;
   bool loaded = false;
   bool stored = false;
+  bool updated_atomically = false;
   /// Whether two lanes can reach the same copy.
   bool contended = true;
 
@@ -42,11 +61,13 @@ struct BufferPlan {
   Value size;
   /// Copies::PerLane: the offset of the lane's copy.
   Value base;
-  /// Where it is in the shared arena, if it is.
+  /// Where it is in its arena, if it is in one.
   std::optional<Value> arena_offset;
+
+  [[nodiscard]] ArenaKind arena() const { return space == Space::Shared ? ArenaKind::Shared : ArenaKind::Pool; }
 };
 
-/// One load or store in the text. Its values are those of its own level.
+/// One load or store in the text, or one element of a vector's. Its values are those of its own level.
 struct Site {
   uint32_t number = 0;
   size_t buffer = 0;
@@ -58,6 +79,12 @@ struct Site {
   Value base;
   /// What is stored, or where the loaded value goes.
   Value data;
+  /// Null unless it is an atomic store.
+  AtomicUpdate update = nullptr;
+  /// What the hardware moves at once from this element on; 0 if an earlier element's access has moved this one.
+  int bytes_moved = 0;
+
+  [[nodiscard]] bool reads() const { return !is_store || update != nullptr; }
 };
 
 struct Plan {
@@ -72,8 +99,8 @@ struct Plan {
   int levels = 1;
   /// Whether some block loop deals its iterations out to the workers.
   bool shares_blocks = false;
-  /// The narrowest element in the shared arena, in bytes.
-  int arena_granule = 8;
+  /// By ArenaKind.
+  std::array<ArenaPlan, arena_kinds.size()> arenas;
 };
 
 /// For launches of this region with buffers of these ranks.

@@ -17,13 +17,16 @@ uint32_t RaceDetector::tick() {
   return ++now_;
 }
 
-Shadow RaceDetector::make_shadow(size_t number, size_t cells, bool with_readers, bool in_shared_memory) {
-  while (shadows_.size() <= number) shadows_.push_back({Bytes(meter_), Bytes(meter_)});
+Shadow RaceDetector::make_shadow(size_t number, size_t cells, ShadowUse use) {
+  while (shadows_.size() <= number) shadows_.push_back({Bytes(meter_), Bytes(meter_), Bytes(meter_)});
+  const auto records = [&](Bytes& memory, bool needed) -> RecordPair* {
+    if (!needed) return nullptr;
+    memory.reserve(cells * sizeof(RecordPair), purpose);
+    return memory.data<RecordPair>();
+  };
   ShadowMemory& memory = shadows_[number];
-  memory.writers.reserve(cells * sizeof(RecordPair), purpose);
-  if (with_readers) memory.readers.reserve(cells * sizeof(RecordPair), purpose);
-  return {memory.writers.data<RecordPair>(), with_readers ? memory.readers.data<RecordPair>() : nullptr, tick(),
-          in_shared_memory};
+  return {records(memory.writers, true), records(memory.readers, use.loads),
+          records(memory.updaters, use.atomic_stores), tick(), use.in_shared_memory};
 }
 
 void RaceDetector::begin_launch() {
@@ -98,8 +101,10 @@ int RaceDetector::thread_parting(uint32_t earlier, uint32_t strand) const {
   return static_cast<int>(depth);
 }
 
-const AccessRecord* RaceDetector::unordered(const RecordPair& pair, const Shadow& shadow, uint32_t strand) const {
-  for (const AccessRecord& record : pair) {
+const AccessRecord* RaceDetector::unordered(const RecordPair* records, size_t cell, const Shadow& shadow,
+                                            uint32_t strand) const {
+  if (records == nullptr) return nullptr;
+  for (const AccessRecord& record : records[cell]) {
     if (parting(record, shadow, strand) != ordered) return &record;
   }
   return nullptr;
@@ -130,13 +135,22 @@ Shortcut RaceDetector::shortcut(const Shadow& shadow, uint32_t site) const {
 
 const AccessRecord* RaceDetector::read(const Shadow& shadow, size_t cell, uint32_t strand, uint32_t site) {
   remember(shadow.readers[cell], shadow, {now_, strand, site});
-  return unordered(shadow.writers[cell], shadow, strand);
+  const AccessRecord* writer = unordered(shadow.writers, cell, shadow, strand);
+  return writer != nullptr ? writer : unordered(shadow.updaters, cell, shadow, strand);
 }
 
 const AccessRecord* RaceDetector::write(const Shadow& shadow, size_t cell, uint32_t strand, uint32_t site) {
   const AccessRecord* writer = remember(shadow.writers[cell], shadow, {now_, strand, site});
-  const AccessRecord* reader = shadow.readers == nullptr ? nullptr : unordered(shadow.readers[cell], shadow, strand);
-  return reader != nullptr ? reader : writer;
+  for (const RecordPair* records : {shadow.readers, shadow.updaters}) {
+    if (const AccessRecord* other = unordered(records, cell, shadow, strand)) return other;
+  }
+  return writer;
+}
+
+const AccessRecord* RaceDetector::update(const Shadow& shadow, size_t cell, uint32_t strand, uint32_t site) {
+  remember(shadow.updaters[cell], shadow, {now_, strand, site});
+  const AccessRecord* writer = unordered(shadow.writers, cell, shadow, strand);
+  return writer != nullptr ? writer : unordered(shadow.readers, cell, shadow, strand);
 }
 
 std::optional<Position> RaceDetector::thread_of(const AccessRecord& record) const {

@@ -6,6 +6,7 @@
 // whether an earlier access belongs to another iteration of a block loop that is still open. Threads run side by
 // side, so each gets a "strand" that points to the strand of the enclosing thread loop's iteration.
 // Two readers and two writers for each element are enough, if they are the two that part highest in the tree.
+// Atomic stores are a third kind of access: like reads they do not race each other, but they race both other kinds.
 
 #include <array>
 #include <deque>
@@ -33,6 +34,8 @@ struct Shadow {
   RecordPair* writers = nullptr;
   /// Null if nothing reads it.
   RecordPair* readers = nullptr;
+  /// Null if nothing updates it atomically.
+  RecordPair* updaters = nullptr;
   /// Earlier records are of an earlier use of this shadow, which therefore never needs clearing.
   uint32_t born = 0;
   bool in_shared_memory = false;
@@ -54,6 +57,7 @@ struct Strand {
 struct Shortcut {
   /// True if the access is dealt with. Otherwise nothing has changed, and the RaceDetector must look at it.
   [[nodiscard]] bool settles(bool is_store, size_t cell, uint32_t strand) const {
+    if (shadow.updaters != nullptr) return false;
     RecordPair& writers = shadow.writers[cell];
     if (!is_before(writers[0], strand) || !is_before(writers[1], strand)) return false;
     if (!is_store) return settles_read(shadow.readers[cell], strand);
@@ -95,6 +99,13 @@ struct Shortcut {
   uint32_t loop_start = 0;
 };
 
+/// What a shadow must be ready for, besides plain stores.
+struct ShadowUse {
+  bool loads = false;
+  bool atomic_stores = false;
+  bool in_shared_memory = false;
+};
+
 class RaceDetector {
  public:
   explicit RaceDetector(Meter& meter) : meter_(meter), tables_(meter) {}
@@ -102,7 +113,7 @@ class RaceDetector {
   /// Moves the clock on, and returns it.
   uint32_t tick();
   /// The shadow with this number, without any record and with room for `cells`.
-  Shadow make_shadow(size_t number, size_t cells, bool with_readers, bool in_shared_memory);
+  Shadow make_shadow(size_t number, size_t cells, ShadowUse use);
 
   void begin_launch();
   void enter_block_loop();
@@ -118,10 +129,11 @@ class RaceDetector {
   void barrier(bool fences_shared, bool fences_global);
 
   [[nodiscard]] Shortcut shortcut(const Shadow& shadow, uint32_t site) const;
-  /// These record an access, and return an earlier one that races with it, or null. A write returns a read if it can,
-  /// because a race between two writes may be harmless.
+  /// These record an access, and return an earlier one that races with it, or null. A write returns another write only
+  /// if it must, because a race between two writes may be harmless.
   const AccessRecord* read(const Shadow& shadow, size_t cell, uint32_t strand, uint32_t site);
   const AccessRecord* write(const Shadow& shadow, size_t cell, uint32_t strand, uint32_t site);
+  const AccessRecord* update(const Shadow& shadow, size_t cell, uint32_t strand, uint32_t site);
 
   /// Who made a conflicting access: a thread of this block, or else another block.
   [[nodiscard]] std::optional<Position> thread_of(const AccessRecord& record) const;
@@ -139,13 +151,16 @@ class RaceDetector {
   struct ShadowMemory {
     Bytes writers;
     Bytes readers;
+    Bytes updaters;
   };
   static constexpr int ordered = 0;
 
   /// The depth, from 1, of the open loop in different iterations of which the record and `strand` lie; or `ordered`.
   [[nodiscard]] int parting(const AccessRecord& record, const Shadow& shadow, uint32_t strand) const;
   [[nodiscard]] int thread_parting(uint32_t earlier, uint32_t strand) const;
-  [[nodiscard]] const AccessRecord* unordered(const RecordPair& pair, const Shadow& shadow, uint32_t strand) const;
+  /// One of the cell's `records`, which may be null, that is not ordered before `strand`; or null.
+  [[nodiscard]] const AccessRecord* unordered(const RecordPair* records, size_t cell, const Shadow& shadow,
+                                              uint32_t strand) const;
   /// Records the access, and returns an earlier one of the pair that is not ordered before it.
   const AccessRecord* remember(RecordPair& pair, const Shadow& shadow, AccessRecord record) const;
   void charge_tables();

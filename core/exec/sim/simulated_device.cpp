@@ -14,7 +14,7 @@ namespace exec {
 namespace {
 
 /// A kernel as the block loops and thread body that it stands for, so that kernels and regions run by the same code.
-/// Its variables are the kernel's scalars, then the grid, the block and the shared bytes.
+/// Its variables are the kernel's scalars, then the grid, the block, and the bytes of shared memory and the pool.
 RegionLaunch as_region(const Kernel& kernel) {
   std::vector<Var> vars = kernel.scalars;
   const auto extents = [&] {
@@ -25,6 +25,7 @@ RegionLaunch as_region(const Kernel& kernel) {
   const Dim3 grid = extents();
   const Dim3 block = extents();
   const Var shared_bytes = vars.emplace_back("shared");
+  const Var pool_bytes = vars.emplace_back("pool");
 
   const std::array<Var, 3> blocks = {Var("block.x"), Var("block.y"), Var("block.z")};
   const std::array<Var, 3> threads = {Var("thread.x"), Var("thread.y"), Var("thread.z")};
@@ -38,7 +39,8 @@ RegionLaunch as_region(const Kernel& kernel) {
   for (int axis = 0; axis < 3; ++axis) {
     nest = Stmt(kernel.origin, For{blocks[axis], {0, grid[axis]}, LoopKind::GpuBlock, axis, {nest}});
   }
-  RegionLaunch region{Stmt(kernel.origin, GpuRegion{kernel.name, block, shared_bytes, {nest}}), kernel.name, vars};
+  RegionLaunch region{Stmt(kernel.origin, GpuRegion{kernel.name, block, shared_bytes, {nest}, pool_bytes}), kernel.name,
+                      vars};
   for (const KernelBuffer& buffer : kernel.buffers) region.buffers.push_back(buffer.buffer);
   return region;
 }
@@ -149,6 +151,7 @@ class SimulatedDevice final : public Device {
       for (const int64_t extent : extents) scalars.push_back(Scalar::from_integer(types::i32, extent));
     }
     scalars.push_back(Scalar::from_integer(types::i32, launch.shared_bytes));
+    scalars.push_back(Scalar::from_integer(types::i32, launch.pool_bytes));
     return run(*plan, scalars, launch.buffers);
   }
 

@@ -216,6 +216,37 @@ void Worker::barrier(const Barrier& barrier, const Origin& origin) {
   if (launch.races != nullptr) launch.races->barrier(barrier.fences_shared, barrier.fences_global);
 }
 
+void Worker::shuffle(const Shuffle& shuffle) {
+  const int32_t* numbers = thread_numbers();
+  const int width = shuffle.result.type.bytes();
+  for (Lanes rest = lanes_; !rest.empty();) {
+    const int32_t number = numbers[rest.front()] >> warp_bits;
+    const auto end = std::ranges::find_if(rest, [&](int lane) { return numbers[lane] >> warp_bits != number; });
+    const Lanes warp(rest.begin(), end);
+    rest = rest.subspan(warp.size());
+    const bool whole = number >= 0 && warp.size() == warp_size;
+    if (!whole) report_broken_warp(shuffle, warp);
+    for (const uint16_t lane : warp) {
+      const int source = whole ? warp[index_of(shuffle.source, lane) & (warp_size - 1)] : lane;
+      copy_element(at<std::byte>(shuffle.result.slot) + lane * width,
+                   at<std::byte>(shuffle.value.slot) + (shuffle.value.varying ? source * width : 0), width);
+    }
+  }
+}
+
+void Worker::report_broken_warp(const Shuffle& shuffle, Lanes warp) {
+  findings.add(&shuffle, FindingKind::DivergentBarrier, Severity::Error, [&](Finding& finding) {
+    const int64_t first_thread = thread_numbers()[warp.front()] & -warp_size;
+    const int64_t launched = block_size().value_or(levels_[depth_].count);
+    finding.origin = shuffle.origin;
+    finding.message = fmt::format("only {} of a warp's {} threads reach this shuffle together with {}", warp.size(),
+                                  warp_size, describe_lane(warp.front()));
+    finding.help = first_thread < 0 || first_thread + warp_size > launched
+                       ? "launch whole warps: make the block a multiple of 32 threads"
+                       : "move the shuffle out of conditions and loops that differ within a warp";
+  });
+}
+
 Position Worker::thread_position(int depth, int lane) const {
   Position position = {};
   for (; depth > 0; lane = levels_[depth--].parent[lane]) {

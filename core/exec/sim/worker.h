@@ -61,6 +61,14 @@ struct WholeBlock {
   LevelCode body;
 };
 
+struct Shuffle {
+  Value value;
+  /// The place in the warp of the thread whose value is taken.
+  Value source;
+  Value result;
+  Origin origin;
+};
+
 /// Runs blocks, one at a time, each node for all its threads at once.
 class Worker : public Frame {
  public:
@@ -92,6 +100,7 @@ class Worker : public Frame {
   void run_threads(const ThreadLoop& loop);
   void run_threads(const WholeBlock& block);
   void barrier(const Barrier& barrier, const Origin& origin);
+  void shuffle(const Shuffle& shuffle);
 
   SharedLaunch& launch;
   Pacer pacer;
@@ -125,6 +134,8 @@ class Worker : public Frame {
   /// Runs the code on the first `count` lanes of the next level.
   void run_level(const LevelCode& body, int count);
   void number_threads(const ThreadLoop& loop, int parent, int first, int count);
+  /// `warp` are those of a warp's lanes that are running, which are too few.
+  void report_broken_warp(const Shuffle& shuffle, Lanes warp);
   [[nodiscard]] Position thread_position(int depth, int lane) const;
   [[nodiscard]] Position block_position() const;
 

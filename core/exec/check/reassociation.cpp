@@ -1,0 +1,93 @@
+#include "core/exec/check/reassociation.h"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_set>
+
+#include "core/ir/calls.h"
+
+namespace stepwell::exec {
+namespace {
+
+/// The buffers with a float sum or product that is made by atomic stores. Min and max do not round.
+std::unordered_set<Buffer> float_atomics(const Program& program) {
+  std::unordered_set<Buffer> buffers;
+  const auto note = [&](const Stmt& stmt) {
+    const auto* store = stmt.as<Store>();
+    if (store == nullptr || !store->buffer.type().is_float()) return;
+    if (store->atomic == Op::Add || store->atomic == Op::Mul) buffers.insert(store->buffer);
+  };
+  for_each_stmt(program.body, note);
+  for (const Kernel& kernel : program.kernels) for_each_stmt(kernel.body, note);
+  return buffers;
+}
+
+/// How far, relative to their sum, two orders of adding this many terms may lie apart. No order loses more than one
+/// rounding for each term. Past 256 terms that bound would hide a dropped term, and roundings cancel like a random
+/// walk.
+double reordering_error(Type type, double terms) {
+  const double rounding = type == types::f16 ? 0x1p-11 : type == types::f32 ? 0x1p-24 : 0x1p-53;
+  return rounding * std::min(terms, 16 * std::sqrt(terms));
+}
+
+/// An output that is narrower than the sum may round the other way too.
+Tolerance tolerance_for(double error, int64_t integers) {
+  return {.f16 = error + 0x1p-11, .f32 = error + 0x1p-24, .f64 = error, .integers = integers};
+}
+
+double points_of(const ReductionDomain& domain, const Bindings& params) {
+  double points = 1;
+  for (const Range& range : domain.ranges) {
+    points *= static_cast<double>(std::max<int64_t>(evaluate_integer(range.end - range.begin, params).value_or(1), 1));
+  }
+  return points;
+}
+
+std::map<std::string, Tolerance> of_pipeline(const Program& source, const std::unordered_set<Buffer>& atomics,
+                                             const Bindings& params) {
+  std::unordered_map<Buffer, double> errors;
+  std::map<std::string, Tolerance> tolerances;
+  for (const Function& function : source.pipeline->functions) {
+    double own = 0;
+    double inherited = 0;
+    for (const Definition& definition : function.definitions) {
+      for_each_call(definition, [&](const Expr& call) { inherited = std::max(inherited, errors[call->buffer]); });
+      if (definition.domain && atomics.contains(function.buffer)) {
+        own += reordering_error(function.buffer.type(), points_of(*definition.domain, params));
+      }
+    }
+    const double error = errors[function.buffer] = own + inherited;
+    if (error > 0 && source.find_argument(function.buffer) != nullptr) {
+      tolerances[function.buffer.name()] = tolerance_for(error, 1);
+    }
+  }
+  return tolerances;
+}
+
+/// Loops name no reduction domain, so the largest argument stands in for one.
+std::map<std::string, Tolerance> of_loops(const Program& source, const std::unordered_set<Buffer>& atomics,
+                                          const Bindings& params) {
+  int64_t terms = 1;
+  for (const Argument& argument : source.arguments) {
+    terms = std::max(terms, element_count(argument_extents(argument, params), argument.buffer.name()));
+  }
+  double error = 0;
+  for (const Buffer& buffer : atomics) {
+    error = std::max(error, reordering_error(buffer.type(), static_cast<double>(terms)));
+  }
+  std::map<std::string, Tolerance> tolerances;
+  for (const Argument& argument : source.arguments) {
+    if (error > 0) tolerances[argument.buffer.name()] = tolerance_for(error, 0);
+  }
+  return tolerances;
+}
+
+}  // namespace
+
+std::map<std::string, Tolerance> reassociated_outputs(const Program& source, const Program& lowered,
+                                                      const Bindings& params) {
+  const std::unordered_set<Buffer> atomics = float_atomics(lowered);
+  return source.pipeline ? of_pipeline(source, atomics, params) : of_loops(source, atomics, params);
+}
+
+}  // namespace stepwell::exec
