@@ -32,10 +32,18 @@ std::vector<Pass> make_route() {
        "Memory has one dimension. Each access becomes the sum of its coordinates times the buffer's strides, measured "
        "from the corner of the region that the buffer holds.",
        flatten_storage, "kernels address memory by offset"},
+      {"gather-blocks", "Schedule", "Moves what stands between two block loops inside them both",
+       "A kernel has one grid, and its blocks can neither share memory nor wait for each other. So a serial loop or a "
+       "producer between two block loops is run by each block for itself.",
+       gather_blocks},
       {"unroll", "Schedule", "Replaces unrolled loops by copies of their bodies",
        "Each copy has the loop's index as a constant. That removes the loop's overhead, and lets small arrays live in "
        "registers, which cannot be indexed by a variable.",
        unroll_loops},
+      {"vectorize", "Schedule", "Replaces vectorized loops by operations on vectors",
+       "The loop's index becomes a ramp, 0, 1, 2, 3, and whatever depends on it becomes a vector with a lane for each "
+       "iteration. On a GPU the gain is in memory: a thread moves up to 16 bytes with one instruction.",
+       vectorize_loops},
       simplify("simplify.2", "Schedule"),
 
       {"validate-gpu-nest", "GPU", "Checks the nesting of blocks and threads, and marks each future kernel",
@@ -56,18 +64,25 @@ std::vector<Pass> make_route() {
        "All stages of a kernel run on the same threads, so on each axis the block is as wide as the widest of them. "
        "A producer with a halo is often what sets it.",
        measure_block, "a launch needs the size of its block"},
-      {"place-allocations", "GPU", "Chooses shared memory or registers for each buffer in a kernel",
+      {"place-allocations", "GPU", "Chooses shared memory, registers or the pool for each buffer in a kernel",
        "Storage at the level of the block goes in shared memory, which all its threads see. Storage inside a thread "
-       "goes in that thread's registers. Both are reserved before the launch, so each takes its largest size.",
+       "goes in that thread's registers, or in a pool of global memory if its size is known only at run time. All are "
+       "reserved before the launch, so each takes its largest size. store_in overrides the choice.",
        place_allocations, "every buffer in a kernel needs a kind of memory"},
       {"normalize-threads", "GPU", "Gives every stage every thread axis",
        "A one-dimensional stage in a two-dimensional block would run once in every row of threads. A loop of extent 1 "
        "on each missing axis says that only the first row runs it.",
        normalize_threads, "a stage with fewer axes would run more than once"},
-      {"hoist-registers", "GPU", "Declares register storage once, for each thread of the block",
+      {"hoist-registers", "GPU", "Gives each thread its own registers, and only those it touches",
        "Registers are reserved for the whole of a kernel, not each time a loop comes round. Their declarations move "
-       "out of the stages, and are marked as having one copy for each thread.",
+       "out of the stages, with one copy for each thread. A tile that the whole block keeps in registers is dealt out "
+       "to "
+       "the threads that touch it, so that 64×64 sums become 4×4 in each of 256 threads.",
        hoist_registers},
+      {"align-vectors", "GPU", "Finds the vectors that can move with one wide access",
+       "A 16-byte load or store needs an address that is a multiple of 16. Buffers start at such an address, so it is "
+       "enough to prove that a dense vector's first index is a multiple of its length.",
+       align_vectors},
       {"pack-shared",
        "GPU",
        "Lets shared buffers that are never live together use the same bytes",
@@ -100,6 +115,10 @@ std::vector<Pass> make_route() {
        "The thread loops are now all alike, so one set of them can hold every stage. This is the point of view of CUDA "
        "code: the program of one thread, in which only barriers order it against the others.",
        fuse_threads, "a kernel is the program of one thread"},
+      {"lower-shuffles", "GPU", "Turns reads of another lane's registers into shuffles",
+       "The 32 lanes of a warp can hand each other register values, with no shared memory and no barrier. A lane gives "
+       "a value only by running the shuffle too, so shuffles move out of the guards that some lanes fail.",
+       lower_shuffles, "the hardware has no registers that a whole warp can address"},
       {"share-subexpressions", "GPU", "Names repeated and loop-invariant expressions",
        "An expression that is needed several times is computed once, and one that does not change in a loop is "
        "computed before it. Reads of memory are shared only within a statement.",
@@ -133,6 +152,11 @@ std::span<const Ordering> pass_orderings() {
       {"simplify.3", "measure-block", "simplifying may remove a stage, and facts refer to stages by number"},
       {"split-stages", "measure-block", "the block is measured over stages"},
       {"place-allocations", "hoist-registers", "only registers are hoisted"},
+      {"flatten-storage", "vectorize", "a dense access is seen only in its offset"},
+      {"gather-blocks", "unroll", "unrolling a loop between block loops would make several grids"},
+      {"place-allocations", "align-vectors", "interleaving makes a dense vector strided"},
+      {"align-vectors", "pack-shared", "a buffer is aligned to its widest access"},
+      {"fuse-threads", "lower-shuffles", "lanes outside a stage's guard must run its shuffles"},
       {"place-allocations", "pack-shared", "only shared buffers are packed, at their largest size"},
       {"pack-shared", "insert-barriers", "reusing bytes makes hazards too"},
       {"measure-block", "guard-threads", "loops are widened to the block"},

@@ -159,12 +159,13 @@ void Prover::declare(const Var& var, const Range& range) {
   if (!range.begin->has_load) known.low = range.begin;
   if (!range.end->has_load && last.fits()) known.high = last.to_expr();
   known.order = known_.size();
+  known.shape = Shape::Linear;
   known_[var] = std::move(known);
 }
 
 void Prover::define(const Var& var, const Expr& value) {
   if (!value->type.is_integer()) return;
-  Known known{.range = range(value), .order = known_.size()};
+  Known known{.range = range(value), .order = known_.size(), .shape = shape(value)};
   if (value->type == types::i32 && !value->has_load) known.low = known.high = value;
   known_[var] = std::move(known);
 }
@@ -203,6 +204,26 @@ ConstantRange Prover::range(const Expr& expr) const {
       return result_range(expr->op, type, range(expr->args[0]),
                           is_binary(expr->op) ? range(expr->args[1]) : ConstantRange());
   }
+}
+
+Prover::Shape Prover::shape(const Expr& expr) const {
+  if (expr->op == Op::Var) {
+    const auto found = known_.find(expr->var);
+    return found == known_.end() ? Shape::Fixed : found->second.shape;
+  }
+  if (expr->op == Op::Load) return Shape::Linear;
+  Shape worst = Shape::Fixed;
+  for (const Expr& arg : expr->args) worst = std::max(worst, shape(arg));
+  if (worst != Shape::Linear) return worst;
+  const Op op = expr->op;
+  const bool scales = op == Op::Mul || op == Op::Div || op == Op::Mod;
+  if (scales && expr->type == types::i32 &&
+      std::ranges::any_of(expr->args, [](const Expr& arg) { return arg->op == Op::Const; })) {
+    return Shape::Linear;
+  }
+  const bool adds =
+      op == Op::Add || op == Op::Sub || op == Op::Neg || op == Op::Min || op == Op::Max || op == Op::Select;
+  return adds || expr->type.is_bool() ? Shape::Linear : Shape::Curved;
 }
 
 int64_t Prover::search(const Linear& form, std::optional<int64_t> goal) const {

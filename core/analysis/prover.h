@@ -45,16 +45,24 @@ class Prover {
   [[nodiscard]] bool at_most(const Linear& form, int64_t limit) const;
   [[nodiscard]] bool less_equal(const Expr& a, const Expr& b) const { return at_most(Linear::difference(a, b), 0); }
 
+  /// Whether it is made of sums, constant multiples, minima and maxima of loop indices. If not, as for `x*x - y*y`,
+  /// its bounds may be far from any value that it takes.
+  [[nodiscard]] bool is_piecewise_linear(const Expr& expr) const { return shape(expr) != Shape::Curved; }
+
  private:
+  /// How a value depends on the loops around it.
+  enum class Shape { Fixed, Linear, Curved };
   struct Known {
     ConstantRange range;
     /// Inclusive bounds in terms of earlier variables; the same node for a let.
     Expr low;
     Expr high;
     size_t order = 0;
+    Shape shape = Shape::Fixed;
   };
   class Search;
 
+  [[nodiscard]] Shape shape(const Expr& expr) const;
   [[nodiscard]] int64_t search(const Linear& form, std::optional<int64_t> goal) const;
 
   std::unordered_map<Var, Known> known_;

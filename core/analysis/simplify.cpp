@@ -78,7 +78,8 @@ class Simplifier {
   /// Simplifies the root, given simplified operands.
   Expr node(const Expr& expr) const {
     const Exprs args = expr->args;
-    if (expr->op == Op::Load || expr->op == Op::Shuffle || expr->type.is_vector()) return expr;
+    if (expr->op == Op::Load || expr->op == Op::Shuffle) return expr;
+    if (expr->type.is_vector()) return vector(expr);
     if (std::ranges::all_of(args, [](const Expr& arg) { return arg->op == Op::Const; })) {
       return constant(*evaluate(expr, {}));
     }
@@ -88,6 +89,25 @@ class Simplifier {
     if (expr->op == Op::And || expr->op == Op::Or) return logic(expr);
     if (args[0]->type == types::i32) return index_arithmetic(expr);
     return args[0]->type.is_integer() ? identity(expr) : expr;
+  }
+
+  /// Moves scalar work inside ramps and broadcasts, where it is done once and an access shows its stride.
+  Expr vector(const Expr& expr) const {
+    const Exprs args = expr->args;
+    const int lanes = expr->type.lanes;
+    const auto is_broadcast = [](const Expr& arg) { return arg->op == Op::Broadcast; };
+    const auto is_affine = [](const Expr& arg) { return arg->op == Op::Broadcast || arg->op == Op::Ramp; };
+    const auto first_lane = [&] { return simplify(map_args(expr, [](const Expr& arg) { return arg->args[0]; })); };
+    const auto stride = [&](const Expr& arg) { return is_broadcast(arg) ? Expr(0) : arg->args[1]; };
+    if (expr->op == Op::Ramp && is_constant(args[1], 0)) return broadcast(args[0], lanes);
+    if (std::ranges::all_of(args, is_broadcast)) return broadcast(first_lane(), lanes);
+    if (!std::ranges::all_of(args, is_affine)) return expr;
+    if (expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Neg) {
+      return vector(ramp(first_lane(), simplify(map_args(expr, stride)), lanes));
+    }
+    if (expr->op != Op::Mul || std::ranges::none_of(args, is_broadcast)) return expr;
+    const size_t factor = is_broadcast(args[0]) ? 0 : 1;
+    return vector(ramp(first_lane(), simplify(stride(args[1 - factor]) * args[factor]->args[0]), lanes));
   }
 
   Expr index_arithmetic(const Expr& expr) const {

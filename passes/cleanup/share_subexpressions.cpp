@@ -36,6 +36,11 @@ bool is_worth_naming(const Expr& expr) {
   return expr->size > 3 || (expr->size == 3 && !adds_constant && expr->op != Op::Mul);
 }
 
+/// An access is seen to be dense, or to be the same in all lanes, only while these stay in it.
+bool only_spreads(const Expr& expr) {
+  return expr->op == Op::Ramp || expr->op == Op::AlignedRamp || expr->op == Op::Broadcast;
+}
+
 /// Shapes and launch sizes stay as they are: the host works them out, and later passes read them.
 bool has_shareable_exprs(const Stmt& stmt) {
   const auto* loop = stmt.as<For>();
@@ -88,6 +93,10 @@ class Sharer {
 
   /// Does not look inside an expression that it has seen, so only the largest repeated ones count twice.
   void survey(const Expr& expr, const Origin& origin, const Place& place) {
+    if (only_spreads(expr)) {
+      for (const Expr& arg : expr->args) survey(arg, origin, place);
+      return;
+    }
     if (!is_worth_naming(expr)) return;
     const Place home = expr->has_load ? place : outside_loops(expr, place);
     ExprMap<size_t>& seen = expr->has_load ? reading_ : pure_;
@@ -115,7 +124,7 @@ class Sharer {
   }
 
   Expr with_names(const Expr& expr) const {
-    if (!is_worth_naming(expr)) return expr;
+    if (!is_worth_naming(expr) && !only_spreads(expr)) return expr;
     const auto found = names_.find(expr);
     return found != names_.end() ? found->second : map_args(expr, [&](const Expr& arg) { return with_names(arg); });
   }

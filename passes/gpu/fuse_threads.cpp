@@ -27,13 +27,14 @@ Stmt fuse(Region& region, PassContext& context) {
   const Block merged = map_stages(region.block_body(), [&](const Stmt& stage, Block& out) {
     append(out, substitute(*ThreadNest(stage).body, same_thread));
   });
-  // Shared memory belongs to the block, so it stays outside. Registers are now in the body of the thread that owns
-  // them.
+  // What belongs to the block or a warp stays outside. Registers are now in the body of the thread that owns them.
   Block body;
   threads.body = map_stmts(merged, [&](const Stmt& stmt, Block& out) {
     const auto* allocate = stmt.as<Allocate>();
     if (allocate == nullptr || allocate->scope != Scope::Thread) {
-      return (allocate != nullptr && allocate->memory == Memory::Shared ? body : out).push_back(stmt);
+      return (allocate != nullptr && (allocate->memory != Memory::Register || allocate->scope == Scope::Warp) ? body
+                                                                                                              : out)
+          .push_back(stmt);
     }
     Allocate own = *allocate;
     own.scope = Scope::Enclosing;

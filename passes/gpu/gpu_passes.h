@@ -22,14 +22,18 @@ Program split_stages(const Program& program, PassContext& context);
 /// Sizes each block as the per-axis maximum over its stages, and checks the architecture's limits.
 Program measure_block(const Program& program, PassContext& context);
 
-/// Puts storage at block level in shared memory and storage inside a thread in registers, each at its largest size.
+/// Puts storage at block level in shared memory, and storage inside a thread in registers or, if its size is known
+/// only at run time, in the global pool. Each takes its largest size. The schedule may choose otherwise.
 Program place_allocations(const Program& program, PassContext& context);
 
 /// Gives every stage every axis of the block, so that code with fewer axes runs once and not in every row.
 Program normalize_threads(const Program& program, PassContext& context);
 
-/// Declares register storage at block level, with a copy for each thread.
+/// Declares register storage at block level, with a copy for each thread that holds only what that thread touches.
 Program hoist_registers(const Program& program, PassContext& context);
+
+/// Marks the dense vector accesses that start at a multiple of their size, and so can move as one.
+Program align_vectors(const Program& program, PassContext& context);
 
 /// Finds each shared buffer's lifetime in stages, and lets buffers that are never live together share bytes.
 Program pack_shared(const Program& program, PassContext& context);
@@ -44,6 +48,10 @@ Program guard_threads(const Program& program, PassContext& context);
 /// Merges the stages into one body that every thread runs. From here on, only barriers order them.
 /// Needs guard-threads: all stages must have the same extents.
 Program fuse_threads(const Program& program, PassContext& context);
+
+/// Turns storage that a warp shares into each lane's registers, and reads from other lanes into shuffles.
+/// Needs fuse-threads: all lanes must run each shuffle, also those that a stage's guard leaves out.
+Program lower_shuffles(const Program& program, PassContext& context);
 
 /// Moves each GPU region into a kernel, and leaves a launch in its place.
 Program outline_kernels(const Program& program, PassContext& context);

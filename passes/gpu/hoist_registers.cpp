@@ -1,27 +1,125 @@
-#include "core/ir/traverse.h"
+#include <algorithm>
+
+#include "core/analysis/simplify.h"
+#include "core/analysis/vector_index.h"
+#include "core/support/text.h"
 #include "passes/gpu/gpu_passes.h"
-#include "passes/gpu/stages.h"
+#include "passes/gpu/register_layout.h"
 
 namespace stepwell {
+namespace {
+
+bool is_register(const Stmt& stmt) {
+  return stmt.as<Allocate>() != nullptr && stmt.as<Allocate>()->memory == Memory::Register;
+}
+
+class RegisterHoister {
+ public:
+  RegisterHoister(Region& region, PassContext& context) : region_(region), context_(context), outline_(region) {}
+
+  Stmt run() {
+    Block body = region_.block_body();
+    for (const BlockAllocation& allocation : outline_.allocations) {
+      if (is_register(*allocation.stmt) && allocation.node().scope == Scope::Enclosing)
+        body = deal_out(*allocation.stmt, body);
+    }
+    body = map_stages(body, [&](const Stmt& stage, Block& out) { hoist(stage, out); });
+    account_for(body);
+    return region_.rewritten(body);
+  }
+
+ private:
+  /// Gives each thread only its own elements of a buffer that the whole block declared.
+  Block deal_out(const Stmt& stmt, const Block& body) {
+    Allocate allocate = *stmt.as<Allocate>();
+    const Buffer& buffer = allocate.buffer;
+    if (!as_integer(flat_size(stmt)))
+      throw not_ready(stmt.where(), "registers must have a constant size", "place-allocations");
+    Touches touches(region_, outline_, buffer);
+    const RegisterLayout layout = lay_out_registers(stmt, touches, region_);
+    const bool is_warp = layout.scope == Scope::Warp;
+    context_.note({stmt.origin()},
+                  fmt::format("{}, so its {} shrink to {} in each thread{}",
+                              fmt::format(fmt::runtime(is_warp ? "{} is read only by lanes beside the one that wrote it"
+                                                               : "each element of {} is touched by one thread only"),
+                                          buffer.name()),
+                              count_of(*as_integer(flat_size(stmt)), "element"), layout.elements,
+                              is_warp ? "; element i is now in lane i % 32" : ""));
+    allocate.scope = layout.scope;
+    allocate.shape = {{0, layout.elements * (is_warp ? Architecture::warp_size : 1)}};
+
+    const Block indexed = map_stages(body, [&](const Stmt& stage, Block& out) {
+      const ThreadNest nest(stage);
+      Substitution own_thread;
+      for (int axis = 0; axis < 3; ++axis) {
+        const bool is_used = nest.loops[axis] != nullptr && region_.constant_maximum(nest.extent(axis)) != 1;
+        own_thread[touches.threads[axis]] = is_used ? Expr(nest.loops[axis]->as<For>()->var) : 0;
+      }
+      const auto renumbered = [&](const Expr& index) {
+        return simplify(substitute(simplify(layout.index(index)), own_thread), region_.prover());
+      };
+      append(out, map_indices({stage}, [&](const Buffer& accessed, const Expr& index) {
+               return accessed == buffer ? map_lanes(simplify(touches.in_common_terms(index)), renumbered) : index;
+             }));
+    });
+    return map_stmts(indexed, [&](const Stmt& other, Block& out) {
+      out.push_back(other == stmt ? stmt.rewritten(allocate) : other);
+    });
+  }
+
+  void hoist(const Stmt& stage, Block& block) {
+    const Block emptied = map_stmts({stage}, [&](const Stmt& stmt, Block& out) {
+      if (!is_register(stmt) || !as_integer(flat_size(stmt))) return out.push_back(stmt);
+      Allocate hoisted = *stmt.as<Allocate>();
+      hoisted.scope = Scope::Thread;
+      context_.note(
+          {stmt.origin()},
+          fmt::format("{} is declared once, outside its stage's loops; each thread still has a copy of its own",
+                      hoisted.buffer.name()));
+      block.push_back(stmt.rewritten(std::move(hoisted)));
+    });
+    append(block, emptied);
+  }
+
+  void account_for(const Block& body) {
+    std::unordered_map<const OriginNode*, AllocationFacts> sizes;
+    int64_t total = 0;
+    for_each_stmt(body, [&](const Stmt& stmt) {
+      if (!is_register(stmt)) return;
+      const AllocationFacts facts = allocation_facts(stmt, {}, region_.bindings());
+      const int64_t bytes = facts.bytes.value_or(0);
+      total += bytes;
+      if (total > Architecture::local_bytes_per_thread) {
+        throw refusal(stmt.where(), "with {}, each thread needs {} bytes of its own; a thread can have {}", facts.name,
+                      total, Architecture::local_bytes_per_thread)
+            .help("compute it at an inner loop, or at the root");
+      }
+      constexpr int64_t register_file_bytes = 255 * 4;
+      if (sizes.emplace(stmt.origin().get(), facts).second && bytes > register_file_bytes) {
+        context_.warn({stmt.origin()},
+                      fmt::format("{} takes {} bytes in each thread, more than its 255 registers hold, so it will live "
+                                  "in slow local memory; compute it at an inner loop, or at the block loop",
+                                  facts.name, bytes));
+      }
+    });
+    for (AllocationFacts& facts : context_.kernel_facts(region_.node.name).allocations) {
+      const auto found = sizes.find(facts.origin.get());
+      if (found == sizes.end()) continue;
+      facts.bytes = found->second.bytes;
+      facts.scope = found->second.scope;
+    }
+  }
+
+  Region& region_;
+  PassContext& context_;
+  BlockOutline outline_;
+};
+
+}  // namespace
 
 Program hoist_registers(const Program& program, PassContext& context) {
-  return map_regions(program, [&](Region& region) {
-    return region.rewritten(map_stages(region.block_body(), [&](const Stmt& stage, Block& block) {
-      const Block emptied = map_stmts({stage}, [&](const Stmt& stmt, Block& out) {
-        const auto* allocate = stmt.as<Allocate>();
-        if (allocate == nullptr || allocate->memory != Memory::Register || !as_integer(flat_size(stmt)))
-          return out.push_back(stmt);
-        Allocate hoisted = *allocate;
-        hoisted.scope = Scope::Thread;
-        block.push_back(stmt.rewritten(std::move(hoisted)));
-        context.note(
-            {stmt.origin()},
-            fmt::format("{} is declared once, outside its stage's loops; each thread still has a copy of its own",
-                        allocate->buffer.name()));
-      });
-      append(block, emptied);
-    }));
-  });
+  if (!any_stmt(program.body, is_register)) return program;
+  return map_regions(program, [&](Region& region) { return RegisterHoister(region, context).run(); });
 }
 
 }  // namespace stepwell

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 
 #include "core/analysis/simplify.h"
 #include "core/support/text.h"
@@ -27,6 +28,7 @@ class BlockMeasurer {
     for (int axis = 0; axis < 3; ++axis) facts_.set_by[axis] = setter(axis);
     check_limits();
     explain(measured.block);
+    if (needs_whole_warps()) widen_to_warps(measured.block);
     return region_.stmt.rewritten(std::move(measured));
   }
 
@@ -34,7 +36,8 @@ class BlockMeasurer {
   Expr measure(int axis) {
     Expr widest = 1;
     for (const Stage& stage : outline_.stages) {
-      const Expr extent = region_.maximum(stage.nest.extent(axis));
+      const Expr extent =
+          region_.tight_maximum(stage.nest.extent(axis), stage.name + ".threads", stage.origin, context_);
       if (!extent) {
         throw refusal(stage.nest.loops[axis]->where(), "the threads of {} number {}, which has no bound", stage.name,
                       brief(stage.nest.extent(axis)))
@@ -43,6 +46,41 @@ class BlockMeasurer {
       widest = simplify(max(extent, widest), region_.prover());
     }
     return widest;
+  }
+
+  /// Whether lanes may read one another's registers.
+  [[nodiscard]] bool needs_whole_warps() {
+    bool has_lanes = false;
+    for (const Stage& stage : outline_.stages) {
+      if (!stage.nest.on_lanes()) continue;
+      has_lanes = true;
+      const Size lanes = region_.constant_maximum(stage.nest.extent(0));
+      if (lanes && *lanes <= Architecture::warp_size) continue;
+      throw refusal(stage.nest.loops[0]->where(), "{} needs {} lanes, but a warp has {}", stage.name,
+                    lanes ? std::to_string(*lanes) : brief(stage.nest.extent(0)), Architecture::warp_size)
+          .help("split that loop by 32 or less, and put only the inner part on gpu_lanes");
+    }
+    return has_lanes && std::ranges::any_of(outline_.allocations, [](const BlockAllocation& allocation) {
+             return allocation.node().wanted == Memory::Register || allocation.node().memory == Memory::Register;
+           });
+  }
+
+  /// A shuffle needs all 32 lanes, and a row of threads that lies within one warp.
+  void widen_to_warps(Dim3& block) {
+    constexpr int warp = Architecture::warp_size;
+    const Expr before = block[0];
+    const Size rows = as_integer(simplify(block[1] * block[2]));
+    int64_t width = std::bit_ceil(static_cast<uint32_t>(as_integer(before).value_or(warp)));
+    while (width * rows.value_or(1) % warp != 0) width *= 2;
+    block[0] = width < warp ? Expr(static_cast<int>(width)) : simplify((before + (warp - 1)) / warp * warp);
+    if (equal(block[0], before)) return;
+    facts_.block = sizes(block, region_.bindings());
+    check_limits();
+    context_.note(
+        {region_.stmt.origin()},
+        fmt::format(
+            "thread.x grows from {} to {}, because shuffles need whole warps, and rows that do not straddle two",
+            brief(before), brief(block[0])));
   }
 
   /// The last stage is the one whose tile the user chose, so it takes the credit whenever it is wide enough.

@@ -108,7 +108,10 @@ class KernelOutliner {
     }
     for (auto stmt = body.begin(); stmt != body.end() - 1; ++stmt) {
       const auto* allocate = stmt->as<Allocate>();
-      if (stmt->as<Let>() == nullptr && (allocate == nullptr || allocate->memory != Memory::Shared)) {
+      if (allocate != nullptr && allocate->scope == Scope::Warp)
+        throw not_ready(stmt->where(), "this is still per warp", "lower-shuffles");
+      if (stmt->as<Let>() == nullptr &&
+          (allocate == nullptr || (allocate->memory != Memory::Shared && allocate->memory != Memory::Pool))) {
         throw refusal(stmt->where(), "only lets and shared buffers may stand outside a block's thread body")
             .help("move this inside it");
       }

@@ -1,6 +1,8 @@
 #include <utility>
 
+#include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
+#include "core/ir/vectors.h"
 #include "core/support/text.h"
 #include "passes/gpu/gpu_passes.h"
 #include "passes/gpu/stages.h"
@@ -9,101 +11,169 @@
 namespace stepwell {
 namespace {
 
+Memory wish_of(const Stmt& stmt) {
+  const Allocate& allocate = *stmt.as<Allocate>();
+  return allocate.memory == Memory::Auto ? allocate.wanted : allocate.memory;
+}
+
+Stmt placed(const Stmt& stmt, Memory memory, const Expr& size) {
+  Allocate allocate = *stmt.as<Allocate>();
+  if (allocate.memory == memory && equal(size, flat_size(stmt))) return stmt;
+  allocate.memory = memory;
+  allocate.wanted = Memory::Auto;
+  allocate.shape = {{0, size}};
+  return stmt.rewritten(std::move(allocate));
+}
+
+const char* name_of(Memory memory) {
+  return memory == Memory::Pool ? "the global pool" : "shared memory";
+}
+
 class Placer {
  public:
-  Placer(Region& region, PassContext& context) : region_(region), context_(context) {}
+  Placer(Region& region, PassContext& context) : region_(region), context_(context), outline_(region) {}
 
   Stmt run() {
-    struct Use {
-      Lifetime live;
-      bool is_private;
-    };
-    const BlockOutline outline(region_);
-    std::unordered_map<Buffer, Use> uses;
-    for (const BlockAllocation& allocation : outline.allocations) {
-      uses[allocation.node().buffer] = {allocation.live, allocation.node().scope == Scope::Thread};
-    }
-    for (int i = 0; std::cmp_less(i, outline.stages.size()); ++i) {
-      for_each_stmt(*outline.stages[i].nest.body, [&](const Stmt& stmt) {
-        if (const auto* allocate = stmt.as<Allocate>()) uses[allocate->buffer] = {{i, i}, true};
-      });
-    }
-    std::vector<AllocationFacts> facts;
-    const Block body = map_stmts(region_.block_body(), [&](const Stmt& stmt, Block& out) {
-      if (stmt.as<Allocate>() == nullptr) return out.push_back(stmt);
-      const Use& use = uses.at(stmt.as<Allocate>()->buffer);
-      out.push_back(use.is_private ? in_registers(stmt) : in_shared_memory(stmt));
-      facts.push_back(allocation_facts(out.back(), use.live, region_.bindings()));
-    });
-    context_.kernel_facts(region_.node.name).allocations = std::move(facts);
+    for (const BlockAllocation& allocation : outline_.allocations)
+      lifetimes_[allocation.stmt->identity()] = allocation.live;
+    const Block body = place(region_.block_body());
+    context_.kernel_facts(region_.node.name).allocations = std::move(facts_);
     return region_.rewritten(body);
   }
 
  private:
-  static Stmt placed(const Stmt& stmt, Memory memory, const Expr& size) {
-    Allocate allocate = *stmt.as<Allocate>();
-    if (allocate.memory == memory && equal(size, flat_size(stmt))) return stmt;
-    allocate.memory = memory;
-    allocate.shape = {{0, size}};
-    return stmt.rewritten(std::move(allocate));
+  Block place(const Block& block) {
+    Block out;
+    for (const Stmt& stmt : block) {
+      if (as_loop(stmt, LoopKind::GpuThread) != nullptr) {
+        place_in_stage(stmt, out);
+      } else if (stmt.as<Allocate>() != nullptr) {
+        out.push_back(recorded(at_block_level(stmt), lifetimes_.at(stmt.identity())));
+      } else {
+        out.push_back(map_bodies(stmt, [&](const Block& body) { return place(body); }));
+      }
+    }
+    return out;
   }
 
-  Stmt in_shared_memory(const Stmt& stmt) {
-    const Allocate& allocate = *stmt.as<Allocate>();
-    const std::string& name = allocate.buffer.name();
-    if (allocate.memory == Memory::Register) {
-      throw refusal(stmt.where(), "{} is in registers, but belongs to the whole block", name)
-          .help("add 'per thread', or make it shared");
+  Stmt recorded(Stmt allocation, Lifetime live) {
+    facts_.push_back(allocation_facts(allocation, live, region_.bindings()));
+    return allocation;
+  }
+
+  Stmt at_block_level(const Stmt& stmt) {
+    const std::string& name = stmt.as<Allocate>()->buffer.name();
+    const Memory wish = wish_of(stmt);
+    if (wish == Memory::Register) {
+      context_.note({stmt.origin()}, fmt::format("{} belongs to the whole block and is asked to be in registers, so "
+                                                 "each element must belong to one thread",
+                                                 name));
+      return placed(stmt, Memory::Register, constant_size(stmt));
     }
-    const Expr size = region_.maximum(flat_size(stmt));
-    if (!size) {
-      throw refusal(stmt.where(), "{} needs {} elements of shared memory, which has no bound", name,
-                    brief(flat_size(stmt)))
-          .help("clamp the coordinates at which it is read, or compute it at the root");
-    }
+    const Memory memory = wish == Memory::Pool ? Memory::Pool : Memory::Shared;
+    const Expr size = largest_size(stmt, memory);
     const std::string sized =
         equal(size, flat_size(stmt)) ? "" : fmt::format("; it gets its largest size in any block, {}", brief(size));
-    context_.note(
-        {stmt.origin()},
-        fmt::format("{} belongs to the whole block, so it goes in shared memory, where all its threads see it{}", name,
-                    sized));
-    return placed(stmt, Memory::Shared, size);
+    context_.note({stmt.origin()},
+                  fmt::format("{} belongs to the whole block, so it goes in {}, where all its threads see it{}", name,
+                              name_of(memory), sized));
+    return placed(stmt, memory, size);
+  }
+
+  void place_in_stage(const Stmt& nest, Block& block) {
+    const int number = next_stage_++;
+    std::unordered_map<Buffer, std::pair<Expr, Expr>> interleaved;
+    const Block rest = map_stmts({nest}, [&](const Stmt& stmt, Block& out) {
+      if (stmt.as<Allocate>() == nullptr) return out.push_back(stmt);
+      const Memory wish = wish_of(stmt);
+      if (wish == Memory::Register || (wish == Memory::Auto && fits_in_a_thread(stmt))) {
+        return out.push_back(recorded(in_registers(stmt), {number, number}));
+      }
+      const auto& [thread, threads] = interleaved[stmt.as<Allocate>()->buffer] = numbering(outline_.stages[number]);
+      block.push_back(recorded(for_each_thread(stmt, threads), {number, number}));
+    });
+    if (interleaved.empty()) return append(block, rest);
+    append(block, map_indices(rest, [&](const Buffer& buffer, const Expr& index) {
+             const auto found = interleaved.find(buffer);
+             return found == interleaved.end()
+                        ? index
+                        : simplify(scaled_index(index, found->second.second, found->second.first));
+           }));
+  }
+
+  /// A thread's number among those of its stage, and their count. Both size and stride must come from this one count.
+  std::pair<Expr, Expr> numbering(const Stage& stage) {
+    Expr thread = 0;
+    Expr threads = 1;
+    for (int axis = 2; axis >= 0; --axis) {
+      const Stmt* loop = stage.nest.loops[axis];
+      if (loop == nullptr) continue;
+      const Expr most = region_.maximum(stage.nest.extent(axis));
+      const Expr extent = most ? simplify(min(most, region_.block()[axis]), region_.prover()) : region_.block()[axis];
+      thread = thread * extent + loop->as<For>()->var;
+      threads = threads * extent;
+    }
+    return {simplify(thread), simplify(threads)};
+  }
+
+  Stmt for_each_thread(const Stmt& stmt, const Expr& threads) {
+    const Memory wish = wish_of(stmt);
+    const Memory memory = wish == Memory::Shared ? Memory::Shared : Memory::Pool;
+    const Expr size = largest_size(stmt, memory);
+    const Expr total = simplify(size * threads);
+    if (saturating_multiply(region_.value(size).value_or(0), region_.value(threads).value_or(0)) > INT32_MAX) {
+      throw refusal(stmt.where(), "{} needs {} elements in each of {} threads, more than 32-bit indices reach",
+                    stmt.as<Allocate>()->buffer.name(), *region_.value(size), *region_.value(threads))
+          .help("compute it at an inner loop, or at the root");
+    }
+    const char* why = wish != Memory::Auto    ? "as asked"
+                      : size->op == Op::Const ? "more than a thread's own memory holds"
+                                              : "a size that registers cannot have, since it is known only at run time";
+    context_.note({stmt.origin()},
+                  fmt::format("{} has {} elements in each thread, and goes in {}: {}. The copies of the {} threads "
+                              "alternate element by element, so that a warp touches neighbouring addresses",
+                              stmt.as<Allocate>()->buffer.name(), brief(size), name_of(memory), why, brief(threads)));
+    return placed(stmt, memory, total);
+  }
+
+  Expr largest_size(const Stmt& stmt, Memory memory) {
+    const std::string& name = stmt.as<Allocate>()->buffer.name();
+    if (Expr size = region_.tight_maximum(flat_size(stmt), name + ".size", stmt.origin(), context_)) return size;
+    throw refusal(stmt.where(), "{} needs {} elements of {}, which has no bound", name, brief(flat_size(stmt)),
+                  name_of(memory))
+        .help("clamp the coordinates at which it is read, or compute it at the root");
+  }
+
+  [[nodiscard]] bool fits_in_a_thread(const Stmt& stmt) const {
+    const Size elements = region_.constant_maximum(flat_size(stmt));
+    return elements && saturating_multiply(*elements, stmt.as<Allocate>()->buffer.type().bytes()) <=
+                           Architecture::local_bytes_per_thread - private_bytes_;
+  }
+
+  [[nodiscard]] int constant_size(const Stmt& stmt) const {
+    const Size elements = region_.constant_maximum(flat_size(stmt));
+    if (elements && *elements <= INT32_MAX) return static_cast<int>(*elements);
+    throw refusal(stmt.where(), "{} needs {} elements, but storage in registers must have a constant size",
+                  stmt.as<Allocate>()->buffer.name(), brief(flat_size(stmt)))
+        .help("make the size a const, or leave out store_in");
   }
 
   Stmt in_registers(const Stmt& stmt) {
     const Buffer& buffer = stmt.as<Allocate>()->buffer;
-    const Expr& size = flat_size(stmt);
-    const std::optional<int64_t> most = size->op == Op::Const ? as_integer(size) : region_.prover().maximum(size);
-    if (!most) {
-      throw refusal(stmt.where(),
-                    "each thread needs {} elements of {}, but a thread's own storage must have a constant size",
-                    brief(size), buffer.name())
-          .help("make the size a const, or compute it at the block loop or the root");
-    }
-    const int64_t elements = std::max<int64_t>(*most, 0);
-    const int64_t bytes = saturating_multiply(elements, buffer.type().bytes());
-    private_bytes_ = saturating_add(private_bytes_, bytes);
-    if (private_bytes_ > Architecture::local_bytes_per_thread) {
-      throw refusal(stmt.where(), "with {}, each thread needs {} bytes of its own; a thread can have {}", buffer.name(),
-                    private_bytes_, Architecture::local_bytes_per_thread)
-          .help("compute it at an inner loop, or at the root");
-    }
-    constexpr int64_t register_file_bytes = 255 * 4;
+    const int elements = constant_size(stmt);
+    private_bytes_ += int64_t{elements} * buffer.type().bytes();
     context_.note({stmt.origin()},
                   fmt::format("{} is inside a thread and has {}, so it goes in that thread's registers", buffer.name(),
                               count_of(elements, "element")));
-    if (bytes > register_file_bytes) {
-      context_.warn(
-          {stmt.origin()},
-          fmt::format("{} takes {} bytes in each thread, more than its 255 registers hold, so it will live in slow "
-                      "local memory; compute it at an inner loop, or at the block loop",
-                      buffer.name(), bytes));
-    }
-    return placed(stmt, Memory::Register, static_cast<int>(elements));
+    return placed(stmt, Memory::Register, elements);
   }
 
   Region& region_;
   PassContext& context_;
+  BlockOutline outline_;
+  std::unordered_map<const void*, Lifetime> lifetimes_;
+  std::vector<AllocationFacts> facts_;
+  int next_stage_ = 0;
   int64_t private_bytes_ = 0;
 };
 

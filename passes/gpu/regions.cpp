@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
 #include "core/support/text.h"
+#include "passes/gpu/host_search.h"
 #include "passes/wording.h"
 
 namespace stepwell {
@@ -21,12 +23,17 @@ Block map_host(const Block& block, Prover& prover, Bindings& bindings, FunctionR
   for (const Stmt& stmt : block) {
     if (stmt.as<GpuRegion>() != nullptr) {
       Region region(stmt, prover, bindings);
-      out.push_back(rewrite(region));
+      Stmt rewritten = rewrite(region);
+      append(out, region.prelude);
+      out.push_back(std::move(rewritten));
       continue;
     }
     prover.learn(stmt);
     if (const auto* let = stmt.as<Let>()) {
-      if (const std::optional<Scalar> value = evaluate(let->value, bindings)) bindings.emplace(let->var, *value);
+      const std::optional<Scalar> value = let->value->op == Op::Load
+                                              ? result_of_search({block.data(), &stmt + 1}, bindings)
+                                              : evaluate(let->value, bindings);
+      if (value) bindings.emplace(let->var, *value);
     }
     out.push_back(map_bodies(stmt, [&](const Block& body) { return map_host(body, prover, bindings, rewrite); }));
   }
@@ -127,6 +134,46 @@ Expr Region::maximum(const Expr& expr) {
   }
   const Expr high = intervals_->of(expr).high;
   return fixed && (!value(high) || value(high) >= most) ? fixed : high;
+}
+
+Size Region::searched(const Expr& expr, const Bindings& bindings) const {
+  const Block code = search_for_maximum(node.body, expr, Var("most"), stmt.origin());
+  const std::optional<Scalar> found = code.empty() ? std::nullopt : result_of_search(code, bindings);
+  return found ? Size(found->integer()) : std::nullopt;
+}
+
+Expr Region::tight_maximum(const Expr& expr, const std::string& name, const Origin& cause, PassContext& context) {
+  if (expr->op == Op::Const || prover().is_piecewise_linear(expr)) return maximum(expr);
+  if (expr->op == Op::Mul) {  // The extents of a buffer's dimensions, which mostly depend on different loops.
+    const Expr first = tight_maximum(expr->args[0], name, cause, context);
+    const Expr second = tight_maximum(expr->args[1], name, cause, context);
+    const bool fits = saturating_multiply(value(first).value_or(0), value(second).value_or(0)) <= INT32_MAX;
+    return first && second && fits ? simplify(max(first, 0) * max(second, 0), prover()) : Expr();
+  }
+  if (const Size fixed = searched(expr, {})) return static_cast<int>(*fixed);
+  const Var result(name);
+  const Block code = search_for_maximum(node.body, expr, result, context.derive(cause));
+  if (code.empty()) return maximum(expr);
+  if (const std::optional<Scalar> found = result_of_search(code, bindings_)) bindings_[result] = *found;
+  append(prelude, code);
+  context.note({code[0].origin()},
+               fmt::format("{} differs from block to block and need not be largest at either end, so before the launch "
+                           "the host tries them all, and calls the largest {}",
+                           brief(expr), name));
+  return result;
+}
+
+Size Region::largest(const Expr& expr) {
+  const bool is_loose = expr->op != Op::Const && !prover().is_piecewise_linear(expr);
+  const Size found = is_loose ? searched(expr, bindings_) : Size();
+  return found || (is_loose && !expr->has_load) ? found : value(maximum(expr));
+}
+
+Size Region::constant_maximum(const Expr& expr) {
+  Size most = as_integer(expr);
+  if (!most && !prover().is_piecewise_linear(expr)) most = searched(expr, {});
+  if (!most) most = prover().maximum(expr);
+  return most ? Size(std::max<int64_t>(*most, 0)) : most;
 }
 
 Program map_regions(const Program& program, FunctionRef<Stmt(Region&)> rewrite) {

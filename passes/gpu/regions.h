@@ -7,7 +7,7 @@
 #include "core/ir/evaluate.h"
 #include "core/support/error.h"
 #include "core/support/function_ref.h"
-#include "core/trace/facts.h"
+#include "core/trace/pass.h"
 
 namespace stepwell {
 
@@ -22,7 +22,7 @@ Error not_ready(SourceRange where, std::string_view problem, std::string_view pa
 /// A GPU region, with what is known where the host launches it.
 class Region {
  public:
-  Region(const Stmt& stmt, Prover& prover, const Bindings& bindings)
+  Region(const Stmt& stmt, Prover& prover, Bindings& bindings)
       : stmt(stmt), node(*stmt.as<GpuRegion>()), prover_(prover), bindings_(bindings) {}
 
   /// The block loops, outermost first. Each holds nothing but the next.
@@ -46,13 +46,23 @@ class Region {
   Prover& prover();
   /// An upper bound over all blocks and loops, which the host can work out before the launch; null if there is none.
   Expr maximum(const Expr& expr);
+  /// As `maximum`, but where that would be loose, the host searches for the largest value and calls it `name`.
+  Expr tight_maximum(const Expr& expr, const std::string& name, const Origin& cause, PassContext& context);
+  /// What `tight_maximum` comes to, for the parameters' current values.
+  Size largest(const Expr& expr);
+  /// An upper bound for all values of the parameters, and at least 0.
+  Size constant_maximum(const Expr& expr);
 
   const Stmt& stmt;
   const GpuRegion& node;
+  /// What the host is to run just before it.
+  Block prelude;
 
  private:
+  Size searched(const Expr& expr, const Bindings& bindings) const;
+
   Prover& prover_;
-  const Bindings& bindings_;
+  Bindings& bindings_;
   bool learnt_ = false;
   std::optional<Intervals> intervals_;
 };

@@ -33,19 +33,32 @@ void add_mentions(const Stmt& stmt, std::unordered_set<const void*>& symbols) {
   });
 }
 
+bool touches_outside_lanes(const Stmt& stmt, const Buffer& buffer) {
+  if (stmt.as<For>() != nullptr && stmt.as<For>()->on_lanes) return false;
+  bool found = stmt.as<Store>() != nullptr && stmt.as<Store>()->buffer == buffer;
+  for_each_expr(
+      stmt, [&](const Expr& expr) { for_each_load(expr, [&](const Expr& read) { found |= read->buffer == buffer; }); });
+  for_each_body(stmt, [&](const Block& body) {
+    found = found || std::ranges::any_of(body, [&](const Stmt& inner) { return touches_outside_lanes(inner, buffer); });
+  });
+  return found;
+}
+
 /// Thread loops may run in any order, so they can be distributed over the statements in them, and moved inside
 /// serial loops and conditions, until each holds either plain statements or exactly one more thread loop.
 class StageSplitter {
  public:
-  StageSplitter(Region& region, PassContext& context) : context_(context), threads_(region, context) {
+  StageSplitter(Region& region, PassContext& context)
+      : context_(context), prover_(region.prover()), threads_(region, context) {
     for_each_access(region.node.body, [&](const Stmt&, const Buffer& buffer, bool is_write) {
       if (is_write) written_.insert(buffer);
     });
   }
 
   /// Returns statements for the level of the block.
-  Block split(const Block& block) {
+  Block split(const Block& original) {
     const size_t outer_levels = threads_.size();
+    const Block block = with_named_controls(original);
     Block out;
     for (auto begin = block.begin(); begin != block.end();) {
       const auto end = std::find_if(begin, block.end(), holds_threads);
@@ -59,22 +72,41 @@ class StageSplitter {
   }
 
  private:
-  /// What stands outside the stages is worked out again by each thread, and perhaps in each stage.
-  void check_repeatable(const Stmt& stmt) const {
-    for_each_expr(stmt, [&](const Expr& expr) {
-      for_each_load(expr, [&](const Expr& read) {
-        if (!written_.contains(read->buffer)) return;
-        throw refusal(stmt.where(), "{} is memory that this kernel writes, but several threads or stages depend on it",
-                      brief(read))
-            .help("move it inside the thread loops that need it");
+  /// What stands outside the stages is worked out again by each thread and in each stage, so it must not change.
+  [[nodiscard]] bool is_repeatable(const Expr& expr) const {
+    bool repeatable = true;
+    for_each_load(expr, [&](const Expr& read) { repeatable &= !written_.contains(read->buffer); });
+    return repeatable;
+  }
+
+  /// Gives a let to each condition or bound around stages that is not repeatable.
+  Block with_named_controls(const Block& block) {
+    Block out;
+    for (const Stmt& stmt : block) {
+      const bool is_control = stmt.as<Allocate>() != nullptr || holds_threads(stmt);
+      Stmt named = !is_control ? stmt : map_exprs(stmt, [&](const Expr& expr) {
+        if (is_repeatable(expr)) return expr;
+        const Var var(expr->type.is_bool() ? "condition" : "bound", expr->type);
+        out.emplace_back(context_.derive(stmt.origin()), Let{var, expr});
+        prover_.define(var, expr);
+        return Expr(var);
       });
-    });
+      out.push_back(std::move(named));
+    }
+    return out;
   }
 
   /// A run of plain statements becomes one stage, except for the declarations that later stages need.
   void split_plain(std::span<const Stmt> run, std::span<const Stmt> later, Block& out) {
-    std::vector<bool> outlives(run.size(), std::ranges::all_of(run, is_declaration));
-    if (!std::ranges::all_of(run, is_declaration) && std::ranges::any_of(run, is_declaration)) {
+    std::unordered_set<Var> changing;
+    for (const Stmt& stmt : run) {
+      const auto* let = stmt.as<Let>();
+      const auto changes = [&](const Var& var) { return changing.contains(var); };
+      if (let != nullptr && (!is_repeatable(let->value) || any_var(let->value, changes))) changing.insert(let->var);
+    }
+    const bool only_declares = changing.empty() && std::ranges::all_of(run, is_declaration);
+    std::vector<bool> outlives(run.size(), only_declares);
+    if (!only_declares && std::ranges::any_of(run, is_declaration)) {
       std::unordered_set<const void*> needed;
       for (const Stmt& stmt : later) add_mentions(stmt, needed);
       for (size_t i = run.size(); i-- > 0;) {
@@ -82,18 +114,56 @@ class StageSplitter {
         const auto* allocate = run[i].as<Allocate>();
         outlives[i] = (let != nullptr && needed.contains(let->var.identity())) ||
                       (allocate != nullptr && (!threads_.has_loops() || needed.contains(allocate->buffer.identity())));
-        if (outlives[i]) add_mentions(run[i], needed);
+        if (outlives[i] && (let == nullptr || !changing.contains(let->var))) add_mentions(run[i], needed);
       }
     }
     Block stage;
-    for (size_t i = 0; i < run.size(); ++i) outlives[i] ? lift(run[i], out) : stage.push_back(run[i]);
+    Block fetches;
+    for (size_t i = 0; i < run.size(); ++i) {
+      const auto* let = run[i].as<Let>();
+      if (!outlives[i]) {
+        stage.push_back(run[i]);
+      } else if (let != nullptr && changing.contains(let->var)) {
+        fetches.push_back(pass_through_memory(run[i], stage, out));
+      } else if (let != nullptr) {
+        threads_.is_uniform(let->value) ? out.push_back(run[i]) : threads_.push(run[i]);
+      } else {
+        if (any_var(flat_size(run[i]), [&](const Var& var) { return changing.contains(var); })) {
+          throw refusal(run[i].where(), "this size depends on memory that the kernel writes")
+              .help("give it a fixed size");
+        }
+        lift(wishes_for_lanes(run[i], run.subspan(i + 1), later), out);
+      }
+    }
     if (!stage.empty()) add_stage(std::move(stage), out);
+    for (const Stmt& fetch : fetches) threads_.push(fetch);
+  }
+
+  /// Has the stage store a let's value, and returns the let by which later stages fetch it.
+  Stmt pass_through_memory(const Stmt& stmt, Block& stage, Block& out) {
+    const Var& var = stmt.as<Let>()->var;
+    const Buffer cell(var.name() + ".value", var.type().element());
+    const Expr index = var.type().is_vector() ? ramp(0, 1, var.type().lanes) : 0;
+    lift(Stmt(context_.derive(stmt.origin()), Allocate{cell, {{0, var.type().lanes}}}), out);
+    stage.push_back(stmt);
+    stage.emplace_back(context_.derive(stmt.origin()), Store{cell, {index}, var});
+    context_.note({stmt.origin()}, fmt::format("{} reads memory that this kernel writes, so it is computed once, and "
+                                               "passed to later stages through shared memory",
+                                               var.name()));
+    return {context_.derive(stmt.origin()), Let{var, load(cell, {index})}};
+  }
+
+  /// Storage of a fixed size inside a thread loop belongs in registers, which lanes can still share.
+  [[nodiscard]] Stmt wishes_for_lanes(const Stmt& stmt, std::span<const Stmt> run, std::span<const Stmt> later) const {
+    Allocate allocate = *stmt.as<Allocate>();
+    if (!threads_.has_loops() || allocate.wanted != Memory::Auto || !as_integer(flat_size(stmt))) return stmt;
+    const auto touches_off_lanes = [&](const Stmt& user) { return touches_outside_lanes(user, allocate.buffer); };
+    if (std::ranges::any_of(run, touches_off_lanes) || std::ranges::any_of(later, touches_off_lanes)) return stmt;
+    allocate.wanted = Memory::Register;
+    return stmt.rewritten(std::move(allocate));
   }
 
   void lift(const Stmt& stmt, Block& out) {
-    check_repeatable(stmt);
-    if (const auto* let = stmt.as<Let>())
-      return threads_.is_uniform(let->value) ? out.push_back(stmt) : threads_.push(stmt);
     if (threads_.size() == 0) return out.push_back(stmt);
     Allocate allocate = *stmt.as<Allocate>();
     const Expr size = threads_.uniform_bound(flat_size(stmt), stmt.where(), "the size of " + allocate.buffer.name());
@@ -107,7 +177,6 @@ class StageSplitter {
   }
 
   void split_threaded(const Stmt& stmt, Block& out) {
-    check_repeatable(stmt);
     const size_t outer_levels = threads_.size();
     if (const For* loop = as_loop(stmt, LoopKind::GpuThread)) {
       distribute(stmt, *loop, out);
@@ -159,7 +228,7 @@ class StageSplitter {
 
   void add_stage(Block body, Block& out) {
     ++stage_count_;
-    Block stage = threads_.build(with_slices(std::move(body)));
+    Block stage = with_slices(threads_.build(std::move(body)));
     if (!threads_.has_loops()) {
       stage = {Stmt(context_.derive(stage.back().origin()), For{Var("tx"), {0, 1}, LoopKind::GpuThread, 0, stage})};
       context_.note({stage[0].origin()}, "this is in no thread loop, so it becomes a stage of one thread");
@@ -181,6 +250,7 @@ class StageSplitter {
   }
 
   PassContext& context_;
+  Prover& prover_;
   NestBuilder threads_;
   std::unordered_set<Buffer> written_;
   /// Where the current iteration's slice of a buffer starts.

@@ -164,9 +164,13 @@ void BlockOutline::need_placed_allocations(const Region& region) const {
   for_each_stmt(region.node.body,
                 [&](const Stmt& stmt) { for_each_declared_var(stmt, [&](const Var& var) { inner.insert(var); }); });
   for (const BlockAllocation& allocation : allocations) {
-    if (allocation.node().scope == Scope::Thread) continue;
+    if (allocation.node().scope != Scope::Enclosing) continue;
     const SourceRange where = allocation.stmt->where();
-    if (allocation.node().memory != Memory::Shared)
+    if (allocation.node().memory == Memory::Register) {
+      throw refusal(where, "{} is in registers, but still belongs to the whole block", allocation.node().buffer.name())
+          .help("hoist-registers gives each thread its own part; do not skip it, or resume from it");
+    }
+    if (allocation.node().memory == Memory::Auto)
       throw not_ready(where, "this buffer has no place yet", "place-allocations");
     for_each_expr(*allocation.stmt, [&](const Expr& expr) {
       if (!expr->has_load && !any_var(expr, [&](const Var& var) { return inner.contains(var); })) return;
@@ -200,6 +204,7 @@ AllocationFacts allocation_facts(const Stmt& allocation, Lifetime live, const Bi
   Size bytes =
       node.shape.size() == 1 && node.shape[0].end ? evaluate_integer(extent_of(node.shape[0]), bindings) : Size();
   if (bytes) bytes = std::max<int64_t>(*bytes, 0) * node.buffer.type().bytes();
+  if (bytes && node.scope == Scope::Warp) *bytes /= Architecture::warp_size;
   return {node.buffer.name(),
           allocation.origin(),
           node.buffer.type(),
@@ -215,10 +220,11 @@ void record_shape(Region& region, const BlockOutline& outline, KernelFacts& fact
   facts.grid = sizes(region.grid(), region.bindings());
   facts.stages.clear();
   for (const Stage& stage : outline.stages) {
-    Dim3 threads;
-    for (int axis = 0; axis < 3; ++axis) threads[axis] = region.maximum(stage.nest.extent(axis));
-    facts.stages.push_back(
-        {stage.name, stage.origin, sizes(threads, region.bindings()), names_of(stage.reads), names_of(stage.writes)});
+    Size3 threads;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (const Size most = region.largest(stage.nest.extent(axis))) threads[axis] = std::max<int64_t>(*most, 0);
+    }
+    facts.stages.push_back({stage.name, stage.origin, threads, names_of(stage.reads), names_of(stage.writes)});
   }
   facts.loops.clear();
   for (const StageLoop& loop : outline.loops) {

@@ -16,6 +16,7 @@ struct ThreadNest {
   const Block* body = nullptr;
 
   [[nodiscard]] Expr extent(int axis) const { return loops[axis] != nullptr ? loops[axis]->as<For>()->range.end : 1; }
+  [[nodiscard]] bool on_lanes() const { return loops[0] != nullptr && loops[0]->as<For>()->on_lanes; }
 };
 
 struct Stage {

@@ -18,4 +18,12 @@ Program flatten_storage(const Program& program, PassContext& context);
 /// Replaces each unrolled loop by copies of its body. Needs infer-bounds: the extent must have a constant bound.
 Program unroll_loops(const Program& program, PassContext& context);
 
+/// Replaces each vectorized loop by one copy of its body that works on vectors. Needs flatten-storage: a dense access
+/// is seen only in its offset.
+Program vectorize_loops(const Program& program, PassContext& context);
+
+/// Moves the serial loops and producers that a schedule puts between two block loops inside them both.
+/// Only for `.pipe`, where a loop goes on blocks only if it may also change places with any other.
+Program gather_blocks(const Program& program, PassContext& context);
+
 }  // namespace stepwell

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+
+#include "passes/gpu/touches.h"
+
+namespace stepwell {
+
+/// How a block's buffer is dealt out to the registers of its threads.
+struct RegisterLayout {
+  Scope scope = Scope::Thread;
+  /// In each thread.
+  int elements = 0;
+  /// The new index for an old one, scalar or vector. Both are in terms of Touches::threads.
+  std::function<Expr(const Expr&)> index;
+};
+
+/// Scope::Thread if each element is touched by one thread only, and Scope::Warp if the others that read it are lanes
+/// beside its writer. Refuses anything else.
+RegisterLayout lay_out_registers(const Stmt& allocation, Touches& touches, Region& region);
+
+/// The place in its warp of the first thread in a row of the block. Rows never straddle warps: measure-block sees to
+/// it.
+Expr first_lane_of_row(const Dim3& block, const Expr& y, const Expr& z);
+
+}  // namespace stepwell
