@@ -201,7 +201,8 @@ class BoundsInference {
         range = cover(accesses, i, true);
         const Expr extent = extent_of(range, prover_);
         // One size for every iteration gives constant strides, and lets a GPU hold it in registers or shared memory.
-        const std::optional<int64_t> most = loop_depth_ > 0 ? prover_.maximum(extent) : as_integer(extent);
+        const bool is_tight = loop_depth_ > 0 && prover_.is_piecewise_linear(extent);
+        const std::optional<int64_t> most = is_tight ? prover_.maximum(extent) : as_integer(extent);
         const std::string prefix = fmt::format("{}.{}.", allocate.buffer.name(), i);
         range.begin = shortened(range.begin, Var(prefix + "begin"), origin, lets);
         const bool is_fixed = most && *most <= INT32_MAX;
