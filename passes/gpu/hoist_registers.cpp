@@ -50,13 +50,13 @@ class RegisterHoister {
 
     const Block indexed = map_stages(body, [&](const Stmt& stage, Block& out) {
       const ThreadNest nest(stage);
-      Substitution own_thread;
+      Substitution own_thread = touches.trips;
       for (int axis = 0; axis < 3; ++axis) {
         const bool is_used = nest.loops[axis] != nullptr && region_.constant_maximum(nest.extent(axis)) != 1;
         own_thread[touches.threads[axis]] = is_used ? Expr(nest.loops[axis]->as<For>()->var) : 0;
       }
       const auto renumbered = [&](const Expr& index) {
-        return simplify(substitute(simplify(layout.index(index)), own_thread), region_.prover());
+        return simplify(substitute(simplify(layout.index(index), region_.prover()), own_thread), region_.prover());
       };
       append(out, map_indices({stage}, [&](const Buffer& accessed, const Expr& index) {
                return accessed == buffer ? map_lanes(simplify(touches.in_common_terms(index)), renumbered) : index;

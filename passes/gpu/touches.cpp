@@ -18,6 +18,13 @@ Touches::Touches(Region& region, const BlockOutline& outline, const Buffer& buff
   for_each_stmt(region.block_body(), [&](const Stmt& stmt) {
     constexpr int largest_expanded = 500;
     if (const For* loop = as_loop(stmt, LoopKind::GpuThread)) expanded_[loop->var] = threads[loop->axis];
+    if (const For* loop = as_loop(stmt, LoopKind::Serial);
+        loop != nullptr && !as_integer(loop->range.begin) && !loop->range.begin->has_load) {
+      const Var trip = loop->var.twin();
+      region.prover().declare(trip, {0, extent_of(loop->range)});
+      expanded_[loop->var] = in_common_terms(loop->range.begin) + trip;
+      trips[trip] = loop->var - loop->range.begin;
+    }
     const auto* let = stmt.as<Let>();
     if (let == nullptr || let->value->has_load || let->var.type().element() != types::i32) return;
     if (Expr value = in_common_terms(let->value); value->size <= largest_expanded) expanded_[let->var] = value;

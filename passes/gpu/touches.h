@@ -47,6 +47,8 @@ class Touches {
                       FunctionRef<void(ThreadPosition, int64_t)> action);
 
   std::array<Var, 3> threads = {Var("thread.x"), Var("thread.y"), Var("thread.z")};
+  /// Serial loops are counted from 0, by variables of their own. This gives each in terms of its loop's.
+  Substitution trips;
   /// Writes first, and without repeats.
   std::vector<Touch> all;
 

@@ -2,59 +2,10 @@
 
 #include <gtest/gtest.h>
 
-#include <sstream>
-
-#include "passes/compile.h"
+#include "tests/passes/helpers.h"
 
 namespace stepwell {
 namespace {
-
-constexpr std::string_view declarations = "param w: i32 = 20\ninput in: f32[w + 2]\noutput out: f32[w]\n";
-
-/// Words separated by single spaces.
-std::string squeezed(const std::string& text) {
-  std::istringstream words(text);
-  std::string result;
-  for (std::string word; words >> word;) result += (result.empty() ? "" : " ") + word;
-  return result;
-}
-
-Trace resume(const std::string& pass, const std::string& body, const CompileOptions& options = {}) {
-  return compile(
-      SourceFile::from_text("test.loop", fmt::format("stepwell-loop 1 next {}\n{}{}", pass, declarations, body)),
-      options);
-}
-
-/// The code of a snapshot, without its declarations.
-std::string code_of(const Trace& trace, size_t index) {
-  if (trace.snapshots.size() <= index) return render(trace.failure.value().diagnostic, trace.source);
-  const std::string& text = trace.snapshots[index].listing().text;
-  return squeezed(text.substr(text.find("\n\n", text.find("\noutput "))));
-}
-
-void expect_pass(const std::string& pass, const std::string& before, const std::string& after) {
-  EXPECT_EQ(code_of(resume(pass, before), 1), squeezed(after));
-}
-
-void expect_refusal(const std::string& pass, const std::string& body, const std::string& words) {
-  const Trace trace = resume(pass, body);
-  ASSERT_TRUE(trace.failure) << body;
-  EXPECT_EQ(trace.failure->kind, ErrorKind::Refused);
-  EXPECT_TRUE(trace.failure->diagnostic.where.known());
-  EXPECT_NE(code_of(trace, 99).find(words), std::string::npos) << code_of(trace, 99);
-}
-
-std::string remarks_of(const Trace& trace) {
-  std::string text;
-  for (const Remark& remark : trace.snapshots.at(1).remarks)
-    text += fmt::format("{}: {}\n", to_string(remark.severity), remark.message);
-  return text;
-}
-
-/// A region of one block.
-std::string in_block(const std::string& attributes, const std::string& body) {
-  return fmt::format("gpu k {} {{ for b in 0..1 on block.x {{\n{}\n}} }}", attributes, body);
-}
 
 TEST(BuildLoops, InlinesSplitsAndPlacesProducers) {
   const Trace trace = compile(SourceFile::from_text("test.pipe", R"(

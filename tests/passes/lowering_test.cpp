@@ -6,38 +6,12 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/exec/check.h"
-#include "core/exec/inputs.h"
-#include "core/ir/parser.h"
-#include "passes/compile.h"
 #include "passes/route.h"
+#include "tests/passes/helpers.h"
 #include "tests/passes/random_pipeline.h"
 
 namespace stepwell {
 namespace {
-
-Trace lower(const std::string& text, const CompileOptions& options = {}) {
-  return compile(SourceFile::from_text("test.pipe", text), options);
-}
-
-std::string failure_of(const Trace& trace) {
-  return trace.failure ? render(trace.failure->diagnostic, trace.source) : "";
-}
-
-/// Empty if every snapshot is right.
-std::string faults_of(const Trace& trace) {
-  const CheckResult result = check(trace, complete_inputs(trace.snapshots[0].program));
-  if (result.verdict == Verdict::Ok) return {};
-  return result.first_bad_pass + ": " + (result.findings.empty() ? result.reason : result.findings[0].message);
-}
-
-void expect_round_trips(const Trace& trace) {
-  for (const Snapshot& snapshot : trace.snapshots) {
-    if (snapshot.program.pipeline || !snapshot.changed) continue;
-    const std::string& text = snapshot.listing().text;
-    EXPECT_EQ(print(parse_loop(SourceFile::from_text("test.loop", text))).text, text) << snapshot.name;
-  }
-}
 
 std::vector<SourceFile> stored_programs() {
   glob_t found{};
