@@ -127,8 +127,10 @@ TEST(SplitStages, DistributesAThreadLoopAndSlicesItsStorage) {
 TEST(SplitStages, GivesPlainStatementsOneThread) {
   expect_pass("split-stages", in_block("", "let v = in[0]\nout[0] = v"),
               in_block("", "for tx in 0..1 on thread.x { let v = in[0] out[0] = v }"));
-  expect_refusal("split-stages", in_block("", "let v = out[0]\nfor x in 0..4 on thread.x { out[x] = v }"),
-                 "this kernel writes");
+  expect_pass("split-stages", in_block("", "let v = out[0]\nfor x in 0..4 on thread.x { out[x] = v }"),
+              in_block("", R"(alloc v.value: f32[1]
+                  for tx in 0..1 on thread.x { let v = out[0] v.value[0] = v }
+                  for x in 0..4 on thread.x { let v = v.value[0] out[x] = v })"));
 }
 
 TEST(MeasureBlock, TakesEachAxisFromItsWidestStage) {
@@ -157,7 +159,7 @@ TEST(PlaceAllocations, ChoosesByLevelAndTakesTheLargestSize) {
                                              fmt::format(fmt::runtime(stage), "alloc", "x + 1") + " }"),
               in_block("block(4, 1, 1)", "for k in 0..3 { shared f: f32[w + 2]\n" +
                                              fmt::format(fmt::runtime(stage), "register", "4") + " }"));
-  expect_refusal("place-allocations", in_block("block(4)", "for x in 0..4 on thread.x { alloc t: f32[w] }"),
+  expect_refusal("place-allocations", in_block("block(4)", "for x in 0..4 on thread.x { alloc t: f32[w] in register }"),
                  "constant size");
 }
 
