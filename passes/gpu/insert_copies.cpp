@@ -107,6 +107,7 @@ class CopyInserter {
     context_.note({stmt.origin()}, fmt::format("only kernels touch {}, so it lives on the device and is never copied",
                                                node.buffer.name()));
     node.memory = Memory::Device;
+    node.wanted = Memory::Auto;
     out.push_back(stmt.rewritten(std::move(node)));
   }
 
