@@ -20,7 +20,7 @@ Tiling LoopShaper::shape(Surroundings around) {
     if (choice < 67) return kernel_on_lanes();
     if (choice < 90) kernel_of_strips();
     if (choice >= 90) serial_loops();
-    if (choice >= 95) nest_.directives += ".gpu_single_thread()";
+    if (choice >= 95) nest_.single_thread();
   } else if (may_go_parallel && dice_.chance(90)) {
     stage_of_threads(around.free_axes);
   } else {

@@ -133,6 +133,11 @@ void Nest::swap(size_t first, size_t second) {
   write_order();
 }
 
+void Nest::single_thread() {
+  directives += ".gpu_single_thread()";
+  loops.insert(loops.end(), {{.mark = Mark::Thread}, {.mark = Mark::Block}});
+}
+
 void Nest::mark(const std::string& name, Mark mark) {
   constexpr const char* spellings[] = {"serial", "unroll", "vectorize", "gpu_blocks", "gpu_threads", "gpu_lanes"};
   directives += fmt::format(".{}({})", spellings[static_cast<int>(mark)], name);

@@ -35,6 +35,8 @@ struct Nest {
   void move_outside(const std::string& name);
   void swap(size_t first, size_t second);
   void mark(const std::string& name, Mark mark);
+  /// Adds a block loop and a thread loop that have no names.
+  void single_thread();
 
   static std::string outer_of(const std::string& name);
   [[nodiscard]] size_t place_of(const std::string& name) const;

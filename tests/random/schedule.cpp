@@ -124,6 +124,7 @@ class ScheduleWriter {
 
   static int weight_of(const Path& path, bool is_costly) {
     const Site& site = path.back();
+    if (site.loop.name.empty()) return 0;
     if (site.blocks_inside > 0) return 1;
     if (site.loop.mark == Mark::Block) return 40;
     if (surroundings_of(path).runs == Runs::OnHost) return 6;
@@ -162,7 +163,7 @@ class ScheduleWriter {
     while (depth > 0 && (is_serial(path[depth - 1].loop) || dice_.chance(1)) &&
            dice_.chance(depth == path.size() ? 55 : 40))
       --depth;
-    if (depth == path.size()) return "";
+    if (depth == path.size() || (depth > 0 && path[depth - 1].loop.name.empty())) return "";
     std::string directives = depth == 0 ? ".store_root()" : ".store_at" + path[depth - 1].level();
     if (dice_.chance(15)) {
       const std::string& var = path.back().loop.name[0] == 'x' ? func.vars().front() : func.vars().back();

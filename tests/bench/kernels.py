@@ -1,0 +1,148 @@
+"""Compares each kernel's shared memory and barriers with Halide's. docs/benchmarks.md gives the method."""
+
+import argparse
+import itertools
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from peer.judge import Judgement, KernelFigures, Verdict, judge
+
+ROOT = Path(__file__).resolve().parents[2]
+LEAST_AT_LOWER_BOUND = 0.95
+REFUSED = 2
+
+
+@dataclass
+class Kernel:
+    name: str
+    line: int
+    shared_bytes: int
+    # Under pack-shared.strategy=slots.
+    barriers: int
+    buffers: int
+    # Only where the size is a constant.
+    lower_bound: int | None
+
+    def excess_over(self, theirs: KernelFigures) -> str:
+        figures = (("bytes", self.shared_bytes, theirs.shared_bytes), ("barriers", self.barriers, theirs.barriers))
+        return ", ".join(f"{ours} {unit} against {other}" for unit, ours, other in figures if ours > other)
+
+
+def kernels_of(build: Path, text: str) -> list[Kernel] | None:
+    """None if Stepwell refuses the program."""
+    with tempfile.NamedTemporaryFile("w", suffix=".pipe") as file:
+        file.write(text)
+        file.flush()
+        result = subprocess.run([build / "bin/kernel_figures", file.name], capture_output=True, text=True, check=False)
+    if result.returncode not in (0, REFUSED):
+        sys.exit(f"bench: kernel_figures failed: {result.stderr}\n{text}")
+    return None if result.returncode else [Kernel(**json.loads(line)) for line in result.stdout.splitlines()]
+
+
+@dataclass
+class Tally:
+    programs: int = 0
+    pairs: list[tuple[Kernel, KernelFigures]] = field(default_factory=list)
+    unpaired: list[str] = field(default_factory=list)
+    exceptions: list[str] = field(default_factory=list)
+    misses: list[str] = field(default_factory=list)
+
+    def add(self, label: str, text: str, kernels: list[Kernel]) -> Judgement:
+        def needs_more(halide: Judgement) -> bool:
+            return any(k.excess_over(halide.kernels[k.line]) for k in kernels if k.line in halide.kernels)
+
+        halide = judge(text, wants_proof=needs_more)
+        self.programs += bool(halide.kernels)
+        for kernel in kernels if halide.kernels else []:
+            if kernel.line not in halide.kernels:
+                self.unpaired.append(f"{label}, {kernel.name}")
+                continue
+            self.pairs.append((kernel, halide.kernels[kernel.line]))
+            if excess := kernel.excess_over(halide.kernels[kernel.line]):
+                fault = halide.fault_of(kernel.line)
+                entry = f"{label}, {kernel.name}: {excess}; Halide: {fault or halide.reason or halide.verdict.value}"
+                (self.exceptions if fault else self.misses).append(entry)
+        return halide
+
+    def print(self, title: str) -> None:
+        print(f"{title}: {self.programs} programs, {len(self.pairs)} kernels")
+        print(f"  {'':24}{'Stepwell':>10}{'Halide':>10}{'fewer in':>10}{'same in':>10}{'more in':>10}")
+        for label, name in (("shared bytes", "shared_bytes"), ("barriers, under slots", "barriers")):
+            figures = [(getattr(ours, name), getattr(theirs, name)) for ours, theirs in self.pairs]
+            cells = [sum(side[i] for side in figures) for i in (0, 1)]
+            cells += [sum((a > b) - (a < b) == sign for a, b in figures) for sign in (-1, 0, 1)]
+            print(f"  {label:24}" + "".join(f"{cell:>10,}" for cell in cells))
+        lists = {
+            "Halide never launches these at the given sizes": self.unpaired,
+            "More than Halide, whose kernel is wrong or racy": self.exceptions,
+            "MISSED: more than Halide, with no fault found in its kernel": self.misses,
+        }
+        for heading, entries in lists.items():
+            if entries:
+                print(f"  {heading} ({len(entries)}):", *entries, sep="\n    ")
+        print(flush=True)
+
+
+def compare_files(build: Path, paths: list[Path]) -> Tally:
+    tally = Tally()
+    for path in paths:
+        text = path.read_text()
+        kernels = kernels_of(build, text)
+        if kernels is None:
+            tally.misses.append(f"{path.name}: Stepwell refuses it")
+        elif kernels and not (halide := tally.add(path.name, text, kernels)).kernels:
+            message = f"{path.name}: Halide: {halide.verdict.value}: {halide.reason}"
+            if halide.verdict == Verdict.UNKNOWN:
+                tally.misses.append(message)
+            else:
+                print(f"Left out: {message}")
+    return tally
+
+
+def random_schedules(build: Path, first: int) -> Iterator[tuple[str, str, list[Kernel]]]:
+    """Those that Stepwell accepts, and in which it uses shared memory or a barrier."""
+    for seed in itertools.count(first):
+        text = subprocess.check_output([build / "bin/random_programs", "print", str(seed)], text=True)
+        kernels = kernels_of(build, text)
+        if kernels and any(kernel.buffers or kernel.barriers for kernel in kernels):
+            yield f"seed {seed}", text, kernels
+
+
+def reaches_lower_bound(kernels: list[Kernel]) -> bool:
+    met = True
+    for least, label in ((1, "with shared memory"), (2, "with several shared buffers")):
+        known = [kernel for kernel in kernels if kernel.lower_bound is not None and kernel.buffers >= least]
+        reached = sum(kernel.shared_bytes == kernel.lower_bound for kernel in known)
+        print(f"At the lower bound: {reached} of {len(known)} constant-size kernels {label}")
+        met &= reached >= LEAST_AT_LOWER_BOUND * len(known)
+    print(f"The target is {LEAST_AT_LOWER_BOUND:.0%}: {'met' if met else 'MISSED'}")
+    return met
+
+
+def main() -> int:
+    stored = [*sorted(ROOT.glob("samples/*.pipe")), ROOT / "tests/programs/live_across_loop.pipe"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument("--schedules", type=int, default=200, help="random schedules that both must compile")
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--files", type=Path, nargs="*", default=stored, help="in place of the samples")
+    options = parser.parse_args()
+
+    samples = compare_files(options.build, options.files)
+    samples.print("Samples")
+    drawn, schedules, tried = Tally(), random_schedules(options.build, options.first_seed), 0
+    while drawn.programs < options.schedules:
+        drawn.add(*next(schedules))
+        tried += 1
+    drawn.print(f"Random schedules, of {tried} that were offered to Halide")
+    is_tight = reaches_lower_bound([kernel for kernel, _ in samples.pairs + drawn.pairs])
+    return 0 if is_tight and not samples.misses and not drawn.misses else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
