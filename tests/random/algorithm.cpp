@@ -25,7 +25,7 @@ class AlgorithmWriter {
   void write() {
     declare_sizes();
     const int helpers = dice_.pick<int>({0, 1, 1, 2, 2, 2, 3, 3, 4, 5});
-    declare_input(helpers);
+    declare_input();
     for (int i = 1; i <= helpers; ++i) define(fmt::format("f{}", i), false);
     define("dst", true);
     if (dice_.chance(12)) define("dst2", true);
@@ -47,15 +47,14 @@ class AlgorithmWriter {
     declare("n", dice_.between(0, 3), 90);
   }
 
-  [[nodiscard]] std::string extents(int margin) const {
-    Names sizes = {"w", "h", "2"};
+  [[nodiscard]] std::string extents(bool with_margin) const {
+    Names sizes = with_margin ? Names{"w + 64", "h + 36", "16"} : Names{"w", "h", "2"};
     sizes.resize(rank_);
-    for (std::string& size : sizes) size += margin > 0 ? fmt::format(" + {}", margin) : "";
     return join(sizes, ", ");
   }
 
   /// Either the input has a margin that holds every stencil, or a border extends it to all coordinates.
-  void declare_input(int helpers) {
+  void declare_input() {
     has_margin_ = dice_.chance(25);
     Names vars = {"_0", "_1", "_2"};
     vars.resize(rank_);
@@ -63,7 +62,7 @@ class AlgorithmWriter {
     Func& input = sketch_.funcs.emplace_back(Func{"src", {type}, {{.pure_vars = vars}}});
     input.is_input = true;
     input.is_small = !is_float(type);
-    sketch_.line(fmt::format("input src: {}[{}];", type, extents(has_margin_ ? 4 * helpers + 12 : 0)));
+    sketch_.line(fmt::format("input src: {}[{}];", type, extents(has_margin_)));
     readable_ = {&input};
     if (has_margin_) return;
 
@@ -224,7 +223,7 @@ class AlgorithmWriter {
   void scatter() {
     Names at = func_->vars();
     const std::string& type = func_->types.front();
-    const int kind = func_->is_output ? 2 : dice_.between(0, 3);
+    const int kind = func_->is_output ? 2 : dice_.pick<int>({0, 1, 1, 2});
     if (kind == 0) {  // A scan.
       Stage& stage = begin_update(domain("0, 3"), 1);
       stage.is_associative = false;
@@ -261,7 +260,7 @@ class AlgorithmWriter {
     func_->is_output = is_output;
     func_->is_small = true;
     if (!is_output && dice_.chance(10)) func_->types.push_back(any_type());
-    if (is_output) sketch_.line(fmt::format("output {}[{}];", name, extents(0)));
+    if (is_output) sketch_.line(fmt::format("output {}[{}];", name, extents(false)));
     style_ = dice_.chance(25) ? Reach::Pointwise : has_margin_ || dice_.chance(65) ? Reach::Stencil : Reach::Irregular;
 
     Names values;

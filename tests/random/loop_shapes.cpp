@@ -10,13 +10,15 @@ Tiling LoopShaper::shape(Surroundings around) {
   if (nest_.loops.empty()) return {};
   const bool may_go_parallel = around.runs != Runs::InThread && around.free_axes > 0;
   if (may_go_parallel && (stage_.is_associative || stage_.is_race_free) && !nest_.reduction_names().empty() &&
-      dice_.chance(func_.types.size() > 1 ? 2 : 30)) {
+      dice_.chance(func_.types.size() > 1 ? 2
+                   : stage_.is_race_free  ? 60
+                                          : 30)) {
     parallel_reduction(around);
   } else if (dice_.chance(22) || nest_.pure_names().empty()) {
     anything(around);
   } else if (around.runs == Runs::OnHost) {
     const int choice = dice_.between(0, 99);
-    if (choice < 55) return tiled_kernel();
+    if (choice < 50) return tiled_kernel();
     if (choice < 67) return kernel_on_lanes();
     if (choice < 90) kernel_of_strips();
     if (choice >= 90) serial_loops();
@@ -127,7 +129,7 @@ void LoopShaper::kernel_of_strips() {
 }
 
 void LoopShaper::parallel_reduction(Surroundings around) {
-  if (!(stage_.is_race_free ? dice_.chance(70) : dice_.chance(4))) {
+  if (!(stage_.is_race_free ? dice_.chance(40) : dice_.chance(4))) {
     nest_.directives += stage_.is_race_free ? ".allow_race_conditions()" : ".atomic()";
   }
   const Names reductions = nest_.reduction_names();
