@@ -1,4 +1,4 @@
-"""Measures Stepwell against its speed and memory targets. docs/benchmarks.md gives the method."""
+"""Measures Stepwell against its targets. docs/benchmarks.md gives the method."""
 
 import argparse
 import os
@@ -125,6 +125,12 @@ def measure_growth(build: Path, rounds: int) -> bool:
     return all(verdicts)
 
 
+def compare_kernels(build: Path, _rounds: int) -> bool:
+    """In a process of its own, because it turns on Halide's log."""
+    print("Shared memory and barriers, beside Halide's", flush=True)
+    return subprocess.run([sys.executable, "-B", HERE / "kernels.py", "--build", build], check=False).returncode == 0
+
+
 def measure_window(build: Path, _rounds: int) -> bool:
     print("The window", flush=True)
     samples = sorted((HERE.parents[1] / "samples").glob("*.pipe"))
@@ -132,7 +138,12 @@ def measure_window(build: Path, _rounds: int) -> bool:
 
 
 def main() -> int:
-    parts = {"halide": compare_with_halide, "growth": measure_growth, "window": measure_window}
+    parts = {
+        "halide": compare_with_halide,
+        "growth": measure_growth,
+        "window": measure_window,
+        "kernels": compare_kernels,
+    }
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--only", choices=list(parts), action="append", help="run this part alone; may be repeated")

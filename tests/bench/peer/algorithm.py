@@ -130,7 +130,9 @@ class Algorithm:
             image = self.inputs[right.parts[0].text]
             rest = [halide.cast(image.type(), self.value(part)) for part in right.parts[1:]]
             bounds = [(0, typed(self.value(extent))) for extent in self.declarations[right.parts[0].text].parts]
-            self.functions[left.text] = getattr(halide.BoundaryConditions, right.text)(halide.Func(image), *rest, bounds)
+            self.functions[left.text] = getattr(halide.BoundaryConditions, right.text)(
+                halide.Func(image), *rest, bounds
+            )
             return
         if left.text not in self.functions:
             self.functions[left.text] = halide.Func(left.text)

@@ -100,7 +100,9 @@ class Trial:
             if node.kind in ("input", "output"):
                 shape = [sizes.number(extent) for extent in reversed(node.parts)]
                 is_input = node.kind == "input"
-                dtype = numpy_type(algorithm.inputs[name].type() if is_input else algorithm.functions[name].output_types()[0])
+                dtype = numpy_type(
+                    algorithm.inputs[name].type() if is_input else algorithm.functions[name].output_types()[0]
+                )
                 self.arrays[name] = (random.random(shape) * (1 if dtype.kind == "f" else 100)).astype(dtype)
 
     def machine(self, computes: bool) -> Machine:
@@ -151,7 +153,8 @@ class Judge:
     def measure(self) -> Judgement:
         machine = Trial(self.text, self.translation.algorithm).machine(computes=False)
         machine.run([self.program])
-        barriers, kernels = barrier_counts(self.log), {}
+        barriers = barrier_counts(self.log)
+        kernels: dict[int, KernelFigures] = {}
         for stage, size in machine.shared_bytes.items():
             kernels |= dict.fromkeys(self.lines_of(stage), KernelFigures(size, barriers.get(stage, 0)))
         return Judgement(Verdict.COMPILES, kernels=kernels)

@@ -139,7 +139,9 @@ def fused_program(log: str) -> Node:
     )
     types = {node.text: node.type for node in before.walk() if node.kind in ("allocate", "shared")}
     old, new = accesses_of(kernels_of(before)), accesses_of(kernels_of(after))
-    is_aligned = len(old) == len(new) and all(a.kind == b.kind and a.text in b.text for a, b in zip(old, new, strict=True))
+    is_aligned = len(old) == len(new) and all(
+        a.kind == b.kind and a.text in b.text for a, b in zip(old, new, strict=True)
+    )
     for i, access in enumerate(new):
         access.type = types.get(old[i].text, "") if is_aligned else "unknown"
     return after

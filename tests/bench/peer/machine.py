@@ -53,7 +53,9 @@ class Machine:
         return int(self.evaluate(node).max())
 
     def run(self, body: list[Node]) -> None:
-        shadowed = {node.text: self.values[node.text] for node in body if node.kind == "let" and node.text in self.values}
+        shadowed = {
+            node.text: self.values[node.text] for node in body if node.kind == "let" and node.text in self.values
+        }
         for node in body:
             getattr(self, f"run_{node.kind}")(node)
         self.values.update(shadowed)
@@ -81,7 +83,9 @@ class Machine:
     run_predicate = run_if
 
     def run_for(self, node: Node) -> None:
-        if not self.computes and not any(n.kind == "gpu_block" or n.text.endswith("shared_size") or n.text == "assert" for n in node.walk()):
+        if not self.computes and not any(
+            n.kind == "gpu_block" or n.text.endswith("shared_size") or n.text == "assert" for n in node.walk()
+        ):
             return
         first, extent = map(self.evaluate, node.parts)
         for step in range(int((extent * self.mask).max())):
@@ -140,7 +144,9 @@ class Machine:
         if node.kind == "shared":
             self.block_bytes += size
         if self.computes or node.text.endswith("shared_size"):
-            self.buffers[node.text] = Storage(node.text, dtype, POOL_BYTES if node.kind == "pool" else size, self.copies(node))
+            self.buffers[node.text] = Storage(
+                node.text, dtype, POOL_BYTES if node.kind == "pool" else size, self.copies(node)
+            )
 
     run_shared = run_pool = run_allocate
 

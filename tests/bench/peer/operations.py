@@ -5,7 +5,7 @@ A value that is the same in every thread has one row.
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from .lowered import TYPE
 from .parsing import Node, Unsupported
 
-Array = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 
 
 def dtype_of(name: str) -> Any:
@@ -56,6 +56,7 @@ def unsigned(value: Array) -> Array:
     return value.astype(f"u{value.itemsize}") if value.dtype.kind == "i" else value
 
 
+AS_IN_NUMPY = "bitwise_and bitwise_or bitwise_xor floor ceil sqrt exp log sin cos tanh"
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "+": numpy.add,
     "-": numpy.subtract,
@@ -82,15 +83,14 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "round": numpy.rint,
     "ramp": ramp,
     "concat_vectors": lambda *parts: numpy.hstack(rows_alike(list(parts))),
-    "interleave_vectors": lambda *parts: numpy.dstack(rows_alike(list(parts))).reshape(-1, len(parts) * parts[0].shape[1]),
+    "interleave_vectors": lambda *parts: numpy.dstack(rows_alike(list(parts))).reshape(
+        -1, len(parts) * parts[0].shape[1]
+    ),
     "extract_element": lambda vector, lane: vector[:, lane[0]],
     "slice_vectors": lambda vector, first, step, count: vector[:, ramp(first, step, count)[0]],
     **dict.fromkeys(("likely", "likely_if_innermost", "strict_float"), lambda value: value),
     **dict.fromkeys(("promise_clamped", "unsafe_promise_clamped"), lambda value, _low, _high: value),
-    **{
-        name: getattr(numpy, name)
-        for name in "bitwise_and bitwise_or bitwise_xor floor ceil sqrt exp log sin cos tanh".split()
-    },
+    **{name: getattr(numpy, name) for name in AS_IN_NUMPY.split()},
 }
 
 

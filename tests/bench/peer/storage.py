@@ -69,7 +69,11 @@ class Storage:
         """An index out of bounds becomes that of the poison past the end."""
         count = self.size // dtype.itemsize
         inside = numpy.where((indices >= 0) & (indices < count), indices, count)
-        return inside if self.copy_of_thread is None else inside + self.copy_of_thread[threads] * (self.stride // dtype.itemsize)
+        return (
+            inside
+            if self.copy_of_thread is None
+            else inside + self.copy_of_thread[threads] * (self.stride // dtype.itemsize)
+        )
 
     def load(self, dtype: Any, indices: Array, threads: Array, clock: Clock | None) -> Array:
         """Halide reads past a buffer's end where the value will not matter, so that alone is no fault."""
