@@ -98,15 +98,17 @@ std::vector<Pass> make_route() {
          "offsets"}}},
       {"insert-barriers",
        "GPU",
-       "Puts barriers between stages",
+       "Puts barriers where one thread could race another",
        "So far each thread loop has finished before the next began. Real threads run ahead of one another unless a "
-       "barrier holds them. Skip this pass and run Check to see the race that it prevents.",
+       "barrier holds them. One is needed between two accesses by different threads that may touch the same bytes, "
+       "if either is a write. Skip this pass and run Check to see the race that it prevents.",
        insert_barriers,
        "",
        {{"strategy",
-         "all puts a barrier between every two stages, and at the end of a loop around stages",
-         {"all"},
-         "all"}}},
+         "hazards puts the fewest that keep threads from racing; all puts one between every two stages, and at the "
+         "end of a loop around stages",
+         {"hazards", "all"},
+         "hazards"}}},
       {"guard-threads", "GPU", "Widens every thread loop to the block, and guards the smaller stages",
        "Every thread of the block exists in every stage. Those that a stage has no work for skip it with an if, and "
        "wait at the next barrier.",

@@ -1,159 +1,165 @@
 #include <algorithm>
-#include <unordered_map>
 #include <utility>
 
+#include "core/ir/printer.h"
 #include "core/ir/traverse.h"
+#include "passes/gpu/barriers/placement.h"
 #include "passes/gpu/gpu_passes.h"
-#include "passes/gpu/stages.h"
+#include "passes/wording.h"
 
 namespace stepwell {
 namespace {
 
-/// Whether the last thing that a statement does is to pass a barrier. A loop that runs no iteration leaves the
-/// threads at the barrier that came before it.
-bool ends_synchronized(const Stmt& stmt) {
-  const auto* loop = stmt.as<For>();
-  return stmt.as<Barrier>() != nullptr ||
-         (loop != nullptr && !loop->on_gpu() && !loop->body.empty() && ends_synchronized(loop->body.back()));
+using namespace barriers;
+
+AccessFacts describe(const Access& access) {
+  const Buffer& buffer = access.storage->buffer;
+  return {access.stage, access.stmt->origin(), buffer.name(), brief(load(buffer, access.indices)), access.is_write};
+}
+
+const char* memories_of(const Barrier& barrier) {
+  if (barrier.fences_global) return barrier.fences_shared ? " on shared and global memory" : " on global memory";
+  return barrier.fences_shared ? " on shared memory" : "";
 }
 
 class BarrierInserter {
  public:
-  BarrierInserter(Region& region, PassContext& context) : region_(region), context_(context), outline_(region) {
-    outline_.need_placed_allocations(region);
-    for_each_stmt(region.block_body(), [&](const Stmt& stmt) {
-      const auto* allocate = stmt.as<Allocate>();
-      if (allocate == nullptr) return;
-      storage_[allocate->buffer] = allocation_facts(stmt, {}, region.bindings());
-      fences_.fences_shared |= allocate->memory == Memory::Shared;
-    });
-    fences_.fences_global = has_global_hazard();
-  }
+  BarrierInserter(Region& region, const BlockOutline& outline, const Host& host, PassContext& context)
+      : region_(region),
+        outline_(outline),
+        context_(context),
+        is_everywhere_(context.option("strategy") == "all"),
+        flow_(region),
+        accesses_(region, outline, host),
+        hazards_(find_hazards(flow_, accesses_)),
+        placement_(is_everywhere_ ? place_everywhere(flow_, hazards_.needs) : place_fewest(flow_, hazards_.needs)) {}
 
   Stmt run() {
-    const Block body = separate(region_.block_body());
-    if (barriers_.empty())
-      context_.note({region_.stmt.origin()},
-                    fmt::format("{} has a single stage, so it needs no barrier", region_.node.name));
+    const Block body = flow_.rebuild([&](int gap, Block& out) {
+      if (gap > 0 && flow_.points[gap - 1].kind == Point::Kind::Barrier) {
+        const Point& written = flow_.points[gap - 1];
+        barriers_.push_back({written.stmt->origin(), written.stage - 1, flow_.ends_loop(gap), "written in the program",
+                             std::nullopt, *written.stmt->as<Barrier>()});
+      }
+      placement_[gap] ? out.push_back(make_barrier(gap)) : explain_absence(gap);
+    });
     context_.kernel_facts(region_.node.name).barriers = std::move(barriers_);
     return region_.rewritten(body);
   }
 
  private:
-  [[nodiscard]] bool is_global(const Buffer& buffer) const { return !storage_.contains(buffer); }
-  [[nodiscard]] bool is_private(const Buffer& buffer) const {
-    return !is_global(buffer) && storage_.at(buffer).memory != Memory::Shared;
+  [[nodiscard]] const std::string& stage_name(int stage) const { return outline_.stages[stage].name; }
+
+  [[nodiscard]] std::string in_words(const Access& earlier, const Access& later) const {
+    const std::string& name = later.storage->buffer.name();
+    const bool is_reuse = earlier.storage != later.storage;
+    if (!later.is_write && !is_reuse) {
+      return fmt::format("{} reads {}, which other threads may still be writing", stage_name(later.stage), name);
+    }
+    const char* verb = !later.is_write ? "reads" : later.atomic ? "updates" : "overwrites";
+    return fmt::format("{} {} {}, which other threads may still be {} in {}", stage_name(later.stage), verb,
+                       is_reuse ? "the bytes of " + earlier.storage->buffer.name() : "earlier values of " + name,
+                       earlier.is_write ? "writing" : "reading", stage_name(earlier.stage));
   }
 
-  /// Whether global memory that one stage writes is touched by another, or by itself in a later iteration.
-  [[nodiscard]] bool has_global_hazard() const {
-    std::unordered_map<Buffer, int> users;
-    for (const Stage& stage : outline_.stages) {
-      for (const Buffer& buffer : stage.reads) users[buffer] += std::ranges::count(stage.writes, buffer) == 0 ? 1 : 0;
-      for (const Buffer& buffer : stage.writes) ++users[buffer];
-    }
-    for (int i = 0; std::cmp_less(i, outline_.stages.size()); ++i) {
-      for (const Buffer& buffer : outline_.stages[i].writes) {
-        const auto repeats = [&](const StageLoop& loop) { return loop.stages.first <= i && i <= loop.stages.last; };
-        if (is_global(buffer) && (users[buffer] > 1 || std::ranges::any_of(outline_.loops, repeats))) return true;
-      }
-    }
-    return false;
+  [[nodiscard]] std::string reason_for(const Need* need) const {
+    if (need == nullptr) return "for the strategy 'all', although no hazard needs it";
+    if (need->later == nullptr) return "there are too many stages since the last barrier to prove them independent";
+    std::string reason = in_words(*need->earlier, *need->later);
+    if (need->journey.loop < 0) return reason;
+    const Var& loop = flow_.points[need->journey.loop].stmt->as<For>()->var;
+    return fmt::format("in the next iteration of {}, {}", loop.name(), reason);
   }
 
-  [[nodiscard]] bool overlap(const Buffer& a, const Buffer& b) const {
-    if (is_private(a) || is_private(b)) return false;
-    if (a == b || is_global(a) || is_global(b)) return a == b;
-    const auto starts_before_end = [](const AllocationFacts& x, const AllocationFacts& y) {
-      return x.offset && y.offset && y.bytes && *x.offset < *y.offset + *y.bytes;
-    };
-    return starts_before_end(storage_.at(a), storage_.at(b)) && starts_before_end(storage_.at(b), storage_.at(a));
-  }
-
-  /// In words, one reason why `later` must wait for `earlier`.
-  [[nodiscard]] std::string hazard(const Stage& earlier, const Stage& later) const {
-    for (const Buffer& read : later.reads) {
-      if (is_private(read) || std::ranges::count(earlier.writes, read) == 0) continue;
-      return fmt::format("{} reads {}, which other threads may still be writing", later.name, read.name());
+  Stmt make_barrier(int gap) {
+    auto [fences, need] = *placement_[gap];
+    const Point& point = flow_.points[gap];
+    const auto is_shared = [](const BlockAllocation& known) { return known.node().memory == Memory::Shared; };
+    if (is_everywhere_) fences.fences_shared = std::ranges::any_of(outline_.allocations, is_shared);
+    const bool has_next = !flow_.ends_loop(gap) && std::cmp_less(point.stage, outline_.stages.size());
+    const Origin& cause = has_next                ? outline_.stages[point.stage].origin
+                          : point.stmt != nullptr ? point.stmt->origin()
+                                                  : region_.stmt.origin();
+    Stmt stmt(context_.derive(cause), fences);
+    BarrierFacts facts{stmt.origin(), point.stage - 1, flow_.ends_loop(gap), reason_for(need), std::nullopt, fences};
+    std::vector<Origin> subjects = {stmt.origin()};
+    if (need != nullptr && need->later != nullptr) {
+      facts.hazard = {describe(*need->earlier), describe(*need->later)};
+      subjects.insert(subjects.end(), {facts.hazard->earlier.origin, facts.hazard->later.origin});
     }
-    for (const Buffer& written : later.writes) {
-      for (const std::vector<Buffer>* touched : {&earlier.reads, &earlier.writes}) {
-        const auto other =
-            std::ranges::find_if(*touched, [&](const Buffer& buffer) { return overlap(buffer, written); });
-        if (other == touched->end()) continue;
-        return fmt::format("{} overwrites {}, which other threads may still be {} in {}", later.name,
-                           *other == written ? "its earlier values" : "the bytes of " + other->name(),
-                           touched == &earlier.reads ? "reading" : "writing", earlier.name);
-      }
-    }
-    return fmt::format("for the strategy 'all', although {} does not depend on {} directly", later.name, earlier.name);
-  }
-
-  Stmt barrier(int after, int before, const Origin& cause, const For* back_edge) {
-    const Stage& earlier = outline_.stages[after];
-    const Stage& later = outline_.stages[before];
-    std::string reason = hazard(earlier, later);
-    if (back_edge != nullptr) reason = fmt::format("in the next iteration of {}, {}", back_edge->var.name(), reason);
-    Stmt stmt(context_.derive(cause), fences_);
-    const char* memory = fences_.fences_global
-                             ? (fences_.fences_shared ? " on shared and global memory" : " on global memory")
-                             : (fences_.fences_shared ? " on shared memory" : "");
-    context_.note({stmt.origin(), earlier.origin, later.origin}, fmt::format("barrier{}: {}", memory, reason));
-    barriers_.push_back({stmt.origin(), after, back_edge != nullptr, std::move(reason)});
+    context_.note(std::move(subjects), fmt::format("barrier{}: {}", memories_of(fences), facts.reason));
+    barriers_.push_back(std::move(facts));
     return stmt;
   }
 
-  Block separate(const Block& block) {
-    Block out;
-    // Where a barrier is due: straight after the last stage, and so before the next one's declarations.
-    std::optional<size_t> due;
-    for (const Stmt& stmt : block) {
-      if (stmt.as<Barrier>() != nullptr) {
-        due.reset();
-        barriers_.push_back({stmt.origin(), std::max(next_stage_ - 1, 0), false, "written in the program"});
-      }
-      if (!holds_loop(stmt, LoopKind::GpuThread)) {
-        out.push_back(stmt);
-        continue;
-      }
-      if (due)
-        out.insert(out.begin() + *due,
-                   barrier(next_stage_ - 1, next_stage_, outline_.stages[next_stage_].origin, nullptr));
-      out.push_back(separate_inside(stmt));
-      due = ends_synchronized(out.back()) ? std::nullopt : std::optional(out.size());
-    }
-    return out;
+  [[nodiscard]] std::string why_cleared(int stage) const {
+    const auto [relation, storage] = hazards_.clearances[stage];
+    if (relation == Relation::Unrelated) return "neither writes shared or global memory that the other touches";
+    const std::string& name = storage->buffer.name();
+    if (relation == Relation::Disjoint) return fmt::format("they never meet in the bytes of {}", name);
+    if (relation == Relation::Commuting) return fmt::format("both update {} atomically, in any order", name);
+    return fmt::format("where they meet in {}, it is in one and the same thread", name);
   }
 
-  Stmt separate_inside(const Stmt& stmt) {
-    const auto* loop = stmt.as<For>();
-    if (loop != nullptr && loop->kind == LoopKind::GpuThread) {
-      ++next_stage_;
-      return stmt;
+  /// Whether a journey can be made without passing any barrier.
+  [[nodiscard]] bool is_clear(const Journey& journey) const {
+    std::vector<int> gaps;
+    const auto is_barred = [&](int gap) { return placement_[gap].has_value(); };
+    return flow_.is_open(journey, Fence::Shared, is_barred, gaps) &&
+           flow_.is_open(journey, Fence::Global, is_barred, gaps);
+  }
+
+  void explain_absence(int gap) {
+    if (gap == 0) return;
+    const Point& previous = flow_.points[gap - 1];
+    const int next = flow_.points[gap].stage;
+    if (previous.kind != Point::Kind::Stage) return;
+    if (flow_.ends_loop(gap)) return explain_loop(gap);
+    if (std::cmp_equal(next, flow_.stages.size()) || flow_.are_alternatives(gap - 1, flow_.stages[next]) ||
+        !is_clear({gap - 1, flow_.stages[next]})) {
+      return;
     }
-    return map_bodies(stmt, [&](const Block& body) {
-      const int first = next_stage_;
-      Block separated = separate(body);
-      if (loop != nullptr && !ends_synchronized(separated.back()))
-        separated.push_back(barrier(next_stage_ - 1, first, stmt.origin(), loop));
-      return separated;
-    });
+    context_.note(
+        {outline_.stages[next].origin, outline_.stages[next - 1].origin},
+        fmt::format("no barrier between {} and {}: {}", stage_name(next - 1), stage_name(next), why_cleared(next)));
+  }
+
+  void explain_loop(int last_gap) {
+    const Stmt* loop = flow_.points[last_gap].stmt;
+    int opening = last_gap;
+    while (flow_.points[opening].kind != Point::Kind::Loop || flow_.points[opening].stmt != loop) --opening;
+    if (!is_clear({last_gap - 1, flow_.stages[flow_.points[opening].stage], opening})) return;
+    context_.note({loop->origin()},
+                  fmt::format("no barrier between iterations of {}: the end of one has no hazard with the start of "
+                              "the next",
+                              loop->as<For>()->var.name()));
   }
 
   Region& region_;
+  const BlockOutline& outline_;
   PassContext& context_;
-  BlockOutline outline_;
-  /// Buffers that the block itself declares. All others are in global memory.
-  std::unordered_map<Buffer, AllocationFacts> storage_;
-  Barrier fences_;
+  bool is_everywhere_;
+  Flow flow_;
+  Accesses accesses_;
+  Hazards hazards_;
+  Placement placement_;
   std::vector<BarrierFacts> barriers_;
-  int next_stage_ = 0;
 };
 
 }  // namespace
 
 Program insert_barriers(const Program& program, PassContext& context) {
-  return map_regions(program, [&](Region& region) { return BarrierInserter(region, context).run(); });
+  const Host host(program);
+  return map_regions(program, [&](Region& region) {
+    const BlockOutline outline(region);
+    outline.need_placed_allocations(region);
+    if (outline.stages.size() == 1 && outline.loops.empty()) {
+      context.note({region.stmt.origin()},
+                   fmt::format("{} has a single stage, so it needs no barrier", region.node.name));
+      return region.stmt;
+    }
+    return BarrierInserter(region, outline, host, context).run();
+  });
 }
 
 }  // namespace stepwell

@@ -6,7 +6,7 @@
 #include "core/ir/traverse.h"
 #include "core/support/text.h"
 #include "passes/gpu/gpu_passes.h"
-#include "passes/gpu/packing/arena.h"
+#include "passes/gpu/packing/tie_break.h"
 
 namespace stepwell {
 namespace {
@@ -25,10 +25,11 @@ class ArenaPacker {
   [[nodiscard]] const PackingFacts& facts() const { return facts_; }
 
   /// Returns the arena's size. Each tenant is added to `allocations`, and its new declaration to `placed`.
-  Expr pack(std::vector<AllocationFacts>& allocations, std::unordered_map<const void*, Stmt>& placed) {
+  Expr pack(const barriers::Host& host, std::vector<AllocationFacts>& allocations,
+            std::unordered_map<const void*, Stmt>& placed) {
     measure();
     const Layout slots = lay_out_in_slots(arena_);
-    const auto break_tie = [&](const std::vector<Piece>&, const Rivals&, Arrangement found) { return found; };
+    const auto break_tie = [&](Puzzle& puzzle) { spare_barriers(arena_, outline_, host, puzzle); };
     const std::pair<const char*, Layout> layouts[] = {
         {"none", lay_out_apart(arena_)}, {"slots", slots}, {"offsets", lay_out_at_offsets(arena_, slots, break_tie)}};
     const Layout& chosen = std::ranges::find(layouts, facts_.strategy, [](const auto& l) { return l.first; })->second;
@@ -162,15 +163,15 @@ class ArenaPacker {
   PackingFacts facts_;
 };
 
-Stmt pack(Region& region, PassContext& context) {
+Stmt pack(Region& region, const barriers::Host& host, PassContext& context) {
   const BlockOutline outline(region);
   outline.need_placed_allocations(region);
   std::vector<AllocationFacts> allocations;
   std::unordered_map<const void*, Stmt> placed;
   ArenaPacker shared(region, outline, Memory::Shared, context);
   ArenaPacker pool(region, outline, Memory::Pool, context);
-  const Expr shared_bytes = shared.pack(allocations, placed);
-  const Expr pool_bytes = pool.empty() ? Expr() : pool.pack(allocations, placed);
+  const Expr shared_bytes = shared.pack(host, allocations, placed);
+  const Expr pool_bytes = pool.empty() ? Expr() : pool.pack(host, allocations, placed);
 
   KernelFacts& facts = context.kernel_facts(region.node.name);
   std::ranges::copy_if(facts.allocations, std::back_inserter(allocations),
@@ -194,7 +195,8 @@ Stmt pack(Region& region, PassContext& context) {
 }  // namespace
 
 Program pack_shared(const Program& program, PassContext& context) {
-  return map_regions(program, [&](Region& region) { return pack(region, context); });
+  const barriers::Host host(program);
+  return map_regions(program, [&](Region& region) { return pack(region, host, context); });
 }
 
 }  // namespace stepwell

@@ -231,7 +231,7 @@ TEST(InsertBarriers, PartsStagesAndIterations) {
   expect_pass("insert-barriers", in_block(head, buffer + fill + use),
               in_block(head, buffer + fill + "barrier shared " + use));
   expect_pass("insert-barriers", in_block(head, buffer + "for k in 0..w { " + fill + "}\n" + use),
-              in_block(head, buffer + "for k in 0..w { " + fill + "barrier shared } " + use));
+              in_block(head, buffer + "for k in 0..w { " + fill + "} barrier shared " + use));
   const std::string in_place = "for k in 0..w { for x in 0..4 on thread.x { out[k*4 + x] = out[k] } ";
   expect_pass("insert-barriers", in_block("block(4, 1, 1)", in_place + "}"),
               in_block("block(4, 1, 1)", in_place + "barrier global }"));

@@ -79,9 +79,14 @@ Layout lay_out_apart(const Arena& arena);
 /// `slots`: Halide's method.
 Layout lay_out_in_slots(const Arena& arena);
 
-/// Looks among the arrangements of one size for a better one than it is given.
-using TieBreaker = FunctionRef<Arrangement(const std::vector<Piece>&, const Rivals&, Arrangement)>;
-/// `offsets`: no larger than `slots`, for any value of the parameters.
-Layout lay_out_at_offsets(const Arena& arena, const Layout& slots, TieBreaker break_tie);
+/// An arena of constant sizes, and the best arrangement so far.
+struct Puzzle {
+  std::vector<Piece> pieces;
+  Rivals rivals;
+  Arrangement solution;
+};
+
+/// `offsets`: no larger than `slots`, for any value of the parameters. `break_tie` may choose another solution.
+Layout lay_out_at_offsets(const Arena& arena, const Layout& slots, FunctionRef<void(Puzzle&)> break_tie);
 
 }  // namespace stepwell::packing

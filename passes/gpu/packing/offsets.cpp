@@ -11,46 +11,52 @@ namespace {
 
 using Loss = LostCandidate::Loss;
 
-/// One step of an arrangement, with the rivals that were placed before it, lowest first.
-Decision explain(const Arena& arena, const std::vector<Piece>& pieces, const Arrangement& arrangement, int index,
-                 const std::vector<int>& placed) {
-  const Piece& piece = pieces[index];
-  const std::vector<int64_t>& offsets = arrangement.offsets;
-  const auto after = [&](int rival) { return round_up(offsets[rival] + pieces[rival].bytes, piece.alignment); };
-  Decision decision{index, "offset 0, which nothing live with it has taken"};
+constexpr const char* at_the_floor = "offset 0, which nothing live with it has taken";
+
+/// One step of a solution, with the rivals that were placed before it, lowest first.
+Decision explain(const Arena& arena, const Puzzle& puzzle, int index, const std::vector<int>& placed) {
+  const Piece& piece = puzzle.pieces[index];
+  const std::vector<int64_t>& offsets = puzzle.solution.offsets;
+  const auto end_of = [&](int rival) { return offsets[rival] + puzzle.pieces[rival].bytes; };
+  const auto is_live = [&](int rival) {
+    const Lifetime& other = puzzle.pieces[rival].live;
+    return other.first <= piece.live.last && piece.live.first <= other.last;
+  };
+  Decision decision{index, at_the_floor};
+  int below = -1;
   int64_t tried = 0;
   for (const int rival : placed) {
-    if (tried >= offsets[index]) break;
-    if (after(rival) <= tried) continue;
-    decision.misses.push_back({Bytes::of(tried).value, Loss::StillLive, rival});
-    tried = after(rival);
+    const int64_t next = round_up(end_of(rival), piece.alignment);
+    if (next <= tried || puzzle.pieces[rival].bytes == 0) continue;
+    if (tried < offsets[index]) {
+      if (is_live(rival)) decision.misses.push_back({Bytes::of(tried).value, Loss::StillLive, rival});
+      below = rival;
+    }
+    tried = next;
   }
-  if (!decision.misses.empty()) {
-    const int below = decision.misses.back().rival;
-    const bool is_padded = offsets[index] != offsets[below] + pieces[below].bytes;
+  if (below >= 0) {
     decision.reason =
-        fmt::format("offset {}, the lowest gap that fits: above {}, which is live with it{}", offsets[index],
-                    arena.name_of(below), is_padded ? fmt::format(", and aligned to {} bytes", piece.alignment) : "");
+        fmt::format("offset {}, the lowest gap that fits: above {}, {}{}", offsets[index], arena.name_of(below),
+                    is_live(below) ? "which is live with it" : "whose bytes it could have only after one more barrier",
+                    offsets[index] > end_of(below) ? fmt::format(", and aligned to {} bytes", piece.alignment) : "");
   }
   std::ranges::reverse(decision.misses);
-  int64_t top = 0;
-  for (const int rival : placed) top = std::max(top, after(rival));
   decision.misses.resize(std::min(decision.misses.size(), Decision::most_misses - 1));
-  if (top > offsets[index]) decision.misses.push_back({Bytes::of(top).value, Loss::Higher});
+  if (tried > offsets[index]) decision.misses.push_back({Bytes::of(tried).value, Loss::Higher});
   return decision;
 }
 
-Layout with_numbers(const Arena& arena, const std::vector<Piece>& pieces, const Rivals& rivals,
-                    const Arrangement& arrangement) {
-  Layout layout{std::vector<Expr>(pieces.size()), Bytes::of(arrangement.bytes).value};
+Layout with_numbers(const Arena& arena, const Puzzle& puzzle) {
+  const auto& [order, offsets, bytes] = puzzle.solution;
+  Layout layout{std::vector<Expr>(order.size()), Bytes::of(bytes).value};
   std::vector<int> placed;
-  for (const int index : arrangement.order) {
+  for (const int index : order) {
     placed.clear();
-    std::ranges::copy_if(rivals[index], std::back_inserter(placed),
+    std::ranges::copy_if(puzzle.rivals[index], std::back_inserter(placed),
                          [&](int rival) { return static_cast<bool>(layout.offsets[rival]); });
-    std::ranges::sort(placed, {}, [&](int rival) { return std::pair(arrangement.offsets[rival], rival); });
-    layout.decisions.push_back(explain(arena, pieces, arrangement, index, placed));
-    layout.offsets[index] = Bytes::of(arrangement.offsets[index]).value;
+    std::ranges::sort(placed, {}, [&](int rival) { return std::pair(offsets[rival], rival); });
+    layout.decisions.push_back(explain(arena, puzzle, index, placed));
+    layout.offsets[index] = Bytes::of(offsets[index]).value;
   }
   return layout;
 }
@@ -62,7 +68,7 @@ std::optional<Layout> stacked(const Arena& arena, const Rivals& rivals, const st
   std::vector<Bytes> ends(order.size());
   Bytes total;
   for (const int index : order) {
-    Decision decision{index, "offset 0, which nothing live with it has taken"};
+    Decision decision{index, at_the_floor};
     Bytes floor;
     for (const int rival : rivals[index]) {
       if (!layout.offsets[rival]) continue;
@@ -86,38 +92,48 @@ std::optional<Layout> stacked(const Arena& arena, const Rivals& rivals, const st
   return layout;
 }
 
-Layout for_any_sizes(const Arena& arena, const Rivals& rivals, const Layout& slots,
-                     const std::vector<int64_t>& slot_offsets, const Arrangement& arrangement) {
+/// The layout of `slots`, where nothing is sure to be smaller.
+Layout following(Layout slots) {
+  for (Decision& decision : slots.decisions) {
+    decision.reason = slots.decisions.size() == 1 ? at_the_floor : decision.reason + ", as with slots";
+  }
+  return slots;
+}
+
+Layout for_any_sizes(const Arena& arena, const Puzzle& puzzle, const Layout& slots,
+                     const std::vector<int64_t>& slot_offsets) {
   Region& region = arena.region;
-  Layout best = slots;
+  Layout best = following(slots);
   const auto is_better = [&](const std::optional<Layout>& other) {
     return other && region.value(other->bytes) < region.value(best.bytes);
   };
+  if (region.value(slots.bytes) <= puzzle.solution.bytes) return best;
   // In the slots' own order, a buffer can only sink. Any other order needs a proof that it never loses to them.
   // A slot that is empty now has the offset of the next, so the offsets no longer tell that order.
-  const bool shows_order = std::ranges::none_of(arena.tenants, [](const Tenant& t) { return t.bytes_now == 0; });
-  if (std::optional<Layout> sunk = stacked(arena, rivals, ascending(slot_offsets)); shows_order && is_better(sunk)) {
-    best = std::move(*sunk);
+  if (std::ranges::count(puzzle.pieces, 0, &Piece::bytes) == 0) {
+    std::optional<Layout> sunk = stacked(arena, puzzle.rivals, ascending(slot_offsets));
+    if (is_better(sunk)) best = std::move(*sunk);
   }
-  std::optional<Layout> found = stacked(arena, rivals, ascending(arrangement.offsets));
+  std::optional<Layout> found = stacked(arena, puzzle.rivals, ascending(puzzle.solution.offsets));
   return is_better(found) && region.prover().less_equal(found->bytes, slots.bytes) ? std::move(*found) : best;
 }
 
 }  // namespace
 
-Layout lay_out_at_offsets(const Arena& arena, const Layout& slots, TieBreaker break_tie) {
-  const std::vector<Piece> pieces = arena.pieces_now();
-  const std::optional<Rivals> rivals = find_rivals(pieces);
-  if (pieces.empty() || !rivals) return slots;
+Layout lay_out_at_offsets(const Arena& arena, const Layout& slots, FunctionRef<void(Puzzle&)> break_tie) {
+  Puzzle puzzle{arena.pieces_now()};
+  std::optional<Rivals> rivals = find_rivals(puzzle.pieces);
+  if (puzzle.pieces.empty() || !rivals) return following(slots);
+  puzzle.rivals = std::move(*rivals);
   std::vector<int64_t> slot_offsets;
-  slot_offsets.reserve(pieces.size());
+  slot_offsets.reserve(slots.offsets.size());
   for (const Expr& offset : slots.offsets) slot_offsets.push_back(arena.region.value(offset).value_or(0));
+  puzzle.solution = search_offsets(puzzle.pieces, puzzle.rivals, slot_offsets, lower_bound(puzzle.pieces));
 
-  Arrangement arrangement = search_offsets(pieces, *rivals, slot_offsets, lower_bound(pieces));
   const auto is_fixed = [](const Tenant& tenant) { return as_integer(tenant.bytes.value).has_value(); };
-  if (!std::ranges::all_of(arena.tenants, is_fixed))
-    return for_any_sizes(arena, *rivals, slots, slot_offsets, arrangement);
-  return with_numbers(arena, pieces, *rivals, break_tie(pieces, *rivals, std::move(arrangement)));
+  if (!std::ranges::all_of(arena.tenants, is_fixed)) return for_any_sizes(arena, puzzle, slots, slot_offsets);
+  break_tie(puzzle);
+  return with_numbers(arena, puzzle);
 }
 
 }  // namespace stepwell::packing

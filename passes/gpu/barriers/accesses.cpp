@@ -1,0 +1,107 @@
+#include "passes/gpu/barriers/accesses.h"
+
+#include <algorithm>
+
+#include "core/ir/traverse.h"
+
+namespace stepwell::barriers {
+namespace {
+
+void define(const Stmt& stmt, int depth, Definitions& definitions) {
+  if (const auto* let = stmt.as<Let>()) definitions[let->var] = {&stmt, depth};
+  if (const auto* loop = stmt.as<For>()) definitions[loop->var] = {&stmt, depth};
+}
+
+void add_host_definitions(const Block& block, Definitions& definitions) {
+  for (const Stmt& stmt : block) {
+    if (stmt.as<GpuRegion>() != nullptr) continue;
+    define(stmt, 0, definitions);
+    for_each_body(stmt, [&](const Block& body) { add_host_definitions(body, definitions); });
+  }
+}
+
+}  // namespace
+
+Host::Host(const Program& program) : params(program) {
+  add_host_definitions(program.body, definitions);
+}
+
+Accesses::Accesses(const Region& region, const BlockOutline& outline, const Host& host) : outline(outline), host(host) {
+  for (const Stage& stage : outline.stages) {
+    for (const Buffer& buffer : stage.writes) storage_.try_emplace(buffer, Storage{buffer});
+  }
+  for (const BlockAllocation& allocation : outline.allocations) {
+    const Allocate& node = allocation.node();
+    storage_[node.buffer] = {node.buffer, &allocation, node.offset};
+    // A thread's registers are its own, and a warp's are ordered by its shuffles.
+    if (node.scope != Scope::Enclosing) storage_.erase(node.buffer);
+  }
+  for (const Stmt* loop : region.grid_loops()) define(*loop, 0, definitions_);
+  visit(region.block_body(), nullptr, 0);
+}
+
+void Accesses::visit(const Block& block, const Guard* guard, int depth) {
+  for (const Stmt& stmt : block) {
+    const auto* loop = stmt.as<For>();
+    int inner_depth = depth;
+    if (loop != nullptr && depth != Definition::in_stage) {
+      inner_depth = loop->kind == LoopKind::GpuThread ? Definition::in_stage : depth + 1;
+      if (inner_depth == Definition::in_stage) touches.emplace_back();
+    }
+    define(stmt, inner_depth, definitions_);
+    if (inner_depth == Definition::in_stage) {
+      const Access common{.stage = static_cast<int>(touches.size()) - 1, .stmt = &stmt, .guard = guard};
+      const auto add_access = [&](const Buffer& buffer, Exprs indices, const Store* store) {
+        Access access = common;
+        access.indices = indices;
+        access.is_write = store != nullptr;
+        if (store != nullptr) access.atomic = store->atomic;
+        add(buffer, access);
+      };
+      for_each_expr(stmt, [&](const Expr& expr) {
+        for_each_load(expr, [&](const Expr& read) { add_access(read->buffer, read->args, nullptr); });
+      });
+      if (const auto* store = stmt.as<Store>()) add_access(store->buffer, store->indices, store);
+      if (const auto* own = stmt.as<Allocate>()) storage_.erase(own->buffer);
+    }
+    if (const auto* assume = stmt.as<Assume>()) guard = &guards_.emplace_back(Guard{assume->condition, true, guard});
+    if (const auto* branch = stmt.as<If>()) {
+      visit(branch->then_body, &guards_.emplace_back(Guard{branch->condition, true, guard}), depth);
+      if (branch->else_body.empty()) continue;
+      visit(branch->else_body, &guards_.emplace_back(Guard{branch->condition, false, guard}), depth);
+    } else {
+      for_each_body(stmt, [&](const Block& body) { visit(body, guard, inner_depth); });
+    }
+  }
+}
+
+void Accesses::add(const Buffer& buffer, Access access) {
+  const auto found = storage_.find(buffer);
+  if (found == storage_.end()) return;
+  access.storage = &found->second;
+  std::vector<Touch>& stage = touches.back();
+  const auto known = std::ranges::find(stage, access.storage, &Touch::storage);
+  Touch& touch = known != stage.end() ? *known : stage.emplace_back(Touch{access.storage});
+  std::vector<Access>& list = access.is_write ? touch.writes : touch.reads;
+  // An unrolled loop repeats an access soon or not at all.
+  constexpr size_t furthest_repeat = 64;
+  const auto repeats = [&](const Access& other) {
+    return other.guard == access.guard && other.atomic == access.atomic && equal(other.indices, access.indices);
+  };
+  if (std::any_of(list.end() - std::min(list.size(), furthest_repeat), list.end(), repeats)) return;
+  list.push_back(access);
+  ++count;
+}
+
+const Definition* Accesses::definition_of(const Var& var) const {
+  for (const Definitions* known : {&definitions_, &host.definitions}) {
+    if (const auto found = known->find(var); found != known->end()) return &found->second;
+  }
+  return nullptr;
+}
+
+void Accesses::move(const Buffer& buffer, const Expr& offset) {
+  if (const auto found = storage_.find(buffer); found != storage_.end()) found->second.offset = offset;
+}
+
+}  // namespace stepwell::barriers

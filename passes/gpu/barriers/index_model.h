@@ -1,0 +1,65 @@
+#pragma once
+
+// The index arithmetic of two accesses, as linear constraints. What is not linear becomes an unknown, with whatever
+// linear facts hold of it. Equal terms get one unknown, so that they cancel between the two accesses.
+
+#include <vector>
+
+#include "passes/gpu/barriers/accesses.h"
+#include "passes/gpu/barriers/constraints.h"
+
+namespace stepwell::barriers {
+
+enum class Side { Earlier, Later };
+
+class IndexModel {
+ public:
+  /// Each side has its own copy of the variables from this depth inwards, and shares the others.
+  IndexModel(const Accesses& accesses, int own_depth) : accesses_(accesses), own_depth_(own_depth) {}
+
+  /// An i32; of a vector, one lane that may be any.
+  Affine value(const Expr& expr, Side side);
+  void assume(const Expr& condition, bool holds, Side side);
+  /// Says that two offsets are equal, and where strides are symbolic, what follows for their coordinates.
+  void equate(const Affine& a, const Affine& b);
+
+  Constraints constraints;
+
+ private:
+  /// The value of something that is not linear in its operands.
+  struct Term {
+    Op op;
+    std::vector<Affine> operands;
+    Affine value;
+  };
+  struct Named {
+    Expr expr;
+    Side side;
+    Affine value;
+  };
+
+  [[nodiscard]] bool is_own(const Var& var) const;
+  Affine named(const Expr& expr, Side side);
+  Affine lane(int lanes, Side side);
+  /// The unknown for a term, and whether it is new.
+  std::pair<Affine, bool> term(Op op, std::vector<Affine> operands);
+  Affine minimum(const Affine& a, const Affine& b);
+  Affine division(Op op, const Affine& a, const Affine& b);
+  Affine product(std::vector<Affine> factors);
+  [[nodiscard]] int64_t coefficient(const Affine& sum, const Term& term) const;
+
+  bool split_by_stride(const Affine& zero, const Affine& stride);
+  void add_zero(const Affine& zero);
+  void bound_remainders();
+  void undo_divisions();
+
+  const Accesses& accesses_;
+  int own_depth_;
+  /// Nodes left to look at. A chain of lets may be as long as the program.
+  int fuel_ = 600;
+  std::vector<Term> terms_;
+  std::vector<Named> names_;
+  std::array<std::optional<Affine>, 2> lanes_;
+};
+
+}  // namespace stepwell::barriers

@@ -1,0 +1,71 @@
+#include "passes/gpu/barriers/hazards.h"
+#include "passes/gpu/barriers/index_model.h"
+
+namespace stepwell::barriers {
+namespace {
+
+using Thread = std::array<Affine, 3>;
+
+/// Adds what is known when the access is made, and returns the thread that makes it.
+Thread enter(IndexModel& model, const Access& access, const ThreadNest& nest, Side side) {
+  Thread thread;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!is_constant(nest.extent(axis), 1)) thread[axis] = model.value(nest.loops[axis]->as<For>()->var, side);
+  }
+  for (const Guard* guard = access.guard; guard != nullptr; guard = guard->outer) {
+    model.assume(guard->condition, guard->holds, side);
+  }
+  return thread;
+}
+
+/// The place in its arena of one byte that the access moves. Every `step`th byte stands for those after it.
+Affine some_byte(IndexModel& model, const Access& access, int step, Side side) {
+  const Storage& storage = *access.storage;
+  const int width = storage.buffer.type().bytes();
+  const Affine index = model.value(access.indices[0], side);
+  model.constraints.add_at_most(0, index);
+  model.constraints.add_at_most(index + 1, model.value(flat_size(*storage.allocation->stmt), side));
+  const Affine first = model.value(storage.offset, side) + index * width;
+  if (step == width) return first;
+  const Affine part = model.constraints.new_unknown();
+  model.constraints.add_at_most(0, part);
+  model.constraints.add_at_most(part, width / step - 1);
+  return first + part * step;
+}
+
+}  // namespace
+
+Relation relate(const Accesses& accesses, const Access& earlier, const Access& later, const Point* loop) {
+  const bool is_one_buffer = earlier.storage == later.storage;
+  if (is_one_buffer && earlier.atomic && earlier.atomic == later.atomic) return Relation::Commuting;
+
+  IndexModel model(accesses, loop != nullptr ? loop->depth + 1 : Definition::in_stage);
+  std::vector<std::pair<Affine, Affine>> places;
+  if (is_one_buffer && earlier.indices.size() == later.indices.size()) {
+    for (size_t i = 0; i < earlier.indices.size(); ++i) {
+      const Affine first = model.value(earlier.indices[i], Side::Earlier);
+      places.emplace_back(first, model.value(later.indices[i], Side::Later));
+    }
+  } else if (!is_one_buffer) {
+    const int step = std::min(earlier.storage->buffer.type().bytes(), later.storage->buffer.type().bytes());
+    const Affine first = some_byte(model, earlier, step, Side::Earlier);
+    places.emplace_back(first, some_byte(model, later, step, Side::Later));
+  }
+  if (loop != nullptr) {
+    const Var& trip = loop->stmt->as<For>()->var;
+    const Affine first = model.value(trip, Side::Earlier);
+    model.constraints.add_at_most(first + 1, model.value(trip, Side::Later));
+  }
+  const Thread one = enter(model, earlier, accesses.outline.stages[earlier.stage].nest, Side::Earlier);
+  const Thread other = enter(model, later, accesses.outline.stages[later.stage].nest, Side::Later);
+  for (const auto& [first, second] : places) model.equate(first, second);
+
+  const Constraints& both = model.constraints;
+  for (int axis = 0; axis < 3; ++axis) {
+    const Affine apart = one[axis] - other[axis];
+    if (apart != 0 && (both.allows_at_most(1, apart) || both.allows_at_most(apart, -1))) return Relation::Hazard;
+  }
+  return both.may_hold() ? Relation::SameThread : Relation::Disjoint;
+}
+
+}  // namespace stepwell::barriers
