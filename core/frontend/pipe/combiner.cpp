@@ -81,6 +81,8 @@ std::optional<Combiner> as_accumulations(const std::vector<Expr>& values, const 
       step = {replacement->search.op, replacement->key};
     if (!step) return std::nullopt;
     combiner.steps.push_back(*step);
+    const Op op = values[i]->op;
+    combiner.is_inexact |= olds[i]->type.is_float() && op != Op::Min && op != Op::Max && op != Op::Load;
   }
   return combiner;
 }
@@ -106,12 +108,6 @@ std::optional<Combiner> as_search(const std::vector<Expr>& values, const std::ve
 }
 
 }  // namespace
-
-bool Combiner::rounds() const {
-  return !search && std::ranges::any_of(steps, [](const Accumulation& step) {
-    return step.operand->type.is_float() && (step.op == Op::Add || step.op == Op::Mul);
-  });
-}
 
 std::optional<Combiner> find_combiner(const Definition& update, const Function& function) {
   const std::vector<Expr> olds = calls_to(function.components(), update.indices);

@@ -24,9 +24,8 @@ struct Combiner {
   /// One for each component. In a search only the operands count.
   std::vector<Accumulation> steps;
   std::optional<Search> search;
-
-  /// Whether another order could round differently.
-  [[nodiscard]] bool rounds() const;
+  /// Whether floats could come out differently in another order: by rounding, or where a comparison meets a NaN.
+  bool is_inexact = false;
 };
 
 /// Nothing if the update has none of these forms, or calls its function anywhere else.

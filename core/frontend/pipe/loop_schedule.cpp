@@ -40,7 +40,7 @@ bool runs_at_once(LoopKind kind) {
 
 /// Whether any order of the terms gives exactly the same result. Bracketing floats in another way would not.
 bool commutes(const std::optional<Combiner>& combiner, const Definition& update) {
-  return combiner && !combiner->search && (!combiner->rounds() || update.may_reassociate);
+  return combiner && !combiner->search && (!combiner->is_inexact || update.may_reassociate);
 }
 
 }  // namespace
@@ -110,7 +110,7 @@ void LoopSchedule::check_free(const LoopName& name, const std::vector<size_t>& r
 
 void LoopSchedule::note_reordering(const Var& first, const Var& second, SourceRange where) {
   if (reordering_) return;
-  const bool rounds = combiner_ && combiner_->rounds();
+  const bool rounds = combiner_ && combiner_->is_inexact;
   reordering_ =
       refusal(where, "moving {} past {} changes the order of {}, and could change its result", first.name(),
               second.name(), title_)
@@ -228,7 +228,7 @@ const Combiner& LoopSchedule::reassociate(std::string_view directive, SourceRang
                           function_))
         .help("rewrite the update in that form, or keep its reduction loops serial");
   }
-  definition_.may_reassociate |= combiner_->rounds();
+  definition_.may_reassociate |= combiner_->is_inexact;
   return *combiner_;
 }
 
