@@ -4,13 +4,11 @@
 #include <utility>
 
 #include "core/analysis/simplify.h"
-#include "core/ir/calls.h"
 #include "core/ir/lexer.h"
 #include "core/ir/traverse.h"
 #include "core/support/limits.h"
-#include "core/support/text.h"
-#include "passes/schedule/inliner.h"
 #include "passes/schedule/loop_plan.h"
+#include "passes/schedule/recomputation.h"
 #include "passes/schedule/requirements.h"
 #include "passes/schedule/schedule_passes.h"
 
@@ -20,7 +18,6 @@ namespace {
 using Level = LoopLevel::Kind;
 
 /// Loops built so far, from the inside out, and what they still need from the loops around them.
-/// Functions go by their position in the pipeline, so a producer has a lower number than its consumers.
 struct Nest {
   Block body;
   /// Functions that are read here and not yet computed, each with one of its readers.
@@ -48,94 +45,34 @@ const char* iteration_of(const ScheduledLoop& loop) {
 class LoopBuilder {
  public:
   LoopBuilder(const Program& program, PassContext& context)
-      : program_(program), functions_(program.pipeline->functions), context_(context) {
-    for (size_t i = 0; i < functions_.size(); ++i) {
-      const Function& function = functions_[i];
-      const std::vector<Buffer> components = function.components();
-      const bool is_inlined =
-          function.compute.kind == Level::Inline && function.definitions.size() == 1 && !is_output(function);
-      for (size_t k = 0; k < components.size(); ++k) {
-        index_[components[k]] = i;
-        if (is_inlined) inlined_[components[k]] = {function.definitions.data(), function.definitions[0].values[k]};
-      }
-    }
-  }
+      : program_(program), functions_(program.pipeline->functions), context_(context), placement_(program) {}
 
   Block build() {
     Nest root;
     for (size_t i = 0; i < functions_.size(); ++i) {
-      check_schedule(functions_[i]);
-      if (is_output(functions_[i])) root.uncomputed[i] = &functions_[i];
+      if (placement_.is_output(functions_[i])) root.uncomputed[i] = &functions_[i];
     }
     fill({.kind = Level::Root}, root);
     if (!root.uncomputed.empty())
       throw misplaced(functions_[root.uncomputed.rbegin()->first], *root.uncomputed.rbegin()->second);
     if (!root.unallocated.empty()) throw stored_too_far_in(functions_[*root.unallocated.begin()]);
-    explain();
+    placement_.explain(context_);
+    warn_of_costly_inlining(program_, placement_, expansions_, context_);
     append(requirements_, root.body);
     // A function that is computed in several places has declared the same variables in each.
     return built_twice_ ? clone(requirements_) : requirements_;
   }
 
  private:
-  [[nodiscard]] bool is_output(const Function& function) const {
-    return program_.find_argument(function.buffer) != nullptr;
-  }
-
-  [[nodiscard]] LoopLevel compute_level(const Function& function) const {
-    return is_output(function) ? LoopLevel{.kind = Level::Root} : function.compute;
-  }
-
-  [[nodiscard]] const std::string& owner_name(const LoopLevel& level) const {
-    return functions_[index_.at(level.function)].name;
-  }
-
-  [[nodiscard]] std::string describe(const LoopLevel& level) const {
-    if (level.loop == LoopLevel::outermost) return fmt::format("just outside {}'s loops", owner_name(level));
-    if (level.kind == Level::At) return fmt::format("inside {}'s loop over {}", owner_name(level), level.loop);
-    return level.kind == Level::Root ? "at the root, before any consumer" : "inside its consumer's innermost loop";
-  }
-
-  void check_schedule(const Function& function) {
-    const std::string& name = function.name;
-    for (const LoopLevel& level : {function.compute, function.store.value_or(LoopLevel())}) {
-      if (level.kind != Level::At) continue;
-      if (is_output(function))
-        throw refusal(level.where, "{} is an output, so all of it is computed and stored at the root", name);
-      if (inlined_.contains(level.function)) {
-        throw refusal(level.where, "{} is inlined, so it has no loops to hold {}", owner_name(level), name)
-            .help(fmt::format("schedule {} with compute_root or compute_at, or name the function it is inlined into",
-                              owner_name(level)));
-      }
-    }
-    const bool has_wish =
-        !function.layout.empty() || function.wanted == Memory::Register || function.wanted == Memory::Shared;
-    if (has_wish && is_output(function)) {
-      throw refusal(*function.storage_where, "{} is an output, so its memory and layout are the caller's", name)
-          .help("compute the values in another function with this storage, and make the output a copy of that");
-    }
-    if (function.store && compute_level(function).kind == Level::Inline) {
-      throw refusal(function.store->where, "{} has a place to be stored, but none to be computed", name)
-          .help("add compute_at(consumer, loop)");
-    }
-    if (!inlined_.contains(function.buffer)) return;
-    for (const ScheduledLoop& loop : function.definitions[0].loops) {
-      if (loop.kind != LoopKind::GpuBlock && loop.kind != LoopKind::GpuThread) continue;
-      throw refusal(loop.where, "{} is inlined, so it has no loops to put on the GPU", name)
-          .help(loop.kind == LoopKind::GpuBlock ? "add compute_root()"
-                                                : "add compute_root(), or compute_at(consumer, block loop)");
-    }
-  }
-
   [[nodiscard]] Error misplaced(const Function& function, const Function& reader) const {
     return refusal(function.compute.where, "{} is computed {}, but {} reads it outside that loop", function.name,
-                   describe(function.compute), reader.name)
+                   placement_.describe(function.compute), reader.name)
         .help("choose a loop that encloses every use, or compute_root()");
   }
 
   [[nodiscard]] Error stored_too_far_in(const Function& function) const {
     return refusal(function.store->where, "{} is stored {}, but computed outside it: {}", function.name,
-                   describe(*function.store), describe(function.compute))
+                   placement_.describe(*function.store), placement_.describe(function.compute))
         .help("store it at the loop where it is computed, or further out");
   }
 
@@ -145,13 +82,13 @@ class LoopBuilder {
     for (auto after = nest.uncomputed.end(); after != nest.uncomputed.begin();) {
       const size_t index = std::prev(after)->first;
       const Function& function = functions_[index];
-      if (same_place(compute_level(function), place)) {
+      if (same_place(placement_.compute_level(function), place)) {
         nest.uncomputed.erase(index);
         built_twice_ |= !built_.insert(index).second;
         for (size_t i = function.definitions.size(); i-- > 0;) reversed.push_back(produce(function, i, nest));
-        if (function.store && !same_place(*function.store, place) && !is_output(function)) {
+        if (function.store && !same_place(*function.store, place) && !placement_.is_output(function)) {
           nest.unallocated.insert(index);
-        } else if (!is_output(function)) {
+        } else if (!placement_.is_output(function)) {
           allocate(function, reversed);
         }
       }
@@ -212,7 +149,7 @@ class LoopBuilder {
     // Other storage grows to hold an unguarded tail. infer-bounds catches the tails of nested splits.
     const size_t dimension = std::ranges::find(definition.pure_vars, split.whole) - definition.pure_vars.begin();
     if (split.tail == Tail::Guard || dimension == region.size()) return;
-    if (!is_output(function) && !function.bounds[dimension].end) return;
+    if (!placement_.is_output(function) && !function.bounds[dimension].end) return;
     const Expr extent = extent_of(region[dimension]);
     const bool rounds = split.tail == Tail::RoundUp;
     require(definition.origin, split.where,
@@ -284,12 +221,18 @@ class LoopBuilder {
         .help(fmt::format("store it at {}, or at a loop further in", loop.var.name()));
   }
 
+  Inlined expand(const std::vector<Expr>& exprs, const Definition& definition) {
+    Inlined inlined = inline_calls(exprs, placement_.inlined(), definition.origin, nodes_, context_);
+    for (const auto& [callee, count] : inlined.expansions) expansions_[&definition][callee] += count;
+    return inlined;
+  }
+
   Block stores(const Function& function, const Definition& definition) {
     const size_t rank = definition.indices.size();
     std::vector<Expr> exprs = definition.indices;
     for (size_t i = 0; i < definition.values.size(); ++i)
       exprs.push_back(definition.atomic.empty() ? definition.values[i] : definition.atomic[i].operand);
-    Inlined inlined = inline_calls(exprs, inlined_, definition.origin, nodes_, context_);
+    Inlined inlined = expand(exprs, definition);
     Block body = std::move(inlined.lets);
     const std::vector<Buffer> components = function.components();
     // A tuple's update reads all that it needs before it stores anything.
@@ -312,9 +255,10 @@ class LoopBuilder {
 
   /// The stores, under the reduction's condition, with the functions that they read.
   Nest innermost(const Function& function, const Definition& definition) {
+    expansions_.erase(&definition);
     Nest nest{stores(function, definition)};
     if (definition.domain && definition.domain->predicate) {
-      Inlined guard = inline_calls({definition.domain->predicate}, inlined_, definition.origin, nodes_, context_);
+      Inlined guard = expand({definition.domain->predicate}, definition);
       guard.lets.emplace_back(context_.derive(definition.origin), If{guard.exprs[0], std::move(nest.body)});
       nest.body = std::move(guard.lets);
     }
@@ -323,58 +267,17 @@ class LoopBuilder {
           .help("give the reductions that it calls a schedule, such as compute_root()");
     }
     for_each_access(nest.body, [&](const Stmt&, const Buffer& buffer, bool) {
-      const auto found = index_.find(buffer);
-      if (found != index_.end() && &functions_[found->second] != &function)
-        nest.uncomputed.emplace(found->second, &function);
+      const std::optional<size_t> callee = placement_.index_of(buffer);
+      if (callee && &functions_[*callee] != &function) nest.uncomputed.emplace(*callee, &function);
     });
     return nest;
-  }
-
-  void explain() {
-    std::vector<std::vector<std::string>> callers(functions_.size());
-    for (size_t i = functions_.size(); i-- > 0;) {
-      if (callers[i].empty() && !is_output(functions_[i])) continue;
-      for (const size_t callee : callees(functions_[i])) callers[callee].push_back(functions_[i].name);
-    }
-    for (size_t i = 0; i < functions_.size(); ++i) explain(functions_[i], callers[i]);
-  }
-
-  [[nodiscard]] std::set<size_t> callees(const Function& function) const {
-    std::set<size_t> found;
-    for (const Definition& definition : function.definitions) {
-      for_each_call(definition, [&](const Expr& call) {
-        if (index_.contains(call->buffer)) found.insert(index_.at(call->buffer));
-      });
-    }
-    found.erase(index_.at(function.buffer));
-    return found;
-  }
-
-  void explain(const Function& function, const std::vector<std::string>& callers) {
-    const std::string& name = function.name;
-    const Origin& origin = function.definitions[0].origin;
-    if (is_output(function))
-      return context_.note({origin}, fmt::format("{} is an output, so its loops cover its declared size", name));
-    if (callers.empty()) return context_.warn({origin}, fmt::format("no output needs {}, so it is not computed", name));
-    if (!inlined_.contains(function.buffer)) {
-      const std::string why = function.compute.kind == Level::Inline ? ": it has updates, so it cannot be inlined" : "";
-      const std::string stored = function.store ? ", and stored " + describe(*function.store) : "";
-      return context_.note({origin},
-                           fmt::format("{} is computed {}{}{}", name, describe(function.compute), stored, why));
-    }
-    context_.note({origin}, fmt::format("{} has no compute level, so it is inlined into {}", name, list_of(callers)));
-    const auto has_effect = [](const auto& directive) { return directive.first != ".compute_inline()"; };
-    if (const auto idle = std::ranges::find_if(function.directives, has_effect); idle != function.directives.end()) {
-      context_.warn({idle->second},
-                    fmt::format("{} is inlined, so this does nothing; add compute_root or compute_at", name));
-    }
   }
 
   const Program& program_;
   const std::vector<Function>& functions_;
   PassContext& context_;
-  std::unordered_map<Buffer, size_t> index_;
-  InlinedFunctions inlined_;
+  Placement placement_;
+  Expansions expansions_;
   Block requirements_;
   std::set<size_t> built_;
   bool built_twice_ = false;

@@ -20,6 +20,16 @@ bool may_index_by_data(const Stmt& stmt) {
 
 }  // namespace
 
+std::optional<Confinement> as_confinement(const Expr& condition) {
+  if (condition->op != Op::And) return std::nullopt;
+  const Expr& low = condition->args[0];
+  const Expr& high = condition->args[1];
+  if (low->op != Op::Le || high->op != Op::Lt) return std::nullopt;
+  const Var& var = low->args[1]->var;
+  if (!var || var != high->args[0]->var || var.type() != types::i32) return std::nullopt;
+  return Confinement{var, {low->args[0], high->args[1]}};
+}
+
 ValueBounds::ValueBounds(const Program& program) {
   if (!any_stmt(program.body, [](const Stmt& stmt) { return may_index_by_data(stmt); })) return;
   std::unordered_map<Buffer, int> stores;
@@ -79,15 +89,8 @@ void Footprints::add(const Block& block, const Expr& condition) {
 }
 
 void Footprints::assume(const Expr& condition) {
-  const auto is_range = [](const Expr& low, const Expr& high) {
-    return low->op == Op::Le && high->op == Op::Lt && low->args[1]->var && low->args[1]->var == high->args[0]->var &&
-           high->args[0]->type == types::i32;
-  };
-  const Exprs sides = condition->args;
-  if (condition->op == Op::And && is_range(sides[0], sides[1]) &&
-      intervals_.confine(sides[1]->args[0]->var, {sides[0]->args[0], sides[1]->args[1]}))
-    return;
-  intervals_.assume(condition);
+  const std::optional<Confinement> known = as_confinement(condition);
+  if (!known || !intervals_.confine(known->var, known->range)) intervals_.assume(condition);
 }
 
 void Footprints::record(const Stmt& stmt, const Expr& element, bool is_write) {

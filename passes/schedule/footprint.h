@@ -16,6 +16,13 @@ struct Access {
   std::vector<Interval> box;
 };
 
+/// The condition `begin <= var && var < end`.
+struct Confinement {
+  Var var;
+  Range range;
+};
+std::optional<Confinement> as_confinement(const Expr& condition);
+
 /// What the elements of each buffer can hold, for coordinates that are computed from data.
 class ValueBounds {
  public:

@@ -4,7 +4,9 @@
 #include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
 #include "core/support/text.h"
+#include "passes/schedule/bound_form.h"
 #include "passes/schedule/footprint.h"
+#include "passes/schedule/recomputation.h"
 #include "passes/schedule/requirements.h"
 #include "passes/schedule/schedule_passes.h"
 #include "passes/wording.h"
@@ -95,7 +97,7 @@ class BoundsInference {
     });
     Block result;
     for (auto stmt = block.begin(); stmt != first; ++stmt) {
-      if (const auto* assume = stmt->as<Assume>()) prover_.assume(assume->condition);
+      if (const auto* known = stmt->as<Assume>()) assume(known->condition);
       result.push_back(descend(*stmt));
     }
     if (first == block.end()) return result;
@@ -122,6 +124,12 @@ class BoundsInference {
     if (is_root) require_sizes(footprints, result);
     result.insert(result.end(), reversed.rbegin(), reversed.rend());
     return result;
+  }
+
+  /// A variable that comes from a fusion is then as well known as if it still had its own loop.
+  void assume(const Expr& condition) {
+    prover_.assume(condition);
+    if (const std::optional<Confinement> known = as_confinement(condition)) prover_.declare(known->var, known->range);
   }
 
   Stmt descend(const Stmt& stmt) {
@@ -151,7 +159,8 @@ class BoundsInference {
       if (access.is_write && !with_writes) continue;
       all = all ? hull(*all, bounded(access, dimension), prover_) : bounded(access, dimension);
     }
-    return all ? Range{simplify_bound(all->low, prover_), simplify_bound(all->high + 1, prover_)} : Range{0, 0};
+    const auto tidy = [&](const Expr& bound) { return flatten_bound(simplify_bound(bound, prover_), prover_); };
+    return all ? Range{tidy(all->low), tidy(all->high + 1)} : Range{0, 0};
   }
 
   /// A long bound gets a name, or each producer's would repeat all of its consumer's.
@@ -187,8 +196,11 @@ class BoundsInference {
       reads.push_back(reads.size() < most_listed ? read : "other reads");
       if (reads.size() > most_listed) break;
     }
-    notes_.emplace_back(stmt.origin(), fmt::format("{} is computed over [{}], to cover {}", produce.buffer.name(),
-                                                   join(ranges, ", "), reads.empty() ? "nothing" : list_of(reads)));
+    std::vector<std::string> names = {produce.buffer.name()};
+    for (const Buffer& sibling : produce.siblings) names.push_back(sibling.name());
+    notes_.emplace_back(stmt.origin(), fmt::format("{} {} computed over [{}], to cover {}", list_of(names),
+                                                   names.size() > 1 ? "are" : "is", join(ranges, ", "),
+                                                   reads.empty() ? "nothing" : list_of(reads)));
     return stmt.rewritten(Produce{produce.buffer, {}, substitute(produce.body, bounds), produce.siblings});
   }
 
@@ -256,7 +268,9 @@ class BoundsInference {
   static Require fits(const Sized& sized, size_t dimension, const Range& used) {
     const Range& given = sized.shape[dimension];
     const std::string place = sized.shape.size() == 1 ? "" : fmt::format(" in dimension {}", dimension);
-    return {both(less_equal(given.begin, used.begin), less_equal(used.end, given.end)),
+    // A range that is empty may start anywhere.
+    const Expr starts_inside = binary(Op::Or, less_equal(given.begin, used.begin), less_equal(used.end, used.begin));
+    return {both(starts_inside, less_equal(used.end, given.end)),
             fmt::format("{} is needed from {{}} to {{}}{}, but {} from {{}} to {{}}", sized.buffer.name(), place,
                         sized.is_argument ? "has elements only" : "its bound is"),
             {used.begin, used.end - 1, given.begin, given.end - 1}};
@@ -264,6 +278,8 @@ class BoundsInference {
 
   [[nodiscard]] std::string remedy(const Sized& sized, const Access& access) const {
     if (!sized.is_argument) return "widen the bound, or remove it";
+    if (access.is_write && std::ranges::all_of(access.element->args, [](const Expr& index) { return !!index->var; }))
+      return "make it larger; or, if a split has a tail strategy, leave that out so that the tail is guarded";
     if (access.is_write || program_.find_argument(sized.buffer)->direction != Direction::Input) {
       return "make it larger, or clamp the coordinate";
     }
@@ -284,7 +300,9 @@ class BoundsInference {
 }  // namespace
 
 Program infer_bounds(const Program& program, PassContext& context) {
-  return program.with_body(BoundsInference(program, context).run());
+  Program result = program.with_body(BoundsInference(program, context).run());
+  warn_of_overlapping_producers(result, context);
+  return result;
 }
 
 }  // namespace stepwell

@@ -9,6 +9,9 @@
 namespace stepwell {
 namespace {
 
+/// For one definition. All of it lands in one straight run of code, on which later stages would spend minutes.
+constexpr int64_t most_nodes = 500'000;
+
 /// First names every expanded call, then puts back those that turn out to be used once.
 class Inliner {
  public:
@@ -27,7 +30,7 @@ class Inliner {
     }
 
     constexpr int deepest_readable = 24;
-    Inlined result;
+    Inlined result{.expansions = std::move(expansions_)};
     Substitution put_back;
     for (const Named& named : named_) {
       if (uses[named.var] == 0) continue;
@@ -67,6 +70,7 @@ class Inliner {
   Expr expand_call(const Expr& call, const InlinedFunction& function) {
     const Definition& callee = *function.definition;
     if (const auto known = names_.find(call); known != names_.end()) return known->second;
+    ++expansions_[call->buffer];
     Substitution arguments;
     for (size_t i = 0; i < call->args.size(); ++i) {
       // A large coordinate is named too, or it would be copied for each use in the callee.
@@ -83,7 +87,10 @@ class Inliner {
     const auto [entry, fresh] = names_.emplace(key, value);
     if (!fresh || value->op == Op::Const || value->op == Op::Var) return entry->second;
     nodes_ += value->size + 1;
-    if (nodes_ > limits::ir_nodes) throw too_much(fmt::format("grows past the limit of {} nodes", limits::ir_nodes));
+    own_nodes_ += value->size + 1;
+    if (own_nodes_ > most_nodes) throw too_much(fmt::format("grows past the limit of {} nodes", most_nodes));
+    if (nodes_ > limits::ir_nodes)
+      throw too_much(fmt::format("takes the program past the limit of {} nodes", limits::ir_nodes));
     context_.check_cancelled();
     named_.push_back({Var(spelling, value->type), value, origin});
     return entry->second = named_.back().var;
@@ -100,6 +107,8 @@ class Inliner {
   PassContext& context_;
   std::unordered_map<Expr, Expr, ExprHash, ExprEqual> names_;
   std::vector<Named> named_;
+  CallCounts expansions_;
+  int64_t own_nodes_ = 0;
   int depth_ = 0;
 };
 

@@ -15,10 +15,14 @@ struct InlinedFunction {
 };
 using InlinedFunctions = std::unordered_map<Buffer, InlinedFunction>;
 
+using CallCounts = std::unordered_map<Buffer, double>;
+
 struct Inlined {
   /// Values that are needed more than once.
   Block lets;
   std::vector<Expr> exprs;
+  /// How many different calls to each function were replaced.
+  CallCounts expansions;
 };
 
 /// Replaces calls by their definitions. Equal calls are expanded once and named, so a chain of stencils grows
