@@ -1,45 +1,10 @@
-#include <gtest/gtest.h>
-
-#include "core/exec/check.h"
-#include "core/exec/inputs.h"
-#include "core/exec/simulator.h"
-#include "core/support/text.h"
-#include "passes/compile.h"
+#include "tests/frontend/harness.h"
 
 namespace stepwell {
 namespace {
 
-Trace lower(const std::string& text, const CompileOptions& options = {}) {
-  return compile(SourceFile::from_text("test.pipe", text), options);
-}
-
-/// The type and values of out[0..4], which must be the same at every snapshot. `in` holds 10, 20, 30, 40.
-std::string values_of(const std::string& definitions, const CompileOptions& options = {}) {
-  const Trace trace = lower("input in: u8[4];\noutput out[4];\n" + definitions, options);
-  if (trace.failure) return render(trace.failure->diagnostic, trace.source);
-  Inputs inputs = complete_inputs(trace.snapshots[0].program);
-  for (int i = 0; i < 4; ++i) inputs.arrays["in"].set(i, Scalar::from_integer(types::u8, 10 * (i + 1)));
-  EXPECT_EQ(check(trace, inputs).verdict, Verdict::Ok) << definitions;
-  const Array out = simulate(trace.result().program, inputs).outputs.at(0).array;
-  std::vector<std::string> values;
-  values.reserve(4);
-  for (int i = 0; i < 4; ++i) values.push_back(to_string(out.at(i)));
-  return to_string(out.type) + ": " + join(values, " ");
-}
-
 std::string value_of(const std::string& expr) {
   return values_of("out(x) = " + expr + ";");
-}
-
-/// The text is refused at `place`, given as "line:column", with all these words.
-void expect_refusal(const std::string& text, const std::string& place, const std::vector<std::string>& words) {
-  const Trace trace = lower("input in: f32[64, 64]; output out[8, 8]; param n: i32 = 3; rdom r(0, 4, 0, 4);\n" + text);
-  ASSERT_TRUE(trace.failure) << text;
-  const std::string message = render(trace.failure->diagnostic, {"", ""});
-  EXPECT_EQ(trace.failure->kind, ErrorKind::Refused) << message;
-  EXPECT_TRUE(message.starts_with("stepwell:" + place + ":")) << text << "\n" << message;
-  for (const std::string& word : words)
-    EXPECT_NE(message.find(word), std::string::npos) << word << " is not in " << message;
 }
 
 TEST(Algorithm, TypesFollowHalide) {
@@ -53,6 +18,15 @@ TEST(Algorithm, TypesFollowHalide) {
   EXPECT_EQ(value_of("cast<uint16_t>(x - 1)"), "u16: 65535 0 1 2");
   EXPECT_EQ(value_of("u32(x) + 0xFFFFFFFE"), "u32: 4294967294 4294967295 0 1");
   EXPECT_EQ(value_of("x > 0 && !(x == 2)"), "bool: false true false true");
+}
+
+TEST(Algorithm, HalfPrecision) {
+  EXPECT_EQ(value_of("f16(x + 2047)"), "f16: 2047 2048 2048 2050");
+  EXPECT_EQ(value_of("cast<float16_t>(in(x)) * 3 + x"), "f16: 30 61 92 123");
+  EXPECT_EQ(value_of("f16(x + 2047) + 0.5f"), "f32: 2047.5 2048.5 2048.5 2050.5");
+  EXPECT_EQ(value_of("sqrt(f16(x * x))"), "f16: 0 1 2 3");
+  EXPECT_EQ(value_of("lerp(u16(0), u16(100), f16(x) / 4)"), "u16: 0 25 50 75");
+  EXPECT_EQ(values_of("rdom r(0, 3000);\nout(x) = f32(sum(f16(r * 0 + x)));"), "f32: 0 2048 4096 8192");
 }
 
 TEST(Algorithm, Operators) {
@@ -86,6 +60,18 @@ TEST(Algorithm, Borders) {
   EXPECT_EQ(outside("constant_exterior(in, 7)"), "u8: 7 20 7 7");
   EXPECT_EQ(outside("mirror_image(in)"), "u8: 20 20 40 10");
   EXPECT_EQ(outside("repeat_image(in)"), "u8: 30 20 10 40");
+}
+
+TEST(Algorithm, BordersOfFunctions) {
+  const auto outside = [](const std::string& border) {
+    return values_of("f(x) = x;\ne = " + border + ";\nout(x) = e(4 * x - 3);\nf.compute_root();");
+  };
+  EXPECT_EQ(outside("repeat_edge(f, {{1, 3}})"), "i32: 1 1 3 3");
+  EXPECT_EQ(outside("constant_exterior(f, 7, 1, 3)"), "i32: 7 1 7 7");
+  EXPECT_EQ(outside("mirror_image(f, {{1, 3}})"), "i32: 3 1 2 3");
+  EXPECT_EQ(outside("repeat_image(f, {{1, 3}})"), "i32: 3 1 2 3");
+  expect_refusal("f(x) = x;\ne = repeat_edge(f);", "3:5", {"f's edges", "repeat_edge(f, {{0, w}, {0, h}})"});
+  expect_refusal("f(x) = x;\ne = repeat_edge(f, 0, 4);\nf(0) = 1;", "4:1", {"e has already used it"});
 }
 
 TEST(Algorithm, UpdatesAndReductions) {
