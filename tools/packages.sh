@@ -7,7 +7,7 @@ https://github.com/llvm/llvm-project/releases (other systems). Add or install ve
 
 compiler_packages=(cmake ninja-build ccache "clang-$llvm" "lld-$llvm" "llvm-$llvm-dev"
   libfmt-dev libcli11-dev nlohmann-json3-dev libpng-dev libjpeg-dev)
-window_packages=(qt6-base-dev qt6-svg-dev qt6-qpa-plugins libqscintilla2-qt6-dev libgl-dev
+window_packages=(qt6-base-dev qt6-svg-dev qt6-qpa-plugins libqscintilla2-qt6-dev libgl-dev libgraphviz-dev
   fonts-inter fonts-jetbrains-mono fonts-dejavu-core)
 test_packages=(libgtest-dev libgmock-dev libboost-context-dev zlib1g-dev python3-numpy)
 lint_packages=("clang-format-$llvm" "clang-tidy-$llvm" shellcheck python3-venv)

@@ -9,6 +9,7 @@
 #include "views/data/data_view.h"
 #include "views/diff/diff_view.h"
 #include "views/extents/extents_view.h"
+#include "views/graph/graph_view.h"
 #include "views/memory/memory_view.h"
 #include "views/passes/passes_view.h"
 #include "views/passes/reasons_view.h"
@@ -18,7 +19,7 @@
 namespace stepwell {
 namespace {
 
-constexpr int layout_version = 1;
+constexpr int layout_version = 2;
 
 struct PanelKind {
   const char* name;
@@ -39,6 +40,7 @@ constexpr PanelKind kinds[] = {
     {"why", "Why", Qt::RightDockWidgetArea, make<ReasonsView>},
     {"memory", "Memory", Qt::BottomDockWidgetArea, make<MemoryView>},
     {"extents", "Extents", Qt::BottomDockWidgetArea, make<ExtentsView>},
+    {"graph", "Graph", Qt::BottomDockWidgetArea, make<GraphView>},
     {"code", "Code", Qt::BottomDockWidgetArea, make<CodeView>},
     {"timings", "Timings", Qt::BottomDockWidgetArea, make<TimingsView>},
     {"data", "Data", Qt::BottomDockWidgetArea, make<DataView>},

@@ -73,10 +73,11 @@ void Canvas::draw_for_export(QPaintDevice& device, const std::string& caption) {
   QPainter painter(&device);
   const QRectF page(0, 0, width(), height() + caption_height);
   painter.fillRect(page, theme_.colours().base);
-  Frame(painter, page, theme_, session_)
-      .text({12, 4, page.width() - 24, caption_height - 4}, caption, {theme_.colours().text, Face::Strong});
   Frame frame(painter, page.adjusted(0, caption_height, 0, 0), theme_, session_);
   picture_(frame);
+  Frame heading(painter, page, theme_, session_);
+  heading.fill({0, 0, page.width(), caption_height}, theme_.colours().base);
+  heading.text({12, 4, page.width() - 24, caption_height - 4}, caption, {theme_.colours().text, Face::Strong});
 }
 
 void Canvas::save(const QString& path, const std::string& caption) {
@@ -194,8 +195,8 @@ void Canvas::mouseMoveEvent(QMouseEvent* event) {
     return;
   }
   const Hotspot* hotspot = hotspot_at(position);
-  setCursor(hotspot && (hotspot->origin || hotspot->click) ? Qt::PointingHandCursor : Qt::ArrowCursor);
-  Selection under = Selection::of(hotspot ? hotspot->origin : nullptr);
+  setCursor(hotspot && (!hotspot->subject.empty() || hotspot->click) ? Qt::PointingHandCursor : Qt::ArrowCursor);
+  Selection under = hotspot ? hotspot->subject : Selection{};
   if (QToolTip::isVisible()) show_tooltip(position);
   if (under != session_.hovered()) session_.hover(std::move(under));
   update();
@@ -213,8 +214,7 @@ void Canvas::mouseReleaseEvent(QMouseEvent* event) {
   if (hotspot.click) {
     hotspot.click(event->position());
   } else {
-    const Selection chosen = Selection::of(hotspot.origin);
-    session_.select(chosen == session_.selection() ? Selection{} : chosen);
+    session_.select(hotspot.subject == session_.selection() ? Selection{} : hotspot.subject);
   }
 }
 

@@ -16,8 +16,12 @@ Frame::Frame(QPainter& painter, const QRectF& area, const Theme& current_theme, 
       session_(session),
       ratio_(painter.device()->devicePixelRatioF()),
       clip_(area),
-      fonts_{theme.small_font(), theme.font(), theme.font()} {
-  fonts_[static_cast<int>(Face::Strong)].setWeight(QFont::DemiBold);
+      fonts_(fonts_of(theme)) {}
+
+std::array<QFont, 3> Frame::fonts_of(const Theme& theme) {
+  std::array<QFont, 3> fonts = {theme.small_font(), theme.font(), theme.font()};
+  fonts[static_cast<int>(Face::Strong)].setWeight(QFont::DemiBold);
+  return fonts;
 }
 
 double Frame::snap(double coordinate) const {
@@ -116,6 +120,45 @@ void Frame::polyline(const QPolygonF& points, const QColor& colour) {
   painter_.setRenderHint(QPainter::Antialiasing, false);
 }
 
+void Frame::shape(const QPainterPath& path, const ShapeStyle& style) {
+  if (path.isEmpty() || !path.controlPointRect().adjusted(-1, -1, 1, 1).intersects(clip_)) return;
+  QPen pen(style.line, thickness(style.width), Qt::SolidLine, Qt::FlatCap, Qt::MiterJoin);
+  if (style.dashed) pen.setDashPattern({4 / pen.widthF(), 3 / pen.widthF()});
+  painter_.setRenderHint(QPainter::Antialiasing, !style.sharp);
+  painter_.setPen(style.line.isValid() ? pen : QPen(Qt::NoPen));
+  painter_.setBrush(style.fill.isValid() ? QBrush(style.fill) : QBrush());
+  painter_.drawPath(path);
+  painter_.setRenderHint(QPainter::Antialiasing, false);
+}
+
+void Frame::arrow(QPointF from, QPointF to, const QColor& colour, double width) {
+  constexpr int pieces = 32;
+  const double head = (to.x() < from.x() ? -1 : 1) * (4 + width);
+  const QPointF neck = to - QPointF(head, 0);
+  const QPointF reach((neck.x() - from.x()) / 2, 0);
+  QPainterPath whole(from);
+  whole.cubicTo(from + reach, neck - reach, neck);
+  QPainterPath visible;
+  bool drawing = false;
+  for (int piece = 0; piece <= pieces; ++piece) {
+    const QPointF point = whole.pointAtPercent(static_cast<double>(piece) / pieces);
+    const bool inside = clip_.contains(point);
+    if (inside) drawing ? visible.lineTo(point) : visible.moveTo(point);
+    drawing = inside;
+  }
+  shape(visible, {.line = colour, .width = width});
+  if (!clip_.contains(to) || !clip_.contains(neck)) return;
+  QPainterPath tip;
+  tip.addPolygon(QPolygonF({neck + QPointF(0, 0.55 * head), to, neck - QPointF(0, 0.55 * head)}));
+  shape(tip, {.fill = colour});
+}
+
+QRectF Frame::snapped(const QRectF& area) const {
+  const double half = thickness(1) / 2;
+  return {QPointF(snap(area.left()) + half, snap(area.top()) + half),
+          QPointF(snap(area.right()) - half, snap(area.bottom()) - half)};
+}
+
 void Frame::image(const QRectF& area, const QImage& pixels) {
   painter_.drawImage(QRectF(snap(area.left()), snap(area.top()), snap(area.width()), snap(area.height())), pixels);
 }
@@ -147,6 +190,18 @@ double Frame::text(const QRectF& area, const std::string& words, const TextStyle
 
 void Frame::flow(QRectF& area, const std::string& words, const TextStyle& style, double gap) {
   if (!words.empty()) take_left(area, text(area, words, style) + gap);
+}
+
+void Frame::scaled_text(const QRectF& area, const std::string& words, const TextStyle& style, double scale) {
+  if (words.empty() || !area.intersects(clip_)) return;
+  painter_.save();
+  painter_.translate(snap(area.left()),
+                     snap(area.center().y() + scale * QFontMetricsF(font(style.face)).capHeight() / 2));
+  painter_.scale(scale, scale);
+  painter_.setFont(font(style.face));
+  painter_.setPen(style.colour);
+  painter_.drawText(QPointF(), to_qt(words));
+  painter_.restore();
 }
 
 void Frame::upright_text(const QRectF& area, const std::string& words, const QColor& colour) {
@@ -188,8 +243,29 @@ double Frame::legend(QRectF area, const std::vector<LegendEntry>& entries) {
   return area.left() - start;
 }
 
+Highlight Frame::strongest_highlight(const std::vector<Origin>& origins) const {
+  Highlight state = Highlight::None;
+  for (const Origin& origin : origins) state = std::max(state, session_.highlight(origin));
+  return state;
+}
+
+bool Frame::is_chosen(const Origin& origin) const {
+  const Selection& chosen = session_.hovered().empty() ? session_.selection() : session_.hovered();
+  return !chosen.origins.empty() && chosen.origins.front() == origin;
+}
+
+void Frame::highlight(const QPainterPath& outline, const std::vector<Origin>& origins) {
+  const Highlight state = strongest_highlight(origins);
+  if (state == Highlight::Pinned) shape(outline, {colours.pinned, colours.pinned_edge, 2});
+  if (state == Highlight::Hovered) shape(outline, {colours.hovered, colours.pinned_edge, 1});
+}
+
 void Frame::highlight(const QRectF& area, const Origin& origin) {
-  const Highlight state = origin ? session_.highlight(origin) : Highlight::None;
+  highlight(area, std::vector{origin});
+}
+
+void Frame::highlight(const QRectF& area, const std::vector<Origin>& origins) {
+  const Highlight state = strongest_highlight(origins);
   if (state == Highlight::None) return;
   fill(area, state == Highlight::Pinned ? colours.pinned : colours.hovered);
   outline(area, colours.pinned_edge, state == Highlight::Pinned ? 2 : 1);

@@ -4,6 +4,7 @@
 // what the pointer can touch, so what is seen and what is hit cannot drift apart.
 
 #include <QPainter>
+#include <QPainterPath>
 #include <functional>
 #include <optional>
 #include <string>
@@ -20,8 +21,8 @@ struct Hotspot {
   QRectF area;
   /// Plain text, whose first line is a heading; empty for no tooltip.
   std::function<std::string(QPointF)> describe;
-  /// Lights up its relatives under the pointer, and is pinned by a click; may be null.
-  Origin origin;
+  /// Lights up its relatives under the pointer, and is pinned by a click; may be empty.
+  Selection subject;
   /// In place of pinning.
   std::function<void(QPointF)> click;
 };
@@ -39,6 +40,16 @@ struct TextStyle {
   QColor colour;
   Face face = Face::Small;
   Qt::Alignment alignment = Qt::AlignLeft;
+};
+
+/// A colour that is not given is not drawn.
+struct ShapeStyle {
+  QColor fill;
+  QColor line;
+  double width = 1;
+  bool dashed = false;
+  /// Without smoothing.
+  bool sharp = false;
 };
 
 class Frame {
@@ -66,6 +77,9 @@ class Frame {
 
   Frame(QPainter& painter, const QRectF& area, const Theme& current_theme, const Session& session);
 
+  /// One for each Face.
+  static std::array<QFont, 3> fonts_of(const Theme& theme);
+
   // Edges fall on device pixels.
   void fill(const QRectF& area, const QColor& colour);
   /// Inside the area.
@@ -78,6 +92,12 @@ class Frame {
   void triangle(QPointF centre, double size, const QColor& colour, bool filled);
   void dot(QPointF centre, double radius, const QColor& colour);
   void polyline(const QPolygonF& points, const QColor& colour);
+  /// Not cut at the clip, so whatever it may reach beyond must be drawn after it.
+  void shape(const QPainterPath& path, const ShapeStyle& style);
+  /// From the base of the arrow to its tip, along a curve that leaves and arrives level. Cut at the clip.
+  void arrow(QPointF from, QPointF to, const QColor& colour, double width);
+  /// The nearest box whose outline, as shape() draws it, falls on device pixels.
+  [[nodiscard]] QRectF snapped(const QRectF& area) const;
   /// Stretched over the area without smoothing.
   void image(const QRectF& area, const QImage& pixels);
 
@@ -85,6 +105,8 @@ class Frame {
   double text(const QRectF& area, const std::string& words, const TextStyle& style);
   /// The same, and moves the area's left edge past it and a gap.
   void flow(QRectF& area, const std::string& words, const TextStyle& style, double gap = 8);
+  /// One line, whole and magnified, from the area's left edge. Like shape(), it is not cut.
+  void scaled_text(const QRectF& area, const std::string& words, const TextStyle& style, double scale);
   /// Reading upwards, centred; nothing if there is too little room.
   void upright_text(const QRectF& area, const std::string& words, const QColor& colour);
   void paragraph(const QRectF& area, const std::string& words, const TextStyle& style);
@@ -95,6 +117,10 @@ class Frame {
 
   /// Marks the area if the statement is related to what is pinned or hovered anywhere in the window.
   void highlight(const QRectF& area, const Origin& origin);
+  void highlight(const QRectF& area, const std::vector<Origin>& origins);
+  void highlight(const QPainterPath& outline, const std::vector<Origin>& origins);
+  /// Whether this very statement, and not just a relative, leads what is hovered or else what is pinned.
+  [[nodiscard]] bool is_chosen(const Origin& origin) const;
   void hotspot(Hotspot hotspot);
   void explain(const QRectF& area, std::string tooltip);
   /// Lets the pane zoom and pan, and returns where its whole picture lies.
@@ -115,6 +141,7 @@ class Frame {
   [[nodiscard]] double snap(double coordinate) const;
   /// Rounded down, so that lines stay fine at a scale such as 150%.
   [[nodiscard]] double thickness(double width) const;
+  [[nodiscard]] Highlight strongest_highlight(const std::vector<Origin>& origins) const;
   [[nodiscard]] QRectF visible_part(const QRectF& area) const;
   [[nodiscard]] const QFont& font(Face face) const { return fonts_[static_cast<int>(face)]; }
 

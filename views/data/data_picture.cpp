@@ -94,7 +94,7 @@ void draw_caption(Frame& frame, Caption caption, const DataPane& pane, std::opti
   const std::string title = item.name + ": " + describe(item.type, item.extents);
   const QRectF heading = caption.add(title, {colours.text, Face::Strong}).adjusted(-4, 0, -4, 0);
   frame.highlight(heading, pane.origin);
-  frame.hotspot({heading, [&item](QPointF) { return item.label(); }, pane.origin});
+  frame.hotspot({heading, [&item](QPointF) { return item.label(); }, Selection::of(pane.origin)});
   if (!has_values(plane)) return;
   caption.add(item.source, {colours.muted, Face::Plain});
   if (pane.stale) caption.add("stale: run it again", {colours.warning, Face::Strong});

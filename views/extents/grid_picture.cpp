@@ -117,7 +117,9 @@ void draw_grid(Frame& frame, QRectF area, const ExtentsModel& model, Viewport& v
   tint.setAlpha(110);
   if (!model.partial(chosen)) frame.fill(box_of(chosen), tint);
   frame.outline(box_of(chosen).adjusted(-1, -1, 1, 1), colours.text, 2);
-  frame.hotspot({shown, [&model, block_at](QPointF point) { return model.describe_block(block_at(point)); }, nullptr,
+  frame.hotspot({shown,
+                 [&model, block_at](QPointF point) { return model.describe_block(block_at(point)); },
+                 {},
                  [choose, block_at](QPointF point) { choose(block_at(point)); }});
 }
 

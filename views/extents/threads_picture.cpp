@@ -165,7 +165,8 @@ class ThreadsPicture {
     }
     frame_.text(room, sets, {colours_.accent});
     for (const QRectF& part : {panel.name, panel.detail}) {
-      frame_.hotspot({part, [&model = model_, stage](QPointF) { return model.describe_stage(stage); }, facts.origin});
+      frame_.hotspot({part, [&model = model_, stage](QPointF) { return model.describe_stage(stage); },
+                      Selection::of(facts.origin)});
     }
   }
 
@@ -231,7 +232,7 @@ class ThreadsPicture {
                       const std::optional<int64_t> thread = thread_at(point, threads, model.block_shape());
                       return thread ? model.describe_thread({stage, *thread}) : "";
                     },
-                    model_.facts().stages[stage].origin});
+                    Selection::of(model_.facts().stages[stage].origin)});
   }
 
   /// Each warp's first thread has a border on its left, and the row of threads from it on has one above.

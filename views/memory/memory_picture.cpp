@@ -163,8 +163,8 @@ class MemoryPicture {
       frame_.fill(crowded() ? heading : heading.adjusted(1, 0, -1, 0), colours_.panel);
       if (!crowded() && stage > 0) frame_.vertical(heading.left(), heading.bottom(), bottom, colours_.grid);
       frame_.highlight(heading, origin);
-      frame_.hotspot(
-          {heading, [&timeline = timeline_, stage](QPointF) { return timeline.describe_stage(stage); }, origin});
+      frame_.hotspot({heading, [&timeline = timeline_, stage](QPointF) { return timeline.describe_stage(stage); },
+                      Selection::of(origin)});
     }
     draw_stage_names(names, first, last);
   }
@@ -218,8 +218,8 @@ class MemoryPicture {
         const Frame::Clip clip(frame_, width > 0 ? side : area);
         draw_bracket(row.adjusted(0, height / 2, 0, 0));
       }
-      frame_.hotspot(
-          {row, [&timeline = timeline_, &loop](QPointF) { return timeline.describe(loop); }, loop.facts.origin});
+      frame_.hotspot({row, [&timeline = timeline_, &loop](QPointF) { return timeline.describe(loop); },
+                      Selection::of(loop.facts.origin)});
     }
   }
 
@@ -254,8 +254,8 @@ class MemoryPicture {
     frame_.fill(box, frame_.theme.series_fill(series));
     frame_.outline(box, frame_.theme.series(series));
     frame_.highlight(box, facts.origin);
-    frame_.hotspot(
-        {box, [&timeline = timeline_, &buffer](QPointF) { return timeline.describe(buffer); }, facts.origin});
+    frame_.hotspot({box, [&timeline = timeline_, &buffer](QPointF) { return timeline.describe(buffer); },
+                    Selection::of(facts.origin)});
 
     QRectF room = box.intersected(frame_.clip());
     // The label keeps within one stage, so that no barrier strikes it through.
@@ -338,12 +338,12 @@ class MemoryPicture {
       frame_.highlight(strip, barrier.origin);
       draw_barrier_line(x, stages_.size < 4 ? bottom - 3 : top, bottom);
       const auto describe = [&timeline = timeline_, &barrier](QPointF) { return timeline.describe(barrier); };
-      frame_.hotspot({strip, describe, barrier.origin});
+      frame_.hotspot({strip, describe, Selection::of(barrier.origin)});
       if (reasons.height() < line || later > 0) continue;
       const double half = stages_.size * (barriers.size() == 1 ? 1 : 0.5) - 6;
       const QRectF caption(x - half, reasons.top() + 2, 2 * half, reasons.height() - 2);
       draw_reason(caption, barrier.reason);
-      frame_.hotspot({caption, describe, barrier.origin});
+      frame_.hotspot({caption, describe, Selection::of(barrier.origin)});
     }
   }
 

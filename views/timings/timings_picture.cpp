@@ -124,7 +124,7 @@ class SheetPicture {
     for_each_cell(body_, [&](const TimingRow& row, QRectF cell) {
       frame_.horizontal(cell.left(), cell.right(), cell.bottom(), colours_.grid);
       frame_.highlight(cell, row.origin);
-      frame_.hotspot({cell, [&row](QPointF) { return row.describe(); }, row.origin});
+      frame_.hotspot({cell, [&row](QPointF) { return row.describe(); }, Selection::of(row.origin)});
     });
     heading(names.adjusted(4, 0, 0, 0), "step", Qt::AlignLeft);
     for_each_cell(names, [&](const TimingRow& row, QRectF cell) {
@@ -260,7 +260,9 @@ void draw_history(Frame& frame, QRectF area, const RunHistory& history, Viewport
       frame.fill(row, colours.current);
       frame.fill({row.left(), row.top(), 2, row.height()}, colours.accent);
     }
-    frame.hotspot({row, [&entry](QPointF) { return entry.description; }, nullptr,
+    frame.hotspot({row,
+                   [&entry](QPointF) { return entry.description; },
+                   {},
                    [show, number = entry.number](QPointF) { show(number); }});
     row.adjust(6, 0, -6, 0);
     const double lift = slowest > 0 ? -2 : 0;

@@ -1,0 +1,140 @@
+#include "views/graph/scene_model.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace stepwell {
+namespace {
+
+constexpr double line_height = 16;
+constexpr double indent_width = 5;
+constexpr double note_gap = 5;
+constexpr double top_margin = 3;
+
+double side_margin(const NodeLook& look) {
+  return look.shape == NodeLook::Shape::Hexagon || look.shape == NodeLook::Shape::Cylinder ? 11 : 7;
+}
+
+QPointF point_of(const LayoutPoint& point) {
+  return {point.x, point.y};
+}
+
+/// With its top left at the origin.
+GraphScene::Row measure(const GraphRow& row, TextWidth width_of) {
+  const auto quiet_width = [&](const std::string& words) { return words.empty() ? 0 : width_of(words, row, true); };
+  GraphScene::Row measured{.text = {row.indent * indent_width, 0, width_of(row.text, row, false), line_height}};
+  measured.note = {measured.text.right() + (row.note.empty() ? 0 : note_gap), 0, quiet_width(row.note), line_height};
+  measured.caption = {0, line_height, quiet_width(row.caption), row.caption.empty() ? 0 : line_height - 2};
+  measured.area = {0, 0, std::max(measured.note.right(), measured.caption.width()), measured.caption.bottom()};
+  return measured;
+}
+
+void move(GraphScene::Row& row, QPointF by) {
+  for (QRectF* area : {&row.area, &row.text, &row.note, &row.caption}) area->translate(by);
+}
+
+GraphScene::Node measure(const GraphNode& node, TextWidth width_of) {
+  GraphScene::Node measured;
+  double width = 0;
+  double top = top_margin;
+  for (const GraphRow& row : node.rows) {
+    GraphScene::Row& placed = measured.rows.emplace_back(measure(row, width_of));
+    width = std::max(width, std::ceil(placed.area.width()));
+    move(placed, {side_margin(node.look), top});
+    top = placed.area.bottom();
+  }
+  measured.box = {0, 0, width + 2 * side_margin(node.look), top + top_margin};
+  for (GraphScene::Row& row : measured.rows) {
+    if (!row.caption.isEmpty()) {
+      const double shift = (width - (row.note.right() - row.text.left())) / 2;
+      row.text.translate(shift, 0);
+      row.note.translate(shift, 0);
+      row.caption.translate((width - row.caption.width()) / 2, 0);
+    }
+    row.area = {0, row.area.top(), measured.box.width(), row.area.height()};
+  }
+  return measured;
+}
+
+LayoutRequest request_for(const GraphScene& scene) {
+  const Graph& graph = scene.graph;
+  LayoutRequest request{.tree = graph.tree};
+  for (size_t node = 0; node < graph.nodes.size(); ++node) {
+    request.nodes.push_back({{scene.nodes[node].box.width(), scene.nodes[node].box.height()}, graph.nodes[node].group});
+  }
+  for (const GraphEdge& edge : graph.edges) request.edges.push_back({edge.from, edge.to, edge.both_ways});
+  for (const GraphScene::Group& group : scene.groups) request.group_titles.push_back(group.title.area.width());
+  if (!graph.tree) return request;
+  // The nodes of one level hang from a line, so each is given the room of the tallest.
+  std::vector<size_t> depths(graph.nodes.size());
+  std::vector<double> tallest(graph.nodes.size());
+  for (const GraphEdge& edge : graph.edges) depths[edge.to] = depths[edge.from] + 1;
+  for (size_t node = 0; node < depths.size(); ++node) {
+    tallest[depths[node]] = std::max(tallest[depths[node]], request.nodes[node].size.y);
+  }
+  for (size_t node = 0; node < depths.size(); ++node) request.nodes[node].size.y = tallest[depths[node]];
+  return request;
+}
+
+void add_arrow(QPainterPath& arrows, QPointF base, QPointF tip) {
+  const QPointF across = QPointF(base.y() - tip.y(), tip.x() - base.x()) * 0.45;
+  arrows.addPolygon(QPolygonF({base + across, tip, base - across}));
+  arrows.closeSubpath();
+}
+
+GraphScene::Edge along(const Layout::Route& route, const QRectF& from, const QRectF& to) {
+  const std::vector<LayoutPoint>& curve = route.curve;
+  if (curve.empty()) {
+    GraphScene::Edge straight{QPainterPath(from.center())};
+    straight.line.lineTo(to.center());
+    return straight;
+  }
+  GraphScene::Edge edge{QPainterPath(point_of(curve.front()))};
+  for (size_t i = 1; i + 2 < curve.size(); i += 3) {
+    edge.line.cubicTo(point_of(curve[i]), point_of(curve[i + 1]), point_of(curve[i + 2]));
+  }
+  if (route.tail) add_arrow(edge.arrows, point_of(curve.front()), point_of(*route.tail));
+  if (route.head) add_arrow(edge.arrows, point_of(curve.back()), point_of(*route.head));
+  return edge;
+}
+
+/// Down, across and down, so that the edges to many children merge into one line.
+GraphScene::Edge elbow(const QRectF& parent, const QRectF& child) {
+  const double level = child.top() - 10;
+  GraphScene::Edge edge{QPainterPath({parent.center().x(), parent.bottom()})};
+  edge.line.lineTo(parent.center().x(), level);
+  edge.line.lineTo(child.center().x(), level);
+  edge.line.lineTo(child.center().x(), child.top());
+  return edge;
+}
+
+}  // namespace
+
+GraphScene make_scene(Graph graph, TextWidth width_of, const GraphScene* earlier, const Cancellation& cancellation) {
+  GraphScene scene{std::move(graph)};
+  for (const GraphNode& node : scene.graph.nodes) scene.nodes.push_back(measure(node, width_of));
+  for (const GraphGroup& group : scene.graph.groups) scene.groups.push_back({{}, measure(group.title, width_of)});
+  scene.request = request_for(scene);
+  scene.layout = earlier && earlier->request == scene.request ? earlier->layout : lay_out(scene.request, cancellation);
+
+  const Layout& layout = scene.layout;
+  scene.size = {layout.size.x, layout.size.y};
+  for (size_t index = 0; index < scene.nodes.size(); ++index) {
+    GraphScene::Node& node = scene.nodes[index];
+    node.box.moveTopLeft((point_of(layout.centres[index]) - point_of(scene.request.nodes[index].size) / 2).toPoint());
+    for (GraphScene::Row& row : node.rows) move(row, node.box.topLeft());
+  }
+  for (size_t index = 0; index < layout.routes.size(); ++index) {
+    const QRectF& from = scene.nodes[scene.graph.edges[index].from].box;
+    const QRectF& to = scene.nodes[scene.graph.edges[index].to].box;
+    scene.edges.push_back(scene.graph.tree ? elbow(from, to) : along(layout.routes[index], from, to));
+  }
+  for (size_t index = 0; index < scene.groups.size(); ++index) {
+    GraphScene::Group& group = scene.groups[index];
+    group.box = {point_of(layout.groups[index].top_left), point_of(layout.groups[index].bottom_right)};
+    move(group.title, group.box.topLeft() + QPointF(8, 4));
+  }
+  return scene;
+}
+
+}  // namespace stepwell

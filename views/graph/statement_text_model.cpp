@@ -1,0 +1,76 @@
+#include "views/graph/statement_text_model.h"
+
+#include "core/ir/traverse.h"
+#include "core/support/text.h"
+#include "views/graph/graph_model.h"
+
+namespace stepwell {
+namespace {
+
+constexpr size_t longest_line = 240;
+constexpr size_t longest_extents = 12;
+
+std::string brief_shape(const Buffer& buffer, const std::vector<Expr>& extents) {
+  std::vector<std::string> texts;
+  for (const Expr& extent : extents) {
+    if (!extent || extent->size > 3) return to_string(buffer.type());
+    texts.push_back(to_string(extent));
+  }
+  const std::string list = join(texts, ", ");
+  return to_string(buffer.type()) + (list.size() > longest_extents ? "" : "[" + list + "]");
+}
+
+}  // namespace
+
+StatementTexts::StatementTexts(const Snapshot& snapshot) {
+  // The listing ends with one line for each kernel and statement, in this order.
+  std::vector<const void*> order;
+  const auto add = [&](const Stmt& stmt) { order.push_back(stmt.identity()); };
+  for (const Kernel& kernel : snapshot.program.kernels) {
+    order.push_back(&kernel);
+    for_each_stmt(kernel.body, add);
+  }
+  for_each_stmt(snapshot.program.body, add);
+  const Listing& listing = snapshot.listing();
+  for (size_t line = listing.lines.size(); line-- > 0 && !order.empty();) {
+    if (listing.lines[line].role != ListingLine::Role::Statement) continue;
+    lines_.emplace(order.back(), listing.line(line));
+    order.pop_back();
+  }
+}
+
+std::string StatementTexts::operator[](const Stmt& stmt) const {
+  std::string_view line = lines_.at(stmt.identity());
+  line.remove_prefix(line.find_first_not_of(' '));
+  if (line.ends_with(" {")) line.remove_suffix(2);
+  return shortened(line, longest_line);
+}
+
+std::string_view keyword_of(Memory memory) {
+  switch (memory) {
+    case Memory::Shared: return "shared";
+    case Memory::Register: return "register";
+    case Memory::Pool: return "pool";
+    case Memory::Device: return "device";
+    case Memory::Auto: break;
+  }
+  return "alloc";
+}
+
+std::string_view keyword_of(Direction direction) {
+  return direction == Direction::Input ? "input" : direction == Direction::Output ? "output" : "inout";
+}
+
+std::string brief_shape(const Allocate& allocate) {
+  std::vector<Expr> extents;
+  extents.reserve(allocate.shape.size());
+  for (const Range& range : allocate.shape)
+    extents.push_back(range.end && is_constant(range.begin, 0) ? range.end : Expr());
+  return brief_shape(allocate.buffer, extents);
+}
+
+std::string brief_shape(const Argument& argument) {
+  return brief_shape(argument.buffer, argument.extents);
+}
+
+}  // namespace stepwell
