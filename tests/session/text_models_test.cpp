@@ -26,6 +26,15 @@ TEST(Syntax, ColoursEachLanguage) {
   EXPECT_EQ(styles_of(Language::Pipe, "a */ u8(\"\\\"", true), "cccc.tt.sss");
   EXPECT_EQ(styles_of(Language::Loop, "for x in 0..1.5f on block.x"), "kkk...kk.n..nnnn.gg.ggggg.g");
   EXPECT_EQ(styles_of(Language::Loop, "in[x] = in(a"), "........ff..");
+  EXPECT_EQ(styles_of(Language::Pipe, "f.in().store_in(MemoryType::GPUShared)"),
+            "..kk...kkkkkkkk.tttttttttt..ggggggggg.");
+  EXPECT_EQ(styles_of(Language::Pipe, "f16(TailStrategy::RoundUp"), "ttt.tttttttttttt..ttttttt");
+  EXPECT_EQ(styles_of(Language::Loop, "atomic f.0[ramp(i, 1, 4)] += shuffle("),
+            "kkkkkk.....ffff....n..n......ggggggg.");
+  EXPECT_EQ(styles_of(Language::Loop, "pool w: f16[4] layout(0 fold 2) per warp"),
+            "gggg....ttt.n..kkkkkk.n.kkkk.n..ggg.gggg");
+  EXPECT_EQ(styles_of(Language::Cuda, "const int x = threadIdx.x; __syncthreads()"),
+            "kkkkk.ttt.....ggggggggg....ggggggggggggg..");
   EXPECT_EQ(styles_of(Language::Llvm, "%1 = add i32 %a, 2 ; b"), ".....kkk.ttt.....n.ccc");
   EXPECT_EQ(styles_of(Language::Ptx, "bar.sync 0; mov.b32 %r1"), "gggggggg.n..kkkkkkk....");
 }
@@ -103,10 +112,36 @@ std::vector<std::string> completions(std::string_view text) {
 TEST(Completion, OffersWhatMayStandThere) {
   EXPECT_THAT(completions("f.gpu_t"), ElementsAre("gpu_threads", "gpu_tile"));
   EXPECT_THAT(completions("f.split(x, a, b, 4, TailStrategy::R"), ElementsAre("RoundUp"));
+  EXPECT_THAT(completions("f.store_in(MemoryType::G"), ElementsAre("GPUShared"));
   EXPECT_THAT(completions("smooth(x) = 1; // smog\nout(x) = smo"), ElementsAre("smooth"));
   EXPECT_THAT(completions("f.gpu_tile(x);\ngpu"), Not(Contains("gpu_tile")));
   for (const char* text : {"f(x) = 0.", "// see f.", "input a: u8[3] from \"photo.", "const tile = 320; const b = 3"}) {
     EXPECT_THAT(completions(text), IsEmpty()) << text;
+  }
+}
+
+TEST_F(SessionTest, TheCompilerKnowsEveryWordThatIsOffered) {
+  const auto complaint = [&](const std::string& directive) -> std::string {
+    const Trace trace =
+        compile(SourceFile::from_text("t.pipe",
+                                      "output out[8];\nf(x) = x;\nout(x) = f(x);\nf.compute_root()." + directive + ";"),
+                {});
+    return trace.failure ? trace.failure->what() : "";
+  };
+  const std::string unknown = complaint("zzzzzz()");
+  ASSERT_THAT(unknown, HasSubstr("zzzzzz"));
+  for (const std::string& word : completions("f.")) {
+    if (word == "where") continue;  // It is for domains.
+    EXPECT_THAT(complaint(word + "()"),
+                testing::AllOf(Not(HasSubstr(unknown.substr(0, 12))), Not(HasSubstr("version"))))
+        << word;
+    EXPECT_TRUE(call_tip("f." + word + "(", word.size() + 3)) << word;
+  }
+  for (const std::string& word : completions("MemoryType::")) {
+    EXPECT_THAT(complaint("store_in(MemoryType::" + word + ")"), Not(HasSubstr("expected"))) << word;
+  }
+  for (const std::string& word : completions("TailStrategy::")) {
+    EXPECT_EQ(complaint("split(x, a, b, 2, TailStrategy::" + word + ")"), "") << word;
   }
 }
 
@@ -119,6 +154,8 @@ TEST(Completion, CallTipsMarkTheArgumentAtTheCaret) {
   EXPECT_EQ(argument("f.split(x, a, b, max(1, 2)"), "factor");
   EXPECT_EQ(argument("g(x) = select(x > 0,\n clamp(x, "), "low");
   EXPECT_EQ(argument("f.compute_at(g, x, y, "), "loop");
+  EXPECT_EQ(argument("f.update().rfactor({{r.x, u}, {r.y, "), "r");
+  EXPECT_EQ(argument("f.in().vectorize(x, "), "lanes");
   for (const char* text : {"f.split(x)", "split(", "f.split(x; g(", ""}) EXPECT_EQ(argument(text), "none") << text;
 }
 

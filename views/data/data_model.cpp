@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/exec/compare.h"
+#include "core/exec/check/reassociation.h"
 #include "core/exec/simulator.h"
 #include "core/ir/traverse.h"
 #include "views/extents/buffer_shapes.h"
@@ -69,14 +69,14 @@ void restore_shape(DataItem& item, const std::unordered_map<Buffer, ElementBox>&
   }
 }
 
-ArrayDifference find_difference(const Array& got, std::shared_ptr<const Array> right, bool tolerant) {
+ArrayDifference find_difference(const Array& got, std::shared_ptr<const Array> right,
+                                const std::optional<Tolerance>& tolerance) {
   ArrayDifference difference{std::move(right), std::vector<uint8_t>(got.size())};
-  difference.tolerant = tolerant && got.type.is_float();
+  difference.tolerant = tolerance && got.type.is_float();
   if (got.bytes == difference.right->bytes) return difference;
   const double typical = typical_magnitude(*difference.right);
   for (int64_t offset = 0; offset < got.size(); ++offset) {
-    if (agrees(got.at(offset), difference.right->at(offset), tolerant ? native_tolerance : simulated_tolerance,
-               typical)) {
+    if (agrees(got.at(offset), difference.right->at(offset), tolerance.value_or(simulated_tolerance), typical)) {
       continue;
     }
     difference.wrong[offset] = 1;
@@ -85,15 +85,27 @@ ArrayDifference find_difference(const Array& got, std::shared_ptr<const Array> r
   return difference;
 }
 
+/// Nothing if the output must be exact.
+std::optional<Tolerance> tolerance_of(const std::string& output, const std::map<std::string, Tolerance>& reassociated,
+                                      Target ran_on) {
+  const auto loose = reassociated.find(output);
+  if (loose == reassociated.end()) return ran_on == Target::Sim ? std::nullopt : std::optional(native_tolerance);
+  const Tolerance& own = loose->second;
+  const Tolerance& machine = ran_on == Target::Sim ? simulated_tolerance : native_tolerance;
+  return Tolerance{own.f16 + machine.f16, own.f32 + machine.f32, own.f64 + machine.f64,
+                   own.integers + machine.integers};
+}
+
 }  // namespace
 
 ValueRange find_range(const Array& array) {
   return with_native_type(array.type, [&]<class T>(T) {
-    T low = std::numeric_limits<T>::max();
-    T high = std::numeric_limits<T>::lowest();
+    using Number = std::conditional_t<std::is_same_v<T, Half>, float, T>;
+    Number low = std::numeric_limits<Number>::max();
+    Number high = std::numeric_limits<Number>::lowest();
     int64_t not_finite = 0;
-    for (const T value : array.elements<T>()) {
-      if constexpr (std::is_floating_point_v<T>) {
+    for (const Number value : array.elements<T>()) {
+      if constexpr (is_real<T>) {
         if (!std::isfinite(value)) {
           ++not_finite;
           continue;
@@ -160,14 +172,16 @@ std::vector<DataItem> compare_with_reference(const RunRecord& run, std::vector<D
   if (runnable == run.trace->snapshots.end()) throw internal_error("a run's trace has no snapshot that can run");
   const auto reference = std::make_shared<const RunResult>(simulate(runnable->program, *run.inputs, options));
   reference->throw_if_faulty();
+  const std::map<std::string, Tolerance> reassociated = exec::reassociated_outputs(
+      runnable->program, run.trace->snapshots.back().program, param_bindings(runnable->program, *run.inputs));
   for (const NamedArray& right : reference->outputs) {
     const auto got = std::ranges::find_if(
         results, [&](const DataItem& item) { return item.role == Role::Output && item.name == right.name; });
     if (got == results.end() || got->type != right.array.type || got->extents != right.array.extents) {
       throw internal_error("the run and the reference disagree on the type or shape of '{}'", right.name);
     }
-    got->difference = std::make_shared<const ArrayDifference>(
-        find_difference(*got->array, {reference, &right.array}, run.execution.ran_on != Target::Sim));
+    got->difference = std::make_shared<const ArrayDifference>(find_difference(
+        *got->array, {reference, &right.array}, tolerance_of(right.name, reassociated, run.execution.ran_on)));
     results.push_back(item_of(Role::Reference, right.name, reference, right.array, "by the source's definition"));
   }
   return results;

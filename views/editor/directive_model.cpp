@@ -17,26 +17,43 @@ struct Signature {
 };
 
 constexpr Signature directives[] = {
+    {"align_storage(x, multiple)", "Pads the storage's extent in x up to a multiple."},
+    {"allow_race_conditions()", "Lets this update's iterations run in parallel unchecked."},
+    {"atomic()", "Makes this update's stores indivisible, so they may run in parallel."},
     {"bound(x, min, extent)", "Computes exactly this range of x."},
     {"compute_at(consumer, loop)", "Computes what each iteration of that loop needs."},
     {"compute_inline()", "Substitutes the definition into every caller."},
     {"compute_root()", "Computes all of it first, outside every loop."},
+    {"fold_storage(x, size)", "Keeps only this many values of x, in a circular buffer."},
     {"fuse(inner, outer, fused)", "Joins two loops into one."},
+    {"gpu(xo, yo, xi, yi)", "Puts the first half of the loops on blocks, and the rest on threads."},
     {"gpu_blocks(x, y, z)", "Runs one to three loops across the blocks of a grid."},
+    {"gpu_lanes(x)", "Runs a loop across the lanes of a warp, which exchange registers."},
+    {"gpu_single_thread()", "Runs all its loops in one thread of the GPU."},
     {"gpu_threads(x, y, z)", "Runs one to three loops across the threads of a block."},
-    {"gpu_tile(x, y, xo, yo, xi, yi, width, height)", "A block for each tile, and a thread for each point."},
+    {"gpu_tile(x, y, xo, yo, xi, yi, width, height, tail)", "A block for each tile, and a thread for each point."},
+    {"in(caller)", "A copy with a schedule of its own, for this caller or else for all."},
+    {"rename(old, new)", "Gives a loop another name."},
     {"reorder(innermost, …)", "Nests the loops in this order."},
+    {"reorder_storage(contiguous, …)", "Lays the dimensions out in memory in this order."},
+    {"rfactor(r, u)", "Makes a function of partial results, one for each u, and merges them."},
+    {"serial(x)", "Makes a loop an ordinary one again."},
     {"split(x, outer, inner, factor, tail)", "Makes two loops of one. The tail strategy is optional."},
     {"store_at(consumer, loop)", "Allocates the storage in each iteration of that loop."},
+    {"store_in(MemoryType)", "Keeps it in registers, shared memory or global memory."},
     {"store_root()", "Allocates the storage once, outside every loop."},
-    {"tile(x, y, xo, yo, xi, yi, width, height)", "Splits two loops, and puts the inner parts inside."},
-    {"unroll(x, factor)", "Repeats the body. With a factor it splits the loop first."},
+    {"tile(x, y, xo, yo, xi, yi, width, height, tail)", "Splits two loops, and puts the inner parts inside."},
+    {"unroll(x, factor, tail)", "Repeats the body. With a factor it splits the loop first."},
+    {"unscheduled()", "Says that this update is meant to have no schedule."},
     {"update(n)", "Schedules the nth update, counting from 0."},
+    {"vectorize(x, lanes, tail)", "Does the iterations as one vector. With a number it splits first."},
     {"where(condition)", "Leaves out the points of a domain where this is false."},
 };
 
 constexpr Signature functions[] = {
     {"absd(a, b)", "The distance between two values."},
+    {"argmax(expression)", "A tuple: where in its domain the largest value is, then that value."},
+    {"argmin(expression)", "A tuple: where in its domain the smallest value is, then that value."},
     {"clamp(value, low, high)", "The nearest value in low..high, inclusive."},
     {"constant_exterior(input, value)", "Gives this value outside the input."},
     {"lerp(zero, one, weight)", "Blends two values."},
@@ -52,8 +69,10 @@ constexpr Signature functions[] = {
 };
 
 constexpr std::string_view other_words =
-    "abs ceil const cos exp floor input log max min output param rdom round sin sqrt tanh TailStrategy";
-constexpr std::string_view tail_strategies = "GuardWithIf RoundUp ShiftInwards";
+    "abs bool cast ceil const cos exp f16 f32 f64 floor i8 i16 i32 i64 input log max min output param rdom round sin "
+    "sqrt tanh u8 u16 u32 u64 MemoryType TailStrategy";
+constexpr std::string_view tail_strategies = "Auto GuardWithIf RoundUp ShiftInwards";
+constexpr std::string_view memory_types = "Auto GPUShared Heap Register Stack";
 
 /// Looks this far around the caret, so that typing in a huge file stays quick.
 constexpr size_t reach = 1 << 15;
@@ -107,6 +126,8 @@ Completion complete(std::string_view text, size_t caret) {
   std::set<std::string_view> words;
   if (before.ends_with("TailStrategy::")) {
     add_words(tail_strategies, words);
+  } else if (before.ends_with("MemoryType::")) {
+    add_words(memory_types, words);
   } else if (before.ends_with('.')) {
     for (const Signature& directive : directives) words.insert(directive.name());
   } else {
@@ -128,8 +149,11 @@ std::optional<CallTip> call_tip(std::string_view text, size_t caret) {
   int argument = 0;
   for (int depth = 0; depth >= 0; before.remove_suffix(1)) {
     if (before.empty() || before.back() == ';' || caret - before.size() > reach) return std::nullopt;
-    depth += (before.back() == ')') - (before.back() == '(');
-    argument += depth == 0 && before.back() == ',';
+    const char letter = before.back();
+    // A list in braces is one argument, even while it is still open.
+    if (letter == '{' && depth == 0) argument = 0;
+    depth += (letter == ')' || letter == '}') - (letter == '(' || (letter == '{' && depth > 0));
+    argument += depth == 0 && letter == ',';
   }
   const std::string_view name = last_word(before);
   const bool is_directive = before.substr(0, before.size() - name.size()).ends_with('.');

@@ -40,7 +40,8 @@ std::unordered_map<Buffer, ElementBox> buffer_shapes(const Trace& trace) {
     add(argument.buffer, ranges);
   }
   for_each_outermost(program.body, [&](const Stmt& stmt) {
-    if (const auto* allocation = stmt.as<Allocate>()) add(allocation->buffer, allocation->shape);
+    const auto* allocation = stmt.as<Allocate>();
+    if (allocation != nullptr && allocation->layout.empty()) add(allocation->buffer, allocation->shape);
     if (const auto* let = stmt.as<Let>()) {
       if (const std::optional<Scalar> value = evaluate(let->value, values)) values.emplace(let->var, *value);
     }

@@ -16,7 +16,8 @@ struct ElementSpan {
 using ElementBox = std::vector<ElementSpan>;
 
 /// The coordinates that flatten-storage turned into offsets, at the parameters' current values: of the arguments, and
-/// of the buffers that the host allocates outside its loops. Empty buffers are left out.
+/// of the buffers that the host allocates outside its loops. Left out are empty buffers, and those whose
+/// storage the schedule has reordered, padded or folded.
 std::unordered_map<Buffer, ElementBox> buffer_shapes(const Trace& trace);
 
 }  // namespace stepwell

@@ -245,7 +245,12 @@ std::string ExtentsModel::describe_thread(const StageThread& thread) const {
   if (!probe_) return text;
   const ProbedAccesses accesses = probe_->accesses(block_, thread.stage, index);
   for (const Touched& elements : accesses.buffers) {
-    text += (elements.written ? "\nWrites " : "\nReads ") + describe(elements, accesses.complete);
+    text += fmt::format("\n{} {}",
+                        elements.atomic    ? "Atomically updates"
+                        : elements.written ? "Writes"
+                                           : "Reads",
+                        describe(elements, accesses.complete));
+    if (elements.lanes > 1) text += fmt::format(", in vectors of {}", elements.lanes);
   }
   return accesses.complete ? text : text + "\nLong loops are sampled";
 }

@@ -6,6 +6,7 @@
 
 #include "core/device/architecture.h"
 #include "core/ir/traverse.h"
+#include "core/ir/vectors.h"
 
 namespace stepwell {
 namespace {
@@ -82,15 +83,10 @@ bool steers_stores(const For& loop) {
   return steers;
 }
 
-void record(ProbedAccesses& accesses, const Buffer& buffer, bool written, std::optional<int64_t> offset) {
-  auto touched = std::ranges::find_if(
+Touched& entry_for(ProbedAccesses& accesses, const Buffer& buffer, bool written) {
+  const auto touched = std::ranges::find_if(
       accesses.buffers, [&](const Touched& each) { return each.buffer == buffer && each.written == written; });
-  if (touched == accesses.buffers.end()) touched = accesses.buffers.insert(touched, {buffer, written});
-  if (offset) {
-    touched->offsets.insert(*offset);
-  } else {
-    touched->data_dependent = true;
-  }
+  return touched != accesses.buffers.end() ? *touched : accesses.buffers.emplace_back(Touched{buffer, written});
 }
 
 }  // namespace
@@ -118,12 +114,44 @@ class KernelProbe::Walk {
   void run() { run(probe_.region_->body); }
   [[nodiscard]] bool gave_up() const { return budget_ < 0; }
   [[nodiscard]] int64_t linear_thread() const { return linear_index(thread, probe_.block_shape_); }
-  [[nodiscard]] std::optional<int64_t> offset(const std::vector<Expr>& indices) const {
-    if (indices.empty()) return 0;
-    return indices.size() == 1 ? evaluate_integer(indices[0], values_) : std::nullopt;
+  /// Adds the element of each of the access's lanes.
+  void record(Touched& touched, Exprs indices) {
+    const int lanes = indices.size() == 1 ? indices[0]->type.lanes : 1;
+    touched.lanes = std::max(touched.lanes, lanes);
+    budget_ -= lanes - 1;
+    for (int lane = 0; lane < lanes; ++lane) {
+      std::optional<int64_t> offset = indices.empty() ? std::optional<int64_t>(0) : std::nullopt;
+      if (indices.size() == 1 && !indices[0]->has_load) offset = evaluate_integer(lane_in(indices[0], lane), values_);
+      touched.data_dependent |= !offset;
+      if (offset) touched.offsets.insert(*offset);
+    }
+  }
+  void record(ProbedAccesses& accesses, const Store& store) {
+    Touched& touched = entry_for(accesses, store.buffer, true);
+    touched.atomic |= store.atomic.has_value();
+    record(touched, store.indices);
   }
 
  private:
+  /// A vector variable stands for one scalar variable in each lane.
+  const Var& lane_var(const Var& vector, int lane) {
+    std::vector<Var>& lanes = lane_vars_[vector];
+    while (std::ssize(lanes) <= lane) lanes.emplace_back(vector.name(), vector.type().element());
+    return lanes[lane];
+  }
+
+  Expr lane_in(const Expr& expr, int lane) {
+    return lane_of(expr, lane, [&](const Var& vector, int which) { return Expr(lane_var(vector, which)); });
+  }
+
+  void run_let(const Let& let) {
+    if (!let.var.type().is_vector()) return bind(values_, let.var, let.value);
+    for (int lane = 0; !let.value->has_load && lane < let.var.type().lanes; ++lane) {
+      const Expr value = lane_in(let.value, lane);
+      bind(values_, lane_var(let.var, lane), value);
+    }
+  }
+
   void run(const Block& block) {
     for (const Stmt& stmt : block) {
       if (thread_done_) return;
@@ -134,7 +162,7 @@ class KernelProbe::Walk {
       if (stage >= 0 && !visit(stmt)) {
         thread_done_ = true;
       } else if (const auto* let = stmt.as<Let>()) {
-        bind(values_, let->var, let->value);
+        run_let(*let);
       } else if (const auto* loop = stmt.as<For>()) {
         run_loop(*loop);
       } else if (const auto* branch = stmt.as<If>()) {
@@ -221,6 +249,7 @@ class KernelProbe::Walk {
   const KernelProbe& probe_;
   Index3 block_;
   Bindings values_;
+  std::unordered_map<Var, std::vector<Var>> lane_vars_;
   std::unordered_map<const For*, bool> steering_;
   int64_t budget_ = statement_budget;
   bool thread_done_ = false;
@@ -300,7 +329,7 @@ ProbedAccesses KernelProbe::output_written(const Index3& block) const {
   walk.wants_stage = [&](int stage) { return output_stages_.contains(stage); };
   walk.visit = [&](const Stmt& stmt) {
     const auto* store = stmt.as<Store>();
-    if (store && store->buffer == output_) record(accesses, output_, true, walk.offset(store->indices));
+    if (store && store->buffer == output_) walk.record(accesses, *store);
     return true;
   };
   walk.run();
@@ -318,9 +347,9 @@ ProbedAccesses KernelProbe::accesses(const Index3& block, int stage, const Index
   walk.loads_matter = true;
   walk.visit = [&](const Stmt& stmt) {
     for_each_expr(stmt, [&](const Expr& expr) {
-      for_each_load(expr, [&](const Expr& load) { record(accesses, load->buffer, false, walk.offset(load->args)); });
+      for_each_load(expr, [&](const Expr& load) { walk.record(entry_for(accesses, load->buffer, false), load->args); });
     });
-    if (const auto* store = stmt.as<Store>()) record(accesses, store->buffer, true, walk.offset(store->indices));
+    if (const auto* store = stmt.as<Store>()) walk.record(accesses, *store);
     return true;
   };
   walk.run();
@@ -336,8 +365,10 @@ std::set<int64_t> KernelProbe::writers(const Index3& block, int stage, const Tou
   walk.visit = [&](const Stmt& stmt) {
     const auto* store = stmt.as<Store>();
     if (!store || store->buffer != elements.buffer) return true;
-    const std::optional<int64_t> offset = walk.offset(store->indices);
-    if (!offset || !elements.offsets.contains(*offset)) return true;
+    Touched stored;
+    walk.record(stored, store->indices);
+    if (std::ranges::none_of(stored.offsets, [&](int64_t offset) { return elements.offsets.contains(offset); }))
+      return true;
     threads.insert(walk.linear_thread());
     return false;
   };

@@ -35,6 +35,9 @@ struct Touched {
   std::set<int64_t> offsets;
   /// There are more, at indices that depend on data.
   bool data_dependent = false;
+  bool atomic = false;
+  /// The most elements that one access moves.
+  int lanes = 1;
 };
 
 struct ProbedAccesses {

@@ -19,12 +19,24 @@ Vocabulary vocabulary_of(Language language) {
   switch (language) {
     case Language::Pipe:
       return {" const param input output from rdom cast true false ",
-              " gpu_blocks gpu_threads gpu_tile gpu_lanes gpu_single_thread ", " float double int TailStrategy "};
+              " gpu_blocks gpu_threads gpu_tile gpu_lanes gpu_single_thread GPUShared ",
+              " float double int half TailStrategy MemoryType "};
     case Language::Loop:
       return {
-          " const param input output inout from let alloc for in if else produce over require assume unrolled at live "
-          "true false stepwell next ",
-          " gpu kernel launch grid block thread threads shared global register device per barrier copy on ", ""};
+          " const param input output inout from let alloc for in if else produce over require assume unrolled "
+          "vectorized atomic layout align fold at live true false stepwell next ",
+          " gpu kernel launch grid block thread threads lanes warp shuffle shared pool global register device per "
+          "barrier copy on ",
+          ""};
+    case Language::Cuda:
+      return {
+          " auto break case const constexpr continue define delete do else extern false for if include inline "
+          "namespace new nullptr pragma reinterpret_cast return sizeof static static_cast struct switch template "
+          "true typename using while ",
+          " __global__ __device__ __host__ __shared__ __launch_bounds__ __syncthreads __syncwarp __shfl_sync "
+          "blockIdx threadIdx blockDim gridDim ",
+          " void bool char short int long unsigned float double __half size_t int8_t int16_t int32_t int64_t "
+          "uint8_t uint16_t uint32_t uint64_t float2 float4 dim3 cudaError_t cudaStream_t "};
     case Language::Llvm:
       return {
           " define declare attributes target call tail br ret phi select load store alloca getelementptr icmp fcmp "
@@ -72,9 +84,11 @@ Style style_of_word(Language language, std::string_view word, std::string_view b
     if (word == "in" && after.starts_with('(')) return Style::Function;
     if (member) return before.ends_with("block.") || before.ends_with("thread.") ? Style::Gpu : Style::Plain;
   }
+  if (language == Language::Pipe && member && word == "gpu") return Style::Gpu;
   if (listed(vocabulary.gpu_words, word)) return Style::Gpu;
   if (listed(vocabulary.keywords, word)) return Style::Keyword;
   if (listed(vocabulary.types, word) || parse_type(word)) return Style::Type;
+  if (language == Language::Pipe && before.ends_with("::")) return Style::Type;
   if (language == Language::Pipe && word == "in" && after.starts_with(" {")) return Style::Keyword;
   if (language == Language::Llvm || !after.starts_with('(')) return Style::Plain;
   return member ? Style::Keyword : Style::Function;
@@ -120,7 +134,9 @@ void style_line(Language language, std::string_view line, bool& in_comment, std:
       style = Style::String;
     } else if (is_digit(rest.front())) {
       end = end_of_number(line, at);
-      style = Style::Number;
+      // In `f.0` it is a part of the name of a tuple's component.
+      const bool in_name = at >= 2 && line[at - 1] == '.' && is_word_letter(line[at - 2]);
+      style = in_name ? Style::Plain : Style::Number;
     } else if (in_word(rest.front())) {
       while (end < line.size() && in_word(line[end])) ++end;
       style = style_of_word(language, line.substr(at, end - at), line.substr(0, at), line.substr(end));

@@ -113,6 +113,34 @@ TEST(DataItems, FindsWhereAnOutputDiffersFromTheReference) {
   EXPECT_EQ(difference().wrong[75], 1);
 }
 
+TEST(DataItems, HalfFloatsHaveARangeAndAPicture) {
+  const DataItem item = item_with(types::f16, {2, 2}, {2, 4, 6, INFINITY});
+  EXPECT_EQ(item.range.low, 2);
+  EXPECT_EQ(item.range.high, 6);
+  EXPECT_EQ(item.range.not_finite, 1);
+  const Plane plane(item, Look::Grey, {});
+  EXPECT_EQ(plane.colour_at(0, 1), qRgb(255, 255, 255));
+  EXPECT_EQ(plane.colour_at(1, 1), not_finite_colour);
+}
+
+TEST(DataItems, EachComponentOfATupleIsAnOutput) {
+  const auto run = simulated("output out[4];\nout(x) = {x, f16(x) / 2};\nout.gpu_tile(x, xo, xi, 4);\n");
+  const std::vector<DataItem> items = compare_with_reference(*run, result_items(run));
+  ASSERT_EQ(items.size(), 4U);
+  EXPECT_EQ(items[1].label(), "out.1 (output)");
+  EXPECT_EQ(items[1].range.high, 1.5);
+  EXPECT_EQ(items[1].difference->count, 0);
+}
+
+TEST(DataItems, AScheduleThatReassociatesMayRoundDifferently) {
+  const auto run = simulated(
+      "input in: f32[4112];\noutput out[16];\nrdom r(0, 4096);\nout(x) = 0.0f;\nout(x) += in(x + r);\n"
+      "out.update().split(r, ro, ri, 64).rfactor(ri, u).compute_root();\n");
+  const std::vector<DataItem> items = compare_with_reference(*run, result_items(run));
+  ASSERT_NE(items[0].array->bytes, items[0].difference->right->bytes);
+  EXPECT_EQ(items[0].difference->count, 0);
+}
+
 TEST(DataItems, InputsAreReadAgainOnlyIfTheyMayDiffer) {
   const auto signature = [](const CompileOptions& options, const InputRequest& request = {}) {
     return inputs_signature(test::lowered(test::blur, options)->snapshots.front().program, request);

@@ -36,6 +36,38 @@ TEST(KernelProbe, TakesAConditionOnDataAsTrueAndSaysSo) {
   EXPECT_FALSE(activity.exact);
 }
 
+TEST(KernelProbe, FollowsEachLaneOfAVector) {
+  const KernelProbe probe =
+      probe_of("if x < 2 {\nlet at = ramp(x, 2, 4)\nout[at] = in[aligned_ramp(4*x, 4)] + broadcast(x, 4)\n}");
+  const ProbedAccesses accesses = probe.accesses({0, 0, 0}, 0, {1, 0, 0});
+  EXPECT_THAT(accesses.buffers.at(0).offsets, ElementsAre(4, 5, 6, 7));
+  EXPECT_THAT(accesses.buffers.at(1).offsets, ElementsAre(1, 3, 5, 7));
+  EXPECT_FALSE(accesses.buffers[1].data_dependent);
+  EXPECT_THAT(probe.writers({0, 0, 0}, 0, {accesses.buffers[1].buffer, false, {6}}), ElementsAre(0));
+}
+
+TEST(ExtentsModel, NamesVectorsAndAtomics) {
+  const ExtentsModel vectors = model_of(
+      "input in: f32[256];\noutput out[256];\nout(x) = in(x);\nout.vectorize(x, 4).gpu_tile(x, xo, xi, 32);\n");
+  EXPECT_EQ(vectors.tile_of({1, 0, 0}), "out[128..256]");
+  EXPECT_THAT(vectors.describe_thread({0, 2}), HasSubstr("Writes out[8..12], in vectors of 4"));
+  const ExtentsModel histogram = model_of(
+      "input in: u8[64];\noutput out[256];\nrdom r(0, 64);\nout(x) = 0;\nout(i32(in(r))) += 1;\n"
+      "out.update().atomic().split(r, ro, ri, 32).gpu_blocks(ro).gpu_threads(ri);\n");
+  EXPECT_THAT(histogram.describe_thread({0, 2}), HasSubstr("Atomically updates out, at an index that depends on data"));
+}
+
+TEST(ExtentsModel, FindsTheLanesThatAThreadReadsFrom) {
+  const ExtentsModel model = model_of(
+      "input in: f32[62];\noutput out[60];\na(x) = in(x) * 3;\nout(x) = a(x) + a(x + 2);\n"
+      "out.split(x, xo, xi, 30).gpu_blocks(xo).gpu_lanes(xi);\n"
+      "a.compute_at(out, xo).store_in(MemoryType::Register).gpu_lanes(x);\n");
+  EXPECT_EQ(model.working_count(1), 30);
+  std::vector<int64_t> lanes;
+  for (const StageThread& supplier : model.suppliers({1, 5})) lanes.push_back(supplier.thread);
+  EXPECT_THAT(lanes, ElementsAre(5, 7));
+}
+
 TEST(KernelProbe, KnowsNoIndexThatDependsOnData) {
   const ProbedAccesses accesses = probe_of("let at = in[x]\nout[at] = 1").accesses({0, 0, 0}, 0, {5, 0, 0});
   ASSERT_EQ(accesses.buffers.size(), 2U);
