@@ -17,7 +17,7 @@ struct Option {
 
 constexpr Option known_options[] = {
     {"pass", "PASS", "start at this pass"},
-    {"view", "NAME", "bring a view to the front"},
+    {"view", "NAME[:MODE]", "bring a view to the front, as in memory or graph:loops"},
     {"line", "NUMBER", "pin a line of the source"},
     {"theme", "light|dark", "default: the system's"},
     {"size", "WxH", "the window's size, such as 1366x768"},
@@ -98,9 +98,12 @@ Arguments parse_arguments(const QStringList& words) {
   if (parser.isSet("version")) return {.reply = "stepwell-ide " STEPWELL_VERSION "\n"};
   const auto value = [&](const char* option) { return parser.value(option).toStdString(); };
 
-  Arguments arguments{.pass = value("pass"), .view = parser.value("view"), .screenshot = parser.value("screenshot")};
+  Arguments arguments{.pass = value("pass"),
+                      .view = parser.value("view").section(':', 0, 0),
+                      .mode = parser.value("view").section(':', 1),
+                      .screenshot = parser.value("screenshot")};
   for (const QString& file : parser.positionalArguments()) arguments.files.push_back(file.toStdString());
-  if (parser.isSet("view") && std::ranges::count(Panels::names(), value("view")) == 0) {
+  if (parser.isSet("view") && std::ranges::count(Panels::names(), arguments.view.toStdString()) == 0) {
     throw unknown("view", arguments.view, Panels::names());
   }
   if (parser.isSet("theme")) {

@@ -17,6 +17,7 @@ struct Arguments {
   std::vector<std::string> files;
   std::string pass;
   QString view;
+  QString mode;
   std::optional<Theme::Mode> theme;
   QString screenshot;
   QSize size;

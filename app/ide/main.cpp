@@ -33,6 +33,7 @@ void act(MainWindow& window, Session& session, const Arguments& arguments) {
   if (arguments.run) session.runs().run();
   finish();
   if (!arguments.view.isEmpty()) window.panels().show(arguments.view);
+  if (!arguments.mode.isEmpty()) window.panels().choose_mode(arguments.view, arguments.mode);
   if (arguments.line > 0) session.select(Selection::of_line(arguments.line));
   finish();
 }

@@ -1,9 +1,11 @@
 #include "app/ide/panels.h"
 
+#include <QAbstractButton>
 #include <QApplication>
 #include <QDockWidget>
 #include <QMainWindow>
 
+#include "core/support/text.h"
 #include "views/code/code_view.h"
 #include "views/common/controls.h"
 #include "views/data/data_view.h"
@@ -93,6 +95,17 @@ void Panels::show(const QString& name) {
   if (panel.dock == nullptr) return;
   panel.dock->show();
   panel.dock->raise();
+}
+
+void Panels::choose_mode(const QString& name, const QString& mode) const {
+  std::vector<std::string> known;
+  for (QAbstractButton* button : named(name).view->findChildren<QAbstractButton*>()) {
+    if (button->property("role") != "mode") continue;
+    if (button->objectName() == mode) return button->click();
+    known.push_back(button->objectName().toStdString());
+  }
+  throw refusal({}, "the view '{}' has no mode '{}'", name.toStdString(), mode.toStdString())
+      .help(known.empty() ? "it has no modes" : "its modes are " + list_of(known));
 }
 
 void Panels::reset_layout() {

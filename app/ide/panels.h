@@ -34,6 +34,8 @@ class Panels {
   [[nodiscard]] const Panel& named(const QString& name) const;
   /// Opens it if it was closed, and brings it to the front of its tabs.
   void show(const QString& name);
+  /// Presses one of the view's ModeButtons. Refuses if it has none of that name.
+  void choose_mode(const QString& name, const QString& mode) const;
 
   /// In proportion to the window's present size.
   void reset_layout();

@@ -33,6 +33,21 @@ soft.compute_root().gpu_tile(x, y, xo, yo, xi, yi, 16, 4);
 out.gpu_tile(x, y, xo, yo, xi, yi, 8, 8);
 )";
 
+/// c and d both fit where wide was, which only packing by offsets finds.
+inline const std::string two_in_one_gap = R"(input in: f32[131];
+output out[128];
+wide(x) = f64(in(x)) * 3;
+b(x) = f32(wide(x) + wide(x + 1));
+c(x) = b(x) + b(x + 1);
+d(x) = b(x) - b(x + 1) * 0.5f;
+out(x) = c(x) * d(x + 1) + c(x + 1) * d(x);
+out.gpu_tile(x, xo, xi, 64);
+wide.compute_at(out, xo).gpu_threads(x);
+b.compute_at(out, xo).gpu_threads(x);
+c.compute_at(out, xo).gpu_threads(x);
+d.compute_at(out, xo).gpu_threads(x);
+)";
+
 /// Stencils s0, s1, … and then out, in one kernel with tiles of 64.
 inline std::string chain(int stages) {
   std::string text = fmt::format("param n: i32 = 200;\ninput in: f32[n + {}];\noutput out[n];\n", stages);

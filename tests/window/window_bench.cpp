@@ -67,7 +67,7 @@ bool measure_file(Theme& theme, const std::string& path) {
   if (user.session->failure()) throw Error(*user.session->failure());
   user.press(Qt::Key_F5);  // The Timings and Data views then have something to draw.
   bool met = true;
-  for (const char* view : {"memory", "extents", "code", "timings", "data", "problems"}) {
+  for (const char* view : {"memory", "extents", "graph", "code", "timings", "data", "problems"}) {
     user.window.panels().show(view);
     user.session->go_to_pass("pack-shared");
     user.window.settle();

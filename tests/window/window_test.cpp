@@ -8,10 +8,13 @@
 #include <QTemporaryDir>
 #include <QTest>
 
+#include "app/ide/samples.h"
 #include "app/ide/status_bar.h"
 #include "tests/window/driver.h"
 #include "views/code/code_view.h"
 #include "views/diff/diff_view.h"
+#include "views/graph/graph_view.h"
+#include "views/memory/memory_view.h"
 #include "views/passes/passes_view.h"
 #include "views/passes/reasons_view.h"
 #include "views/problems/problems_view.h"
@@ -165,6 +168,59 @@ TEST_F(Window, AClickOnPtxPinsTheSourceLineAndTheStatement) {
 
   user->press(Qt::Key_Escape);
   EXPECT_FALSE(user->editor().is_line_pinned(6));
+}
+
+TEST_F(Window, TheGraphFollowsTheCursorAndAClickPinsEverywhere) {
+  GraphView& graph = user->view<GraphView>("graph");
+  EXPECT_EQ(graph.scene(), nullptr) << "a hidden view did work";
+  command("view: graph");
+  EXPECT_EQ(graph.scene()->graph.nodes.at(1).rows[0].caption, "at out.xo");
+  command("place-allocations");
+  const auto& hotspots = graph.canvas().hotspots();
+  const auto buffer =
+      std::ranges::find_if(hotspots, [](const Hotspot& each) { return each.describe({}).starts_with("shared bx"); });
+  ASSERT_NE(buffer, hotspots.end());
+  QTest::mouseClick(&graph.canvas(), Qt::LeftButton, {}, buffer->area.center().toPoint());
+  user->window.settle();
+  EXPECT_TRUE(user->editor().is_line_pinned(9));
+  EXPECT_GE(diff().page().find(user->session->selection()), 0);
+
+  user->select_text(blur.find("32"), 2);
+  user->type("16");
+  EXPECT_EQ(graph.scene()->graph.nodes.at(2).rows[0].caption, "shared f32[160]");
+  user->window.panels().choose_mode("graph", "loops");
+  user->window.settle();
+  EXPECT_TRUE(graph.scene()->graph.tree);
+  EXPECT_THROW(user->window.panels().choose_mode("graph", "lops"), Error);
+}
+
+TEST_F(Window, KeysWalkTheBarriersAndThePacking) {
+  command("view: memory");
+  user->press(Qt::Key_PageDown);
+  EXPECT_TRUE(user->editor().is_line_pinned(6));
+  EXPECT_TRUE(user->editor().is_line_pinned(7));
+  user->window.panels().choose_mode("memory", "replay");
+  EXPECT_THAT(user->view<MemoryView>("memory").decision()->reason, HasSubstr("bx"));
+}
+
+TEST_F(Window, EverySampleOpensFromTheMenuWithSomethingInEachPicture) {
+  for (const QFileInfo& sample : find_samples()) {
+    SCOPED_TRACE(sample.fileName().toStdString());
+    command("samples: " + sample.fileName().toStdString());
+    ASSERT_EQ(QFileInfo(to_qt(user->session->source().path)).fileName(), sample.fileName());
+    ASSERT_FALSE(user->session->failure());
+    user->press(Qt::Key_F10, Qt::ControlModifier);
+    for (const QString view :
+         {"memory:strategies", "memory:replay", "memory:timeline", "extents", "graph:loops", "graph:stages"}) {
+      const QString name = view.section(':', 0, 0);
+      user->window.panels().show(name);
+      if (name != view) user->window.panels().choose_mode(name, view.section(':', 1));
+      user->window.settle();
+      EXPECT_EQ(user->view<View>(name).shown_empty_state(), nullptr) << view.toStdString();
+      EXPECT_FALSE(user->view<DrawnView>(name).canvas().hotspots().empty()) << view.toStdString();
+    }
+    user->press(Qt::Key_W, Qt::ControlModifier);
+  }
 }
 
 TEST_F(Window, WalksChangesAndCopiesLines) {

@@ -243,7 +243,7 @@ double Frame::legend(QRectF area, const std::vector<LegendEntry>& entries) {
   return area.left() - start;
 }
 
-Highlight Frame::strongest_highlight(const std::vector<Origin>& origins) const {
+Highlight Frame::highlight_of(const std::vector<Origin>& origins) const {
   Highlight state = Highlight::None;
   for (const Origin& origin : origins) state = std::max(state, session_.highlight(origin));
   return state;
@@ -255,7 +255,7 @@ bool Frame::is_chosen(const Origin& origin) const {
 }
 
 void Frame::highlight(const QPainterPath& outline, const std::vector<Origin>& origins) {
-  const Highlight state = strongest_highlight(origins);
+  const Highlight state = highlight_of(origins);
   if (state == Highlight::Pinned) shape(outline, {colours.pinned, colours.pinned_edge, 2});
   if (state == Highlight::Hovered) shape(outline, {colours.hovered, colours.pinned_edge, 1});
 }
@@ -265,7 +265,7 @@ void Frame::highlight(const QRectF& area, const Origin& origin) {
 }
 
 void Frame::highlight(const QRectF& area, const std::vector<Origin>& origins) {
-  const Highlight state = strongest_highlight(origins);
+  const Highlight state = highlight_of(origins);
   if (state == Highlight::None) return;
   fill(area, state == Highlight::Pinned ? colours.pinned : colours.hovered);
   outline(area, colours.pinned_edge, state == Highlight::Pinned ? 2 : 1);

@@ -119,6 +119,8 @@ class Frame {
   void highlight(const QRectF& area, const Origin& origin);
   void highlight(const QRectF& area, const std::vector<Origin>& origins);
   void highlight(const QPainterPath& outline, const std::vector<Origin>& origins);
+  /// The strongest that any of them has.
+  [[nodiscard]] Highlight highlight_of(const std::vector<Origin>& origins) const;
   /// Whether this very statement, and not just a relative, leads what is hovered or else what is pinned.
   [[nodiscard]] bool is_chosen(const Origin& origin) const;
   void hotspot(Hotspot hotspot);
@@ -141,7 +143,6 @@ class Frame {
   [[nodiscard]] double snap(double coordinate) const;
   /// Rounded down, so that lines stay fine at a scale such as 150%.
   [[nodiscard]] double thickness(double width) const;
-  [[nodiscard]] Highlight strongest_highlight(const std::vector<Origin>& origins) const;
   [[nodiscard]] QRectF visible_part(const QRectF& area) const;
   [[nodiscard]] const QFont& font(Face face) const { return fonts_[static_cast<int>(face)]; }
 

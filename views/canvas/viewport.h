@@ -22,6 +22,7 @@ class Viewport {
   void pan(const Pane& pane, QPointF pixels);
   /// Brings a point of the picture, from (0, 0) to (1, 1), to the middle.
   void centre_on(QPointF point) { centre_ = point; }
+  [[nodiscard]] QPointF centre() const { return centre_; }
   [[nodiscard]] QSizeF zoom() const { return zoom_; }
   void set_zoom(double factor) { zoom_ = {factor, factor}; }
   void fit() { *this = {}; }

@@ -83,11 +83,14 @@ void list_neighbours(Graph& graph, FunctionRef<std::array<const char*, 2>(const 
 GraphNode node_of(const Function& function, const Argument* output) {
   const size_t updates = function.definitions.size() - 1;
   const LoopLevel& level = function.compute;
-  GraphNode node{function_look, {{.text = shortened(function.buffer.name(), longest_name)}}};
+  GraphNode node{function_look, {{.text = shortened(function.name, longest_name)}}};
   GraphRow& row = node.rows[0];
   std::string place;
   if (output != nullptr) {
     node = {argument_look, {row_of(*output)}};
+  } else if (level.kind == LoopLevel::Kind::At && level.loop == LoopLevel::outermost) {
+    row.caption = shortened("at " + level.function.name(), longest_name);
+    place = fmt::format("is computed just outside the loops of {}", level.function.name());
   } else if (level.kind == LoopLevel::Kind::At) {
     row.caption = shortened(fmt::format("at {}.{}", level.function.name(), level.loop), longest_name);
     place = fmt::format("is computed in each iteration of {}'s loop over {}", level.function.name(), level.loop);
@@ -103,7 +106,11 @@ GraphNode node_of(const Function& function, const Argument* output) {
     place = "is inlined: its definition takes the place of each call";
   }
   GraphRow& shown = node.rows[0];
-  if (!place.empty()) shown.tooltip = function.buffer.name() + " " + place;
+  if (!place.empty()) shown.tooltip = function.name + " " + place;
+  if (!function.siblings.empty()) {
+    shown.text = shortened(function.name, longest_name);
+    shown.note = fmt::format("tuple of {}", function.siblings.size() + 1);
+  }
   if (updates > 0) shown.caption += " · " + count_of(static_cast<int64_t>(updates), "update");
   for (const Definition& definition : function.definitions) shown.origins.push_back(definition.origin);
   return node;
@@ -127,6 +134,7 @@ class StageGrapher {
   Graph run() {
     walk(snapshot_.program.body);
     drop_empty_groups();
+    name_tuple_stages();
     list_neighbours(graph_, [](const GraphNode& node) {
       return node.look.shape == Shape::Rounded ? std::array{"Reads", "Writes"} : std::array{"Written by", "Read by"};
     });
@@ -231,6 +239,7 @@ class StageGrapher {
     const int stage = entry->second;
     if (fresh) graph_.nodes[stage].rows[0].origins.push_back(stmt.origin());
     neighbour_ = {store.buffer, stage};
+    written_.insert(store.buffer.identity());
     // The write first, so that a buffer that is updated stands after its stage.
     connect(stage, node_of(store.buffer));
     for (const Buffer& buffer : reads_) connect(node_of(buffer), stage);
@@ -238,7 +247,7 @@ class StageGrapher {
   }
 
   int add_stage(const Stmt& stmt, const Store& store) {
-    const bool updates = !written_.insert(store.buffer.identity()).second;
+    const bool updates = written_.contains(store.buffer.identity());
     GraphRow row{.text = shortened(store.buffer.name(), longest_name),
                  .caption = store.atomic ? "atomic update"
                             : updates    ? "update"
@@ -278,6 +287,17 @@ class StageGrapher {
     group_ = -1;
     neighbour_ = {};
     for (size_t i = 0; i < hidden.size(); ++i) aliases_[kernel.buffers[i].buffer] = hidden[i];
+  }
+
+  /// A stage is named after all that it writes.
+  void name_tuple_stages() {
+    std::map<int, std::vector<std::string>> written;
+    for (const GraphEdge& edge : graph_.edges) {
+      if (graph_.nodes[edge.from].look == stage_look) written[edge.from].push_back(graph_.nodes[edge.to].rows[0].text);
+    }
+    for (const auto& [stage, names] : written) {
+      if (names.size() > 1) graph_.nodes[stage].rows[0].text = shortened(join(names, ", "), longest_name);
+    }
   }
 
   /// A kernel that stores nothing has no nodes to frame.
@@ -336,7 +356,8 @@ Graph function_graph(const Program& program) {
         if (const auto callee = nodes.find(call->buffer); callee != nodes.end()) callees.insert(callee->second);
       });
     }
-    const int node = nodes[function.buffer] = graph.add(node_of(function, program.find_argument(function.buffer)));
+    const int node = graph.add(node_of(function, program.find_argument(function.buffer)));
+    for (const Buffer& component : function.components()) nodes[component] = node;
     for (const int callee : callees) graph.edges.push_back({callee, node, false, graph.nodes[callee].look.dashed});
   }
   list_neighbours(graph, [](const GraphNode&) { return std::array{"Calls", "Called by"}; });

@@ -136,14 +136,21 @@ class GraphPainter {
     const QRectF box = to_frame_.mapRect(placed.box);
     if (!box.intersects(frame_.clip())) return;
     const QPainterPath outline = draw_look(node.look, box, 7 * scale_);
-    if (node.rows.size() == 1) {
-      frame_.highlight(outline, node.rows[0].origins);
-      return draw_row(node.rows[0], placed.rows[0], box, node.unfolds_to);
+    const auto area_of = [&](size_t row) {
+      return node.rows.size() == 1 ? box : to_frame_.mapRect(placed.rows[row].area.adjusted(3, 0, -3, 0));
+    };
+    // Rows that are lit alike share one outline.
+    const auto state_of = [&](size_t row) { return frame_.highlight_of(node.rows[row].origins); };
+    for (size_t first = 0, end = 0; first < node.rows.size(); first = end) {
+      for (end = first + 1; end < node.rows.size() && state_of(end) == state_of(first);) ++end;
+      if (end - first == node.rows.size()) {
+        frame_.highlight(outline, node.rows[first].origins);
+      } else {
+        frame_.highlight(area_of(first).united(area_of(end - 1)), node.rows[first].origins);
+      }
     }
     for (size_t row = 0; row < node.rows.size(); ++row) {
-      const QRectF area = to_frame_.mapRect(placed.rows[row].area.adjusted(3, 0, -3, 0));
-      frame_.highlight(area, node.rows[row].origins);
-      draw_row(node.rows[row], placed.rows[row], area, -1);
+      draw_row(node.rows[row], placed.rows[row], area_of(row), node.unfolds_to);
     }
   }
 

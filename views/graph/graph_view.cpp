@@ -1,15 +1,17 @@
 #include "views/graph/graph_view.h"
 
-#include <QComboBox>
 #include <QFontMetricsF>
 
+#include "views/common/mode_buttons.h"
 #include "views/graph/program_graphs_model.h"
 
 namespace stepwell {
 namespace {
 
 struct GraphKind {
+  const char* name;
   const char* title;
+  const char* tip;
   Graph (*make)(const Snapshot&);
   /// It has nothing to show of a pipeline's definitions.
   bool needs_loops;
@@ -20,19 +22,25 @@ Graph functions_or_stages(const Snapshot& snapshot) {
 }
 
 /// A new graph needs only a row here.
-constexpr GraphKind kinds[] = {{"stages and buffers", functions_or_stages, false}, {"loop tree", loop_tree, true}};
+constexpr GraphKind kinds[] = {
+    {"stages", "Stages and buffers", "Which stage reads and writes which buffer", functions_or_stages, false},
+    {"loops", "Loop tree", "How the loops of this pass's result nest", loop_tree, true},
+};
+
+std::vector<ModeButtons::Mode> modes() {
+  std::vector<ModeButtons::Mode> all;
+  for (const GraphKind& kind : kinds) all.push_back({kind.name, kind.title, kind.tip});
+  return all;
+}
 
 }  // namespace
 
 GraphView::GraphView(Session& session, Theme& theme, QWidget* parent)
-    : DrawnView("graph", session, theme, parent), kinds_(new QComboBox) {
-  kinds_->setObjectName("graph");
-  for (const GraphKind& kind : kinds) kinds_->addItem(kind.title);
-  add_control(kinds_, "Graph");
-  connect(kinds_, &QComboBox::currentIndexChanged, this, [this] {
-    start_afresh();
-    invalidate();
-  });
+    : DrawnView("graph", session, theme, parent), kinds_(new ModeButtons(modes(), [this] {
+        start_afresh();
+        invalidate();
+      })) {
+  add_control(kinds_);
   connect(&session, &Session::opened, this, &GraphView::start_afresh);
   connect(&session, &Session::selected, this, [this] {
     seeks_selection_ = true;
@@ -62,7 +70,7 @@ void GraphView::hideEvent(QHideEvent* /*event*/) {
 }
 
 void GraphView::rebuild() {
-  const GraphKind& kind = kinds[kinds_->currentIndex()];
+  const GraphKind& kind = kinds[kinds_->current()];
   const std::shared_ptr<const Trace>& trace = session().trace();
   const Snapshot* snapshot = session().snapshot();
   if (snapshot != nullptr && snapshot->program.pipeline && kind.needs_loops) {
@@ -76,10 +84,10 @@ void GraphView::rebuild() {
     if (!trace) return show_empty().explain_no_trace(session());
     return show_empty().explain("There are no loops: lowering stopped early",
                                 trace->failure ? trace->failure->what() : "", "Show the functions",
-                                [this] { kinds_->setCurrentIndex(0); });
+                                [this] { kinds_->choose(0); });
   }
   subject_ = fmt::format("{} {} {}", kind.title, snapshot->pass ? "after" : "of the", snapshot->name);
-  if (const Wish wish = {trace, snapshot, kinds_->currentIndex(), focus_}; wish != wish_) start(wish);
+  if (const Wish wish = {trace, snapshot, kinds_->current(), focus_}; wish != wish_) start(wish);
 }
 
 /// The last scene stays until the new one is ready, so that stepping and typing do not make the view flicker.

@@ -5,6 +5,8 @@
 
 namespace stepwell {
 
+class ModeButtons;
+
 /// Graphs of the current snapshot. They are made and laid out in the background, and only while the view is shown.
 class GraphView : public DrawnView {
  public:
@@ -39,7 +41,7 @@ class GraphView : public DrawnView {
   /// Pans to the selection, or unfolds the graph around it.
   void follow_selection();
 
-  QComboBox* kinds_;
+  ModeButtons* kinds_;
   /// The last that was asked for.
   Wish wish_;
   int focus_ = 0;

@@ -74,7 +74,10 @@ GraphRow row_of(const Stmt& stmt) {
   if (const auto* allocate = stmt.as<Allocate>()) {
     return {named(keyword_of(allocate->memory), allocate->buffer.name()), {}, {}, Ink::Plain};
   }
-  if (const auto* branch = stmt.as<If>()) return {"if", if_brief(branch->condition), {}, Ink::Plain};
+  if (const auto* branch = stmt.as<If>()) {
+    const std::string condition = if_brief(branch->condition);
+    return {"if", condition.empty() ? "…" : condition, {}, Ink::Plain};
+  }
   if (const auto* produce = stmt.as<Produce>()) return {named("produce", produce->buffer.name()), {}, {}, Ink::Plain};
   if (const auto* region = stmt.as<GpuRegion>()) return {named("gpu", region->name), {}, {}, Ink::Gpu};
   if (const auto* launch = stmt.as<Launch>()) return {named("launch", launch->kernel), {}, {}, Ink::Gpu};

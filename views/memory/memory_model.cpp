@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/support/text.h"
 #include "views/canvas/quantities.h"
@@ -10,14 +11,6 @@ namespace stepwell {
 namespace {
 
 constexpr int most_numbered_stages = 10'000;
-
-bool overlap(const Lifetime& a, const Lifetime& b) {
-  return a.first <= b.last && b.first <= a.last;
-}
-
-bool share_bytes(const TimelineBuffer& a, const TimelineBuffer& b) {
-  return a.bottom < b.bottom + b.height && b.bottom < a.bottom + a.height;
-}
 
 std::vector<StageFacts> stages_of(const KernelFacts& kernel) {
   int count = std::max<int>(1, kernel.stages.size());
@@ -31,8 +24,9 @@ std::vector<StageFacts> stages_of(const KernelFacts& kernel) {
 
 void record_uses(MemoryTimeline& timeline) {
   std::unordered_multimap<std::string, TimelineBuffer*> by_name;
-  for (TimelineBuffer& buffer : timeline.shared) by_name.emplace(buffer.facts.name, &buffer);
-  for (TimelineBuffer& buffer : timeline.registers) by_name.emplace(buffer.facts.name, &buffer);
+  for (MemoryLane* lane : {&timeline.shared, &timeline.pool, &timeline.registers, &timeline.global}) {
+    for (TimelineBuffer& buffer : lane->buffers) by_name.emplace(buffer.facts.name, &buffer);
+  }
   const auto record = [&](const std::string& name, int stage, bool BufferUse::* kind) {
     for (auto [entry, end] = by_name.equal_range(name); entry != end; ++entry) {
       TimelineBuffer& buffer = *entry->second;
@@ -48,76 +42,36 @@ void record_uses(MemoryTimeline& timeline) {
   }
 }
 
-void place_shared(MemoryTimeline& timeline) {
-  int64_t largest = 1;
-  for (const TimelineBuffer& buffer : timeline.shared) {
-    largest = std::max(largest, buffer.facts.bytes.value_or(0));
-    if (!buffer.facts.bytes || (timeline.packed && !buffer.facts.offset)) timeline.to_scale = false;
-  }
-  for (TimelineBuffer& buffer : timeline.shared) {
-    buffer.height = buffer.facts.bytes.value_or(largest);
-    buffer.bottom = timeline.packed && timeline.to_scale ? *buffer.facts.offset : timeline.top;
-    timeline.top = std::max(timeline.top, buffer.bottom + buffer.height);
-  }
-}
-
-void find_reuse(std::vector<TimelineBuffer>& buffers) {
-  std::vector<const TimelineBuffer*> last_to_die_first;
-  last_to_die_first.reserve(buffers.size());
-  for (const TimelineBuffer& buffer : buffers) last_to_die_first.push_back(&buffer);
-  std::ranges::sort(last_to_die_first, {}, [](const auto* each) { return std::pair(-each->facts.live.last, each); });
-  for (TimelineBuffer& buffer : buffers) {
-    const auto dead = std::ranges::partition_point(
-        last_to_die_first, [&](const auto* each) { return each->facts.live.last >= buffer.facts.live.first; });
-    std::vector<const TimelineBuffer*> tenants;
-    for (auto earlier = dead; earlier != last_to_die_first.end(); ++earlier) {
-      const auto succeeds = [&](const TimelineBuffer* tenant) { return share_bytes(*tenant, **earlier); };
-      if (!share_bytes(buffer, **earlier) || std::ranges::any_of(tenants, succeeds)) continue;
-      tenants.push_back(*earlier);
-      buffer.reuses.push_back((*earlier)->facts.name);
-    }
+void add_global_buffers(MemoryTimeline& timeline, const KernelFacts& kernel) {
+  std::unordered_set<std::string> known;
+  for (const AllocationFacts& allocation : kernel.allocations) known.insert(allocation.name);
+  for (const BarrierFacts& barrier : kernel.barriers) {
+    if (!barrier.hazard || !known.insert(barrier.hazard->earlier.buffer).second) continue;
+    const auto& [earlier, later] = *barrier.hazard;
+    timeline.global.buffers.push_back({{.name = earlier.buffer,
+                                        .origin = (earlier.is_write ? earlier : later).origin,
+                                        .memory = Memory::Device,
+                                        .live = {0, timeline.stage_count() - 1}}});
   }
 }
 
-int64_t bytes_ever_held(const std::vector<TimelineBuffer>& buffers) {
-  std::vector<std::pair<int64_t, int64_t>> spans;
-  spans.reserve(buffers.size());
-  for (const TimelineBuffer& buffer : buffers) spans.emplace_back(buffer.bottom, buffer.bottom + buffer.height);
-  std::ranges::sort(spans);
-  int64_t held = 0;
-  int64_t reached = 0;
-  for (const auto& [begin, end] : spans) {
-    held += std::max<int64_t>(0, end - std::max(begin, reached));
-    reached = std::max(reached, end);
-  }
-  return held;
-}
-
-/// Gives each buffer the first row that is free when it is born, and returns the number of rows.
-int place_registers(std::vector<TimelineBuffer>& buffers) {
-  std::ranges::sort(buffers, {},
-                    [](const TimelineBuffer& each) { return std::tie(each.facts.live.first, each.facts.name); });
-  std::vector<int> busy_until;
-  for (TimelineBuffer& buffer : buffers) {
-    const auto free = std::ranges::find_if(busy_until, [&](int last) { return last < buffer.facts.live.first; });
-    buffer.bottom = free - busy_until.begin();
-    buffer.height = 1;
-    if (free == busy_until.end()) busy_until.emplace_back();
-    busy_until[buffer.bottom] = buffer.facts.live.last;
-  }
-  return static_cast<int>(busy_until.size());
+void place_arena(MemoryLane& lane, Size bytes, const std::optional<PackingFacts>& packing) {
+  lane.place_by_offset(packing || bytes, bytes);
+  lane.find_reuse();
+  if (packing && lane.to_scale) lane.lower_bound = packing->peak_live_bytes;
 }
 
 std::vector<MemoryFigure> summarise(const MemoryTimeline& timeline, const KernelFacts& kernel,
                                     const Architecture& architecture) {
-  const bool known = timeline.to_scale;
-  const int64_t used = timeline.top;
+  const MemoryLane& shared = timeline.shared;
+  const bool known = shared.to_scale;
+  const int64_t used = shared.top;
   std::vector<MemoryFigure> figures;
-  figures.push_back({timeline.packed || timeline.shared.empty() ? "Shared memory" : "Before packing",
+  figures.push_back({shared.packed || shared.empty() ? "Shared memory" : "Before packing",
                      known ? format_bytes(used) : "varies",
                      known ? fmt::format("Each block asks for {}.", grouped_count(used, "byte"))
                            : "The size differs from launch to launch, so the picture is not to scale."});
-  if (known && kernel.packing && kernel.packing->unpacked_bytes && !timeline.shared.empty()) {
+  if (known && kernel.packing && kernel.packing->unpacked_bytes && !shared.empty()) {
     const int64_t unpacked = *kernel.packing->unpacked_bytes;
     figures.push_back({"Without reuse", format_bytes(unpacked), "What it would take if no two buffers shared bytes."});
     figures.push_back({"Saved by reuse",
@@ -126,15 +80,18 @@ std::vector<MemoryFigure> summarise(const MemoryTimeline& timeline, const Kernel
                                        : "nothing",
                        "Buffers that are never live in the same stage can share bytes."});
   }
-  if (const Size& peak = timeline.peak_live_bytes; peak && !timeline.shared.empty()) {
-    figures.push_back({"Peak live", format_bytes(*peak) + (*peak == used ? " · optimal" : ""),
+  if (const Size& peak = shared.lower_bound; peak && !shared.empty()) {
+    figures.push_back({"Lower bound", format_bytes(*peak) + (*peak == used ? " · optimal" : ""),
                        "The most bytes live in any one stage, which no packing can beat. " +
                            (*peak == used ? "This packing reaches it."
                                           : fmt::format("This packing takes {} more.", format_bytes(used - *peak)))});
   }
-  if (known && timeline.packed && !timeline.shared.empty()) {
-    figures.push_back(
-        {"Padding", format_bytes(timeline.padding), "Bytes that no buffer ever holds, left to align one."});
+  if (known && shared.packed && !shared.empty()) {
+    figures.push_back({"Padding", format_bytes(shared.padding), "Bytes that no buffer ever holds, left to align one."});
+  }
+  if (!timeline.pool.empty()) {
+    figures.push_back({"Global pool", timeline.pool.to_scale ? format_bytes(timeline.pool.top) + " a block" : "varies",
+                       "Each block's part of one allocation in global memory, for what cannot be kept on chip."});
   }
   figures.push_back({fmt::format("{} limit", architecture.name),
                      format_bytes(timeline.limit) + (known ? " · " + format_share(used, timeline.limit) + " used" : ""),
@@ -150,7 +107,7 @@ std::string describe_span(const std::vector<StageFacts>& stages, const Lifetime&
 
 }  // namespace
 
-MemorySource find_memory_source(const Trace& trace, int cursor) {
+MemorySource find_memory_source(const Trace& trace, int cursor, bool needs_packing) {
   const auto placed = [&](int index) {
     const Snapshot& snapshot = trace.snapshots[index];
     const auto has_buffers = [](const KernelFacts& kernel) {
@@ -160,6 +117,11 @@ MemorySource find_memory_source(const Trace& trace, int cursor) {
   };
   const int count = static_cast<int>(trace.snapshots.size());
   if (cursor < 0 || cursor >= count) return {};
+  const Snapshot* packing = trace.find("pack-shared");
+  if (needs_packing && packing != nullptr && !packing->skipped && packing > &trace.snapshots[cursor]) {
+    const int index = static_cast<int>(packing - trace.snapshots.data());
+    if (placed(index)) return {index, {index}};
+  }
   if (placed(cursor)) return {cursor};
   MemorySource source;
   for (int index = cursor + 1; index < count; ++index) {
@@ -176,14 +138,29 @@ MemorySource find_memory_source(const Trace& trace, int cursor) {
   return source;
 }
 
-MemoryTimeline::MemoryTimeline(const KernelFacts& kernel, const Architecture& architecture)
-    : stages(stages_of(kernel)), barriers(kernel.barriers), limit(architecture.shared_bytes_per_block) {
-  packed = kernel.packing || kernel.shared_bytes;
-  for (AllocationFacts allocation : kernel.allocations) {
+Selection selection_of(const BarrierFacts& barrier) {
+  Selection selection = Selection::of(barrier.origin);
+  if (!barrier.hazard) return selection;
+  for (const Origin& origin : {barrier.hazard->earlier.origin, barrier.hazard->later.origin}) {
+    if (origin) selection.origins.push_back(origin);
+  }
+  return selection;
+}
+
+MemoryTimeline::MemoryTimeline(const KernelFacts& kernel, const Architecture& architecture, bool hoisted)
+    : stages(stages_of(kernel)),
+      barriers(kernel.barriers),
+      registers_hoisted(hoisted),
+      limit(architecture.shared_bytes_per_block) {
+  for (int index = 0; index < std::ssize(kernel.allocations); ++index) {
+    AllocationFacts allocation = kernel.allocations[index];
     // A lifetime in `.loop` text is whatever its author typed.
     allocation.live.last = std::clamp(allocation.live.last, 0, stage_count() - 1);
     allocation.live.first = std::clamp(allocation.live.first, 0, allocation.live.last);
-    (allocation.memory == Memory::Shared ? shared : registers).push_back({std::move(allocation)});
+    MemoryLane& lane = allocation.memory == Memory::Shared ? shared
+                       : allocation.memory == Memory::Pool ? pool
+                                                           : registers;
+    lane.buffers.push_back({std::move(allocation), index});
   }
   for (const LoopFacts& loop : kernel.loops) {
     int depth = 0;
@@ -193,27 +170,53 @@ MemoryTimeline::MemoryTimeline(const KernelFacts& kernel, const Architecture& ar
     loops.push_back({loop, depth});
     loop_rows = std::max(loop_rows, depth + 1);
   }
-  place_shared(*this);
-  register_rows = place_registers(registers);
+  add_global_buffers(*this, kernel);
   record_uses(*this);
-  if (packed && to_scale) {
-    top = std::max(top, kernel.shared_bytes.value_or(0));
-    padding = top - bytes_ever_held(shared);
-    if (kernel.packing) peak_live_bytes = kernel.packing->peak_live_bytes;
-    find_reuse(shared);
+  for (TimelineBuffer& buffer : global.buffers) {
+    if (!buffer.uses.empty()) buffer.facts.live = {buffer.uses.front().stage, buffer.uses.back().stage};
   }
+  place_arena(shared, kernel.shared_bytes, kernel.packing);
+  place_arena(pool, kernel.pool_bytes, kernel.pool_packing);
+  registers.place_in_rows();
+  global.place_in_rows();
   figures = summarise(*this, kernel, architecture);
+}
+
+std::string MemoryTimeline::owner_of(const AllocationFacts& allocation) const {
+  if (allocation.memory != Memory::Register) return "block";
+  return allocation.scope == Scope::Warp                          ? "warp"
+         : registers_hoisted || allocation.scope == Scope::Thread ? "thread"
+                                                                  : "block";
+}
+
+std::optional<Lifetime> MemoryTimeline::loop_around(const Hazard& hazard) const {
+  if (hazard.later.stage > hazard.earlier.stage) return std::nullopt;
+  Lifetime innermost = {hazard.later.stage, hazard.earlier.stage};
+  for (const TimelineLoop& loop : loops) {
+    const Lifetime& span = loop.facts.stages;
+    if (span.first <= hazard.later.stage && hazard.earlier.stage <= span.last) innermost = span;
+  }
+  return innermost;
+}
+
+std::string MemoryTimeline::describe(const AccessFacts& access) const {
+  return fmt::format("{} {} {}", stages.at(access.stage).name, access.is_write ? "writes" : "reads", access.text);
 }
 
 std::string MemoryTimeline::describe(const TimelineBuffer& buffer) const {
   const AllocationFacts& facts = buffer.facts;
-  const bool is_shared = facts.memory == Memory::Shared;
-  std::vector<std::string> lines = {
-      fmt::format("{} {}: {}[{}]", is_shared ? "shared" : "register", facts.name, to_string(facts.type),
-                  facts.bytes ? std::to_string(*facts.bytes / facts.type.bytes()) : "?"),
-      fmt::format("{} for each {}{}", facts.bytes ? grouped_count(*facts.bytes, "byte") : "A size that varies,",
-                  is_shared ? "block" : "thread", facts.offset ? ", at offset " + grouped(*facts.offset) : ""),
-      "Live in " + describe_span(stages, facts.live)};
+  std::vector<std::string> lines = {facts.name + ", in global memory"};
+  if (buffer.allocation >= 0) {
+    const char* keyword = facts.memory == Memory::Shared ? "shared"
+                          : facts.memory == Memory::Pool ? "pool"
+                                                         : "register";
+    lines = {fmt::format("{} {}: {}[{}]", keyword, facts.name, to_string(facts.type),
+                         facts.bytes ? std::to_string(*facts.bytes / facts.type.bytes()) : "?"),
+             fmt::format("{} for each {}{}", facts.bytes ? grouped_count(*facts.bytes, "byte") : "A size that varies,",
+                         owner_of(facts), facts.offset ? ", at offset " + grouped(*facts.offset) : ""),
+             "Live in " + describe_span(stages, facts.live)};
+  }
+  if (facts.scope == Scope::Warp) lines.emplace_back("Spread over the lanes, which read each other's by shuffles");
   std::vector<std::string> writers;
   std::vector<std::string> readers;
   for (const BufferUse& use : buffer.uses) {
@@ -227,8 +230,13 @@ std::string MemoryTimeline::describe(const TimelineBuffer& buffer) const {
 }
 
 std::string MemoryTimeline::describe(const BarrierFacts& barrier) const {
-  std::string text = barrier.after_stage < 0 ? "Barrier" : "Barrier after " + stages[barrier.after_stage].name;
+  std::string text =
+      barrier.after_stage < 0 ? "Barrier before the first stage" : "Barrier after " + stages[barrier.after_stage].name;
   if (barrier.on_back_edge) text += ", before the loop's next iteration";
+  if (barrier.hazard) {
+    text += fmt::format("\nBefore it, {}\nAfter it, {}", describe(barrier.hazard->earlier),
+                        describe(barrier.hazard->later));
+  }
   return barrier.reason.empty() ? text : text + "\n" + barrier.reason;
 }
 

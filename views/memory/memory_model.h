@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "core/trace/trace.h"
+#include "views/memory/lane_model.h"
+#include "views/session/selection.h"
 
 namespace stepwell {
 
@@ -17,26 +19,11 @@ struct MemorySource {
   std::vector<int> awaited;
 };
 
-/// The snapshot at the cursor once buffers are placed; before that, the finished layout.
-MemorySource find_memory_source(const Trace& trace, int cursor);
+/// The snapshot at the cursor once buffers are placed, or packed if that is needed; before that, the finished layout.
+MemorySource find_memory_source(const Trace& trace, int cursor, bool needs_packing = false);
 
-struct BufferUse {
-  int stage = 0;
-  bool reads = false;
-  bool writes = false;
-};
-
-struct TimelineBuffer {
-  AllocationFacts facts;
-  /// Where it is drawn. For a shared buffer these are bytes, and stand-ins where the facts have none.
-  /// For a register buffer, `bottom` is its row in the lane.
-  int64_t bottom = 0;
-  int64_t height = 0;
-  /// In the order of the stages.
-  std::vector<BufferUse> uses;
-  /// The buffers that last held some of its bytes.
-  std::vector<std::string> reuses;
-};
+/// The barrier, and then the two statements that it separates.
+Selection selection_of(const BarrierFacts& barrier);
 
 struct TimelineLoop {
   LoopFacts facts;
@@ -53,9 +40,16 @@ struct MemoryFigure {
 
 struct MemoryTimeline {
   MemoryTimeline() = default;
-  MemoryTimeline(const KernelFacts& kernel, const Architecture& architecture);
+  /// Until `hoisted`, a buffer in registers is one array for the whole block.
+  MemoryTimeline(const KernelFacts& kernel, const Architecture& architecture, bool hoisted = true);
 
   [[nodiscard]] int stage_count() const { return static_cast<int>(stages.size()); }
+  /// Who has a copy: "block", "warp" or "thread".
+  [[nodiscard]] std::string owner_of(const AllocationFacts& allocation) const;
+  /// If the later access is in the next iteration of a loop, that loop's stages.
+  [[nodiscard]] std::optional<Lifetime> loop_around(const Hazard& hazard) const;
+  /// "bx writes bx[y*32 + x]".
+  [[nodiscard]] std::string describe(const AccessFacts& access) const;
   /// Tooltips: plain text, whose first line is a heading.
   [[nodiscard]] std::string describe(const TimelineBuffer& buffer) const;
   [[nodiscard]] std::string describe(const BarrierFacts& barrier) const;
@@ -64,22 +58,16 @@ struct MemoryTimeline {
 
   /// Numbered stand-ins where the facts have lifetimes but no stages.
   std::vector<StageFacts> stages;
-  std::vector<TimelineBuffer> shared;
-  std::vector<TimelineBuffer> registers;
+  MemoryLane shared{Memory::Shared};
+  MemoryLane pool{Memory::Pool};
+  MemoryLane registers{Memory::Register};
+  /// Only those buffers that a barrier is there for, from their first use to their last.
+  MemoryLane global{Memory::Device};
   std::vector<TimelineLoop> loops;
   std::vector<BarrierFacts> barriers;
-  int register_rows = 0;
   int loop_rows = 0;
-
-  /// Whether the shared buffers have been given offsets. Until then they are stacked.
-  bool packed = false;
-  /// False where some size varies from launch to launch, so that the byte axis means nothing.
-  bool to_scale = true;
-  /// The top of the highest buffer, or of the arena.
-  int64_t top = 0;
-  Size peak_live_bytes;
-  /// Bytes of the arena that no buffer ever holds.
-  int64_t padding = 0;
+  bool registers_hoisted = true;
+  /// Of shared memory.
   int64_t limit = 0;
   std::vector<MemoryFigure> figures;
 };

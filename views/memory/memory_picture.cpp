@@ -1,10 +1,10 @@
 #include "views/memory/memory_picture.h"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 
 #include "views/canvas/quantities.h"
+#include "views/memory/barrier_picture.h"
+#include "views/memory/packing_picture.h"
 
 namespace stepwell {
 namespace {
@@ -12,18 +12,26 @@ namespace {
 constexpr double line = Frame::line_height;
 constexpr double gutter_width = 66;
 constexpr double summary_width = 226;
-/// A stage this wide has room for words beside its marks, and for a barrier's reason.
-constexpr double roomy_stage = 150;
+constexpr double decision_width = 286;
+constexpr double row_height = 19;
+constexpr double lane_gap = 7;
 
 class MemoryPicture {
  public:
-  MemoryPicture(Frame& frame, const MemoryTimeline& timeline)
-      : frame_(frame), colours_(frame.colours), timeline_(timeline) {}
+  MemoryPicture(Frame& frame, const MemoryTimeline& timeline, const std::optional<ReplayPosition>& position)
+      : frame_(frame),
+        colours_(frame.colours),
+        timeline_(timeline),
+        position_(position),
+        decision_(position ? &position->replay.decisions[position->decision] : nullptr) {}
 
   void draw(Viewport& viewport) {
     QRectF area = frame_.bounds.adjusted(0, 4, -14, -3);
-    if (area.width() > 640) {
-      draw_summary(take_right(area, summary_width));
+    if (area.width() > 640 || decision_ != nullptr) {
+      QRectF side = take_right(area, decision_ ? std::min(decision_width, area.width() / 2) : summary_width);
+      frame_.vertical(side.left() - 10, side.top() + 2, side.bottom() - 2, colours_.grid);
+      take_left(side, 4);
+      decision_ ? draw_decision(frame_, side, *decision_) : draw_summary(side);
       take_right(area, 22);
     }
     take_left(area, gutter_width);
@@ -33,53 +41,88 @@ class MemoryPicture {
     const QRectF loops = take_top(area, loop_height * timeline_.loop_rows);
     const QRectF names = take_top(area, line);
     take_top(area, 8);
-    const bool roomy = area.width() / timeline_.stage_count() >= roomy_stage;
-    const QRectF reasons = take_bottom(area, !roomy || timeline_.barriers.empty() ? 4
-                                             : area.height() > 260                ? 60
-                                                                                  : line);
-    const double lane_height = std::min(0.4 * area.height(), 20.0 * timeline_.register_rows);
-    const QRectF lane = take_bottom(area, lane_height);
-    if (lane_height > 0) take_bottom(area, 8);
-    plot_ = area;
-    whole_ = frame_.zoomable({&viewport, {plot_, plot_.size(), {timeline_.stage_count() * 1.0, 4096}}, true});
-    stages_ = {whole_.left(), whole_.width() / timeline_.stage_count(), timeline_.stage_count()};
+    const QRectF captions = take_bottom(area, !shows_barriers() ? 0 : area.height() > 260 ? 3 * line : line);
+    take_bottom(area, 4);
+    lay_out_lanes(area, viewport);
+    const BarrierPicture barriers(frame_, timeline_, stages_, area.adjusted(0, -5, 0, 4), captions);
 
-    draw_legend(legend);
-    draw_byte_axis();
-    frame_.text({0, names.top() - 1, gutter_width - 7, line}, "stages", {colours_.muted, Face::Small, Qt::AlignRight});
-    if (lane_height > 0) {
-      frame_.text({0, lane.top(), gutter_width - 7, lane.height()}, "registers",
-                  {colours_.muted, Face::Small, Qt::AlignRight});
-    }
+    draw_legend(legend, barriers);
+    draw_gutter_label(names.translated(0, -1), "stages");
+    for (const LanePicture& lane : lanes_) draw_axis(lane);
     const Frame::Clip clip(frame_, columns.adjusted(0, 0, 2, 0));
-    draw_stages(names, lane.bottom());
+    draw_stages(names, area.bottom());
     draw_loops(loops, loop_height);
-    // Close barriers go behind the buffers, which they would otherwise cut to ribbons.
-    if (crowded()) draw_barriers(plot_.top() - 5, lane.bottom() + 3, reasons);
-    draw_shared();
-    for (const TimelineBuffer& buffer : timeline_.registers) {
-      const double height = lane.height() / timeline_.register_rows;
-      draw_buffer(buffer, lane.top() + buffer.bottom * height, height - (height > 6 ? 1 : 0));
-    }
-    if (!crowded()) draw_barriers(plot_.top() - 5, lane.bottom() + 3, reasons);
+    if (shows_barriers() && crowded(stages_)) barriers.draw_lines();
+    for (const LanePicture& lane : lanes_) draw_lane(lane);
+    if (shows_barriers() && !crowded(stages_)) barriers.draw_lines();
+    if (shows_barriers()) barriers.draw_hazards(lanes_);
   }
 
  private:
-  [[nodiscard]] double y_of(int64_t bytes) const {
-    return whole_.bottom() - whole_.height() * bytes / std::max<int64_t>(1, timeline_.top);
+  [[nodiscard]] bool shows_barriers() const { return !timeline_.barriers.empty() && decision_ == nullptr; }
+  static bool shows_bound(const MemoryLane& lane) { return lane.lower_bound && *lane.lower_bound < lane.top; }
+  [[nodiscard]] bool passes_limit() const {
+    return timeline_.shared.to_scale && timeline_.shared.top > timeline_.limit;
   }
-  [[nodiscard]] bool shows_marks() const { return stages_.size >= 12; }
-  [[nodiscard]] bool crowded() const { return stages_.size < 24; }
-  void draw_barrier_line(double x, double top, double bottom) {
-    frame_.vertical(x, top, bottom, mix(colours_.base, colours_.text, crowded() ? 0.4 : 0.8), crowded() ? 1 : 2);
+
+  /// The first lane takes the room that the others leave, and it alone zooms upwards.
+  void lay_out_lanes(QRectF area, Viewport& viewport) {
+    const MemoryLane& first = timeline_.shared.empty() && !timeline_.pool.empty() ? timeline_.pool : timeline_.shared;
+    const double height = area.height();
+    std::vector<std::pair<const MemoryLane*, QRectF>> lower;
+    for (const MemoryLane* lane : {&timeline_.global, &timeline_.registers, &timeline_.pool}) {
+      if (lane->empty() || lane == &first || (decision_ != nullptr && lane != &timeline_.pool)) continue;
+      const double share = first.empty() ? 0.45 : 0.28;
+      const double wanted = lane == &timeline_.pool ? height : row_height * static_cast<double>(lane->top);
+      lower.emplace_back(lane, take_bottom(area, std::min(share * height, wanted)));
+      take_bottom(area, lane == &timeline_.pool ? 2 * lane_gap : lane_gap);
+    }
+    const double count = timeline_.stage_count();
+    const QRectF whole = frame_.zoomable({&viewport, {area, area.size(), {count, 4096}}, true});
+    stages_ = {whole.left(), whole.width() / count, timeline_.stage_count()};
+    const auto add = [&](const MemoryLane& lane, const QRectF& visible, const QRectF& all) {
+      const int64_t top = position_ ? position_->replay.top_of(lane) : lane.top;
+      lanes_.emplace_back(frame_, timeline_, lane, LanePicture::Geometry{visible, all, stages_, top});
+    };
+    add(first, area, whole);
+    for (const auto& [lane, strip] : lower) add(*lane, strip, strip);
   }
-  [[nodiscard]] bool shows_peak() const {
-    return timeline_.peak_live_bytes && *timeline_.peak_live_bytes < timeline_.top;
+
+  void draw_gutter_label(const QRectF& beside, const std::string& label) {
+    frame_.text({0, beside.top(), gutter_width - 7, beside.height()}, label,
+                {colours_.muted, Face::Small, Qt::AlignRight});
+  }
+
+  void draw_axis(const LanePicture& picture) {
+    const MemoryLane& lane = picture.lane();
+    const QRectF& area = picture.area();
+    const char* name = lane.memory == Memory::Register ? "registers"
+                       : lane.memory == Memory::Device ? "global"
+                       : lane.memory == Memory::Pool   ? "pool"
+                                                       : "shared";
+    if (!lane.to_scale || lane.empty()) return draw_gutter_label(area, name);
+    picture.draw_byte_axis(gutter_width);
+    if (!timeline_.pool.empty()) frame_.upright_text({3, area.top() - 6, 12, area.height() + 12}, name, colours_.muted);
+  }
+
+  void draw_lane(const LanePicture& picture) {
+    const MemoryLane& lane = picture.lane();
+    if (lane.empty()) {
+      frame_.paragraph(
+          picture.area().adjusted(12, 0, -12, 0),
+          "This kernel uses no shared memory.\nTo keep a function there, compute it at a block loop with compute_at.",
+          {colours_.muted, Face::Plain, Qt::AlignCenter});
+    }
+    for (const TimelineBuffer& buffer : lane.buffers) {
+      if (!position_ || position_->replay.is_placed(buffer, position_->decision)) picture.draw_buffer(buffer);
+    }
+    if (shows_bound(lane)) picture.draw_level(*lane.lower_bound, colours_.text);
+    if (lane.memory == Memory::Shared && passes_limit()) picture.draw_level(timeline_.limit, colours_.error);
+    if (decision_ != nullptr && decision_->buffer.facts.memory == lane.memory)
+      draw_candidates(frame_, picture, *decision_);
   }
 
   void draw_summary(QRectF area) {
-    frame_.vertical(area.left() - 10, area.top() + 2, area.bottom() - 2, colours_.grid);
-    take_left(area, 4);
     const double height = std::min(22.0, area.height() / timeline_.figures.size());
     for (const MemoryFigure& figure : timeline_.figures) {
       const bool headline = &figure == &timeline_.figures.front();
@@ -90,61 +133,62 @@ class MemoryPicture {
       frame_.text(row, figure.label,
                   {headline ? colours_.text : colours_.muted, headline ? Face::Strong : Face::Plain});
     }
-    if (!timeline_.to_scale || area.height() < 6) return;
+    if (!timeline_.shared.to_scale || area.height() < 6) return;
     QRectF gauge = take_top(area, 6).adjusted(0, 2, 0, 0);
     frame_.fill(gauge, colours_.raised);
-    gauge.setWidth(gauge.width() * std::min(1.0, static_cast<double>(timeline_.top) / timeline_.limit));
-    frame_.fill(gauge, timeline_.top > timeline_.limit ? colours_.error : colours_.accent);
+    gauge.setWidth(gauge.width() * std::min(1.0, static_cast<double>(timeline_.shared.top) / timeline_.limit));
+    frame_.fill(gauge, passes_limit() ? colours_.error : colours_.accent);
   }
 
-  void draw_legend(QRectF area) {
+  void draw_legend(QRectF area, const BarrierPicture& barriers) {
     std::vector<Frame::LegendEntry> entries;
     const auto dashed = [&](const QColor& colour) {
       return [this, colour](const QRectF& box) { frame_.dashes(box.left(), box.right(), box.center().y(), colour); };
     };
-    if (!timeline_.shared.empty() || !timeline_.registers.empty()) {
-      entries = {{[&](const QRectF& box) {
-                    frame_.fill(box, frame_.theme.series_fill(0));
-                    frame_.outline(box, frame_.theme.series(0));
-                  },
-                  "buffer, while it is live"},
-                 {[&](const QRectF& box) { frame_.triangle(box.center(), 9, colours_.text, true); }, "written"},
-                 {[&](const QRectF& box) { frame_.triangle(box.center(), 9, colours_.text, false); }, "read"}};
+    const auto outlined = [&](const QColor& colour, double width) {
+      return [this, colour, width](const QRectF& box) { frame_.outline(box, colour, width); };
+    };
+    const bool has_buffers = lanes_.size() > 1 || !lanes_[0].lane().empty();
+    if (has_buffers) {
+      entries.push_back({[&](const QRectF& box) {
+                           frame_.fill(box, frame_.theme.series_fill(0));
+                           frame_.outline(box, frame_.theme.series(0));
+                         },
+                         "live buffer"});
     }
-    if (!timeline_.barriers.empty()) {
-      entries.push_back({[&](const QRectF& box) { draw_barrier_line(box.center().x(), box.top(), box.bottom()); },
+    if (has_buffers && shows_marks(stages_)) {
+      entries.push_back({[&](const QRectF& box) { frame_.triangle(box.center(), 9, colours_.text, true); }, "written"});
+      entries.push_back({[&](const QRectF& box) { frame_.triangle(box.center(), 9, colours_.text, false); }, "read"});
+    }
+    if (decision_ != nullptr) {
+      entries.push_back({outlined(colours_.accent, 3), "chosen"});
+      entries.push_back({[&](const QRectF& box) {
+                           frame_.hatch(box, colours_.error);
+                           frame_.outline(box, colours_.error);
+                         },
+                         "taken"});
+      entries.push_back({outlined(colours_.muted, 1), "free, but worse"});
+    }
+    if (shows_barriers()) {
+      entries.push_back({[&](const QRectF& box) { barriers.draw_sample(box); },
                          grouped_count(std::ssize(timeline_.barriers), "barrier")});
+    }
+    const auto has_hazard = [](const BarrierFacts& barrier) { return barrier.hazard.has_value(); };
+    if (shows_barriers() && !crowded(stages_) && std::ranges::any_of(timeline_.barriers, has_hazard)) {
+      entries.push_back({[&](const QRectF& box) {
+                           frame_.arrow({box.left(), box.center().y()}, {box.right() + 1, box.center().y()},
+                                        colours_.muted, 1);
+                         },
+                         "must come before"});
     }
     if (!timeline_.loops.empty()) {
       entries.push_back({[&](const QRectF& box) { draw_bracket(box.adjusted(0, 3, 0, -3)); }, "serial loop"});
     }
-    if (shows_peak()) entries.push_back({dashed(colours_.text), "peak of live bytes"});
-    if (timeline_.top > timeline_.limit) entries.push_back({dashed(colours_.error), "limit"});
-    if (!shows_marks())
-      std::erase_if(entries, [](const auto& each) { return each.text == "written" || each.text == "read"; });
+    if (shows_bound(timeline_.shared) || shows_bound(timeline_.pool))
+      entries.push_back({dashed(colours_.text), "lower bound"});
+    if (passes_limit()) entries.push_back({dashed(colours_.error), "limit"});
     take_left(area, frame_.legend(area, entries));
-    if (!shows_marks()) frame_.text(area, "Zoom in to see reads and writes.", {colours_.muted});
-  }
-
-  void draw_byte_axis() {
-    if (timeline_.shared.empty() || !timeline_.to_scale || timeline_.top == 0) return;
-    const Frame::Clip clip(frame_, QRectF(0, plot_.top() - 7, plot_.right(), plot_.height() + 14));
-    const auto label = [&](int64_t bytes, const QColor& colour) {
-      // One unit for the whole axis.
-      const bool in_kibibytes = timeline_.top >= 16384 && bytes % 1024 == 0;
-      frame_.text({0, y_of(bytes) - line / 2, gutter_width - 7, line},
-                  in_kibibytes ? grouped(bytes / 1024) + " KiB" : format_bytes(bytes),
-                  {colour, Face::Small, Qt::AlignRight});
-      frame_.horizontal(plot_.left() - 3, plot_.right(), y_of(bytes), colours_.grid);
-    };
-    const double bytes_per_pixel = timeline_.top / whole_.height();
-    const auto step = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::max(1.0, 26 * bytes_per_pixel))));
-    const auto lowest = static_cast<int64_t>((whole_.bottom() - plot_.bottom()) * bytes_per_pixel);
-    for (int64_t bytes = (lowest + step - 1) / step * step; y_of(bytes) >= std::max(plot_.top(), whole_.top() + 14);
-         bytes += step) {
-      label(bytes, colours_.muted);
-    }
-    label(timeline_.top, colours_.text);
+    if (!shows_marks(stages_)) frame_.text(area, "Zoom in to see reads and writes.", {colours_.muted});
   }
 
   /// Empty where the facts do not say.
@@ -160,8 +204,8 @@ class MemoryPicture {
     for (int stage = first; stage <= last; ++stage) {
       const QRectF heading(stages_.edge(stage), names.top(), stages_.size, names.height() - 2);
       const Origin& origin = timeline_.stages[stage].origin;
-      frame_.fill(crowded() ? heading : heading.adjusted(1, 0, -1, 0), colours_.panel);
-      if (!crowded() && stage > 0) frame_.vertical(heading.left(), heading.bottom(), bottom, colours_.grid);
+      frame_.fill(crowded(stages_) ? heading : heading.adjusted(1, 0, -1, 0), colours_.panel);
+      if (!crowded(stages_) && stage > 0) frame_.vertical(heading.left(), heading.bottom(), bottom, colours_.grid);
       frame_.highlight(heading, origin);
       frame_.hotspot({heading, [&timeline = timeline_, stage](QPointF) { return timeline.describe_stage(stage); },
                       Selection::of(origin)});
@@ -223,143 +267,21 @@ class MemoryPicture {
     }
   }
 
-  void draw_shared() {
-    const Frame::Clip clip(frame_, plot_);
-    if (timeline_.shared.empty()) {
-      frame_.paragraph(
-          plot_.adjusted(12, 0, -12, 0),
-          "This kernel uses no shared memory.\nTo keep a function there, compute it at a block loop with compute_at.",
-          {colours_.muted, Face::Plain, Qt::AlignCenter});
-    }
-    for (const TimelineBuffer& buffer : timeline_.shared) {
-      const double top = y_of(buffer.bottom + buffer.height);
-      const double height = y_of(buffer.bottom) - top;
-      const double gap = height > 8 && buffer.bottom + buffer.height < timeline_.top ? 1 : 0;
-      draw_buffer(buffer, top + gap, height - gap);
-    }
-    if (shows_peak()) frame_.dashes(plot_.left(), plot_.right(), y_of(*timeline_.peak_live_bytes), colours_.text);
-    if (timeline_.top > timeline_.limit)
-      frame_.dashes(plot_.left(), plot_.right(), y_of(timeline_.limit), colours_.error);
-  }
-
-  void draw_buffer(const TimelineBuffer& buffer, double top, double height) {
-    const AllocationFacts& facts = buffer.facts;
-    const double inset = std::min(5.0, stages_.size / 12);
-    const QRectF box(QPointF(stages_.edge(facts.live.first) + inset, top),
-                     QPointF(stages_.edge(facts.live.last + 1) - inset, top + height));
-    if (!box.intersects(frame_.clip())) return;
-    // The colour of the stage that fills it, as in the extents view.
-    const auto writer = std::ranges::find(buffer.uses, true, &BufferUse::writes);
-    const int series = writer == buffer.uses.end() ? facts.live.first : writer->stage;
-    frame_.fill(box, frame_.theme.series_fill(series));
-    frame_.outline(box, frame_.theme.series(series));
-    frame_.highlight(box, facts.origin);
-    frame_.hotspot({box, [&timeline = timeline_, &buffer](QPointF) { return timeline.describe(buffer); },
-                    Selection::of(facts.origin)});
-
-    QRectF room = box.intersected(frame_.clip());
-    // The label keeps within one stage, so that no barrier strikes it through.
-    const double label_end =
-        crowded() ? room.right() : std::min(box.right(), stages_.edge(stages_.at(room.left() + 8) + 1.0));
-    const bool tall = room.height() >= 2 * line;
-    QRectF label(QPointF(room.left() + 6, room.top()),
-                 QPointF(label_end - 4, tall ? room.top() + line + 2 : room.bottom()));
-    if (!tall) label.setRight(label.right() - 28);
-    if (room.height() >= 12 && label.width() >= std::min(50.0, frame_.width_of(facts.name, Face::Strong))) {
-      frame_.flow(label, facts.name, {colours_.text, Face::Strong}, 6);
-      draw_size(buffer, label);
-      if (tall) take_top(room, std::min(line, room.height() - 2 * line + 10));
-    } else if (tall || !shows_marks()) {
-      const QRectF upper = take_top(room, room.height() - (shows_marks() ? line : 0));
-      frame_.upright_text({upper.topLeft(), QPointF(label_end, upper.bottom())}, facts.name, colours_.text);
-    }
-    if (!shows_marks()) return;
-    for (const BufferUse& use : buffer.uses) draw_use(use, room, tall);
-  }
-
-  void draw_size(const TimelineBuffer& buffer, const QRectF& area) {
-    const AllocationFacts& facts = buffer.facts;
-    const std::string size =
-        !facts.bytes ? "size varies" : format_bytes(*facts.bytes) + (facts.memory == Memory::Shared ? "" : " a thread");
-    const std::string shape =
-        facts.bytes ? fmt::format("{}[{}] · ", to_string(facts.type), *facts.bytes / facts.type.bytes()) : "";
-    for (const std::string& words : {shape + size, size}) {
-      if (frame_.width_of(words) > area.width()) continue;
-      frame_.text(area, words, {mix(colours_.muted, colours_.text, 0.4)});
-      return;
-    }
-  }
-
-  /// In the middle of its stage in a tall buffer, and in a flat one at the right, where it is clear of the label.
-  void draw_use(const BufferUse& use, const QRectF& room, bool tall) {
-    const int marks = use.reads && use.writes ? 2 : 1;
-    const double size = std::min({9.0, room.height() - 3, (stages_.size - 4) / marks});
-    if (size < 4) return;
-    const std::string words = !tall || stages_.size < roomy_stage ? ""
-                              : marks == 2                        ? "read and written"
-                              : use.reads                         ? "read"
-                                                                  : "written";
-    const double width = marks * (size + 1) + (words.empty() ? 0 : 4 + frame_.width_of(words));
-    double x = stages_.edge(use.stage + 0.5) - width / 2;
-    if (!tall && stages_.size > 48) x = stages_.edge(use.stage + 1) - 11 - width;
-    for (const bool writes : {false, true}) {
-      if (!(writes ? use.writes : use.reads)) continue;
-      frame_.triangle({x + (size + 1) / 2, room.center().y()}, size, colours_.text, writes);
-      x += size + 1;
-    }
-    if (!words.empty()) frame_.text({x + 4, room.top(), width, room.height()}, words, {colours_.text});
-  }
-
-  /// Where the whole reason does not fit, its first clause says the most.
-  void draw_reason(const QRectF& area, const std::string& reason) {
-    const TextStyle style = {colours_.muted, Face::Small, Qt::AlignHCenter};
-    const bool fits = frame_.width_of(reason) <= area.width();
-
-    if (!fits && frame_.clip().contains(area) && frame_.paragraph_height(area.width(), reason) <= area.height()) {
-      frame_.paragraph(area, reason, style);
-      return;
-    }
-    frame_.text({area.topLeft(), QSizeF(area.width(), line - 2)},
-                fits ? reason : reason.substr(0, reason.find_first_of(",;:")), style);
-  }
-
-  void draw_barriers(double top, double bottom, const QRectF& reasons) {
-    const std::vector<BarrierFacts>& barriers = timeline_.barriers;
-    for (size_t index = 0; index < barriers.size(); ++index) {
-      const BarrierFacts& barrier = barriers[index];
-      // Several barriers after one stage stand side by side.
-      int later = 0;
-      while (index + later + 1 < barriers.size() && barriers[index + later + 1].after_stage == barrier.after_stage)
-        ++later;
-      const double x = stages_.edge(barrier.after_stage + 1) - 4 * later;
-      if (x < plot_.left() - 1 || x > plot_.right() + 1) continue;
-      const double reach = std::min(3.0, stages_.size / 5);
-      const QRectF strip(x - reach, top, 2 * reach, bottom - top);
-      frame_.highlight(strip, barrier.origin);
-      draw_barrier_line(x, stages_.size < 4 ? bottom - 3 : top, bottom);
-      const auto describe = [&timeline = timeline_, &barrier](QPointF) { return timeline.describe(barrier); };
-      frame_.hotspot({strip, describe, Selection::of(barrier.origin)});
-      if (reasons.height() < line || later > 0) continue;
-      const double half = stages_.size * (barriers.size() == 1 ? 1 : 0.5) - 6;
-      const QRectF caption(x - half, reasons.top() + 2, 2 * half, reasons.height() - 2);
-      draw_reason(caption, barrier.reason);
-      frame_.hotspot({caption, describe, Selection::of(barrier.origin)});
-    }
-  }
-
   Frame& frame_;
   const Colours& colours_;
   const MemoryTimeline& timeline_;
-  /// The part of the window that shows shared memory, and where all of it lies at the current zoom.
-  QRectF plot_;
-  QRectF whole_;
+  const std::optional<ReplayPosition>& position_;
+  /// Null unless this is a replay.
+  const PackingDecision* decision_;
   Cells stages_;
+  std::vector<LanePicture> lanes_;
 };
 
 }  // namespace
 
-void draw_memory(Frame& frame, const MemoryTimeline& timeline, Viewport& viewport) {
-  MemoryPicture(frame, timeline).draw(viewport);
+void draw_memory(Frame& frame, const MemoryTimeline& timeline, Viewport& viewport,
+                 const std::optional<ReplayPosition>& position) {
+  MemoryPicture(frame, timeline, position).draw(viewport);
 }
 
 }  // namespace stepwell

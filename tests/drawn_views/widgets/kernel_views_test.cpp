@@ -1,4 +1,5 @@
 #include <QComboBox>
+#include <QSlider>
 #include <QSpinBox>
 #include <QSvgRenderer>
 #include <QTextDocument>
@@ -27,10 +28,75 @@ TEST_F(MemoryWidget, PreviewsTheLayoutAndOffersItsPass) {
 
 TEST_F(MemoryWidget, SwitchesTheStrategy) {
   open(test::chain(8));
-  EXPECT_EQ(view.timeline().top, 564);
+  EXPECT_EQ(view.timeline().shared.top, 564);
   child<QComboBox>("strategy").setCurrentText("none");
   settle();
-  EXPECT_EQ(view.timeline().top, 4 * (71 + 70 + 69 + 68 + 67 + 66 + 65));
+  EXPECT_EQ(view.timeline().shared.top, 4 * (71 + 70 + 69 + 68 + 67 + 66 + 65));
+}
+
+TEST_F(MemoryWidget, AClickOnAStrategyLowersWithIt) {
+  open(test::two_in_one_gap);
+  press("strategies");
+  EXPECT_EQ(notice(), "As it will be after pack-shared");
+  EXPECT_EQ(view.timeline().shared.top, 800);
+  click(find("slots\nClick"));
+  EXPECT_EQ(session.options().pass_options.at("pack-shared.strategy"), "slots");
+  EXPECT_EQ(view.timeline().shared.top, 1060);
+  EXPECT_NO_THROW(find("slots\nLowering uses"));
+}
+
+TEST_F(MemoryWidget, ReplaysThePackingByButtonsSliderAndKeys) {
+  open(test::two_in_one_gap);
+  const auto buffers_drawn = [&] {
+    std::set<std::string> tips;
+    for (const Hotspot& hotspot : view.canvas().hotspots()) {
+      if (hotspot.describe && hotspot.describe({}).starts_with("shared ")) tips.insert(hotspot.describe({}));
+    }
+    return tips.size();
+  };
+  press("replay");
+  EXPECT_EQ(view.decision()->buffer.facts.name, "wide");
+  EXPECT_EQ(buffers_drawn(), 1U);
+  press("next decision");
+  EXPECT_EQ(buffers_drawn(), 2U);
+  EXPECT_NO_THROW(find("At 0: wide is live there"));
+  type(Qt::Key_End);
+  EXPECT_EQ(buffers_drawn(), 4U);
+  type(Qt::Key_PageUp);
+  EXPECT_EQ(child<QSlider>("decision").value(), 2);
+  child<QSlider>("decision").setValue(0);
+  settle();
+  EXPECT_EQ(buffers_drawn(), 1U);
+
+  type(Qt::Key_End);
+  session.edit(SourceFile::from_text("test.pipe", test::blur));
+  settle();
+  EXPECT_EQ(view.decision()->buffer.facts.name, "bx") << "the position must come back within the fewer decisions";
+}
+
+TEST_F(MemoryWidget, SaysWhenThereIsNothingToReplay) {
+  open(test::two_kernels);
+  press("replay");
+  EXPECT_EQ(view.decision(), nullptr);
+  EXPECT_EQ(notice(), "This kernel has nothing to pack");
+}
+
+TEST_F(MemoryWidget, ABarrierLightsBothStatementsAndKeysWalkThem) {
+  open(test::chain(4));
+  click(find("Barrier after s0\nBefore it, s0 writes s0[x]\nAfter it, s1 reads s0["));
+  const auto lit_lines = [&] {
+    std::vector<int> lines;
+    for (int line = 4; line <= 7; ++line) {
+      if (session.highlight(SourceRange{line, 1, line, 1}) == Highlight::Pinned) lines.push_back(line);
+    }
+    return lines;
+  };
+  EXPECT_THAT(lit_lines(), testing::ElementsAre(4, 5));
+  type(Qt::Key_PageDown);
+  EXPECT_THAT(lit_lines(), testing::ElementsAre(5, 6));
+  type(Qt::Key_End);
+  view.export_to(folder.filePath("a.svg"));
+  EXPECT_THAT(read_file(folder.filePath("a.svg").toStdString()), HasSubstr(">s2 writes s2[x]<"));
 }
 
 TEST_F(MemoryWidget, AClickPinsABufferAndALineLightsItUp) {
@@ -38,7 +104,7 @@ TEST_F(MemoryWidget, AClickPinsABufferAndALineLightsItUp) {
   const QImage plain = picture();
   const QPoint buffer = find("shared bx: f32[320]");
   click(buffer);
-  EXPECT_TRUE(session.selection().relates_to(view.timeline().shared[0].facts.origin));
+  EXPECT_TRUE(session.selection().relates_to(view.timeline().shared.buffers[0].facts.origin));
   click(buffer);
   EXPECT_TRUE(session.selection().empty());
   EXPECT_EQ(picture(), plain);
@@ -87,7 +153,7 @@ TEST_F(MemoryWidget, PointsToAKernelThatUsesSharedMemory) {
   child<QComboBox>("kernel").setCurrentText("copy");
   EXPECT_EQ(notice(), "Kernel out does use shared memory");
   press("offer");
-  EXPECT_EQ(view.timeline().top, 1280);
+  EXPECT_EQ(view.timeline().shared.top, 1280);
 }
 
 TEST_F(MemoryWidget, TextStaysTextInATooltip) {
