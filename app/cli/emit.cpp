@@ -1,6 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/json.h"
 #include "app/cli/lowering.h"
+#include "core/codegen/cuda/source.h"
 #include "core/codegen/ptx.h"
 #include "core/run/make_bundle.h"
 
@@ -12,6 +13,7 @@ std::string generate(const Trace& trace, const Program& program, const Options& 
     return make_bundle(trace, read_inputs(program, options, console),
                        {.seed = options.seed, .run = run_options(trace, options, console)});
   }
+  if (options.format == "cuda") return generate_cuda_source(trace).text;
   const bool llvm = options.format == "llvm";
   const KernelCode code =
       generate_kernel_code(program, *trace.architecture, {.source_path = options.file, .with_llvm_ir = llvm});

@@ -34,6 +34,7 @@ Inputs that are not given, and have no default file, are seeded random data.
 
       {Command::Emit, "emit", "Write generated code", R"(Examples:
   stepwell emit samples/blur.pipe --as ptx --arch sm_80
+  stepwell emit samples/blur.pipe --as cuda -o blur.cu          # kernels and a launcher, to read or to compile with nvcc
   stepwell emit samples/blur.pipe --as bundle -o blur.bundle    # for stepwell-run, on a machine with a GPU)"},
 
       {Command::Devices, "devices", "List the GPUs, the driver and the toolkit, or say why there are none",

@@ -104,11 +104,11 @@ class Declarations {
         pairs("--output", "NAME=FILE", "Write an array as .npy, .png or .jpg", options.outputs);
         break;
       case Command::Emit:
-        value("--as", "FORMAT", "ptx, llvm or bundle", [&options](const std::string& format) {
-          if (format == "cuda" || format == "mlir") {
-            throw refusal({}, "--as {} is not available in this version", format).help("use ptx, llvm or bundle");
+        value("--as", "FORMAT", "ptx, llvm, cuda or bundle", [&options](const std::string& format) {
+          if (format == "mlir") {
+            throw refusal({}, "--as {} is not available in this version", format).help("use ptx, llvm, cuda or bundle");
           }
-          parse_choice("--as", format, {"ptx", "llvm", "bundle"});
+          parse_choice("--as", format, {"ptx", "llvm", "cuda", "bundle"});
           options.format = format;
         });
         text("-o", "OUT", "Write to this file, not to standard output", options.output_path);
@@ -214,7 +214,7 @@ void refuse_omissions(const Options& options, const CommandHelp& help) {
     throw refusal({}, "diff needs a PASS after the file").help("`stepwell passes FILE` lists them");
   }
   if (help.command == Command::Emit && options.format.empty()) {
-    throw refusal({}, "emit needs a format").help("add --as ptx, --as llvm or --as bundle");
+    throw refusal({}, "emit needs a format").help("add --as ptx, --as llvm, --as cuda or --as bundle");
   }
 }
 

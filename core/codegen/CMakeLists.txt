@@ -10,4 +10,5 @@ target_include_directories(stepwell_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 get_target_property(llvm_library LLVM LOCATION)
 target_link_libraries(stepwell_llvm INTERFACE ${llvm_library})
 
-stepwell_library(codegen PUBLIC stepwell_ir stepwell_architecture PRIVATE stepwell_device stepwell_llvm)
+stepwell_library(codegen SOURCES *.cpp cuda/*.cpp PUBLIC stepwell_trace
+                 PRIVATE stepwell_analysis stepwell_device stepwell_llvm)

@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "core/codegen/emitter.h"
+#include "core/codegen/private_arrays.h"
 #include "core/codegen/shared_arena.h"
 #include "core/ir/traverse.h"
 
@@ -21,8 +22,6 @@ namespace intrinsic = llvm::Intrinsic;
 
 /// Enough for the widest access. The driver aligns its allocations to more.
 constexpr llvm::Align base_alignment = llvm::Align::Constant<16>();
-/// A thread has 255 registers. Unrolling for the sake of a larger array would only make the code longer.
-constexpr int64_t most_register_elements = 256;
 
 /// A PTX name that no user's name can turn into a keyword, a library function or another kernel's.
 std::string entry_symbol(const std::string& name, const llvm::Module& module) {
@@ -39,46 +38,6 @@ std::string printable_path(std::string path) {
   std::ranges::replace_if(
       path, [](char letter) { return !llvm::isPrint(letter) || letter == '"' || letter == '\\'; }, '_');
   return path.empty() ? "program" : path;
-}
-
-bool is_private(const Allocate& allocate) {
-  return allocate.memory != Memory::Shared && allocate.memory != Memory::Pool;
-}
-
-/// The variables on which an index into a small private array depends. Registers cannot be indexed, so the array stays
-/// in slow local memory unless the loops over these variables are unrolled.
-std::unordered_set<Var> register_index_vars(const Block& body) {
-  std::unordered_set<Buffer> arrays;
-  std::unordered_map<Var, Expr> lets;
-  std::vector<Expr> pending;
-  const auto add_access = [&](const Buffer& buffer, Exprs indices) {
-    if (arrays.contains(buffer)) pending.insert(pending.end(), indices.begin(), indices.end());
-  };
-  for_each_stmt(body, [&](const Stmt& stmt) {
-    const auto* allocate = stmt.as<Allocate>();
-    if (allocate != nullptr && is_private(*allocate) && constant_elements(*allocate) <= most_register_elements) {
-      arrays.insert(allocate->buffer);
-    }
-    if (arrays.empty()) return;
-    if (const auto* let = stmt.as<Let>()) lets[let->var] = let->value;
-    if (const auto* store = stmt.as<Store>()) add_access(store->buffer, store->indices);
-    for_each_expr(stmt, [&](const Expr& expr) {
-      for_each_load(expr, [&](const Expr& load) { add_access(load->buffer, load->args); });
-    });
-  });
-
-  std::unordered_set<Var> vars;
-  const auto add_vars = [&](const Expr& node) {
-    if (node->op == Op::Var && vars.insert(node->var).second && lets.contains(node->var))
-      pending.push_back(lets[node->var]);
-  };
-  while (!pending.empty()) {
-    const Expr index = std::move(pending.back());
-    pending.pop_back();
-    // An index that comes from memory is not constant however far its loops are unrolled.
-    if (!index->has_load) for_each_node(index, add_vars);
-  }
-  return vars;
 }
 
 void set_launch_bounds(llvm::Function& function, const std::array<int, 3>& block) {
@@ -138,6 +97,7 @@ class KernelEmitter final : public Emitter {
         sources_(sources) {}
 
   void emit_kernel() {
+    check_private_arrays(kernel_);
     locate(kernel_.origin->source);
     bind_parameters();
     unrolled_ = register_index_vars(kernel_.body);
@@ -238,8 +198,10 @@ class KernelEmitter final : public Emitter {
     }
     const auto* allocate = stmt.as<Allocate>();
     if (allocate == nullptr) throw internal_error("kernel {} holds a statement of the host", kernel_.name);
+    // A private array's vectors go lane by lane, or LLVM could not split it into registers.
     Storage storage = is_private(*allocate)
-                          ? Storage{.base = emit_private(*allocate, stmt.where()), .vectors = WholeVectors::None}
+                          ? Storage{.base = emit_frame_array(allocate->buffer, *constant_elements(*allocate)),
+                                    .vectors = WholeVectors::None}
                           : emit_in_arena(*allocate);
     storage.shape = emit_shape(allocate->shape);
     buffers_[allocate->buffer] = std::move(storage);
@@ -261,23 +223,6 @@ class KernelEmitter final : public Emitter {
     return storage;
   }
 
-  /// Its vectors go lane by lane, or LLVM could not split it into registers.
-  Value* emit_private(const Allocate& allocate, SourceRange where) {
-    const std::string& name = allocate.buffer.name();
-    const std::optional<int64_t> elements = constant_elements(allocate);
-    if (!elements) {
-      throw refusal(where, "{} is private to a thread, so its size must be a constant", name)
-          .help("give it its largest size, or move it to shared memory");
-    }
-    frame_bytes_ += *elements * allocate.buffer.type().bytes();
-    if (frame_bytes_ > Architecture::local_bytes_per_thread) {
-      throw refusal(where, "with {}, a thread of kernel {} needs {} bytes of its own; a GPU allows {}", name,
-                    kernel_.name, frame_bytes_, Architecture::local_bytes_per_thread)
-          .help("compute less of it at a time");
-    }
-    return emit_frame_array(allocate.buffer, *elements);
-  }
-
   const Kernel& kernel_;
   std::unordered_map<Buffer, int64_t> shared_pieces_ = arena_pieces(kernel_, Memory::Shared);
   std::unordered_map<Buffer, int64_t> pool_pieces_ = arena_pieces(kernel_, Memory::Pool);
@@ -286,7 +231,6 @@ class KernelEmitter final : public Emitter {
   llvm::GlobalVariable* arena_ = nullptr;
   /// This block's part.
   Value* pool_ = nullptr;
-  int64_t frame_bytes_ = 0;
 };
 
 }  // namespace

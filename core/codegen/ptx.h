@@ -5,19 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "core/codegen/generated_text.h"
 #include "core/device/architecture.h"
 #include "core/device/kernel_entry.h"
 #include "core/ir/program.h"
 #include "core/support/error.h"
 
 namespace stepwell {
-
-/// Generated text, with the source that each line stands for.
-struct GeneratedText {
-  std::string text;
-  /// One for each line of the text, counting from 0; not known() where a line belongs to no statement.
-  std::vector<SourceRange> sources;
-};
 
 struct CodeOptions {
   /// The file that the line information names.

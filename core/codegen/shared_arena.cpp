@@ -23,17 +23,6 @@ bool lacks_offset(Memory memory, const Stmt& stmt) {
   return allocate != nullptr && !allocate->offset;
 }
 
-/// For each buffer that is accessed at an aligned ramp, the widest such access.
-std::unordered_map<Buffer, int> vector_alignments(const Block& body) {
-  std::unordered_map<Buffer, int> alignments;
-  map_indices(body, [&](const Buffer& buffer, const Expr& index) {
-    if (index->op == Op::AlignedRamp)
-      alignments[buffer] = std::max(alignments[buffer], access_alignment(buffer, {index}));
-    return index;
-  });
-  return alignments;
-}
-
 Expr folded(const Expr& expr) {
   const std::optional<Scalar> value = evaluate(expr, {});
   return value ? constant(*value) : expr;
@@ -149,6 +138,16 @@ std::unordered_map<Buffer, int64_t> arena_pieces(const Kernel& kernel, Memory me
     pieces[span.buffer] = begin;
   }
   return pieces;
+}
+
+std::unordered_map<Buffer, int> vector_alignments(const Block& body) {
+  std::unordered_map<Buffer, int> alignments;
+  map_indices(body, [&](const Buffer& buffer, const Expr& index) {
+    if (index->op == Op::AlignedRamp)
+      alignments[buffer] = std::max(alignments[buffer], access_alignment(buffer, {index}));
+    return index;
+  });
+  return alignments;
 }
 
 std::optional<int64_t> constant_elements(const Allocate& allocate) {

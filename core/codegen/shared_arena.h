@@ -20,6 +20,9 @@ std::optional<int64_t> static_arena_bytes(const Program& program, const Kernel& 
 /// out.
 std::unordered_map<Buffer, int64_t> arena_pieces(const Kernel& kernel, Memory memory);
 
+/// For each buffer that is accessed at an aligned ramp, the widest such access.
+std::unordered_map<Buffer, int> vector_alignments(const Block& body);
+
 /// The elements of an allocation whose ranges are all constant. Saturates just past the largest buffer.
 std::optional<int64_t> constant_elements(const Allocate& allocate);
 

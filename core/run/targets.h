@@ -2,6 +2,7 @@
 
 // The targets behind `execute` that are not the simulator.
 
+#include "core/codegen/launchable.h"
 #include "core/device/bundle.h"
 #include "core/run/execute.h"
 
@@ -9,9 +10,6 @@ namespace stepwell {
 
 /// Whether it has GPU loops or launches.
 bool has_gpu_code(const Program& program);
-
-/// Why a GPU cannot run this program, if it cannot: it has not been through insert-copies.
-std::optional<Error> why_not_cuda(const Program& program);
 
 struct CompiledBundle {
   /// Without inputs or right outputs.

@@ -140,7 +140,6 @@ class Arguments(CommandLineTest):
             ("run blur.pipe --output out=a.txt", ".npy"),
             ("run blur.pipe --output out=nowhere/a.npy", "cannot write"),
             ("emit blur.pipe", "--as ptx"),
-            ("emit blur.pipe --as cuda", "not available in this version"),
             ("emit blur.pipe --as mlir", "not available in this version"),
             ("emit blur.pipe --as ptxx", "did you mean 'ptx'?"),
         ]:
@@ -349,6 +348,8 @@ class Running(CommandLineTest):
         self.assertIn(".target sm_80", ptx)
         self.assertEqual(self.stepwell("emit blur.pipe --as ptx --arch sm_80 -o 'my kernel.ptx'").stdout, "")
         self.assertEqual((self.folder / "my kernel.ptx").read_text(), ptx)
+        self.assertIn("void run_blur(", self.stepwell("emit blur.pipe --as cuda").stdout)
+        self.assert_refused("emit blur.pipe --as cuda --skip insert-copies", "insert-copies")
         self.assertIn("ptx_kernel", self.json("emit blur.pipe --as llvm")["text"])
         size = self.json("emit blur.pipe --as bundle -o blur.bundle")["bytes"]
         self.assertEqual((self.folder / "blur.bundle").stat().st_size, size)

@@ -3,7 +3,15 @@ stepwell_library(gpu_fixtures SOURCES fixtures.cpp every_operation.cpp device_pr
 target_compile_options(stepwell_gpu_fixtures PRIVATE -O0)
 add_dependencies(stepwell_gpu_fixtures stepwell-run)
 
-stepwell_test(gpu SOURCES *_test.cpp LINK stepwell_gpu_fixtures)
+find_library(BOOST_CONTEXT_LIBRARY boost_context REQUIRED)
+stepwell_library(cuda_shim SOURCES cuda_shim/runtime.cpp stand_in/device.cpp)
+
+stepwell_test(gpu SOURCES *_test.cpp cuda_shim/host_build.cpp LINK stepwell_gpu_fixtures stepwell_kit stepwell_passes)
+target_compile_definitions(gpu_test PRIVATE STEPWELL_CXX_COMPILER="${CMAKE_CXX_COMPILER}"
+                           STEPWELL_SHIM_DIR="${CMAKE_CURRENT_SOURCE_DIR}/cuda_shim"
+                           STEPWELL_SHIM_LIBRARY="$<TARGET_FILE:stepwell_cuda_shim>"
+                           STEPWELL_BOOST_CONTEXT="${BOOST_CONTEXT_LIBRARY}")
+add_dependencies(gpu_test stepwell_cuda_shim)
 
 # The same folders as core/device/toolkit.cpp.
 if(DEFINED ENV{CUDA_HOME})
@@ -28,7 +36,6 @@ if(NOT (cuda_include AND ptxas AND libdevice))
   return()
 endif()
 
-find_library(BOOST_CONTEXT_LIBRARY boost_context REQUIRED)
 add_library(stand_in_driver SHARED stand_in/api.cpp stand_in/device.cpp stand_in/ptx_module.cpp)
 set_target_properties(stand_in_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/stand-in)

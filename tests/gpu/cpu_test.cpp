@@ -62,7 +62,7 @@ TEST(Cpu, AgreesWithTheIrsArithmeticOnEveryOperation) {
 }
 
 TEST(Cpu, RunsVectorsAtomicsAndLanes) {
-  const Trace trace = trace_of(R"(
+  const std::string text = R"(
 input in: f32[40]
 input where: i32[8]
 output out: f32[40]
@@ -75,10 +75,11 @@ let places = where[aligned_ramp(0, 8)]%broadcast(3, 8)
 out[places] = exp(t[places])
 atomic out[places + broadcast(5, 8)] max= t[ramp(0, 1, 8)]
 counts[aligned_ramp(0, 4)] = broadcast(250u8, 4)
-for b in 0..2 on block.x { for x in 0..8 on lanes { atomic counts[where[x]%4] += 3u8 } }
-)");
+)";
+  const Trace trace =
+      trace_of(text + "for b in 0..2 on block.x { for x in 0..8 on lanes { atomic counts[where[x]%4] += 3u8 } }");
   expect_simulators_outputs(trace, run(trace, on_cpu));
-  expect_simulators_outputs(trace, run(as_if_from_a_pipeline(trace), on_cpu));
+  expect_simulators_outputs(trace_of(text), run(as_if_from_a_pipeline(trace_of(text)), on_cpu));
 }
 
 TEST(Cpu, RunsGpuLoopsAndEveryKindOfBuffer) {

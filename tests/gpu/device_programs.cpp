@@ -201,6 +201,65 @@ launch k(in.dev, out.dev) grid(1, 1, 1) block(32, 1, 1) shared(320)
 copy out.dev -> out
 )";
 
+const char* const awkward_names = R"(
+param int: i32 = 3
+param errno: i32 = 5
+param M_PI: f32 = 0.5f
+input float4: f32[32]
+output check_cuda: f32[32]
+kernel class(threadIdx: i32, NULL: i32, fmaxf: f32, __restrict__: const f32[], arena: f32[]) block(32, 1, 1) {
+  shared a.b: f32[32] at 0
+  shared a_b: f32[32] at 0
+  pool stdin: f32[32] at 0
+  let div_euclid = (thread.x - NULL)/threadIdx
+  let _ = thread.x
+  let pool_stride = 31 - _
+  let EOF = max(__restrict__[_], fmaxf)
+  a.b[_] = EOF
+  stdin[_] = f32(div_euclid)
+  barrier shared global
+  let linux = a.b[pool_stride]
+  barrier shared
+  a_b[_] = linux
+  arena[_] = a_b[_] + stdin[pool_stride]
+}
+device class_kernel: f32[32]
+device cudaSuccess: f32[32]
+let dim3 = int + 1
+copy float4 -> class_kernel
+launch class(dim3, errno, M_PI, class_kernel, cudaSuccess) grid(1, 1, 1) block(32, 1, 1) shared(128) pool(128)
+copy cudaSuccess -> check_cuda
+)";
+
+const char* const host_stages = R"(
+param w: i32 = 38
+param scale: f16 = 0.3f16
+input in: f32[w, 9]
+inout counts: u8[4]
+output out: f32[w, 9]
+kernel k(by: f16, wide: f32[]) block(9, 1, 1) {
+  register pair: f32[2, -1..1]
+  pair[1, -1] = wide[block.x*9 + thread.x]
+  wide[block.x*9 + thread.x] = pair[1, -1]*f32(by)
+}
+require w%2 == 0, "w is {}, not \\ even", w
+alloc wide: f32[-1..w - 1, 9]
+for y in 0..9 { for x in -1..w - 1 { wide[x, y] = in[x + 1, y]*0.5f + 1.0f } }
+device wide.dev: f32[w*9]
+copy wide -> wide.dev
+for step in 0..2 { launch k(scale, wide.dev) grid(w, 1, 1) block(9, 1, 1) shared(0) }
+copy wide.dev -> wide
+for y in 0..9 {
+  alloc row: i32[-2..2]
+  row[ramp(-2, 1, 4)] = ramp(y - 5, 3, 4)
+  for i in 0..row[1] {
+    row[1] = row[1] + 1
+    atomic counts[row[i%4 - 2]%4] += 77u8
+  }
+  for x in 0..w/2 { out[aligned_ramp(y*w + x*2, 2)] = broadcast(wide[x*2 - 1, y], 2) + in[ramp(x*2 + 1, -1, 2)] }
+}
+)";
+
 std::vector<DeviceProgram> device_programs() {
   std::vector<DeviceProgram> programs = {{"shuffles", shuffles()},
                                          {"pool", pooled()},

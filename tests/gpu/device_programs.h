@@ -28,4 +28,9 @@ struct DeviceProgram {
 /// All of the above, for every type.
 std::vector<DeviceProgram> device_programs();
 
+/// Names that are keywords, macros, CUDA's or the generated code's own, or that become one in C++.
+extern const char* const awkward_names;
+/// Loops, storage of two dimensions, vectors, atomics and a requirement on the host, around a launch that may be empty.
+extern const char* const host_stages;
+
 }  // namespace stepwell::test

@@ -135,7 +135,7 @@ Program EveryOperation::as_kernel() const {
   return program;
 }
 
-void EveryOperation::expect_right(const RunResult& result) const {
+void EveryOperation::expect_right(const RunResult& result, Zeros zeros) const {
   const Array& operands = inputs_.arrays.at("operands");
   for (const auto& [buffer, exprs] : outputs_) {
     const Array* output = result.find_output(buffer.name());
@@ -146,7 +146,10 @@ void EveryOperation::expect_right(const RunResult& result) const {
         const Scalar b = operands.at(pairs_ + pair);
         const Scalar right = *evaluate(exprs[i], {{a_, a}, {b_, b}});
         const Scalar got = output->at(i * pairs_ + pair);
-        if (same_value(got, right)) continue;
+        const bool is_extreme = exprs[i]->op == Op::Min || exprs[i]->op == Op::Max;
+        const bool either_zero =
+            zeros == Zeros::EitherInMinAndMax && is_extreme && got.real() == 0 && right.real() == 0;
+        if (same_value(got, right) || either_zero) continue;
         ADD_FAILURE() << fmt::format("{} with {} a = {}, b = {} is {}, but should be {}", to_string(exprs[i]),
                                      to_string(a.type), to_string(a), to_string(b), to_string(got), to_string(right));
         break;

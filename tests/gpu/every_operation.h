@@ -19,8 +19,9 @@ class EveryOperation {
   [[nodiscard]] Program as_kernel() const;
   [[nodiscard]] const Inputs& inputs() const { return inputs_; }
 
+  enum class Zeros { Exact, EitherInMinAndMax };
   /// Expects the very bits that core/ir/arithmetic.h gives, but takes any NaN for another.
-  void expect_right(const RunResult& result) const;
+  void expect_right(const RunResult& result, Zeros zeros = Zeros::Exact) const;
 
  private:
   [[nodiscard]] Program declarations() const;

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "core/device/architecture.h"
-#include "tests/gpu/stand_in/twin_abi.h"
+#include "tests/gpu/stand_in/intrinsics.h"
 
 namespace stepwell::stand_in {
 namespace {

@@ -1,0 +1,26 @@
+#include "core/codegen/launchable.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "core/ir/traverse.h"
+
+namespace stepwell {
+
+std::optional<Error> why_not_cuda(const Program& program) {
+  std::unordered_set<Buffer> on_device;
+  const auto needs_lowering = [&](const Stmt& stmt) {
+    const auto* allocate = stmt.as<Allocate>();
+    if (allocate != nullptr && allocate->memory == Memory::Device) on_device.insert(allocate->buffer);
+    if (const auto* launch = stmt.as<Launch>()) {
+      return !std::ranges::all_of(launch->buffers, [&](const Buffer& buffer) { return on_device.contains(buffer); });
+    }
+    const auto* loop = stmt.as<For>();
+    return stmt.as<GpuRegion>() != nullptr || (loop != nullptr && loop->on_gpu());
+  };
+  if (!program.pipeline && !has_pending_bounds(program) && !any_stmt(program.body, needs_lowering)) return std::nullopt;
+  return refusal({}, "a GPU can run a program only after outline-kernels and insert-copies")
+      .help("run the fully lowered program, or run this one on the simulator, with --on sim");
+}
+
+}  // namespace stepwell
