@@ -40,16 +40,32 @@ LoopPlan::LoopPlan(const Definition& definition, const std::vector<Range>& regio
     const LoopTransform& transform = definition.transforms[i];
     if (transform.kind == Kind::Fuse) {
       homes_[i] = home_of[transform.inner] = home_of[transform.outer] = home_of[transform.whole];
-      if (straying_.contains(transform.whole)) straying_.insert(transform.outer);
-      continue;
+    } else {
+      const Var& inner = transform.inner ? transform.inner : transform.outer;
+      homes_[i] = home_of[transform.whole] = std::min(home_of[inner], home_of[transform.outer]);
     }
-    const Var& inner = transform.inner ? transform.inner : transform.outer;
-    homes_[i] = home_of[transform.whole] = std::min(home_of[inner], home_of[transform.outer]);
-    if (straying_.contains(inner) || straying_.contains(transform.outer) ||
-        (transform.tail != Tail::Guard && has_tail(transform))) {
-      straying_.insert(transform.whole);
-    }
+    find_strays(transform);
   }
+}
+
+Expr LoopPlan::overshoot(const Var& var) const {
+  return strays_.contains(var) ? strays_.at(var) : 0;
+}
+
+/// From the variables that the transform makes, to those that it replaces.
+void LoopPlan::find_strays(const LoopTransform& transform) {
+  if (transform.kind != Kind::Split) {
+    const bool fuses = transform.kind == Kind::Fuse;
+    const Var& made = fuses ? transform.whole : transform.outer;
+    if (strays_.contains(made)) strays_[fuses ? transform.outer : transform.whole] = overshoot(made);
+    return;
+  }
+  const bool is_unguarded = transform.tail != Tail::Guard && has_tail(transform);
+  if (!is_unguarded && !strays_.contains(transform.inner) && !strays_.contains(transform.outer)) return;
+  Expr past = overshoot(transform.inner);
+  if (!is_unguarded || transform.tail == Tail::RoundUp) past = past + overshoot(transform.outer) * transform.factor;
+  if (is_unguarded && transform.tail == Tail::RoundUp) past = past + transform.factor - 1;
+  strays_[transform.whole] = transform.tail == Tail::Guard ? 0 : simplify(past);
 }
 
 bool LoopPlan::has_tail(const LoopTransform& split) const {
@@ -95,8 +111,12 @@ void LoopPlan::enter_split(const LoopTransform& split, Block& body) const {
   Expr tile = whole.begin + split.outer * split.factor;
   if (split.tail == Tail::ShiftInwards && has_tail(split)) tile = min(tile, whole.end - split.factor);
   // Even whole tiles need the guard if a later split runs past their end.
-  if (split.tail == Tail::Guard && (has_tail(split) || straying_.contains(split.whole))) {
+  if (split.tail == Tail::Guard && (has_tail(split) || strays_.contains(split.whole))) {
     body = {Stmt(origin_for(split), If{less(split.whole, whole.end), std::move(body)})};
+  } else if (split.tail != Tail::ShiftInwards && extent_of(whole)->op != Op::Const) {
+    // Interval arithmetic would add the latest start to the longest extent.
+    body.insert(body.begin(),
+                Stmt(origin_for(split), Assume{less(split.whole, simplify(whole.end + overshoot(split.whole)))}));
   }
   body.insert(body.begin(), Stmt(origin_for(split), Let{split.whole, simplify(tile + split.inner)}));
 }
@@ -108,8 +128,8 @@ void LoopPlan::enter_fusion(const LoopTransform& fusion, Block& body) const {
       Stmt(origin_for(fusion), Let{fusion.inner, simplify(range(fusion.inner).begin + fusion.whole % columns)})};
   // Interval arithmetic cannot see that a quotient and a remainder stay inside the ranges they came from.
   for (const Var& var : {fusion.outer, fusion.inner}) {
-    if (straying_.contains(var)) continue;
-    head.emplace_back(origin_for(fusion), Assume{both(less_equal(range(var).begin, var), less(var, range(var).end))});
+    const Expr from = strays_.contains(var) ? Expr() : less_equal(range(var).begin, var);
+    head.emplace_back(origin_for(fusion), Assume{both(from, less(var, simplify(range(var).end + overshoot(var))))});
   }
   body.insert(body.begin(), head.begin(), head.end());
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "core/ir/pipeline.h"
@@ -23,6 +22,8 @@ class LoopPlan {
  private:
   void split(const LoopTransform& split);
   void fuse(const LoopTransform& fusion);
+  void find_strays(const LoopTransform& transform);
+  [[nodiscard]] Expr overshoot(const Var& var) const;
   void enter_split(const LoopTransform& split, Block& body) const;
   void enter_fusion(const LoopTransform& fusion, Block& body) const;
   [[nodiscard]] bool has_tail(const LoopTransform& split) const;
@@ -33,8 +34,8 @@ class LoopPlan {
   std::unordered_map<Var, Range> ranges_;
   /// For each transform, the innermost loop that its variables depend on.
   std::vector<size_t> homes_;
-  /// The variables that a tail with no guard may take outside their ranges.
-  std::unordered_set<Var> straying_;
+  /// The variables that a tail with no guard may take outside their ranges, with how far past the end at most.
+  std::unordered_map<Var, Expr> strays_;
 };
 
 }  // namespace stepwell

@@ -82,6 +82,14 @@ TEST(Tails, StorageGrowsToHoldThem) {
   }
 }
 
+TEST(Tails, NeedNoMoreOfAnInputThanTheLastTileReaches) {
+  const std::string algorithm =
+      "input in: i32[66]; output out[60]; f(x) = in(x); out(x) = f(x) + f(x + 1); out.gpu_tile(x, xo, xi, 28);";
+  expect_same_result(algorithm, "f.compute_at(out, xo).unroll(x, 4, TailStrategy::RoundUp).gpu_threads(x);");
+  expect_same_result(algorithm,
+                     "f.compute_at(out, xo).unroll(x, 2, TailStrategy::RoundUp).unroll(x, 2, TailStrategy::RoundUp);");
+}
+
 TEST(Tails, AGuardHoldsAgainstLaterSplits) {
   expect_same_result(blur, "out.bound(x, 0, 24).split(x, xo, xi, 4).split(xo, a, b, 4, TailStrategy::RoundUp);",
                      {.values = {{"w", "24"}}});
