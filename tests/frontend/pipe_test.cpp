@@ -168,7 +168,8 @@ TEST(Refusals, Schedule) {
   expect_refusal(two + "f.compute_at(out, y).store_at(out, x);", "3:22", {"computed outside it"});
   expect_refusal(two + "out.gpu_tile(x, xo, xi, 4); f.compute_at(out, xo).store_root();", "3:51", {"xo", "race"});
   expect_refusal(two + "out.gpu_threads(x);", "3:5", {"x is not inside any block loop"});
-  expect_refusal(two + "out.gpu_blocks(x, y); f.compute_at(out, y);", "3:25", {"f is placed between two block loops"});
+  expect_refusal(two + "out.gpu_blocks(x, y); f.compute_at(out, y).gpu_threads(x);", "3:25",
+                 {"f is placed between two block loops"});
   expect_refusal(two + "out.gpu_blocks(y); f.compute_at(out, y).gpu_blocks(x);", "3:41", {"block"});
   expect_refusal("f(x) = x; g(x) = f(x); out(x, y) = f(x) + g(x);\nf.compute_at(out, x); g.compute_root();", "3:3",
                  {"g reads it outside"});
