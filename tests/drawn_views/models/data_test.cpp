@@ -134,8 +134,8 @@ TEST(DataItems, EachComponentOfATupleIsAnOutput) {
 
 TEST(DataItems, AScheduleThatReassociatesMayRoundDifferently) {
   const auto run = simulated(
-      "input in: f32[4112];\noutput out[16];\nrdom r(0, 4096);\nout(x) = 0.0f;\nout(x) += in(x + r);\n"
-      "out.update().split(r, ro, ri, 64).rfactor(ri, u).compute_root();\n");
+      "input in: f32[80, 64];\noutput out[16];\nrdom r(0, 64, 0, 64);\nout(x) = 0.0f;\nout(x) += in(x + r.x, r.y);\n"
+      "out.update().atomic().reorder(r.y, r.x).gpu_threads(r.y).gpu_blocks(r.x);\n");
   const std::vector<DataItem> items = compare_with_reference(*run, result_items(run));
   ASSERT_NE(items[0].array->bytes, items[0].difference->right->bytes);
   EXPECT_EQ(items[0].difference->count, 0);
