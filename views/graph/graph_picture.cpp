@@ -103,7 +103,10 @@ class GraphPainter {
     const bool current = graph_.groups.size() > 1 && !group.kernel.empty() && group.kernel == picture_.current_kernel;
     frame_.shape(outline_of(Shape::Rounded, frame_.snapped(to_frame_.mapRect(scene_.groups[index].box)), 4 * scale_),
                  {colours_.panel, current ? colours_.accent : colours_.border, current ? 2.0 : 1.0});
-    const GraphScene::Row& title = scene_.groups[index].title;
+    // The title stays in view for as long as its frame does.
+    GraphScene::Row title = scene_.groups[index].title;
+    const double hidden = to_frame_.inverted().map(frame_.clip().topLeft()).x() + 12 - title.area.left();
+    title.move({std::max(0.0, std::min(hidden, scene_.groups[index].box.right() - 8 - title.area.right())), 0});
     const QRectF area = to_frame_.mapRect(title.area.adjusted(-3, 0, 3, 0));
     frame_.highlight(area, group.title.origins);
     draw_row(group.title, title, area, -1);

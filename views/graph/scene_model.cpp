@@ -29,10 +29,6 @@ GraphScene::Row measure(const GraphRow& row, TextWidth width_of) {
   return measured;
 }
 
-void move(GraphScene::Row& row, QPointF by) {
-  for (QRectF* area : {&row.area, &row.text, &row.note, &row.caption}) area->translate(by);
-}
-
 GraphScene::Node measure(const GraphNode& node, TextWidth width_of) {
   GraphScene::Node measured;
   double width = 0;
@@ -40,7 +36,7 @@ GraphScene::Node measure(const GraphNode& node, TextWidth width_of) {
   for (const GraphRow& row : node.rows) {
     GraphScene::Row& placed = measured.rows.emplace_back(measure(row, width_of));
     width = std::max(width, std::ceil(placed.area.width()));
-    move(placed, {side_margin(node.look), top});
+    placed.move({side_margin(node.look), top});
     top = placed.area.bottom();
   }
   measured.box = {0, 0, width + 2 * side_margin(node.look), top + top_margin};
@@ -122,7 +118,7 @@ GraphScene make_scene(Graph graph, TextWidth width_of, const GraphScene* earlier
   for (size_t index = 0; index < scene.nodes.size(); ++index) {
     GraphScene::Node& node = scene.nodes[index];
     node.box.moveTopLeft((point_of(layout.centres[index]) - point_of(scene.request.nodes[index].size) / 2).toPoint());
-    for (GraphScene::Row& row : node.rows) move(row, node.box.topLeft());
+    for (GraphScene::Row& row : node.rows) row.move(node.box.topLeft());
   }
   for (size_t index = 0; index < layout.routes.size(); ++index) {
     const QRectF& from = scene.nodes[scene.graph.edges[index].from].box;
@@ -132,7 +128,7 @@ GraphScene make_scene(Graph graph, TextWidth width_of, const GraphScene* earlier
   for (size_t index = 0; index < scene.groups.size(); ++index) {
     GraphScene::Group& group = scene.groups[index];
     group.box = {point_of(layout.groups[index].top_left), point_of(layout.groups[index].bottom_right)};
-    move(group.title, group.box.topLeft() + QPointF(8, 4));
+    group.title.move(group.box.topLeft() + QPointF(8, 4));
   }
   return scene;
 }

@@ -18,6 +18,10 @@ struct GraphScene {
     QRectF text;
     QRectF note;
     QRectF caption;
+
+    void move(QPointF by) {
+      for (QRectF* part : {&area, &text, &note, &caption}) part->translate(by);
+    }
   };
   struct Node {
     QRectF box;
