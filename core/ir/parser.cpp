@@ -319,6 +319,15 @@ class Parser {
   Stmt produce(const Token& keyword) {
     Produce produce{scope_.buffer(name())};
     while (tokens_.accept(",")) produce.siblings.push_back(scope_.buffer(name()));
+    if (tokens_.accept("holds")) {
+      tokens_.expect("[");
+      tokens_.list_until("]", [&] {
+        const Expr begin = expr();
+        tokens_.expect("..");
+        produce.holds.push_back({begin, expr()});
+      });
+    }
+    for (bool more = tokens_.accept("along"); more; more = tokens_.accept(",")) produce.slides_along.push_back(expr());
     const size_t scope = scope_.mark();
     if (tokens_.accept("over")) {
       tokens_.expect("[");

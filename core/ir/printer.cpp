@@ -212,6 +212,11 @@ class Printer {
   }
 
   void statement(const Origin& origin, const Produce& produce) {
+    std::string head = "produce " + names_[produce.buffer];
+    for (const Buffer& sibling : produce.siblings) head += ", " + names_[sibling];
+    for (size_t i = 0; i < produce.holds.size(); ++i) head += (i == 0 ? " holds [" : ", ") + text(produce.holds[i]);
+    if (!produce.holds.empty()) head += "]";
+    if (!produce.slides_along.empty()) head += " along " + list(produce.slides_along);
     const size_t scope = names_.mark();
     std::vector<std::string> ranges;
     for (const PendingRange& range : produce.pending) {
@@ -220,8 +225,6 @@ class Printer {
       ranges.push_back(begin + ".." + names_.declare(range.end));
     }
     const std::string over = ranges.empty() ? "" : " over [" + join(ranges, ", ") + "]";
-    std::string head = "produce " + names_[produce.buffer];
-    for (const Buffer& sibling : produce.siblings) head += ", " + names_[sibling];
     nest(origin, head + over, produce.body, scope);
   }
 

@@ -162,6 +162,11 @@ struct Produce {
   Block body;
   /// For a tuple: the buffers of its other components, which are computed over the same region.
   std::vector<Buffer> siblings;
+  /// Only on the last definition of a function that is stored further out: the box in which its values are now right.
+  /// What follows in the block reads no others, and a value depends only on its coordinates.
+  std::vector<Range> holds;
+  /// From slide-windows: the variables of the loops from whose previous iteration it keeps values, innermost first.
+  std::vector<Expr> slides_along;
 };
 
 /// On the host: refuses the run unless the condition holds. Each `{}` in the message stands for a value.

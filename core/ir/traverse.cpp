@@ -25,6 +25,13 @@ void each_expr_field(Node& node, const Action& action) {
     action(node.range.begin);
     action(node.range.end);
   }
+  if constexpr (is_one_of<Node, Produce>) {
+    for (auto& range : node.holds) {
+      action(range.begin);
+      action(range.end);
+    }
+    each(node.slides_along);
+  }
   if constexpr (is_one_of<Node, Store>) each(node.indices);
   if constexpr (is_one_of<Node, Let, Store>) action(node.value);
   if constexpr (is_one_of<Node, If, Require, Assume>) action(node.condition);

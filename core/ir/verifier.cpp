@@ -265,6 +265,12 @@ class Verifier {
       if (find(sibling).rank != rank)
         fail("{} and {} differ in their dimensions", produce.buffer.name(), sibling.name());
     }
+    if (!produce.holds.empty() && produce.holds.size() != rank) {
+      fail("{} has {}, not {}", produce.buffer.name(), count_of(rank, "dimension"), produce.holds.size());
+    }
+    for (const Range& range : produce.holds) {
+      for (const Expr& end : {range.begin, range.end}) check_type(end, types::i32, "a bound");
+    }
     if (!produce.pending.empty() && std::cmp_greater_equal(produce.pending.back().dimension, rank)) {
       fail("{} has only {}", produce.buffer.name(), count_of(rank, "dimension"));
     }

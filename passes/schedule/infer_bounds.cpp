@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <unordered_set>
 
 #include "core/analysis/overflow.h"
 #include "core/analysis/simplify.h"
@@ -115,10 +116,17 @@ class BoundsInference {
       }
       if (const auto* let = stmt->as<Let>()) footprints.hide(*let);
     }
+    // The last definition of a function that is stored further out says what it holds, for slide-windows.
+    std::unordered_set<Buffer> needs_no_window;
+    for (const Stmt& stmt : block) {
+      if (const auto* allocate = stmt.as<Allocate>()) needs_no_window.insert(allocate->buffer);
+    }
     Block reversed;
     for (auto stmt = block.end(); stmt-- != first;) {
       context_.check_cancelled();
-      reversed.push_back(descend(pending_buffer(*stmt) ? settle(*stmt, footprints, result) : *stmt));
+      const auto* produce = stmt->as<Produce>();
+      const bool is_window = !is_root && produce != nullptr && needs_no_window.insert(produce->buffer).second;
+      reversed.push_back(descend(pending_buffer(*stmt) ? settle(*stmt, footprints, is_window, result) : *stmt));
       footprints.add(reversed.back());
     }
     if (is_root) require_sizes(footprints, result);
@@ -172,7 +180,7 @@ class BoundsInference {
     return name;
   }
 
-  Stmt settle(const Stmt& stmt, const Footprints& footprints, Block& lets) {
+  Stmt settle(const Stmt& stmt, const Footprints& footprints, bool is_window, Block& lets) {
     std::vector<Access> accesses = footprints.of(pending_buffer(stmt));
     if (const auto* allocate = stmt.as<Allocate>())
       return stmt.rewritten(settle(*allocate, stmt.origin(), accesses, lets));
@@ -181,12 +189,15 @@ class BoundsInference {
       std::ranges::copy(footprints.of(sibling), std::back_inserter(accesses));
     Substitution bounds;
     std::vector<std::string> ranges;
+    std::vector<Range> holds(is_window && !accesses.empty() ? accesses[0].box.size() : 0);
     for (const PendingRange& pending : produce.pending) {
       const Range range = cover(accesses, pending.dimension, false);
       const Expr begin = bounds[pending.begin] = shortened(range.begin, pending.begin, stmt.origin(), lets);
       const Expr end = bounds[pending.end] = shortened(range.end, pending.end, stmt.origin(), lets);
       ranges.push_back(brief(begin) + ".." + brief(end));
+      if (!holds.empty()) holds[pending.dimension] = {begin, end};
     }
+    for (size_t i = 0; i < holds.size(); ++i) holds[i] = holds[i].end ? holds[i] : cover(accesses, i, false);
     std::vector<std::string> reads;
     for (const Access& access : accesses) {
       if (access.is_write) continue;
@@ -201,7 +212,7 @@ class BoundsInference {
     notes_.emplace_back(stmt.origin(), fmt::format("{} {} computed over [{}], to cover {}", list_of(names),
                                                    names.size() > 1 ? "are" : "is", join(ranges, ", "),
                                                    reads.empty() ? "nothing" : list_of(reads)));
-    return stmt.rewritten(Produce{produce.buffer, {}, substitute(produce.body, bounds), produce.siblings});
+    return stmt.rewritten(Produce{produce.buffer, {}, substitute(produce.body, bounds), produce.siblings, holds});
   }
 
   Allocate settle(Allocate allocate, const Origin& origin, const std::vector<Access>& accesses, Block& lets) {
