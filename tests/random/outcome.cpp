@@ -55,14 +55,21 @@ size_t word_length(std::string_view text) {
   return length;
 }
 
-std::string_view generalize_word(std::string_view word, const NameSet& names) {
-  if (std::isdigit(static_cast<unsigned char>(word[0])) != 0) return "N";
-  if (std::ranges::any_of(types::all, [&](Type type) { return to_string(type) == word; })) return "T";
-  return names.contains(word.substr(0, word.find_first_of("._", 1))) ? "_" : word;
+bool is_particular(std::string_view word, const NameSet& names) {
+  return std::isdigit(static_cast<unsigned char>(word[0])) != 0 ||
+         std::ranges::any_of(types::all, [&](Type type) { return to_string(type) == word; }) ||
+         names.contains(word.substr(0, word.find_first_of("._", 1)));
 }
 
-void replace_all(std::string& text, std::string_view from, std::string_view to) {
-  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from)) text.replace(at, from.size(), to);
+/// Whether text between two spaces is a part of an expression, and not of the sentence around it.
+bool is_symbolic(std::string_view text, const NameSet& names) {
+  while (!text.empty()) {
+    const size_t length = word_length(text);
+    const bool is_call = text.substr(length).starts_with('(');
+    if (length > 0 && !is_call && !is_particular(text.substr(0, length), names)) return false;
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return true;
 }
 
 std::string on_one_line(std::string text) {
@@ -101,16 +108,16 @@ std::vector<std::string> split(std::string_view text, char separator) {
 
 std::string generalize(std::string_view message, const std::string& program) {
   const NameSet names = names_in(program);
-  std::string result;
-  while (!message.empty()) {
-    const size_t length = word_length(message);
-    result += length == 0 ? message.substr(0, 1) : generalize_word(message.substr(0, length), names);
-    message.remove_prefix(std::max<size_t>(length, 1));
+  std::vector<std::string> words;
+  for (std::string word : split(message, ' ')) {
+    const size_t end = word.ends_with("'s") ? word.size() - 2 : word.find_last_not_of(",:;") + 1;
+    if (is_symbolic(word.substr(0, end), names)) {
+      word.replace(0, end, "_");
+      if (!words.empty() && (words.back() == "_" || words.back() == "_,")) words.pop_back();
+    }
+    words.push_back(word);
   }
-  // Wrappers, lists and sizes of any length.
-  for (const char* form : {"_()", "_(_)", "_, _", "_ and _"}) replace_all(result, form, "_");
-  for (const char* form : {"-N", "N,N", "N×N = N", "N×N", "N, N"}) replace_all(result, form, "N");
-  return result;
+  return join(words, " ");
 }
 
 }  // namespace stepwell::random_programs

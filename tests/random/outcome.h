@@ -35,7 +35,7 @@ Outcome outcome_from_line(std::string_view line);
 /// The non-empty parts.
 std::vector<std::string> split(std::string_view text, char separator);
 
-/// `message`, with N for each number, T for each type and _ for each name that `program` declares or schedules.
+/// `message`, with _ for each number, type, expression and name of `program`'s.
 std::string generalize(std::string_view message, const std::string& program);
 
 }  // namespace stepwell::random_programs
