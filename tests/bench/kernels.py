@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -52,11 +53,11 @@ class Tally:
     exceptions: list[str] = field(default_factory=list)
     misses: list[str] = field(default_factory=list)
 
-    def add(self, label: str, text: str, kernels: list[Kernel]) -> Judgement:
+    def add(self, label: str, text: str, kernels: list[Kernel], smaller: str = "") -> Judgement:
         def needs_more(halide: Judgement) -> bool:
             return any(k.excess_over(halide.kernels[k.line]) for k in kernels if k.line in halide.kernels)
 
-        halide = judge(text, wants_proof=needs_more)
+        halide = judge(text, needs_more, smaller)
         self.programs += bool(halide.kernels)
         for kernel in kernels if halide.kernels else []:
             if kernel.line not in halide.kernels:
@@ -104,13 +105,20 @@ def compare_files(build: Path, paths: list[Path]) -> Tally:
     return tally
 
 
-def random_schedules(build: Path, first: int) -> Iterator[tuple[str, str, list[Kernel]]]:
+def with_whole_tiles(text: str) -> str:
+    """Raises the run-time sizes. Below one tile Stepwell keeps the tile's constant size, where Halide's shrinks."""
+    growth = {"w": 64, "h": 16}
+    return re.sub(r"(param ([wh]): i32 = )(\d+)", lambda size: f"{size[1]}{int(size[3]) + growth[size[2]]}", text)
+
+
+def random_schedules(build: Path, first: int, small: bool) -> Iterator[tuple[str, str, list[Kernel], str]]:
     """Those that Stepwell accepts, and in which it uses shared memory or a barrier."""
     for seed in itertools.count(first):
-        text = subprocess.check_output([build / "bin/random_programs", "print", str(seed)], text=True)
+        drawn = subprocess.check_output([build / "bin/random_programs", "print", str(seed)], text=True)
+        text = drawn if small else with_whole_tiles(drawn)
         kernels = kernels_of(build, text)
         if kernels and any(kernel.buffers or kernel.barriers for kernel in kernels):
-            yield f"seed {seed}", text, kernels
+            yield f"seed {seed}", text, kernels, drawn
 
 
 def reaches_lower_bound(kernels: list[Kernel]) -> bool:
@@ -130,12 +138,13 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--schedules", type=int, default=200, help="random schedules that both must compile")
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--small", action="store_true", help="leave run-time sizes that are less than one tile")
     parser.add_argument("--files", type=Path, nargs="*", default=stored, help="in place of the samples")
     options = parser.parse_args()
 
     samples = compare_files(options.build, options.files)
     samples.print("Samples")
-    drawn, schedules, tried = Tally(), random_schedules(options.build, options.first_seed), 0
+    drawn, schedules, tried = Tally(), random_schedules(options.build, options.first_seed, options.small), 0
     while drawn.programs < options.schedules:
         drawn.add(*next(schedules))
         tried += 1

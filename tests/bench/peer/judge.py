@@ -3,8 +3,7 @@
 import multiprocessing
 import os
 import signal
-import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from multiprocessing.connection import Connection
@@ -17,7 +16,8 @@ from .algorithm import Algorithm
 from .lowered import barrier_counts, fused_program
 from .machine import Argument, Machine, Rejected
 from .operations import Array, scalar
-from .parsing import Unsupported
+from .parsing import Node, Unsupported
+from .pipe_syntax import PipeParser
 from .storage import Storage, Wrong
 from .streams import errors_into
 from .translate import StageName, Translation, algorithm_of
@@ -91,7 +91,8 @@ class Trial:
         sizes = Machine({}, {}, computes=False)
         self.params: dict[str, Array] = {}
         self.arrays: dict[str, Array] = {}
-        for name, node in algorithm.declarations.items():
+        for node in PipeParser(text).statements():
+            name = node.text
             if node.kind in ("const", "param"):
                 sizes.values[name] = value = sizes.evaluate(node.parts[0])
             if node.kind == "param":
@@ -113,6 +114,11 @@ class Trial:
             arguments[name] = Argument(list(reversed(array.shape)), storage)
         return Machine(self.params, arguments, computes)
 
+    def run(self, program: Node) -> Machine:
+        machine = self.machine(computes=True)
+        machine.run([program])
+        return machine
+
     def right_outputs(self) -> dict[str, Array]:
         """From Halide's own code for the CPU, with each function computed whole in place of the schedule."""
         algorithm = algorithm_of(self.text, {name: value.item() for name, value in self.params.items()})
@@ -133,7 +139,7 @@ class Trial:
 
 
 def lowering_log(translation: Translation) -> str:
-    with tempfile.TemporaryFile() as log:
+    with open(os.memfd_create("log"), "w+b") as log:
         with errors_into(log):
             translation.pipeline.compile_to_module(translation.arguments, "pipeline", TARGET)
         log.seek(0)
@@ -159,29 +165,34 @@ class Judge:
             kernels |= dict.fromkeys(self.lines_of(stage), KernelFigures(size, barriers.get(stage, 0)))
         return Judgement(Verdict.COMPILES, kernels=kernels)
 
-    def verify(self, judgement: Judgement) -> None:
-        """One kernel serves all values of the params, so it is also tried where its loops are longer."""
-        for growth in (0, 5) if self.translation.algorithm.params else (0,):
-            trial = Trial(self.text, self.translation.algorithm, growth)
-            machine = trial.machine(computes=True)
+    def trials(self, smaller: str) -> Iterator[tuple[Trial, Machine]]:
+        """Finished runs. One kernel serves all values of the params, so it is also tried where its loops are longer."""
+        algorithm, ran = self.translation.algorithm, False
+        for growth in (0, 5) if algorithm.params else ():
+            trial = Trial(smaller or self.text, algorithm, growth)
             try:
-                machine.run([self.program])
+                yield trial, trial.run(self.program)
+                ran = True
             except Rejected:
-                if growth:
-                    break
-                raise
+                continue
+        if not ran:
+            trial = Trial(self.text, algorithm)
+            yield trial, trial.run(self.program)
+
+    def verify(self, judgement: Judgement, smaller: str) -> None:
+        for trial, machine in self.trials(smaller):
             found = {line: fault for stage, fault in machine.faults.items() for line in self.lines_of(stage)}
             if not machine.faults and (difference := trial.compare(machine)):
                 found[0] = difference
-            suffix = f", with each integer param {growth} larger" if growth else ""
-            judgement.faults = {line: fault + suffix for line, fault in found.items()} | judgement.faults
+            values = "".join(f", {name} = {value.item()}" for name, value in trial.params.items())
+            judgement.faults = {line: fault + values for line, fault in found.items()} | judgement.faults
             if all(map(judgement.fault_of, judgement.kernels)) and judgement.faults:
                 break
         judgement.verdict = Verdict.WRONG if judgement.faults else Verdict.RIGHT
         judgement.reason = next(iter(judgement.faults.values()), "")
 
 
-def judge_here(text: str, wants_proof: Callable[[Judgement], bool]) -> Judgement:
+def judge_here(text: str, wants_proof: Callable[[Judgement], bool], smaller: str) -> Judgement:
     try:
         judge = Judge(text)
     except RuntimeError as error:  # How Halide's errors reach Python.
@@ -191,7 +202,7 @@ def judge_here(text: str, wants_proof: Callable[[Judgement], bool]) -> Judgement
     try:
         judgement = judge.measure()
         if wants_proof(judgement):
-            judge.verify(judgement)
+            judge.verify(judgement, smaller)
     except Rejected as error:
         return Judgement(Verdict.CANNOT_RUN, str(error))
     except Wrong as error:  # On the host.
@@ -201,8 +212,11 @@ def judge_here(text: str, wants_proof: Callable[[Judgement], bool]) -> Judgement
     return judgement
 
 
-def judge(text: str, wants_proof: Callable[[Judgement], bool] = lambda _: True) -> Judgement:
-    """COMPILES means that it passes its own checks and the GPU's limits. If `wants_proof` of that, it is run."""
+def judge(text: str, wants_proof: Callable[[Judgement], bool] = lambda _: True, smaller: str = "") -> Judgement:
+    """COMPILES means that it passes its own checks and the GPU's limits. If `wants_proof` of that, it is run.
+
+    `smaller` is the same program with values of the params that are quicker to run.
+    """
 
     def work(answer: Connection) -> None:
         # While it logs, Halide would also start ptxas, if it could find it.
@@ -213,7 +227,7 @@ def judge(text: str, wants_proof: Callable[[Judgement], bool] = lambda _: True) 
         numpy.seterr(all="ignore")
         signal.setitimer(signal.ITIMER_PROF, MOST_SECONDS)
         try:
-            answer.send(judge_here(text, wants_proof))
+            answer.send(judge_here(text, wants_proof, smaller))
         except Exception as error:
             answer.send(Judgement(Verdict.UNKNOWN, repr(error)))
 
