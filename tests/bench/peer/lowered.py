@@ -11,14 +11,19 @@ LOOPS = ("for", "unrolled", "parallel", "gpu_block", "gpu_thread", "gpu_lane")
 
 class StatementParser(Parser):
     def __init__(self, text: str) -> None:
-        # Pointers only serve the run-time library, and the pool's allocation is made by a call to it.
-        text = re.sub(r"\([\w ]+\*+\)| aligned\(\d+, \d+\)|<CUDA>|<Host>|(?m:^ *custom_delete.*)", "", text)
-        text = re.sub(r"allocate (\S+)\.buffer\[(\w+).*\n *custom_new.*", r"allocate \1[\2] in Pool", text)
+        # The pool is made by a call to the run-time library. Other such calls, and pointers, do not matter here.
+        text = re.sub(r"allocate (\S+)\.buffer\[(\w+).*", r"allocate \1[\2] in Pool", text)
+        text = re.sub(r"\([\w ]+\*+\)| aligned\(\d+, \d+\)|<CUDA>|<Host>|(?m:^ *custom_(new|delete).*)", "", text)
         super().__init__(text, r"[A-Za-z_.][\w.$]*")
 
     def goes_on_with(self, word: str) -> bool:
         """As `accept`, but not on a new line, where the word would start a statement."""
         return self.line() == self.tokens[self.place - 1][1] and self.accept(word)
+
+    def program(self) -> Node:
+        body = self.block()
+        self.expect("")
+        return Node("block", body=body)
 
     def block(self) -> list[Node]:
         body = []
@@ -134,7 +139,7 @@ def fused_program(log: str) -> Node:
     so each gets the type of the buffer that it had before.
     """
     before, after = (
-        Node("block", body=StatementParser(dump_after(log, step)).block())
+        StatementParser(dump_after(log, step)).program()
         for step in ("vectorizing", "injecting per-block gpu synchronization")
     )
     types = {node.text: node.type for node in before.walk() if node.kind in ("allocate", "shared")}
