@@ -29,6 +29,12 @@ target_compile_options(stepwell_settings INTERFACE -Wall -Wextra -Wno-missing-fi
                        $<$<BOOL:${STEPWELL_WERROR}>:-Werror>)
 target_link_libraries(stepwell_settings INTERFACE Threads::Threads)
 
+# For the programs that compile. mimalloc keeps nodes that are made together close in memory, where glibc scatters them
+# over the holes that earlier ones left; on a long program that costs a quarter of the time.
+find_library(MIMALLOC mimalloc REQUIRED)
+add_library(stepwell_allocator INTERFACE)
+target_link_libraries(stepwell_allocator INTERFACE -Wl,--push-state,--no-as-needed ${MIMALLOC} -Wl,--pop-state)
+
 # stepwell_library(NAME [SOURCES globs...] [PUBLIC targets...] [PRIVATE targets...])
 # Declares the static library stepwell_NAME; by default from every .cpp file in the current folder.
 function(stepwell_library name)

@@ -78,7 +78,7 @@ std::vector<Pass> make_route() {
        "out of the stages, with one copy for each thread. A tile that the whole block keeps in registers is dealt out "
        "to "
        "the threads that touch it, so that 64×64 sums become 4×4 in each of 256 threads.",
-       hoist_registers},
+       hoist_registers, "the hardware has no registers that belong to a whole block"},
       {"align-vectors", "GPU", "Finds the vectors that can move with one wide access",
        "A 16-byte load or store needs an address that is a multiple of 16. Buffers start at such an address, so it is "
        "enough to prove that a dense vector's first index is a multiple of its length.",

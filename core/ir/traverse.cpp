@@ -10,7 +10,7 @@ constexpr bool is_one_of = (std::is_same_v<std::remove_const_t<Node>, Kinds> || 
 
 /// The one list of each node's expressions. Node may be const; an expression may be null.
 template <class Node, class Action>
-void each_expr_field(Node& node, const Action& action) {
+void each_expr_field(Node& node, Action action) {
   const auto each = [&](auto& exprs) {
     for (auto& expr : exprs) action(expr);
   };
@@ -49,7 +49,7 @@ void each_expr_field(Node& node, const Action& action) {
 }
 
 template <class Node, class Action>
-void each_body_field(Node& node, const Action& action) {
+void each_body_field(Node& node, Action action) {
   if constexpr (is_one_of<Node, For, Produce, GpuRegion, ThreadBody>) action(node.body);
   if constexpr (is_one_of<Node, If>) {
     action(node.then_body);
@@ -72,6 +72,47 @@ void each_declared_field(Node& node, const Action& action) {
     }
   }
 }
+
+/// Rewrites a node's fields, and copies it only once one of them changes: a copy touches every child's count.
+template <class Node>
+class Edit {
+ public:
+  explicit Edit(const Node& node) : node_(node) {}
+
+  void exprs(ExprRewriter rewrite) {
+    size_t position = 0;
+    each_expr_field(node_, [&](const Expr& expr) {
+      Expr result = expr ? rewrite(expr) : Expr();
+      if (!equal(result, expr)) each_expr_field(copy(), setter(position, result));
+      ++position;
+    });
+  }
+
+  void bodies(BlockRewriter rewrite) {
+    size_t position = 0;
+    each_body_field(node_, [&](const Block& body) {
+      Block result = rewrite(body);
+      if (result != body) each_body_field(copy(), setter(position, result));
+      ++position;
+    });
+  }
+
+  Stmt result(const Stmt& original) { return copy_ ? original.rewritten(std::move(*copy_)) : original; }
+
+ private:
+  Node& copy() { return copy_ ? *copy_ : copy_.emplace(node_); }
+
+  /// Of the fields that it is called with, sets the one at `position`.
+  template <class Value>
+  static auto setter(size_t position, Value& value) {
+    return [position, &value, seen = size_t{0}](auto& field) mutable {
+      if (seen++ == position) field = std::move(value);
+    };
+  }
+
+  const Node& node_;
+  std::optional<Node> copy_;
+};
 
 class Cloner {
  public:
@@ -214,32 +255,28 @@ Expr map_nodes(const Expr& expr, ExprRewriter rewrite) {
 }
 
 Stmt map_parts(const Stmt& stmt, ExprRewriter rewrite_expr, BlockRewriter rewrite_body) {
-  return stmt.visit([&](auto node) {
-    bool changed = false;
-    each_expr_field(node, [&](Expr& expr) {
-      if (!expr) return;
-      Expr result = rewrite_expr(expr);
-      if (equal(result, expr)) return;
-      expr = std::move(result);
-      changed = true;
-    });
-    each_body_field(node, [&](Block& body) {
-      Block result = rewrite_body(body);
-      changed |= result != body;
-      body = std::move(result);
-    });
-    return changed ? stmt.rewritten(std::move(node)) : stmt;
+  return stmt.visit([&](const auto& node) {
+    Edit edit(node);
+    edit.exprs(rewrite_expr);
+    edit.bodies(rewrite_body);
+    return edit.result(stmt);
   });
 }
 
 Stmt map_exprs(const Stmt& stmt, ExprRewriter rewrite) {
-  return map_parts(stmt, rewrite, [](const Block& body) { return body; });
+  return stmt.visit([&](const auto& node) {
+    Edit edit(node);
+    edit.exprs(rewrite);
+    return edit.result(stmt);
+  });
 }
 
 Stmt map_bodies(const Stmt& stmt, BlockRewriter rewrite) {
-  bool has_body = false;
-  for_each_body(stmt, [&](const Block&) { has_body = true; });
-  return has_body ? map_parts(stmt, [](const Expr& expr) { return expr; }, rewrite) : stmt;
+  return stmt.visit([&](const auto& node) {
+    Edit edit(node);
+    edit.bodies(rewrite);
+    return edit.result(stmt);
+  });
 }
 
 Block map_stmts(const Block& block, FunctionRef<void(const Stmt&, Block&)> rewrite) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <memory_resource>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -23,7 +24,7 @@ class Verifier {
   void check_host() {
     for (const Param& param : program_.params) declare(param.var.identity(), param.var.name(), {});
     for (const Argument& argument : program_.arguments) {
-      where_ = argument.origin->source;
+      origin_ = argument.origin.get();
       for (const Expr& extent : argument.extents) check_size(extent, "an extent");
       declare(
           argument.buffer.identity(), argument.buffer.name(),
@@ -33,7 +34,7 @@ class Verifier {
   }
 
   void check_kernel(const Kernel& kernel) {
-    where_ = kernel.origin->source;
+    origin_ = kernel.origin.get();
     if (program_.find_kernel(kernel.name) != &kernel) fail("there are two kernels named {}", kernel.name);
     if (std::ranges::min(kernel.block) < 0) fail("a block's extent cannot be negative");
     place_ = {.in_kernel = true, .on_device = true};
@@ -60,9 +61,11 @@ class Verifier {
     int depth = 0;
   };
 
+  [[nodiscard]] SourceRange where() const { return origin_ != nullptr ? origin_->source : SourceRange(); }
+
   template <class... Args>
   [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) const {
-    throw refusal(where_, format, std::forward<Args>(args)...);
+    throw refusal(where(), format, std::forward<Args>(args)...);
   }
 
   [[noreturn]] static void exceed(Error error) {
@@ -89,7 +92,7 @@ class Verifier {
 
   void check(const Block& block) {
     const size_t mark = scope_.size();
-    if (++place_.depth > limits::nesting) exceed(too_deep(where_));
+    if (++place_.depth > limits::nesting) exceed(too_deep(where()));
     for (const Stmt& stmt : block) check(stmt);
     --place_.depth;
     leave_scope(mark);
@@ -97,11 +100,11 @@ class Verifier {
 
   void check(const Stmt& stmt) {
     if (!stmt.origin()) fail("a statement has no origin");
-    where_ = stmt.where();
+    origin_ = stmt.origin().get();
     for_each_expr(stmt, [&](const Expr& expr) {
-      if (expr->depth > limits::nesting) exceed(too_deep(where_));
+      if (expr->depth > limits::nesting) exceed(too_deep(where()));
       nodes_ += expr->size;
-      if (nodes_ > limits::ir_nodes) exceed(refusal(where_, "the program has grown past {} nodes", limits::ir_nodes));
+      if (nodes_ > limits::ir_nodes) exceed(refusal(where(), "the program has grown past {} nodes", limits::ir_nodes));
       check(expr);
     });
     const Place outside = place_;
@@ -346,11 +349,12 @@ class Verifier {
   }
 
   const Program& program_;
-  std::unordered_map<const void*, Declaration> declarations_;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<const void*, Declaration> declarations_{&arena_};
   std::vector<Declaration*> scope_;
   std::unordered_set<std::string> region_names_;
   Place place_;
-  SourceRange where_;
+  const OriginNode* origin_ = nullptr;
   int64_t nodes_ = 0;
 };
 

@@ -40,14 +40,8 @@ Stmt fuse(Region& region, PassContext& context) {
     own.scope = Scope::Enclosing;
     out.push_back(stmt.rewritten(std::move(own)));
   });
-  const bool has_barriers = any_stmt(threads.body, [](const Stmt& stmt) { return stmt.as<Barrier>() != nullptr; });
   const bool needs_order = outline.stages.size() > 1 || !outline.loops.empty();
   body.emplace_back(context.derive(region.stmt.origin()), std::move(threads));
-  if (needs_order && !has_barriers) {
-    context.warn({body.back().origin()},
-                 fmt::format("the stages of {} have no barrier between them, so from here on its threads may race",
-                             region.node.name));
-  }
   context.note({body.back().origin()},
                fmt::format("the thread loops of {} become one body that each of {} threads runs{}",
                            count_of(outline.stages.size(), "stage"), shape_text(block),

@@ -166,10 +166,8 @@ void BlockOutline::need_placed_allocations(const Region& region) const {
   for (const BlockAllocation& allocation : allocations) {
     if (allocation.node().scope != Scope::Enclosing) continue;
     const SourceRange where = allocation.stmt->where();
-    if (allocation.node().memory == Memory::Register) {
-      throw refusal(where, "{} is in registers, but still belongs to the whole block", allocation.node().buffer.name())
-          .help("hoist-registers gives each thread its own part; do not skip it, or resume from it");
-    }
+    if (allocation.node().memory == Memory::Register)
+      throw not_ready(where, "these registers still belong to the whole block", "hoist-registers");
     if (allocation.node().memory == Memory::Auto)
       throw not_ready(where, "this buffer has no place yet", "place-allocations");
     for_each_expr(*allocation.stmt, [&](const Expr& expr) {

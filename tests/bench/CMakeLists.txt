@@ -1,5 +1,5 @@
 add_executable(compile_bench compile_bench.cpp)
-target_link_libraries(compile_bench PRIVATE stepwell_passes stepwell_codegen)
+target_link_libraries(compile_bench PRIVATE stepwell_passes stepwell_codegen stepwell_allocator)
 
 add_executable(kernel_figures kernel_figures.cpp)
 target_link_libraries(kernel_figures PRIVATE stepwell_passes stepwell_sim)
