@@ -100,6 +100,7 @@ class KernelEmitter final : public Emitter {
     check_private_arrays(kernel_);
     locate(kernel_.origin->source);
     bind_parameters();
+    unrolls_short_loops_ = true;
     unrolled_ = register_index_vars(kernel_.body);
     emit_block(kernel_.body);
     locate(kernel_.origin->source);
@@ -111,7 +112,7 @@ class KernelEmitter final : public Emitter {
     // To LLVM a barrier is a call, and a call cannot touch `noalias` memory that it was not given. It would move
     // accesses across barriers, so a buffer that other threads may write must go without the attribute.
     // Its alias tag still tells it from the other buffers.
-    const bool has_barrier = any_stmt(kernel_.body, [](const Stmt& stmt) { return stmt.as<Barrier>() != nullptr; });
+    const bool waits = has_barrier(kernel_.body);
     llvm::Argument* parameter = function_.arg_begin();
     for (const Var& scalar : kernel_.scalars) {
       parameter->setName(scalar.name());
@@ -121,7 +122,7 @@ class KernelEmitter final : public Emitter {
       parameter->setName(buffer.name());
       parameter->addAttr(Attribute::getWithAlignment(builder_.getContext(), base_alignment));
       if (read_only) parameter->addAttr(Attribute::ReadOnly);
-      if (read_only || !has_barrier) parameter->addAttr(Attribute::NoAlias);
+      if (read_only || !waits) parameter->addAttr(Attribute::NoAlias);
       Storage& storage = buffers_[buffer] = {.base = parameter,
                                              .invariant = read_only,
                                              .vectors = WholeVectors::Aligned,

@@ -150,6 +150,10 @@ std::unordered_map<Buffer, int> vector_alignments(const Block& body) {
   return alignments;
 }
 
+bool has_barrier(const Block& body) {
+  return any_stmt(body, [](const Stmt& stmt) { return stmt.as<Barrier>() != nullptr; });
+}
+
 std::optional<int64_t> constant_elements(const Allocate& allocate) {
   int64_t elements = 1;
   for (const Range& range : allocate.shape) {

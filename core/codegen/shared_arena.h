@@ -23,6 +23,9 @@ std::unordered_map<Buffer, int64_t> arena_pieces(const Kernel& kernel, Memory me
 /// For each buffer that is accessed at an aligned ramp, the widest such access.
 std::unordered_map<Buffer, int> vector_alignments(const Block& body);
 
+/// If so, a thread may read what another has written.
+bool has_barrier(const Block& body);
+
 /// The elements of an allocation whose ranges are all constant. Saturates just past the largest buffer.
 std::optional<int64_t> constant_elements(const Allocate& allocate);
 

@@ -47,6 +47,6 @@ target_compile_definitions(stepwell_twin PRIVATE STEPWELL_C_COMPILER="${CMAKE_C_
                            STEPWELL_STAND_IN="$<TARGET_FILE:stand_in_driver>")
 add_dependencies(stepwell_twin stand_in_driver)
 
-stepwell_test(gpu_toolkit SOURCES toolkit/*.cpp LINK stepwell_gpu_fixtures stepwell_twin stepwell_kit)
+stepwell_test(gpu_toolkit SOURCES toolkit/*.cpp LINK stepwell_gpu_fixtures stepwell_twin stepwell_kit stepwell_passes)
 target_include_directories(gpu_toolkit_test SYSTEM PRIVATE ${cuda_include})
 add_dependencies(gpu_toolkit_test stepwell)

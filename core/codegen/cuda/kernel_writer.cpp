@@ -88,12 +88,12 @@ class KernelWriter final : public FunctionWriter {
       if (use_.is_launched && use_.least_scalars[i]) prover_.define(scalar, max(scalar.twin(), *use_.least_scalars[i]));
     }
     // A compiler may move accesses to a __restrict__ buffer across a barrier, which is wrong if other threads write it.
-    const bool has_barrier = any_stmt(kernel_.body, [](const Stmt& stmt) { return stmt.as<Barrier>() != nullptr; });
+    const bool waits = has_barrier(kernel_.body);
     for (const auto& [buffer, read_only] : kernel_.buffers) {
       names_.declare(buffer);
       common_.insert(buffer);
       parameters.push_back(fmt::format("{}{}* {}{}", read_only ? "const " : "", exprs_.type_name(buffer.type()),
-                                       read_only || !has_barrier ? "__restrict__ " : "", names_.of(buffer)));
+                                       read_only || !waits ? "__restrict__ " : "", names_.of(buffer)));
     }
     if (allocates_in(Memory::Pool, kernel_)) {
       names_.declare(pool_);

@@ -2,6 +2,7 @@
 #include "core/codegen/ptx.h"
 #include "core/device/process.h"
 #include "core/device/toolkit.h"
+#include "passes/compile.h"
 #include "tests/gpu/device_programs.h"
 #include "tests/gpu/every_operation.h"
 #include "tests/gpu/fixtures.h"
@@ -9,6 +10,7 @@
 namespace stepwell::test {
 namespace {
 
+using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 
@@ -65,6 +67,22 @@ TEST(Ptxas, AcceptsTheSamplesAndTestProgramsWithoutSpills) {
     const std::string report =
         assemble(programs[i].trace.result().program, architectures()[i % architectures().size()]);
     EXPECT_THAT(report, HasSubstr(" 0 bytes spill stores"));
+  }
+}
+
+TEST(Ptxas, KeepsTheSgemmSampleInRegistersWithWideLoadsAndFmas) {
+  const SourceFile source = SourceFile::from_text("sgemm.pipe", read_file(STEPWELL_SOURCE_DIR "/samples/sgemm.pipe"));
+  for (const char* name : {"sm_75", "sm_90"}) {
+    const Architecture& gpu = find_architecture(name);
+    const Trace trace =
+        compile(source, {.values = {{"rows", "4096"}, {"cols", "4096"}, {"depth", "4096"}}, .architecture = &gpu});
+    const std::string ptx = generate_kernel_code(trace.result().program, gpu).ptx.text;
+    for (const char* instruction :
+         {"ld.global.nc.v4.b32", "st.shared.v4.b32", "ld.shared.v4.b32", "st.global.v4.b32", "fma.rn.f32"}) {
+      EXPECT_THAT(ptx, HasSubstr(instruction));
+    }
+    EXPECT_THAT(ptx, Not(ContainsRegex("\\.local|(ld|st)\\.(shared|global)(\\.nc)?\\.b32|(mul|add)(\\.rn)?\\.f32")));
+    EXPECT_THAT(assemble(ptx, gpu), HasSubstr(" 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads"));
   }
 }
 
