@@ -1,5 +1,5 @@
 stepwell_library(gpu_fixtures SOURCES fixtures.cpp every_operation.cpp device_programs.cpp
-                 PUBLIC stepwell_run stepwell_sim GTest::gmock)
+                 PUBLIC stepwell_run stepwell_sim GTest::gmock PRIVATE stepwell_random_programs)
 target_compile_options(stepwell_gpu_fixtures PRIVATE -O0)
 add_dependencies(stepwell_gpu_fixtures stepwell-run)
 

@@ -82,6 +82,13 @@ counts[aligned_ramp(0, 4)] = broadcast(250u8, 4)
   expect_simulators_outputs(trace_of(text), run(as_if_from_a_pipeline(trace_of(text)), on_cpu));
 }
 
+TEST(Cpu, AgreesWithTheSimulatorOnRandomPrograms) {
+  for (const Trace& trace : random_traces(20)) {
+    SCOPED_TRACE(trace.source.path);
+    EXPECT_NO_THROW(expect_simulators_outputs(trace, run(trace, on_cpu)));
+  }
+}
+
 TEST(Cpu, RunsGpuLoopsAndEveryKindOfBuffer) {
   const Trace trace = trace_of(tiled);
   const Execution execution = run(trace, on_cpu);

@@ -153,6 +153,16 @@ TEST(CudaResults, AgreeWithTheSimulatorOnEverySampleAndTestProgram) {
   }
 }
 
+TEST(CudaResults, AgreeWithTheSimulatorOnRandomPrograms) {
+  const std::vector<Trace> traces = random_traces(40);
+  const HostBuild build(traces);
+  for (size_t i = 0; i < traces.size(); ++i) {
+    SCOPED_TRACE(traces[i].source.path);
+    EXPECT_NO_THROW(
+        expect_simulators_outputs(traces[i], {.result = build.run(i, complete_inputs(traces[i].result().program))}));
+  }
+}
+
 TEST(CudaLauncher, ChecksItsArgumentsAndEveryCallAndAlwaysFrees) {
   const std::vector<Trace> traces = {trace_of(host_stages), trace_of(pooled()),
                                      trace_of(reverse_through_shared(12300))};

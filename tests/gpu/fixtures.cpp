@@ -7,6 +7,8 @@
 #include "core/exec/simulator.h"
 #include "core/ir/parser.h"
 #include "core/ir/verifier.h"
+#include "passes/compile.h"
+#include "tests/random/generator.h"
 
 namespace stepwell::test {
 
@@ -21,6 +23,23 @@ Trace trace_of(Program program, std::string_view architecture) {
 
 Trace trace_of(const std::string& text, std::string_view architecture) {
   return trace_of(parse_loop(SourceFile::from_text("test.loop", "stepwell-loop 1" + text)), architecture);
+}
+
+std::vector<Trace> random_traces(size_t count) {
+  if (const char* asked = std::getenv("STEPWELL_RANDOM_PROGRAMS")) count = std::stoul(asked);
+  std::vector<Trace> traces;
+  for (uint32_t seed = 0; traces.size() < count; ++seed) {
+    Trace trace = compile(SourceFile::from_text(fmt::format("seed{}.pipe", seed), random_programs::generate(seed)), {});
+    if (trace.failure) continue;
+    try {
+      simulate(trace.result().program, complete_inputs(trace.result().program)).throw_if_faulty();
+      traces.push_back(std::move(trace));
+    } catch (const Error&) {
+      // Sizes may be refused at run time. Faults of the passes are for tests/random to report.
+      continue;
+    }
+  }
+  return traces;
 }
 
 Execution run(const Trace& trace, const ExecuteOptions& options) {

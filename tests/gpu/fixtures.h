@@ -14,6 +14,10 @@ Trace trace_of(Program program, std::string_view architecture = "sm_90");
 /// The same, from `.loop` text without its first line: the text's own line n is line n of the file.
 Trace trace_of(const std::string& text, std::string_view architecture = "sm_90");
 
+/// Random pipelines with random schedules, of those that are not refused. Each one's path names its seed.
+/// For a longer search, set STEPWELL_RANDOM_PROGRAMS to a larger count.
+std::vector<Trace> random_traces(size_t count);
+
 /// With seeded random inputs.
 Execution run(const Trace& trace, const ExecuteOptions& options);
 

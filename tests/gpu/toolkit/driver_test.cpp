@@ -184,6 +184,14 @@ TEST_F(StandIn, AgreesWithTheSimulatorOnVectorsAtomicsShufflesAndThePool) {
   }
 }
 
+TEST_F(StandIn, AgreesWithTheSimulatorOnRandomPrograms) {
+  for (const Trace& trace : random_traces(20)) {
+    SCOPED_TRACE(trace.source.path);
+    stand_in::build_twin(trace, twins.path());
+    EXPECT_NO_THROW(expect_simulators_outputs(trace, run(trace, on_gpu())));
+  }
+}
+
 TEST_F(StandIn, FaultsOnAMisalignedVectorAndOnAShuffleOfHalfAWarp) {
   const auto fault_of = [&](const char* body) {
     return failure(ErrorKind::Fault, with_twin(kernel_program(body))).message;
