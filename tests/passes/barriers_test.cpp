@@ -82,6 +82,12 @@ TEST(Barriers, DisjointRangesAndVectorLanesAreToldApart) {
 
 TEST(Barriers, AnIndexThatIsDataMayBeAnything) {
   EXPECT_EQ(barriers_in(fill + four("out[mine + x] = f[(in[x] + x) % 4]")), "0s");
+  const auto scatter = [](int most) {
+    return fmt::format("for k in 0..4 {{ {} }}",
+                       four(fmt::format("out[mine + x*3 + clamp(in[k]*(1 - k % 2*2), 0, {})] = k", most)));
+  };
+  EXPECT_EQ(barriers_in(scatter(2)), "");
+  EXPECT_EQ(barriers_in(scatter(3)), "0g^");
 }
 
 TEST(Barriers, OnlyAtomicsOfOneKindCommute) {

@@ -55,13 +55,14 @@ class Matrix {
 /// Every step keeps all integer solutions, so a contradiction is a proof. Where a step is too large, it gives up.
 class Eliminator {
  public:
-  Eliminator(int unknowns, const std::vector<Affine>& zeros, const std::vector<Affine>& non_negatives,
-             const Affine& extra)
+  Eliminator(int unknowns, std::span<const Affine> non_negatives, const Affine& extra, std::span<const Affine> zeros,
+             std::span<const Affine> more_zeros)
       : width_(unknowns + 1), rows_(width_), next_(width_) {
     for (const Affine& form : non_negatives) rows_.add_row(form);
     rows_.add_row(extra);
     inequalities_ = rows_.size();
     for (const Affine& form : zeros) rows_.add_row(form);
+    for (const Affine& form : more_zeros) rows_.add_row(form);
   }
 
   bool finds_contradiction() {
@@ -242,8 +243,26 @@ void Constraints::add_equal(const Affine& a, const Affine& b) {
   zeros_.push_back(b - a);
 }
 
+void Constraints::add_either_zero(const Affine& a, const Affine& b) {
+  constexpr size_t most_choices = 6;
+  const std::array choice = {a, b};
+  if (choices_.size() < most_choices && std::ranges::count(choices_, choice) == 0) choices_.push_back(choice);
+}
+
 bool Constraints::allows_at_most(const Affine& a, const Affine& b) const {
-  return !Eliminator(unknowns_, zeros_, non_negatives_, b - a).finds_contradiction();
+  std::vector<Affine> chosen;
+  return allows(b - a, chosen);
+}
+
+bool Constraints::allows(const Affine& non_negative, std::vector<Affine>& chosen) const {
+  if (Eliminator(unknowns_, non_negatives_, non_negative, zeros_, chosen).finds_contradiction()) return false;
+  if (chosen.size() == choices_.size()) return true;
+  return std::ranges::any_of(choices_[chosen.size()], [&](const Affine& zero) {
+    chosen.push_back(zero);
+    const bool is_allowed = allows(non_negative, chosen);
+    chosen.pop_back();
+    return is_allowed;
+  });
 }
 
 }  // namespace stepwell::barriers

@@ -37,6 +37,8 @@ class Constraints {
   Affine new_unknown();
   void add_at_most(const Affine& a, const Affine& b);
   void add_equal(const Affine& a, const Affine& b);
+  /// One of the two is 0. Each such choice may double the work, so only the first few are kept.
+  void add_either_zero(const Affine& a, const Affine& b);
 
   /// False only if no integers satisfy the constraints. It eliminates one unknown after another, as Fourier and
   /// Motzkin did, and rounds each result to the integers, as Pugh's Omega test does.
@@ -46,9 +48,12 @@ class Constraints {
   [[nodiscard]] bool implies_less(const Affine& a, const Affine& b) const { return !allows_at_most(b, a); }
 
  private:
+  [[nodiscard]] bool allows(const Affine& non_negative, std::vector<Affine>& chosen) const;
+
   int unknowns_ = 0;
   std::vector<Affine> zeros_;
   std::vector<Affine> non_negatives_;
+  std::vector<std::array<Affine, 2>> choices_;
 };
 
 }  // namespace stepwell::barriers

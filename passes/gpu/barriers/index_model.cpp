@@ -1,6 +1,7 @@
 #include "passes/gpu/barriers/index_model.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/ir/traverse.h"
 
@@ -40,6 +41,13 @@ Affine IndexModel::value(const Expr& expr, Side side) {
   }
 }
 
+Affine IndexModel::bound(const Expr& expr, Side side) {
+  const bool was_in_bound = std::exchange(is_in_bound_, true);
+  const Affine result = value(expr, side);
+  is_in_bound_ = was_in_bound;
+  return result;
+}
+
 bool IndexModel::is_own(const Var& var) const {
   const Definition* definition = accesses_.definition_of(var);
   return definition != nullptr && definition->depth >= own_depth_;
@@ -60,8 +68,8 @@ Affine IndexModel::named(const Expr& expr, Side side) {
     if (range.has_high()) constraints.add_at_most(result, range.high);
   } else if (let == nullptr) {
     const Range& range = definition->stmt->as<For>()->range;
-    constraints.add_at_most(value(range.begin, side), result);
-    constraints.add_at_most(result + 1, value(range.end, side));
+    constraints.add_at_most(bound(range.begin, side), result);
+    constraints.add_at_most(result + 1, bound(range.end, side));
   }
   // Memory may change between two reads.
   if (!expr->has_load) names_.push_back({expr, side, result});
@@ -98,6 +106,7 @@ Affine IndexModel::minimum(const Affine& a, const Affine& b) {
     constraints.add_at_most(least, 0);
     constraints.add_at_most(least, primitive);
   }
+  if (!is_in_bound_) constraints.add_either_zero(least, least - primitive);
   return (content > 0 ? b : a) + least * std::abs(content);
 }
 
@@ -151,8 +160,8 @@ void IndexModel::assume(const Expr& condition, bool holds, Side side) {
   if (!is_comparison(op) || args[0]->type != types::i32) return;
   if (!holds) op = negate(condition)->op;
   if (op == Op::Ne) return;
-  const Affine a = value(args[0], side);
-  const Affine b = value(args[1], side);
+  const Affine a = bound(args[0], side);
+  const Affine b = bound(args[1], side);
   if (op == Op::Eq) return constraints.add_equal(a, b);
   const int margin = op == Op::Lt || op == Op::Gt ? 1 : 0;
   op == Op::Lt || op == Op::Le ? constraints.add_at_most(a + margin, b) : constraints.add_at_most(b + margin, a);

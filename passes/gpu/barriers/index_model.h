@@ -39,6 +39,8 @@ class IndexModel {
   };
 
   [[nodiscard]] bool is_own(const Var& var) const;
+  /// For a loop's range or a guard, where it is seldom worth knowing which operand a minimum takes.
+  Affine bound(const Expr& expr, Side side);
   Affine named(const Expr& expr, Side side);
   Affine lane(int lanes, Side side);
   /// The unknown for a term, and whether it is new.
@@ -57,6 +59,7 @@ class IndexModel {
   int own_depth_;
   /// Nodes left to look at. A chain of lets may be as long as the program.
   int fuel_ = 600;
+  bool is_in_bound_ = false;
   std::vector<Term> terms_;
   std::vector<Named> names_;
   std::array<std::optional<Affine>, 2> lanes_;
