@@ -109,6 +109,10 @@ std::vector<Pass> make_route() {
          "end of a loop around stages",
          {"hazards", "all"},
          "hazards"}}},
+      {"review-kernels", "GPU", "Warns of what is legal but slow",
+       "Changes nothing. It looks for threads that mostly wait, for a block that leaves part of its last warp empty, "
+       "and for shared memory that lets fewer blocks fit on a multiprocessor, and says what to change.",
+       review_kernels},
       {"guard-threads", "GPU", "Widens every thread loop to the block, and guards the smaller stages",
        "Every thread of the block exists in every stage. Those that a stage has no work for skip it with an if, and "
        "wait at the next barrier.",
@@ -161,6 +165,8 @@ std::span<const Ordering> pass_orderings() {
       {"fuse-threads", "lower-shuffles", "lanes outside a stage's guard must run its shuffles"},
       {"place-allocations", "pack-shared", "only shared buffers are packed, at their largest size"},
       {"pack-shared", "insert-barriers", "reusing bytes makes hazards too"},
+      {"pack-shared", "review-kernels", "occupancy depends on the size of the arena"},
+      {"review-kernels", "guard-threads", "afterwards every stage is as wide as the block"},
       {"measure-block", "guard-threads", "loops are widened to the block"},
       {"normalize-threads", "guard-threads", "a missing axis could not be guarded"},
       {"guard-threads", "fuse-threads", "only loops of one extent can be fused"},

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "core/trace/report.h"
+
 namespace stepwell::cli {
 namespace {
 
@@ -80,7 +82,7 @@ Json describe_pass(const Snapshot& snapshot) {
           {"ms", rounded(snapshot.milliseconds)}};
 }
 
-Json describe_remarks(std::span<const Snapshot> snapshots) {
+Json list_remarks(std::span<const Snapshot> snapshots) {
   Json remarks = Json::array();
   for (const Snapshot& snapshot : snapshots) {
     for (const Remark& remark : snapshot.remarks) {
@@ -95,7 +97,8 @@ Json describe_remarks(std::span<const Snapshot> snapshots) {
 
 Json describe_allocation(const AllocationFacts& allocation) {
   return {{"name", allocation.name},
-          {"memory", allocation.memory == Memory::Shared ? "shared" : "register"},
+          {"memory", memory_name(allocation.memory)},
+          {"shuffled", allocation.scope == Scope::Warp},
           {"type", to_string(allocation.type)},
           {"offset", or_null(allocation.offset)},
           {"bytes", or_null(allocation.bytes)},
@@ -106,13 +109,40 @@ Json describe_stage(const StageFacts& stage) {
   return {{"name", stage.name}, {"threads", triple(stage.threads)}, {"reads", stage.reads}, {"writes", stage.writes}};
 }
 
-Json describe_kernel(const KernelFacts& kernel) {
-  Json packing;
-  if (kernel.packing) {
-    packing = {{"strategy", kernel.packing->strategy},
-               {"unpacked_bytes", or_null(kernel.packing->unpacked_bytes)},
-               {"peak_live_bytes", or_null(kernel.packing->peak_live_bytes)}};
+Json describe_packing(const std::optional<PackingFacts>& packing) {
+  if (!packing) return {};
+  Json sizes = Json::object();
+  for (const StrategyFacts& strategy : *packing->strategies) sizes[strategy.name] = or_null(strategy.bytes);
+  return {{"strategy", packing->strategy},
+          {"unpacked_bytes", or_null(packing->unpacked_bytes)},
+          {"peak_live_bytes", or_null(packing->peak_live_bytes)},
+          {"bytes_by_strategy", sizes}};
+}
+
+Json describe_access(const AccessFacts& access) {
+  return {{"stage", access.stage},
+          {"line", line_of(access.origin)},
+          {"buffer", access.buffer},
+          {"access", access.text},
+          {"writes", access.is_write}};
+}
+
+Json describe_barrier(const BarrierFacts& barrier) {
+  Json fences = Json::array();
+  if (barrier.fences.fences_shared) fences.push_back("shared");
+  if (barrier.fences.fences_global) fences.push_back("global");
+  Json hazard;
+  if (barrier.hazard) {
+    hazard = {{"earlier", describe_access(barrier.hazard->earlier)}, {"later", describe_access(barrier.hazard->later)}};
   }
+  return {{"after_stage", barrier.after_stage},
+          {"on_back_edge", barrier.on_back_edge},
+          {"fences", fences},
+          {"reason", barrier.reason},
+          {"hazard", hazard}};
+}
+
+Json describe_kernel(const KernelFacts& kernel) {
   return {{"name", kernel.name},
           {"line", line_of(kernel.origin)},
           {"grid", triple(kernel.grid)},
@@ -121,7 +151,10 @@ Json describe_kernel(const KernelFacts& kernel) {
           {"barriers", kernel.barriers.size()},
           {"allocations", array_of(kernel.allocations, describe_allocation)},
           {"stages", array_of(kernel.stages, describe_stage)},
-          {"packing", packing}};
+          {"packing", describe_packing(kernel.packing)},
+          {"pool_bytes", kernel.pool_packing ? or_null(kernel.pool_bytes) : Json(kernel.pool_bytes.value_or(0))},
+          {"pool_packing", describe_packing(kernel.pool_packing)},
+          {"barrier_details", array_of(kernel.barriers, describe_barrier)}};
 }
 
 Json describe_finding(const Finding& finding) {
@@ -195,7 +228,7 @@ std::string diff_json(const Snapshot& before, const Snapshot& after, const Diff&
                  {"lines_removed", diff.removed},
                  {"lines_changed", diff.changed},
                  {"rows", array_of(diff.rows, describe_row)},
-                 {"remarks", describe_remarks(passes)}});
+                 {"remarks", list_remarks(passes)}});
 }
 
 std::string report_json(const Trace& trace, const Snapshot& snapshot) {
@@ -203,7 +236,7 @@ std::string report_json(const Trace& trace, const Snapshot& snapshot) {
   return finish({{"arch", trace.architecture->name},
                  {"passes", array_of(so_far, describe_pass)},
                  {"kernels", array_of(snapshot.facts->kernels, describe_kernel)},
-                 {"remarks", describe_remarks(so_far)}});
+                 {"remarks", list_remarks(so_far)}});
 }
 
 std::string run_json(const Execution& execution, const std::map<std::string, std::string>& written) {

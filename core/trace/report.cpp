@@ -101,15 +101,35 @@ std::string describe_shared_memory(const KernelFacts& kernel, const Architecture
                      with_commas(architecture.shared_bytes_per_block), architecture.name);
 }
 
+/// "offsets, at the lower bound; none 1,320, slots 1,060".
+std::string describe_packing(const PackingFacts& packing, const Size& bytes) {
+  std::string text = packing.strategy;
+  if (!bytes || !packing.peak_live_bytes) return text;
+  const int64_t excess = *bytes - *packing.peak_live_bytes;
+  text += excess == 0
+              ? ", at the lower bound"
+              : fmt::format(", {} above the lower bound of {}", with_commas(excess), number(packing.peak_live_bytes));
+  if (!packing.strategies) return text;
+  std::vector<std::string> others;
+  for (const StrategyFacts& other : *packing.strategies) {
+    if (other.name != packing.strategy && other.bytes != bytes)
+      others.push_back(other.name + " would need " + number(other.bytes));
+  }
+  return others.empty() ? text : text + "; " + join(others, ", ");
+}
+
 std::string describe_launch(const KernelFacts& kernel, const Architecture& architecture) {
   Table table("<<");
   table.add_row({"grid", shape_and_volume(kernel.grid, "block")});
   table.add_row({"block", describe_block(kernel)});
   table.add_row({"shared", describe_shared_memory(kernel, architecture)});
-  if (kernel.packing && kernel.shared_bytes > 0) {
+  if (kernel.packing && kernel.shared_bytes > 0)
+    table.add_row({"packing", describe_packing(*kernel.packing, kernel.shared_bytes)});
+  if (kernel.pool_bytes || kernel.pool_packing) {
+    const std::string size = kernel.pool_bytes ? amount(*kernel.pool_bytes, "byte") + " of global memory a block"
+                                               : "varies from launch to launch";
     table.add_row(
-        {"packing", fmt::format("{}; without reuse {}, at best {}", kernel.packing->strategy,
-                                number(kernel.packing->unpacked_bytes), number(kernel.packing->peak_live_bytes))});
+        {"pool", kernel.pool_packing ? size + "; " + describe_packing(*kernel.pool_packing, kernel.pool_bytes) : size});
   }
   table.add_row({"barriers", kernel.barriers.empty() ? "none" : with_commas(std::ssize(kernel.barriers))});
   return table.text("  ");
@@ -122,23 +142,32 @@ std::string share_of_block(const StageFacts& stage, const KernelFacts& kernel) {
   return *working * 100 < *all && *working > 0 ? "<1%" : fmt::format("{}%", *working * 100 / *all);
 }
 
+std::string describe_access(const AccessFacts& access) {
+  return fmt::format("stage {} {} {}", access.stage, access.is_write ? "writes" : "reads", access.text);
+}
+
 /// The stages in order, with the loops around them and the barriers between them.
 std::string describe_stages(const KernelFacts& kernel) {
   std::multimap<int, std::string> lines_before;
   for (const BarrierFacts& barrier : kernel.barriers) {
     const std::string kind = barrier.on_back_edge ? "barrier between iterations" : "barrier";
-    lines_before.emplace(barrier.after_stage + 1, barrier.reason.empty() ? kind : kind + ": " + barrier.reason);
+    lines_before.emplace(barrier.after_stage + 1,
+                         "── " + (barrier.reason.empty() ? kind : kind + ": " + barrier.reason));
+    if (!barrier.hazard) continue;
+    lines_before.emplace(barrier.after_stage + 1,
+                         fmt::format("   {}, then {}", describe_access(barrier.hazard->earlier),
+                                     describe_access(barrier.hazard->later)));
   }
   for (const LoopFacts& loop : kernel.loops) {
-    lines_before.emplace(loop.stages.first,
-                         fmt::format("loop {} around stages {} to {}{}", loop.name, loop.stages.first, loop.stages.last,
-                                     loop.iterations ? ", " + amount(*loop.iterations, "iteration") : ""));
+    lines_before.emplace(
+        loop.stages.first,
+        fmt::format("── loop {} around stages {} to {}{}", loop.name, loop.stages.first, loop.stages.last,
+                    loop.iterations ? ", " + amount(*loop.iterations, "iteration") : ""));
   }
   Table table("><>><");
   table.add_row({"stage", "computes", "threads", "working", "reads"});
   for (int i = 0; i <= std::ssize(kernel.stages); ++i) {
-    for (auto [line, end] = lines_before.equal_range(i); line != end; ++line)
-      table.add_line("       ── " + line->second);
+    for (auto [line, end] = lines_before.equal_range(i); line != end; ++line) table.add_line("       " + line->second);
     if (i == std::ssize(kernel.stages)) break;
     const StageFacts& stage = kernel.stages[i];
     table.add_row(
@@ -151,10 +180,13 @@ std::string describe_allocations(const KernelFacts& kernel) {
   Table table("<<<>><");
   table.add_row({"buffer", "memory", "type", "bytes", "offset", "live in stages"});
   for (const AllocationFacts& allocation : kernel.allocations) {
-    const bool shared = allocation.memory == Memory::Shared;
+    const bool in_registers = allocation.memory == Memory::Register;
+    const char* memory = !in_registers                     ? memory_name(allocation.memory)
+                         : allocation.scope == Scope::Warp ? "registers, shuffled"
+                                                           : "registers";
     const auto [first, last] = allocation.live;
-    table.add_row({allocation.name, shared ? "shared" : "registers", to_string(allocation.type),
-                   number(allocation.bytes) + (shared ? "" : " a thread"),
+    table.add_row({allocation.name, memory, to_string(allocation.type),
+                   number(allocation.bytes) + (in_registers ? " a thread" : ""),
                    allocation.offset ? with_commas(*allocation.offset) : "",
                    first == last ? std::to_string(first) : fmt::format("{} to {}", first, last)});
   }
@@ -171,6 +203,10 @@ std::string describe_kernel(const KernelFacts& kernel, const Architecture& archi
 }
 
 }  // namespace
+
+const char* memory_name(Memory memory) {
+  return memory == Memory::Shared ? "shared" : memory == Memory::Pool ? "pool" : "register";
+}
 
 std::string describe_remarks(std::span<const Snapshot> snapshots) {
   Table table("<<");

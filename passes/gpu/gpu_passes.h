@@ -38,8 +38,11 @@ Program align_vectors(const Program& program, PassContext& context);
 /// Finds each shared buffer's lifetime in stages, and lets buffers that are never live together share bytes.
 Program pack_shared(const Program& program, PassContext& context);
 
-/// Puts barriers where the joins between thread loops are. Needs pack-shared: reusing bytes makes hazards too.
+/// Puts a barrier wherever one thread could race another. Needs pack-shared: reusing bytes makes hazards too.
 Program insert_barriers(const Program& program, PassContext& context);
+
+/// Changes nothing. Warns of idle threads, a partly filled warp, and shared memory that cuts occupancy.
+Program review_kernels(const Program& program, PassContext& context);
 
 /// Gives every thread loop the block's extent, and guards the stages that need fewer threads.
 /// Needs normalize-threads: each stage must already have every axis.

@@ -9,10 +9,14 @@ namespace stepwell {
 namespace {
 
 void add_contents(const Block& body, const Bindings& bindings, KernelFacts& facts) {
+  int stages = 0;
   for_each_stmt(body, [&](const Stmt& stmt) {
-    if (stmt.as<Barrier>() != nullptr) {
-      facts.barriers.push_back(
-          {stmt.origin(), static_cast<int>(facts.barriers.size()), false, "written in the program"});
+    const For* threads = as_loop(stmt, LoopKind::GpuThread);
+    if (threads != nullptr && !holds_loop(threads->body, LoopKind::GpuThread)) ++stages;
+    if (const auto* barrier = stmt.as<Barrier>()) {
+      // Once the stages are fused, only the barriers show where they were.
+      const int after = facts.stages.empty() ? static_cast<int>(facts.barriers.size()) : stages - 1;
+      facts.barriers.push_back({stmt.origin(), after, false, "written in the program", std::nullopt, *barrier});
     }
     const auto* allocate = stmt.as<Allocate>();
     if (allocate != nullptr && allocate->memory != Memory::Auto) {
@@ -25,6 +29,7 @@ KernelFacts facts_of(Region& region) {
   KernelFacts facts{region.node.name, region.stmt.origin(), sizes(region.grid(), region.bindings()),
                     sizes(region.block(), region.bindings())};
   facts.shared_bytes = region.value(region.node.shared_bytes);
+  facts.pool_bytes = region.value(region.node.pool_bytes);
   if (holds_loop(region.stmt, LoopKind::GpuThread)) record_shape(region, BlockOutline(region), facts);
   add_contents(region.node.body, region.bindings(), facts);
   return facts;
@@ -33,6 +38,7 @@ KernelFacts facts_of(Region& region) {
 KernelFacts facts_of(const Kernel& kernel, const Launch& launch, const Bindings& host) {
   KernelFacts facts{kernel.name, kernel.origin, sizes(launch.grid, host), sizes(launch.block, host)};
   facts.shared_bytes = evaluate_integer(launch.shared_bytes, host);
+  facts.pool_bytes = evaluate_integer(launch.pool_bytes, host);
   Bindings arguments;
   for (size_t i = 0; i < kernel.scalars.size(); ++i) {
     if (const std::optional<Scalar> value = evaluate(launch.scalars[i], host)) arguments[kernel.scalars[i]] = *value;

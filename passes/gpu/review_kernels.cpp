@@ -1,0 +1,204 @@
+// Warnings for what is legal but slow. People stop reading warnings that fire on every good schedule, so a cost that
+// is small, or that comes with any halo, gets only a note.
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "core/analysis/simplify.h"
+#include "core/ir/traverse.h"
+#include "core/support/text.h"
+#include "passes/gpu/gpu_passes.h"
+#include "passes/gpu/stages.h"
+
+namespace stepwell {
+namespace {
+
+constexpr int warp_size = Architecture::warp_size;
+
+/// 0 if it varies from launch to launch.
+int64_t volume(const Size3& extents) {
+  return saturating_multiply(saturating_multiply(extents[0].value_or(0), extents[1].value_or(0)),
+                             extents[2].value_or(0));
+}
+
+std::string shape_of(const Size3& extents) {
+  const auto extent = [&](int axis) { return Expr(static_cast<int>(*extents[axis])); };
+  return shape_text({extent(0), extent(1), extent(2)});
+}
+
+class Reviewer {
+ public:
+  Reviewer(Region& region, const KernelFacts& facts, PassContext& context)
+      : region_(region), facts_(facts), context_(context), threads_(volume(facts.block)) {}
+
+  void run() {
+    if (threads_ == 0) return;
+    // measure-block has warned of a block of one thread.
+    if (threads_ > 1 && !facts_.stages.empty()) {
+      review_idle_threads();
+      review_last_warp();
+    }
+    review_occupancy();
+  }
+
+ private:
+  [[nodiscard]] int64_t warps() const { return (threads_ + warp_size - 1) / warp_size; }
+
+  const BlockOutline& outline() { return outline_ ? *outline_ : outline_.emplace(region_); }
+
+  double trips(const For& loop) {
+    const Expr most = region_.maximum(extent_of(loop.range));
+    return static_cast<double>(std::max<int64_t>(region_.value(most).value_or(1), 0));
+  }
+
+  /// Roughly, the operations that one thread does.
+  double work(const Block& block) {
+    double total = 0;
+    for (const Stmt& stmt : block) {
+      for_each_expr(stmt, [&](const Expr& expr) { total += expr->size; });
+      const double times = stmt.as<For>() != nullptr ? trips(*stmt.as<For>()) : 1;
+      for_each_body(stmt, [&](const Block& body) { total += times * work(body); });
+    }
+    return total;
+  }
+
+  /// How long each stage keeps the block, in operations.
+  std::vector<double> durations() {
+    std::vector<double> result;
+    for (const Stage& stage : outline().stages) result.push_back(work(*stage.nest.body));
+    for (const StageLoop& loop : outline().loops) {
+      const double times = trips(*loop.stmt->as<For>());
+      for (int stage = loop.stages.first; stage <= loop.stages.last; ++stage) result[stage] *= times;
+    }
+    return result;
+  }
+
+  /// The axis on which a stage falls furthest short of the block.
+  [[nodiscard]] int narrowest_axis(const StageFacts& stage) const {
+    const auto share = [&](int axis) { return static_cast<double>(*stage.threads[axis]) / *facts_.block[axis]; };
+    return std::ranges::min({0, 1, 2}, {}, share);
+  }
+
+  std::string remedy_for_idleness(int stage) {
+    const StageFacts& narrow = facts_.stages[stage];
+    const int axis = narrowest_axis(narrow);
+    const int setter = facts_.set_by[axis];
+    std::string widen = fmt::format("spread {} over more threads with gpu_threads", narrow.name);
+    if (setter < 0 || std::cmp_equal(setter + 1, facts_.stages.size())) return widen;
+    return fmt::format(
+        "{}, or split {}'s {} loop, which sets thread.{} to {}, so that each thread takes several points", widen,
+        facts_.stages[setter].name, outline().stages[setter].nest.loops[axis]->as<For>()->var.name(), axis_names[axis],
+        *facts_.block[axis]);
+  }
+
+  void review_idle_threads() {
+    // measure-block has warned of a stage of one thread.
+    const auto is_narrow = [&](const StageFacts& stage) {
+      return volume(stage.threads) > 1 && volume(stage.threads) * 2 < threads_;
+    };
+    if (std::ranges::none_of(facts_.stages, is_narrow)) return;
+    const std::vector<double> lasts = durations();
+    double total = 0;
+    double idle = 0;
+    std::pair<double, int> worst = {-1, 0};
+    for (int i = 0; std::cmp_less(i, lasts.size()); ++i) {
+      const int64_t working = volume(facts_.stages[i].threads);
+      const double lost = working > 1 ? lasts[i] * static_cast<double>(threads_ - working) / threads_ : 0;
+      total += lasts[i];
+      idle += lost;
+      if (is_narrow(facts_.stages[i])) worst = std::max(worst, {lost, i});
+    }
+    const StageFacts& stage = facts_.stages[worst.second];
+    const std::string fact =
+        fmt::format("{} uses {} of the block's {} threads", stage.name, volume(stage.threads), threads_);
+    const double percent = total > 0 ? 100 * idle / total : 0;
+    if (idle * 3 <= total) {
+      return context_.note(
+          {stage.origin},
+          fmt::format("{}; over all stages, threads are idle for only about {:.0f}% of the time", fact, percent));
+    }
+    context_.warn({stage.origin},
+                  fmt::format("{}, and over all stages threads are idle for about {:.0f}% of the time; {}", fact,
+                              percent, remedy_for_idleness(worst.second)));
+  }
+
+  void review_last_warp() {
+    if (threads_ % warp_size == 0) return;
+    const std::string fact = fmt::format(
+        "the block of {} has {}, which is no multiple of a warp's {}, so {} of its {} lanes never work", facts_.name,
+        count_of(threads_, "thread"), warp_size, warps() * warp_size - threads_, warps() * warp_size);
+    // The last stage is the one whose tile the user chose, unless it is only the end of a reduction.
+    size_t tiled = facts_.stages.size() - 1;
+    while (tiled > 0 && volume(facts_.stages[tiled].threads) * 4 < threads_) --tiled;
+    const StageFacts& last = facts_.stages[tiled];
+    if (volume(last.threads) % warp_size == 0) {
+      return context_.note({facts_.origin},
+                           fmt::format("{}; that is the price of a producer wider than {}'s tile", fact, last.name));
+    }
+    std::vector<std::string> loops;
+    for (int axis = 0; axis < 3; ++axis) {
+      const Stmt* loop = outline().stages[tiled].nest.loops[axis];
+      if (loop != nullptr && last.threads[axis] > 1) loops.push_back(loop->as<For>()->var.name());
+    }
+    const std::string now =
+        loops.empty() ? "" : fmt::format(" (now {} over {})", shape_of(last.threads), list_of(loops));
+    context_.warn({facts_.origin}, fmt::format("{}; choose a tile for {}{} that makes it {} threads", fact, last.name,
+                                               now, warps() * warp_size));
+  }
+
+  [[nodiscard]] std::string remedy_for_occupancy() const {
+    const auto shared_bytes = [](const AllocationFacts& buffer) {
+      return buffer.memory == Memory::Shared ? buffer.bytes.value_or(0) : -1;
+    };
+    const auto largest = std::ranges::max_element(facts_.allocations, {}, shared_bytes);
+    if (largest == facts_.allocations.end()) return "shrink the tile";
+    return fmt::format("shrink the tile, or compute {} ({} bytes) at an inner loop or at the root", largest->name,
+                       shared_bytes(*largest));
+  }
+
+  /// A multiprocessor hides the latency of memory by switching among the warps that it holds.
+  void review_occupancy() {
+    constexpr int granule = 128;
+    const Architecture& gpu = context_.architecture();
+    if (facts_.shared_bytes.value_or(0) <= 0) return;
+    const int64_t held = (*facts_.shared_bytes + gpu.reserved_shared_bytes_per_block + granule - 1) / granule * granule;
+    const int64_t blocks = gpu.shared_bytes_per_sm / held;
+    const int64_t possible = std::min<int64_t>(gpu.blocks_per_sm, gpu.threads_per_sm / (warps() * warp_size));
+    if (blocks >= possible) return;
+    const int64_t occupancy = 100 * blocks * warps() * warp_size / gpu.threads_per_sm;
+    const std::string fact = fmt::format(
+        "with {} bytes of shared memory each, a multiprocessor of {} holds {} of {} and not {}, which cuts occupancy "
+        "to "
+        "at most {}%",
+        *facts_.shared_bytes, gpu.name, count_of(blocks, "block"), facts_.name, possible, occupancy);
+    if (blocks * 2 > possible) return context_.note({facts_.origin}, fact);
+    const int64_t enough =
+        gpu.shared_bytes_per_sm / (possible / 2 + 1) / granule * granule - gpu.reserved_shared_bytes_per_block;
+    context_.warn({facts_.origin}, fmt::format("{}; {}: at {} bytes, {} would fit", fact, remedy_for_occupancy(),
+                                               enough, count_of(possible / 2 + 1, "block")));
+  }
+
+  Region& region_;
+  const KernelFacts& facts_;
+  PassContext& context_;
+  int64_t threads_;
+  /// Most kernels get no remark, and so never need it.
+  std::optional<BlockOutline> outline_;
+};
+
+}  // namespace
+
+Program review_kernels(const Program& program, PassContext& context) {
+  const std::shared_ptr<const Facts> facts = context.facts();
+  std::unordered_map<std::string_view, const KernelFacts*> by_name;
+  for (const KernelFacts& kernel : facts->kernels) by_name[kernel.name] = &kernel;
+  map_regions(program, [&](Region& region) {
+    if (const auto found = by_name.find(region.node.name); found != by_name.end())
+      Reviewer(region, *found->second, context).run();
+    return region.stmt;
+  });
+  return program;
+}
+
+}  // namespace stepwell
