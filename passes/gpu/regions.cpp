@@ -144,7 +144,15 @@ Size Region::searched(const Expr& expr, const Bindings& bindings) const {
 
 Expr Region::tight_maximum(const Expr& expr, const std::string& name, const Origin& cause, PassContext& context) {
   if (expr->op == Op::Const || prover().is_piecewise_linear(expr)) return maximum(expr);
-  if (expr->op == Op::Mul) {  // The extents of a buffer's dimensions, which mostly depend on different loops.
+  const auto loops_under = [&](const Expr& part) {
+    int loops = 0;
+    for_each_stmt(search_for_maximum(node.body, part, Var("most"), cause),
+                  [&](const Stmt& inner) { loops += inner.as<For>() != nullptr ? 1 : 0; });
+    return loops;
+  };
+  // Factors that depend on different loops, as the extents of a tile do, are largest together.
+  if (expr->op == Op::Mul &&
+      (expr->has_load || loops_under(expr->args[0]) + loops_under(expr->args[1]) == loops_under(expr))) {
     const Expr first = tight_maximum(expr->args[0], name, cause, context);
     const Expr second = tight_maximum(expr->args[1], name, cause, context);
     const bool fits = saturating_multiply(value(first).value_or(0), value(second).value_or(0)) <= INT32_MAX;

@@ -207,7 +207,7 @@ class Dealer {
   }
 
   RegisterLayout across_lanes() {
-    const Dim3& block = region_.block();
+    const Dim3 block = region_.node.block[0] ? region_.block() : Dim3{warp_size, 1, 1};
     const int64_t width = region_.value(block[0]).value_or(warp_size);
     if (width % warp_size != 0 && warp_size % width != 0) {
       throw not_ready(region_.stmt.where(), "this block's rows straddle warps", "measure-block");
@@ -279,6 +279,20 @@ class Dealer {
 
 RegisterLayout lay_out_registers(const Stmt& allocation, Touches& touches, Region& region) {
   return Dealer(allocation, touches, region).run();
+}
+
+bool fits_in_registers(const Stmt& allocation, Region& region) {
+  constexpr int most_bytes = 256;
+  if (!as_integer(flat_size(allocation))) return false;
+  const Buffer& buffer = allocation.as<Allocate>()->buffer;
+  try {
+    const BlockOutline outline(region);
+    Touches touches(region, outline, buffer);
+    return int64_t{lay_out_registers(allocation, touches, region).elements} * buffer.type().bytes() <= most_bytes;
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::Refused) throw;
+    return false;
+  }
 }
 
 Expr first_lane_of_row(const Dim3& block, const Expr& y, const Expr& z) {

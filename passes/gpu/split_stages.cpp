@@ -7,6 +7,7 @@
 #include "core/ir/vectors.h"
 #include "passes/gpu/gpu_passes.h"
 #include "passes/gpu/nest_builder.h"
+#include "passes/gpu/register_layout.h"
 #include "passes/gpu/stages.h"
 #include "passes/wording.h"
 
@@ -31,17 +32,6 @@ void add_mentions(const Stmt& stmt, std::unordered_set<const void*>& symbols) {
       });
     });
   });
-}
-
-bool touches_outside_lanes(const Stmt& stmt, const Buffer& buffer) {
-  if (stmt.as<For>() != nullptr && stmt.as<For>()->on_lanes) return false;
-  bool found = stmt.as<Store>() != nullptr && stmt.as<Store>()->buffer == buffer;
-  for_each_expr(
-      stmt, [&](const Expr& expr) { for_each_load(expr, [&](const Expr& read) { found |= read->buffer == buffer; }); });
-  for_each_body(stmt, [&](const Block& body) {
-    found = found || std::ranges::any_of(body, [&](const Stmt& inner) { return touches_outside_lanes(inner, buffer); });
-  });
-  return found;
 }
 
 /// Thread loops may run in any order, so they can be distributed over the statements in them, and moved inside
@@ -70,6 +60,9 @@ class StageSplitter {
     threads_.shrink(outer_levels);
     return out;
   }
+
+  /// The buffers that were declared inside a thread loop, and now are not.
+  std::unordered_set<Buffer> out_of_thread_loops;
 
  private:
   /// What stands outside the stages is worked out again by each thread and in each stage, so it must not change.
@@ -132,7 +125,7 @@ class StageSplitter {
           throw refusal(run[i].where(), "this size depends on memory that the kernel writes")
               .help("give it a fixed size");
         }
-        lift(wishes_for_lanes(run[i], run.subspan(i + 1), later), out);
+        lift(run[i], out);
       }
     }
     if (!stage.empty()) add_stage(std::move(stage), out);
@@ -153,22 +146,13 @@ class StageSplitter {
     return {context_.derive(stmt.origin()), Let{var, load(cell, {index})}};
   }
 
-  /// Storage of a fixed size inside a thread loop belongs in registers, which lanes can still share.
-  [[nodiscard]] Stmt wishes_for_lanes(const Stmt& stmt, std::span<const Stmt> run, std::span<const Stmt> later) const {
-    Allocate allocate = *stmt.as<Allocate>();
-    if (!threads_.has_loops() || allocate.wanted != Memory::Auto || !as_integer(flat_size(stmt))) return stmt;
-    const auto touches_off_lanes = [&](const Stmt& user) { return touches_outside_lanes(user, allocate.buffer); };
-    if (std::ranges::any_of(run, touches_off_lanes) || std::ranges::any_of(later, touches_off_lanes)) return stmt;
-    allocate.wanted = Memory::Register;
-    return stmt.rewritten(std::move(allocate));
-  }
-
   void lift(const Stmt& stmt, Block& out) {
     if (threads_.size() == 0) return out.push_back(stmt);
     Allocate allocate = *stmt.as<Allocate>();
     const Expr size = threads_.uniform_bound(flat_size(stmt), stmt.where(), "the size of " + allocate.buffer.name());
     const auto [index, count] = threads_.iteration();
     slices_[allocate.buffer] = index * size;
+    if (threads_.has_loops()) out_of_thread_loops.insert(allocate.buffer);
     allocate.shape = {{0, simplify(count * size)}};
     context_.note({stmt.origin()}, fmt::format("{} is used by several stages inside a thread loop, so it gets a slice "
                                                "for each of that loop's {} iterations",
@@ -284,13 +268,34 @@ Stmt with_perfect_grid(Region& region, PassContext& context) {
   return map_bodies(region.stmt, [&](const Block&) { return grid.build(*body); });
 }
 
+/// Storage inside a thread loop belongs in registers, unless threads would then have to read one another's.
+Stmt with_registers_kept(Region& region, const std::unordered_set<Buffer>& sliced, PassContext& context) {
+  return region.rewritten(map_stmts(region.block_body(), [&](const Stmt& stmt, Block& out) {
+    const auto* allocate = stmt.as<Allocate>();
+    const bool is_open = allocate != nullptr && allocate->memory == Memory::Auto && allocate->wanted == Memory::Auto;
+    if (!is_open || !sliced.contains(allocate->buffer) || !fits_in_registers(stmt, region)) return out.push_back(stmt);
+    Allocate kept = *allocate;
+    kept.wanted = Memory::Register;
+    context.note({stmt.origin()},
+                 fmt::format("no thread needs another's part of {}, except by a shuffle, so it asks for registers",
+                             kept.buffer.name()));
+    out.push_back(stmt.rewritten(std::move(kept)));
+  }));
+}
+
 }  // namespace
 
 Program split_stages(const Program& program, PassContext& context) {
   const Program gridded = map_regions(program, [&](Region& region) { return with_perfect_grid(region, context); });
-  return map_regions(gridded, [&](Region& region) {
-    return region.rewritten(StageSplitter(region, context).split(region.block_body()));
+  std::unordered_set<Buffer> sliced;
+  const Program split = map_regions(gridded, [&](Region& region) {
+    StageSplitter splitter(region, context);
+    const Block body = splitter.split(region.block_body());
+    sliced.merge(splitter.out_of_thread_loops);
+    return region.rewritten(body);
   });
+  if (sliced.empty()) return split;
+  return map_regions(split, [&](Region& region) { return with_registers_kept(region, sliced, context); });
 }
 
 }  // namespace stepwell

@@ -153,10 +153,10 @@ class BoundsInference {
       const bool same = resolved.then_body == branch->then_body && resolved.else_body == branch->else_body;
       return same ? stmt : stmt.rewritten(std::move(resolved));
     }
-    const int loops = stmt.as<For>() != nullptr ? 1 : 0;
-    loop_depth_ += loops;
+    const auto* loop = stmt.as<For>();
+    if (loop != nullptr) open_loops_.insert(loop->var);
     Stmt result = map_bodies(stmt, [&](const Block& body) { return resolve(body, false); });
-    loop_depth_ -= loops;
+    if (loop != nullptr) open_loops_.erase(loop->var);
     return result;
   }
 
@@ -215,16 +215,36 @@ class BoundsInference {
     return stmt.rewritten(Produce{produce.buffer, {}, substitute(produce.body, bounds), produce.siblings, holds});
   }
 
+  /// Whether two extents depend on one loop, so that where one is largest the other need not be.
+  [[nodiscard]] bool extents_trade_off(const std::vector<Range>& box) const {
+    std::vector<Expr> extents;
+    for (size_t i = 0; i < box.size() && box.size() > 1; ++i) {
+      const Expr extent = extent_of(box[i], prover_);
+      const auto is_shared_loop = [&](const Var& var) {
+        return open_loops_.contains(var) &&
+               std::ranges::any_of(extents, [&](const Expr& other) { return uses(other, var); });
+      };
+      if (any_var(extent, is_shared_loop)) return true;
+      extents.push_back(extent);
+    }
+    return false;
+  }
+
   Allocate settle(Allocate allocate, const Origin& origin, const std::vector<Access>& accesses, Block& lets) {
     std::vector<std::string> extents;
     bool rounded = false;
+    std::vector<Range> needed;
+    needed.reserve(allocate.shape.size());
+    for (const Range& given : allocate.shape)
+      needed.push_back(given.end ? given : cover(accesses, needed.size(), true));
+    const bool may_round = !open_loops_.empty() && !extents_trade_off(needed);
     for (size_t i = 0; i < allocate.shape.size(); ++i) {
       Range& range = allocate.shape[i];
       if (!range.end) {
-        range = cover(accesses, i, true);
+        range = needed[i];
         const Expr extent = extent_of(range, prover_);
         // One size for every iteration gives constant strides, and lets a GPU hold it in registers or shared memory.
-        const bool is_tight = loop_depth_ > 0 && prover_.is_piecewise_linear(extent);
+        const bool is_tight = may_round && prover_.is_piecewise_linear(extent);
         const std::optional<int64_t> most = is_tight ? prover_.maximum(extent) : as_integer(extent);
         const std::string prefix = fmt::format("{}.{}.", allocate.buffer.name(), i);
         range.begin = shortened(range.begin, Var(prefix + "begin"), origin, lets);
@@ -304,7 +324,7 @@ class BoundsInference {
   ValueBounds values_;
   std::vector<Sized> sized_;
   std::vector<std::pair<Origin, std::string>> notes_;
-  int loop_depth_ = 0;
+  std::unordered_set<Var> open_loops_;
   bool has_nothing_to_do_ = false;
 };
 

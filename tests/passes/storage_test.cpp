@@ -73,6 +73,33 @@ TEST(PlaceAllocations, FindsAMaximumThatIsAtNeitherEnd) {
   EXPECT_EQ(faults_of(compile(SourceFile::from_text("test.loop", lowered), {.values = {{"n", "28"}}})), "");
 }
 
+TEST(PlaceAllocations, TakesTheLargestAreaWhereWidthAndHeightTradeOff) {
+  // Block b reads 1 + 2b columns of 7 - 2b rows: at most 15 elements, not 7×7.
+  const Trace trace = checked(R"(
+    output out[8];
+    f(x, y) = x * 10 + y;
+    out(x) = f(0, 0) + f(x / 2 * 2, 6 - x / 2 * 2);
+    out.gpu_tile(x, xo, xi, 2);
+    f.compute_at(out, xo).gpu_threads(x, y);)");
+  EXPECT_EQ(kernel_of(trace).shared_bytes, 15 * 4);
+}
+
+TEST(SplitStages, KeepsARowInRegistersUnlessThreadsShareIt) {
+  const auto shared_bytes = [](const std::string& read) {
+    return kernel_of(checked(R"(
+      input in: f32[33, 8];
+      output out[32, 8];
+      row(x, y) = in(x, y) * 2;
+      out(x, y) = row(x, y) + )" +
+                             read + R"(;
+      out.gpu_tile(x, y, xo, yo, xi, yi, 16, 4);
+      row.compute_at(out, yi).gpu_threads(x);)"))
+        .shared_bytes;
+  };
+  EXPECT_EQ(shared_bytes("1"), 0);
+  EXPECT_EQ(shared_bytes("row(x + 1, y)"), 17 * 4 * 4);
+}
+
 TEST(HoistRegisters, ShrinksATileToWhatEachThreadTouches) {
   const auto tile = [](int width, const std::string& schedule) {
     return checked(fmt::format(R"(
