@@ -28,6 +28,15 @@ std::vector<Pass> make_route() {
        "are checked against the box that is read of them.",
        infer_bounds, "loops and buffers have no sizes without it"},
       simplify("simplify", "Schedule"),
+      {"slide-windows", "Schedule", "Computes only what the iteration before did not",
+       "A producer that is stored outside a serial loop still has the last iteration's values. If the region it needs "
+       "moves one way, it computes the whole of it once, and from then on only the new edge. The first iteration is "
+       "the largest, so on a GPU it sets the size of the block.",
+       slide_windows},
+      {"fold-storage", "Schedule", "Stores a moving window in a circular buffer",
+       "If only a few rows of a buffer are needed at any one time, a new row can take the place of a dead one. Each "
+       "coordinate is taken modulo the window's size, rounded up to a power of two unless fold_storage gives another.",
+       fold_storage},
       {"flatten-storage", "Schedule", "Turns coordinates into offsets",
        "Memory has one dimension. Each access becomes the sum of its coordinates times the buffer's strides, measured "
        "from the corner of the region that the buffer holds.",
@@ -36,6 +45,11 @@ std::vector<Pass> make_route() {
        "A kernel has one grid, and its blocks can neither share memory nor wait for each other. So a serial loop or a "
        "producer between two block loops is run by each block for itself.",
        gather_blocks},
+      {"partition-loops", "Schedule", "Splits a loop into a steady state and its borders",
+       "A tail's guard or a border's clamp matters only in the first or last few iterations of a loop. Those get loops "
+       "of their own, so that the rest run without it. Loops around stages stay whole, for a copy would repeat their "
+       "barriers.",
+       partition_loops},
       {"unroll", "Schedule", "Replaces unrolled loops by copies of their bodies",
        "Each copy has the loop's index as a constant. That removes the loop's overhead, and lets small arrays live in "
        "registers, which cannot be indexed by a variable.",
@@ -150,6 +164,10 @@ std::span<const Pass> pipe_route() {
 std::span<const Ordering> pass_orderings() {
   static constexpr Ordering orderings[] = {
       {"build-loops", "infer-bounds", "regions are read off the consumers' loops"},
+      {"infer-bounds", "slide-windows", "a window is the region that a producer holds"},
+      {"slide-windows", "fold-storage", "sliding makes values live longer"},
+      {"fold-storage", "flatten-storage", "a fold applies to one coordinate"},
+      {"partition-loops", "unroll", "one loop is split, and not each copy of it"},
       {"infer-bounds", "flatten-storage", "strides come from regions"},
       {"infer-bounds", "unroll", "an unrolled loop needs a bounded extent"},
       {"unroll", "validate-gpu-nest", "each copy of a block loop is a kernel of its own"},

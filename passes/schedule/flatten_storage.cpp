@@ -2,6 +2,7 @@
 
 #include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
+#include "core/ir/vectors.h"
 #include "core/support/limits.h"
 #include "core/support/text.h"
 #include "passes/schedule/requirements.h"
@@ -12,16 +13,33 @@ namespace stepwell {
 namespace {
 
 struct Dimension {
+  /// Its place among an access's coordinates.
+  size_t index = 0;
   Expr begin;
+  /// With any padding.
   Expr extent;
 };
+
+/// The contiguous one first.
+std::vector<Dimension> dimensions_of(const Allocate& allocate) {
+  std::vector<Dimension> dimensions;
+  for (size_t i = 0; i < allocate.shape.size(); ++i) {
+    const StoredDimension stored = allocate.layout.empty() ? StoredDimension{static_cast<int>(i)} : allocate.layout[i];
+    const Range& range = allocate.shape[stored.dimension];
+    const int unit = stored.alignment;
+    const Expr extent = unit == 1 ? extent_of(range) : simplify((extent_of(range) + (unit - 1)) / unit * unit);
+    dimensions.push_back({static_cast<size_t>(stored.dimension), range.begin, extent});
+  }
+  return dimensions;
+}
 
 class Flattener {
  public:
   Flattener(const Program& program, PassContext& context)
       : context_(context), bindings_(host_bindings(program, program.body)) {
     for (const Argument& argument : program.arguments) {
-      for (const Expr& extent : argument.extents) layouts_[argument.buffer].push_back({0, extent});
+      std::vector<Dimension>& layout = layouts_[argument.buffer];
+      for (const Expr& extent : argument.extents) layout.push_back({layout.size(), 0, extent});
       explain(argument.buffer, argument.origin);
     }
   }
@@ -60,17 +78,21 @@ class Flattener {
   std::vector<Expr> offset_of(const Buffer& buffer, const std::vector<Expr>& indices) {
     const std::vector<Dimension>& layout = layouts_[buffer];
     if (indices.size() != layout.size()) return indices;
+    if (indices.size() == 1 && indices[0]->type.is_vector() && !is_constant(layout[0].begin, 0)) {
+      return {scaled_index(indices[0], 1, simplify(0 - layout[0].begin))};
+    }
+    if (indices.size() == 1 && indices[0]->type.is_vector()) return indices;
     Expr offset = 0;
-    for (size_t i = indices.size(); i-- > 0;) offset = offset * layout[i].extent + (indices[i] - layout[i].begin);
+    for (size_t i = layout.size(); i-- > 0;) {
+      offset = offset * layout[i].extent + (indices[layout[i].index] - layout[i].begin);
+    }
     return {simplify(offset)};
   }
 
   void flatten_allocation(const Stmt& stmt, Allocate allocate, bool on_gpu, Block& out) {
     Expr size = 1;
     Expr real_size;
-    for (const Range& range : allocate.shape) {
-      const Expr extent = extent_of(range);
-      layouts_[allocate.buffer].push_back({range.begin, extent});
+    for (const auto& [index, begin, extent] : layouts_[allocate.buffer] = dimensions_of(allocate)) {
       size = size * extent;
       // In floating point, so that the check cannot overflow as the size it guards would.
       const Expr factor = cast(types::f64, extent);
@@ -89,26 +111,42 @@ class Flattener {
         out.emplace_back(context_.derive(stmt.origin()), std::move(require));
     }
     explain(allocate.buffer, stmt.origin());
-    const bool is_flat = allocate.shape.size() == 1 && is_constant(allocate.shape[0].begin, 0);
-    if (allocate.shape.size() == 1 && !is_flat) {
+    explain_padding(allocate, stmt.origin());
+    const bool starts_at_zero = allocate.shape.size() == 1 && is_constant(allocate.shape[0].begin, 0);
+    const bool is_flat = starts_at_zero && allocate.layout.empty();
+    if (allocate.shape.size() == 1 && !starts_at_zero) {
       context_.note({stmt.origin()}, fmt::format("{} starts at {}, so that is taken off each of its coordinates",
                                                  allocate.buffer.name(), brief(allocate.shape[0].begin)));
     }
     allocate.shape = {{0, size}};
+    allocate.layout.clear();
     out.push_back(is_flat ? stmt : stmt.rewritten(allocate));
   }
 
   void explain(const Buffer& buffer, const Origin& origin) {
     const std::vector<Dimension>& layout = layouts_[buffer];
     if (layout.size() < 2) return;
-    std::vector<std::string> strides;
+    std::vector<std::string> strides(layout.size());
     Expr stride = 1;
     for (const Dimension& dimension : layout) {
-      strides.push_back(brief(stride));
+      strides[dimension.index] = brief(stride);
       stride = simplify(stride * dimension.extent);
     }
-    context_.note({origin}, fmt::format("{} is dense with its first dimension contiguous, so its strides are {}",
-                                        buffer.name(), list_of(strides)));
+    const std::string contiguous =
+        layout[0].index == 0 ? "its first dimension" : fmt::format("dimension {}", layout[0].index);
+    context_.note({origin}, fmt::format("{} is stored with {} contiguous, so its strides are {}", buffer.name(),
+                                        contiguous, list_of(strides)));
+  }
+
+  void explain_padding(const Allocate& allocate, const Origin& origin) {
+    for (size_t i = 0; i < allocate.layout.size(); ++i) {
+      const StoredDimension& stored = allocate.layout[i];
+      if (stored.alignment == 1) continue;
+      context_.note({origin},
+                    fmt::format("{} is padded from {} to {} in dimension {}, a multiple of {} as asked",
+                                allocate.buffer.name(), brief(extent_of(allocate.shape[stored.dimension])),
+                                brief(layouts_[allocate.buffer][i].extent), stored.dimension, stored.alignment));
+    }
   }
 
   PassContext& context_;

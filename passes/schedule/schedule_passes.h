@@ -12,8 +12,21 @@ Program build_loops(const Program& program, PassContext& context);
 /// input and output is large enough.
 Program infer_bounds(const Program& program, PassContext& context);
 
-/// Turns coordinates into offsets, and drops the producer markers. Needs infer-bounds: strides come from regions.
+/// Where a producer is stored outside a serial loop and computed inside it, computes only what the iteration before
+/// did not. Needs infer-bounds, which says what each such producer holds.
+Program slide_windows(const Program& program, PassContext& context);
+
+/// Makes a circular buffer of each dimension in which only a bounded window is live, and of those that the schedule
+/// names. Must follow slide-windows, which makes values live longer.
+Program fold_storage(const Program& program, PassContext& context);
+
+/// Turns coordinates into offsets in each buffer's layout, and drops the producer markers. Needs infer-bounds: strides
+/// come from regions.
 Program flatten_storage(const Program& program, PassContext& context);
+
+/// Splits each long serial loop into a steady state without guards or clamps, and its borders. A loop around block or
+/// thread loops stays whole, so kernels, stages, barriers and storage are as they were.
+Program partition_loops(const Program& program, PassContext& context);
 
 /// Replaces each unrolled loop by copies of its body. Needs infer-bounds: the extent must have a constant bound.
 Program unroll_loops(const Program& program, PassContext& context);

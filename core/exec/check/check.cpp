@@ -119,9 +119,8 @@ class Checker {
     }
     reference_is_sound_ = first_fault(run.findings) == nullptr;
     has_reference_ = true;
-    const Program& lowered = trace_.snapshots[to_run_[to_run_.size() > 1 ? 1 : 0]].program;
     const std::map<std::string, Tolerance> loose =
-        exec::reassociated_outputs(snapshot.program, lowered, param_bindings(snapshot.program, inputs_));
+        exec::reassociated_outputs(snapshot.program, param_bindings(snapshot.program, inputs_));
     for (NamedArray& output : run.outputs) {
       const auto found = loose.find(output.name);
       expected_.push_back({found == loose.end() ? simulated_tolerance : found->second, {}});

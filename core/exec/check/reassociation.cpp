@@ -43,36 +43,37 @@ double points_of(const ReductionDomain& domain, const Bindings& params) {
   return points;
 }
 
-std::map<std::string, Tolerance> of_pipeline(const Program& source, const std::unordered_set<Buffer>& atomics,
-                                             const Bindings& params) {
+std::map<std::string, Tolerance> of_pipeline(const Program& source, const Bindings& params) {
   std::unordered_map<Buffer, double> errors;
   std::map<std::string, Tolerance> tolerances;
   for (const Function& function : source.pipeline->functions) {
+    const std::vector<Buffer> components = function.components();
     double own = 0;
     double inherited = 0;
     for (const Definition& definition : function.definitions) {
       for_each_call(definition, [&](const Expr& call) { inherited = std::max(inherited, errors[call->buffer]); });
-      if (definition.domain && atomics.contains(function.buffer)) {
-        own += reordering_error(function.buffer.type(), points_of(*definition.domain, params));
+      if (!definition.may_reassociate || !definition.domain) continue;
+      for (const Buffer& buffer : components) {
+        if (buffer.type().is_float()) own += reordering_error(buffer.type(), points_of(*definition.domain, params));
       }
     }
-    const double error = errors[function.buffer] = own + inherited;
-    if (error > 0 && source.find_argument(function.buffer) != nullptr) {
-      tolerances[function.buffer.name()] = tolerance_for(error, 1);
+    for (const Buffer& buffer : components) {
+      // An integer that is summed beside a float, such as a count, is still exact.
+      const double error = errors[buffer] = inherited + (buffer.type().is_float() ? own : 0);
+      if (error > 0 && source.find_argument(buffer) != nullptr) tolerances[buffer.name()] = tolerance_for(error, 1);
     }
   }
   return tolerances;
 }
 
 /// Loops name no reduction domain, so the largest argument stands in for one.
-std::map<std::string, Tolerance> of_loops(const Program& source, const std::unordered_set<Buffer>& atomics,
-                                          const Bindings& params) {
+std::map<std::string, Tolerance> of_loops(const Program& source, const Bindings& params) {
   int64_t terms = 1;
   for (const Argument& argument : source.arguments) {
     terms = std::max(terms, element_count(argument_extents(argument, params), argument.buffer.name()));
   }
   double error = 0;
-  for (const Buffer& buffer : atomics) {
+  for (const Buffer& buffer : float_atomics(source)) {
     error = std::max(error, reordering_error(buffer.type(), static_cast<double>(terms)));
   }
   std::map<std::string, Tolerance> tolerances;
@@ -84,10 +85,8 @@ std::map<std::string, Tolerance> of_loops(const Program& source, const std::unor
 
 }  // namespace
 
-std::map<std::string, Tolerance> reassociated_outputs(const Program& source, const Program& lowered,
-                                                      const Bindings& params) {
-  const std::unordered_set<Buffer> atomics = float_atomics(lowered);
-  return source.pipeline ? of_pipeline(source, atomics, params) : of_loops(source, atomics, params);
+std::map<std::string, Tolerance> reassociated_outputs(const Program& source, const Bindings& params) {
+  return source.pipeline ? of_pipeline(source, params) : of_loops(source, params);
 }
 
 }  // namespace stepwell::exec

@@ -8,8 +8,7 @@
 namespace stepwell::exec {
 
 /// The tolerance of each output, by name, that is computed from floats whose order a schedule may change.
-/// All other outputs are exact. `lowered` is any snapshot of `source` that has loops.
-std::map<std::string, Tolerance> reassociated_outputs(const Program& source, const Program& lowered,
-                                                      const Bindings& params);
+/// All other outputs are exact.
+std::map<std::string, Tolerance> reassociated_outputs(const Program& source, const Bindings& params);
 
 }  // namespace stepwell::exec

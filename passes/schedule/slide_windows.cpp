@@ -1,0 +1,307 @@
+// If a producer holds `begin(y)..end(y)` after iteration y, and `begin` never decreases, then all that it needs below
+// `end(y - 1)` is still there from the iteration before. So it computes from `end(y - 1)` on, except the first time.
+// A window that moves down is the mirror image.
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "core/analysis/simplify.h"
+#include "core/ir/traverse.h"
+#include "passes/schedule/footprint.h"
+#include "passes/schedule/iterations.h"
+#include "passes/schedule/producer.h"
+#include "passes/schedule/schedule_passes.h"
+#include "passes/wording.h"
+
+namespace stepwell {
+namespace {
+
+bool has_window(const Stmt& stmt) {
+  return stmt.as<Produce>() != nullptr && !stmt.as<Produce>()->holds.empty();
+}
+
+bool has_select(const Expr& expr) {
+  bool found = false;
+  if (expr) for_each_node(expr, [&](const Expr& node) { found |= node->op == Op::Select; });
+  return found;
+}
+
+/// A statement around the present place.
+struct Enclosing {
+  /// Null unless it is a loop.
+  const For* loop = nullptr;
+  /// Null unless it is an `if`: what holds in this branch.
+  Expr condition;
+};
+
+/// What one loop means to one producer's window.
+struct Motion {
+  /// Null if the window does not slide.
+  std::optional<Cut> cut;
+  /// Why not; empty if the window does not move at all.
+  std::string obstacle;
+  /// For the remark: where the new part starts or ends, after the first iteration.
+  Expr edge;
+};
+
+class Slider {
+ public:
+  Slider(const Program& program, PassContext& context) : context_(context), prover_(program), values_(program) {
+    for_each_stmt(program.body, [&](const Stmt& stmt) {
+      if (const auto* produce = stmt.as<Produce>()) ++definition_counts_[produce->buffer];
+    });
+  }
+
+  /// Outer producers first: cutting one changes the loops along which those inside it slide.
+  Block visit(Block block) {
+    for (const Stmt& stmt : block) learn(stmt);
+    if (std::ranges::any_of(block, has_window)) block = slide_producers(std::move(block));
+    for (Stmt& stmt : block) {
+      context_.check_cancelled();
+      if (stmt.as<For>() != nullptr) prover_.learn(stmt);
+      stmt = map_bodies(stmt, [&](const Block& body) {
+        const Prover::Scope scope(prover_);
+        around_.push_back({stmt.as<For>(), assume_entry(stmt, body, prover_)});
+        Block result = visit(body);
+        around_.pop_back();
+        return result;
+      });
+    }
+    return block;
+  }
+
+ private:
+  struct Named {
+    Expr value;
+    /// How many statements enclose it.
+    size_t depth = 0;
+  };
+
+  void learn(const Stmt& stmt) {
+    if (const auto* allocate = stmt.as<Allocate>()) storage_depths_[allocate->buffer] = around_.size();
+    if (const auto* let = stmt.as<Let>()) {
+      lets_[let->var] = {let->value, around_.size()};
+      prover_.learn(stmt);
+    }
+  }
+
+  Block slide_producers(Block block) {
+    std::unordered_map<const Stmt*, Block> limits;
+    const std::vector<Producer> producers = Producer::all_in(block);
+    for (const Producer& producer : producers) {
+      if (producer.last().holds.empty() || !producer.last().slides_along.empty()) continue;
+      if (Block lets = slide(producer); !lets.empty()) limits[producer.definitions().data()] = std::move(lets);
+    }
+    if (limits.empty()) return block;
+    Block out;
+    for (const Stmt& stmt : block) {
+      if (const auto found = limits.find(&stmt); found != limits.end()) append(out, found->second);
+      out.push_back(stmt);
+    }
+    narrow_suppliers(out);
+    return out;
+  }
+
+  /// Slides along each loop that it can, innermost first. Returns the lets that must precede the producer.
+  Block slide(const Producer& producer) {
+    const auto stays = [&](const std::string& why) {
+      context_.note({producer.origin()}, fmt::format("{} does not slide{}", producer.name(), why));
+    };
+    const size_t outermost = storage_depth(producer);
+    for (size_t depth = outermost; depth < around_.size(); ++depth) {
+      const For* loop = around_[depth].loop;
+      if (loop == nullptr || loop->kind == LoopKind::Serial || loop->kind == LoopKind::Unrolled) continue;
+      stays(fmt::format(": the iterations of {} share its storage, and run side by side", loop->var.name()));
+      return {};
+    }
+    Block lets;
+    std::vector<Expr> along;
+    std::vector<bool> is_cut(producer.last().holds.size());
+    bool moves = false;
+    for (size_t depth = around_.size(); depth-- > outermost;) {
+      const For* loop = around_[depth].loop;
+      if (loop == nullptr) continue;
+      Motion motion = motion_along(depth, producer);
+      if (!motion.cut && motion.obstacle.empty()) continue;
+      if (motion.cut && is_cut[motion.cut->dimension]) continue;
+      moves = true;
+      if (!motion.cut) {
+        stays(fmt::format(" along {}: {}", loop->var.name(), motion.obstacle));
+      } else if (cut(producer, *loop, motion, lets)) {
+        is_cut[motion.cut->dimension] = true;
+        along.emplace_back(loop->var);
+      } else {
+        stays(fmt::format(" along {}: the window lies within one vector", loop->var.name()));
+      }
+      // An earlier definition may reach past the window, into values that an outer loop would count on.
+      if (producer.has_updates()) break;
+    }
+    if (!moves) stays(": no loop between its storage and its computation moves the region that it computes");
+    if (along.empty()) return {};
+    Produce marked = producer.last();
+    marked.slides_along = std::move(along);
+    producer.definitions().back() = producer.definitions().back().rewritten(std::move(marked));
+    return lets;
+  }
+
+  size_t storage_depth(const Producer& producer) {
+    size_t depth = 0;
+    for (const Buffer& buffer : components_of(producer.last())) depth = std::max(depth, storage_depths_[buffer]);
+    return depth;
+  }
+
+  bool cut(const Producer& producer, const For& loop, const Motion& motion, Block& lets) {
+    const auto& [dimension, value, keeps_upper] = *motion.cut;
+    const Var limit(producer.last().buffer.name() + (keeps_upper ? ".from" : ".until"));
+    const Stmt let(context_.derive(producer.origin()), Let{limit, value});
+    learn(let);
+    if (!producer.cut({dimension, limit, keeps_upper}, prover_, context_)) return false;
+    lets.push_back(let);
+    const Range& window = producer.last().holds[dimension];
+    context_.note({producer.origin(), let.origin()},
+                  fmt::format("{} slides along {}: it needs {}..{} in dimension {}, but after the first iteration "
+                              "computes only {} {}, since the iteration before left the rest",
+                              producer.name(), loop.var.name(), brief(window.begin), brief(window.end), dimension,
+                              keeps_upper ? "from" : "up to", brief(motion.edge)));
+    return true;
+  }
+
+  Motion motion_along(size_t depth, const Producer& producer) {
+    const For& loop = *around_[depth].loop;
+    const std::vector<Range>& holds = producer.last().holds;
+    std::optional<int> moving;
+    Range before;
+    for (int dimension = 0; dimension < std::ssize(holds); ++dimension) {
+      const Range earlier = {previous(holds[dimension].begin, depth), previous(holds[dimension].end, depth)};
+      if (!earlier.begin || !earlier.end) return {.obstacle = "its region depends on data, or is too long to follow"};
+      if (equal(earlier.begin, holds[dimension].begin) && equal(earlier.end, holds[dimension].end)) continue;
+      if (moving) return {.obstacle = "its region moves in more than one dimension at once"};
+      moving = dimension;
+      before = earlier;
+    }
+    if (!moving) return {};
+
+    const Range& now = holds[*moving];
+    const bool rises = prover_.less_equal(before.begin, now.begin);
+    if (!rises && !prover_.less_equal(now.end, before.end)) {
+      return {.obstacle = fmt::format("{}..{} cannot be shown to move one way", brief(now.begin), brief(now.end))};
+    }
+    if (rises ? prover_.less_equal(before.end, now.begin) : prover_.less_equal(now.end, before.begin)) {
+      return {.obstacle = "one iteration needs nothing that the one before computed"};
+    }
+    if (std::string why = producer.obstacle_to_cutting(*moving); !why.empty()) return {.obstacle = std::move(why)};
+    if (is_computed_elsewhere(producer, loop)) return {.obstacle = "the loop computes it in more than one place"};
+    const Expr warm = previous_ran(depth);
+    if (!warm) return {.obstacle = "data decide whether the iteration before computed it"};
+    const Expr edge = simplify_bound(rises ? before.end : before.begin, prover_);
+    return {Cut{*moving, select(warm, edge, rises ? now.begin : now.end), rises}, {}, edge};
+  }
+
+  bool is_computed_elsewhere(const Producer& producer, const For& loop) {
+    const Buffer& buffer = producer.last().buffer;
+    if (definition_counts_[buffer] == producer.definitions().size()) return false;
+    size_t inside = 0;
+    for_each_stmt(loop.body, [&](const Stmt& stmt) {
+      inside += stmt.as<Produce>() != nullptr && stmt.as<Produce>()->buffer == buffer ? 1 : 0;
+    });
+    return inside > producer.definitions().size();
+  }
+
+  /// Whether the loop at `depth` had an iteration before this one, which reached this place with the same indices in
+  /// all inner loops. Null if that is not known.
+  Expr previous_ran(size_t depth) {
+    const For& loop = *around_[depth].loop;
+    if (loop.range.begin->has_load) return {};
+    Expr ran = binary(Op::Gt, loop.var, loop.range.begin);
+    for (const auto& [inner, branch] : std::span(around_).subspan(depth + 1)) {
+      const Expr reaches = inner == nullptr
+                               ? branch
+                               : both(less_equal(inner->range.begin, inner->var), less(inner->var, inner->range.end));
+      if (!reaches) continue;
+      const Expr reached = previous(reaches, depth);
+      if (!reached) return {};
+      if (!equal(reached, reaches)) ran = both(ran, reached);
+    }
+    return simplify(ran, prover_);
+  }
+
+  /// The value that `expr` had one iteration earlier in the loop at `depth`; null if it cannot be written down.
+  Expr previous(const Expr& expr, size_t depth) {
+    constexpr int most_nodes = 2000;
+    int budget = most_nodes;
+    const Expr result = previous(expr, depth, budget);
+    return budget < 0 ? Expr() : result;
+  }
+
+  Expr previous(const Expr& expr, size_t depth, int& budget) {
+    if (expr->has_load) budget = 0;
+    if (--budget < 0) return expr;
+    if (expr->op != Op::Var) return map_args(expr, [&](const Expr& arg) { return previous(arg, depth, budget); });
+    if (expr->var == around_[depth].loop->var) return expr - 1;
+    const auto let = lets_.find(expr->var);
+    if (let == lets_.end() || let->second.depth <= depth) return expr;
+    const Expr value = previous(let->second.value, depth, budget);
+    return value.same_as(let->second.value) ? expr : value;
+  }
+
+  /// A producer that is stored in this block keeps nothing, but need supply only what the sliding ones still read.
+  void narrow_suppliers(Block& block) {
+    Footprints reads(prover_, values_, [](const Buffer&) { return false; });
+    std::unordered_set<Buffer> local;
+    for (const Stmt& stmt : block) {
+      if (const auto* let = stmt.as<Let>()) reads.hide(*let);
+      if (const auto* allocate = stmt.as<Allocate>()) {
+        local.insert(allocate->buffer);
+        reads.watch(allocate->buffer);
+      }
+    }
+    if (local.empty()) return;
+    const std::vector<Producer> producers = Producer::all_in(block);
+    const Stmt* seen = block.data() + block.size();
+    for (auto producer = producers.rbegin(); producer != producers.rend(); ++producer) {
+      while (seen != &producer->definitions().back() + 1) reads.add(*--seen);
+      const auto is_local = [&](const Buffer& buffer) { return local.contains(buffer); };
+      if (std::ranges::all_of(components_of(producer->last()), is_local)) narrow(*producer, reads);
+    }
+  }
+
+  void narrow(const Producer& producer, const Footprints& reads) {
+    std::vector<Interval> box;
+    for (const Buffer& buffer : components_of(producer.last())) {
+      for (const Access& access : reads.of(buffer)) {
+        if (box.empty()) box = access.box;
+        for (size_t i = 0; i < box.size(); ++i) box[i] = hull(box[i], access.box[i], prover_);
+      }
+    }
+    for (int dimension = 0; dimension < std::ssize(box); ++dimension) {
+      for (const bool keeps_upper : {true, false}) {
+        // Only an edge that sliding has moved chooses between the first iteration and the others.
+        const Expr& edge = keeps_upper ? box[dimension].low : box[dimension].high;
+        if (!has_select(edge) || !producer.obstacle_to_cutting(dimension).empty()) continue;
+        const Expr limit = simplify(keeps_upper ? edge : edge + 1, prover_);
+        if (!producer.cut({dimension, limit, keeps_upper}, prover_, context_)) continue;
+        context_.note({producer.origin()},
+                      fmt::format("{} is computed only {} {} in dimension {}, since what reads it slides",
+                                  producer.name(), keeps_upper ? "from" : "up to", brief(limit), dimension));
+      }
+    }
+  }
+
+  PassContext& context_;
+  Prover prover_;
+  ValueBounds values_;
+  std::vector<Enclosing> around_;
+  std::unordered_map<Var, Named> lets_;
+  std::unordered_map<Buffer, size_t> storage_depths_;
+  /// The Produce markers of each buffer, in the whole program.
+  std::unordered_map<Buffer, size_t> definition_counts_;
+};
+
+}  // namespace
+
+Program slide_windows(const Program& program, PassContext& context) {
+  if (!any_stmt(program.body, [](const Stmt& stmt) { return has_window(stmt); })) return program;
+  return program.with_body(Slider(program, context).visit(program.body));
+}
+
+}  // namespace stepwell
