@@ -243,6 +243,10 @@ void warn_of_costly_inlining(const Program& program, const Placement& placement,
 }
 
 void warn_of_overlapping_producers(const Program& program, PassContext& context) {
+  const auto holds_storage = [](const Stmt& top) {
+    return !top.as<Allocate>() && any_stmt({top}, [](const Stmt& stmt) { return stmt.as<Allocate>() != nullptr; });
+  };
+  if (std::ranges::none_of(program.body, holds_storage)) return;
   // Lower than for inlining, since these elements also cost storage.
   constexpr double heavy_total = 1.5;
   warn_of_worst(LoopCounter(program).take_work(), heavy_total,

@@ -129,6 +129,17 @@ TEST(Rfactor, SearchesBreakTiesAsWritten) {
   }
 }
 
+TEST(Rfactor, EndlessTowersAreRefused) {
+  const auto refusal_of = [](const std::string& step) {
+    std::string text = update("0", "out(x) += in(r);") + "f = out.in();\n";
+    for (int i = 0; i < 2000; ++i) text += step;
+    return lower(text + "out.update().rfactor(r, u);").failure.value().diagnostic.message;
+  };
+  for (const char* step :
+       {"f = f.in();", "out.update().rfactor(r, u);", "out.update().split(r, a, b, 4).fuse(a, b, r);"})
+    EXPECT_NE(refusal_of(step).find("limit of 1000"), std::string::npos) << step;
+}
+
 TEST(Rfactor, Refusals) {
   const std::string sum = "out(x, y) = 0; out(x, y) += r.x;\n";
   expect_refusal(sum + "out.rfactor(r.x, u);", "3:5", {"no reduction variables", "update(0)"});

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/ir/calls.h"
+#include "core/support/limits.h"
 #include "core/support/text.h"
 
 namespace stepwell::pipe_frontend {
@@ -33,6 +34,8 @@ void Environment::declare(std::string_view name, Meaning meaning) {
 }
 
 NamedFunction& Environment::add_function(const std::string& name, Definition first) {
+  // Wrappers and intermediates are named after what they come from, so an endless tower of them shows here.
+  if (name.size() > size_t{4} * limits::nesting) throw too_deep(first.origin->source);
   NamedFunction& added = functions.emplace_back();
   const std::vector<Expr>& values = first.values;
   added.function.name = name;
@@ -57,16 +60,17 @@ std::vector<Function> Environment::take_functions() {
   }
   // Only what the schedule has made is out of order, and goes just before its first caller.
   std::vector<Function> ordered;
-  const auto place = [&](const auto& self, const Buffer& buffer) -> void {
+  const auto place = [&](const auto& self, const Buffer& buffer, int depth) -> void {
     const auto found = waiting.find(buffer);
     if (found == waiting.end()) return;
     Function& function = *found->second;
+    if (depth > limits::nesting) throw too_deep(function.definitions[0].origin->source);
     for (const Buffer& component : function.components()) waiting.erase(component);
     for (const Definition& definition : function.definitions)
-      for_each_call(definition, [&](const Expr& call) { self(self, call->buffer); });
+      for_each_call(definition, [&](const Expr& call) { self(self, call->buffer, depth + 1); });
     ordered.push_back(std::move(function));
   };
-  for (const NamedFunction& named : functions) place(place, Buffer(named.function.buffer));
+  for (const NamedFunction& named : functions) place(place, Buffer(named.function.buffer), 0);
   return ordered;
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
+#include "core/support/limits.h"
 #include "core/support/text.h"
 
 namespace stepwell::pipe_frontend {
@@ -42,7 +43,12 @@ struct LoopDomain {
   }
 
   void add_values(const LoopTransform& step) {
-    const auto value = [&](const Var& var) { return substitute(var, values); };
+    const auto value = [&](const Var& var) {
+      // Each fusion doubles the size of a variable's value.
+      Expr known = substitute(var, values);
+      if (known->size > limits::nesting) throw too_deep(step.where);
+      return known;
+    };
     if (step.kind == Kind::Rename) {
       values[step.whole] = value(step.outer);
     } else if (step.kind == Kind::Fuse) {
