@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
 
 namespace stepwell {
@@ -57,7 +58,7 @@ Interval ValueBounds::of(const Buffer& buffer) const {
 }
 
 Footprints::Footprints(const Prover& prover, const ValueBounds& values, std::function<bool(const Buffer&)> is_fixed)
-    : intervals_(prover) {
+    : prover_(prover), intervals_(prover) {
   intervals_.load_bounds = [&values, is_fixed = std::move(is_fixed)](const Expr& read, bool fixed_element) {
     return fixed_element && is_fixed(read->buffer) ? Interval::point(read) : values.of(read->buffer);
   };
@@ -67,6 +68,7 @@ void Footprints::add(const Stmt& stmt) {
   for_each_expr(stmt,
                 [&](const Expr& expr) { for_each_load(expr, [&](const Expr& read) { record(stmt, read, false); }); });
   intervals_.learn(stmt);
+  if (const auto* loop = stmt.as<For>()) limit_tiles(*loop);
   if (const auto* store = stmt.as<Store>()) {
     if (store->atomic) record(stmt, load(store->buffer, store->indices), false);
     record(stmt, load(store->buffer, store->indices), true);
@@ -86,6 +88,18 @@ void Footprints::add(const Block& block, const Expr& condition) {
     if (const auto* known = stmt.as<Assume>()) assume(known->condition);
     add(stmt);
   }
+}
+
+/// A count of tiles is `(end - begin + n - 1)/n`. Where both ends move, intervals take the longest distance between
+/// any two of them, but the prover sees that they move together.
+void Footprints::limit_tiles(const For& loop) {
+  const Range& range = loop.range;
+  if (!is_constant(range.begin, 0) || range.end->op != Op::Div || !intervals_.depends_on_varying(range.end)) return;
+  const std::optional<int64_t> most = prover_.maximum(range.end);
+  if (!most || *most < 1 || *most > INT32_MAX) return;
+  const Expr last = static_cast<int>(*most - 1);
+  const Expr known = intervals_.of(loop.var).high;
+  intervals_.vary(loop.var, Interval{0, known ? simplify(min(known, last), prover_) : last});
 }
 
 void Footprints::assume(const Expr& condition) {

@@ -47,9 +47,11 @@ class Footprints {
 
  private:
   void add(const Block& block, const Expr& condition);
+  void limit_tiles(const For& loop);
   void assume(const Expr& condition);
   void record(const Stmt& stmt, const Expr& element, bool is_write);
 
+  const Prover& prover_;
   Intervals intervals_;
   std::unordered_map<Buffer, std::vector<Access>> accesses_;
 };
