@@ -24,7 +24,7 @@ class AlgorithmWriter {
 
   void write() {
     declare_sizes();
-    const int helpers = dice_.pick<int>({0, 1, 1, 2, 2, 2, 3, 3, 4, 5});
+    const int helpers = dice_.pick<int>({0, 1, 1, 1, 2, 2, 2, 3, 3, 4});
     declare_input();
     for (int i = 1; i <= helpers; ++i) define(fmt::format("f{}", i), false);
     define("dst", true);

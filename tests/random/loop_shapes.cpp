@@ -8,6 +8,7 @@ using Runs = Surroundings::Runs;
 
 Tiling LoopShaper::shape(Surroundings around) {
   if (nest_.loops.empty()) return {};
+  may_unroll_ = !around.is_repeated || dice_.chance(15);
   const bool may_go_parallel = around.runs != Runs::InThread && around.free_axes > 0;
   if (may_go_parallel && (stage_.is_associative || stage_.is_race_free) && !nest_.reduction_names().empty() &&
       dice_.chance(func_.types.size() > 1 ? 2
@@ -39,7 +40,7 @@ std::string LoopShaper::tail() {
 }
 
 void LoopShaper::unroll_or_vectorize(const Names& names) {
-  for (size_t i = 0; i < names.size(); ++i) {
+  for (size_t i = 0; i < names.size() && may_unroll_; ++i) {
     if (i == 0 && dice_.chance(60)) {
       nest_.mark(names[i], Mark::Vectorized);
     } else if (dice_.chance(70)) {
@@ -74,7 +75,7 @@ Tiling LoopShaper::tiled_kernel() {
   Names own;
   if (dice_.chance(40)) {
     for (size_t i = 0; i < std::min<size_t>(names.size(), dice_.between(1, 2)); ++i) {
-      tiling.per_thread[i] = i == 0 ? dice_.pick<int>({2, 2, 3, 4, 4, 8}) : 2;
+      tiling.per_thread[i] = i == 0 ? dice_.pick<int>({2, 2, 2, 3, 4, 4, 4, 8}) : 2;
       own.push_back(nest_.split(names[i], tiling.per_thread[i], tail()));
       names[i] = Nest::outer_of(names[i]);
     }
@@ -129,7 +130,7 @@ void LoopShaper::kernel_of_strips() {
 }
 
 void LoopShaper::parallel_reduction(Surroundings around) {
-  if (!(stage_.is_race_free ? dice_.chance(40) : dice_.chance(4))) {
+  if (!(stage_.is_race_free ? dice_.chance(25) : dice_.chance(4))) {
     nest_.directives += stage_.is_race_free ? ".allow_race_conditions()" : ".atomic()";
   }
   const Names reductions = nest_.reduction_names();
@@ -229,7 +230,7 @@ void LoopShaper::anything(Surroundings around) {
       nest_.mark(loop.name, Mark::Thread);
       --threads;
       blocks = 0;
-    } else if (loop.extent > 0 ? dice_.chance(35) : dice_.chance(1)) {
+    } else if (loop.extent > 0 && may_unroll_ ? dice_.chance(30) : dice_.chance(1)) {
       nest_.mark(loop.name,
                  is_free && i == 0 && loop.extent != 1 && dice_.chance(50) ? Mark::Vectorized : Mark::Unrolled);
     }

@@ -12,6 +12,8 @@ struct Surroundings {
   Runs runs = Runs::OnHost;
   /// How many thread axes its own loops may take.
   size_t free_axes = 3;
+  /// Whether unrolled or vectorized loops already repeat its code.
+  bool is_repeated = false;
 };
 
 /// How a kernel deals out its points. A producer that does the same can keep its values in registers.
@@ -48,6 +50,7 @@ class LoopShaper {
   const Func& func_;
   const Stage& stage_;
   bool is_update_;
+  bool may_unroll_ = true;
   Nest& nest_;
 };
 

@@ -31,14 +31,22 @@ struct Site {
 /// Outermost first; empty for the root.
 using Path = std::vector<Site>;
 
+/// How many times the code at the end of the path is repeated.
+int copies_at(const Path& path) {
+  int copies = 1;
+  for (const Site& site : path)
+    if (site.loop.mark == Mark::Unrolled || site.loop.mark == Mark::Vectorized) copies *= std::max(site.loop.extent, 1);
+  return copies;
+}
+
 Surroundings surroundings_of(const Path& path) {
   const size_t threads = std::ranges::count_if(path, [](const Site& site) { return site.loop.is_on_threads(); });
   const bool in_kernel = std::ranges::any_of(path, [](const Site& site) { return site.loop.mark == Mark::Block; });
-  if (!in_kernel) return {Runs::OnHost};
-  if (threads == 0) return {Runs::InBlock};
+  const bool is_repeated = copies_at(path) > 1;
+  if (!in_kernel || threads == 0) return {in_kernel ? Runs::InBlock : Runs::OnHost, 3, is_repeated};
   // Inside thread.y, a producer may have a thread.x loop of its own.
   const size_t axes = path.back().threads_inside;
-  return {axes > 0 ? Runs::InBlock : Runs::InThread, axes};
+  return {axes > 0 ? Runs::InBlock : Runs::InThread, axes, is_repeated};
 }
 
 /// What has been decided for a function.
@@ -69,6 +77,8 @@ class ScheduleWriter {
  private:
   /// Simulating more recomputation than this would make a seed slow.
   static constexpr int most_repeats = 24;
+  /// And so would compiling more copies of a function than this.
+  static constexpr int most_copies = 6;
 
   Func& wrap(Func& func) {
     const Func* only = dice_.pick(func.uses).caller;
@@ -124,7 +134,7 @@ class ScheduleWriter {
 
   static int weight_of(const Path& path, bool is_costly) {
     const Site& site = path.back();
-    if (site.loop.name.empty()) return 0;
+    if (site.loop.name.empty() || copies_at(path) > most_copies) return 0;
     if (site.blocks_inside > 0) return 1;
     if (site.loop.mark == Mark::Block) return 40;
     if (surroundings_of(path).runs == Runs::OnHost) return 6;
@@ -134,7 +144,7 @@ class ScheduleWriter {
   }
 
   Path choose_level(Path path, bool is_costly) {
-    std::vector<size_t> depths(6, 0);
+    std::vector<size_t> depths(4, 0);
     for (Path outer = path; !outer.empty(); outer.pop_back())
       depths.insert(depths.end(), weight_of(outer, is_costly), outer.size());
     path.resize(dice_.pick(depths));
@@ -165,7 +175,7 @@ class ScheduleWriter {
       --depth;
     if (depth == path.size() || (depth > 0 && path[depth - 1].loop.name.empty())) return "";
     std::string directives = depth == 0 ? ".store_root()" : ".store_at" + path[depth - 1].level();
-    if (dice_.chance(15)) {
+    if (dice_.chance(20)) {
       const std::string& var = path.back().loop.name[0] == 'x' ? func.vars().front() : func.vars().back();
       directives += fmt::format(".fold_storage({}, {})", var, dice_.pick<int>({3, 4, 8, 8, 16}));
     }
@@ -245,10 +255,18 @@ class ScheduleWriter {
       if (dice_.chance(10)) sketch_.line(func.name + ".bound(x, 0, w);");
     } else {
       int reads = 0;
-      for (const Use& use : uses) reads += use.reads * placements_.at(use.caller).repeats;
+      int copies = 0;
+      for (const Use& use : uses) {
+        reads += use.reads * placements_.at(use.caller).repeats;
+        copies += copies_at(path_to(use));
+      }
       const bool is_border = func.name == "ext";
       const bool is_costly = reads > (is_border ? 3 : 1) * most_repeats;
-      if (!is_costly && dice_.chance(is_border ? 70 : func.name.ends_with(')') ? 3 : 12)) return;
+      if (!is_costly && copies <= (is_border ? 2 : 1) * most_copies &&
+          dice_.chance(is_border                  ? 70
+                       : func.name.ends_with(')') ? 3
+                                                  : 12))
+        return;
 
       placement.path = enclosing_loops(uses);
       Path path = placement.path;
