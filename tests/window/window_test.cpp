@@ -170,6 +170,22 @@ TEST_F(Window, AClickOnPtxPinsTheSourceLineAndTheStatement) {
   EXPECT_FALSE(user->editor().is_line_pinned(6));
 }
 
+TEST_F(Window, AClickOnTheCudaPinsTheSourceLineAndThePtx) {
+  command("view: code");
+  user->window.panels().choose_mode("code", "cuda");
+  user->window.settle();
+  TextPane& cuda = user->view<CodeView>("code").source_pane();
+  EXPECT_THAT(text_of(cuda), HasSubstr("__global__"));
+  const auto store = std::ranges::find_if(
+      cuda.page().rows, [](const PageRow& row) { return row.sides[0].text.find(" out[") != std::string_view::npos; });
+  ASSERT_NE(store, cuda.page().rows.end());
+  const int row = static_cast<int>(store - cuda.page().rows.begin());
+  cuda.scroll_to(row);
+  click(cuda, cuda.row_area(row).center());
+  EXPECT_TRUE(user->editor().is_line_pinned(7));
+  EXPECT_GE(user->view<CodeView>("code").ptx_pane().page().find(user->session->selection()), 0);
+}
+
 TEST_F(Window, TheGraphFollowsTheCursorAndAClickPinsEverywhere) {
   GraphView& graph = user->view<GraphView>("graph");
   EXPECT_EQ(graph.scene(), nullptr) << "a hidden view did work";

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "core/codegen/cuda/source.h"
+
 namespace stepwell {
 namespace {
 
@@ -11,6 +13,7 @@ std::string_view trimmed(std::string_view line) {
 }
 
 bool is_bookkeeping(std::string_view line, Language language) {
+  if (language == Language::Cuda) return false;
   line = trimmed(line);
   if (line.empty()) return true;
   const auto starts_with_any = [&](std::initializer_list<std::string_view> starts) {
@@ -45,6 +48,29 @@ void drop_attachments(std::string& line) {
 }
 
 }  // namespace
+
+KernelTexts generate_texts(const Trace& trace, const std::string& kernel, Language language,
+                           const Cancellation& cancellation) {
+  const bool llvm = language == Language::Llvm;
+  KernelTexts texts{language};
+  if (!llvm) {
+    texts.source = generate_cuda_source(trace, kernel);
+    texts.whole_source = generate_cuda_source(trace).text;
+  }
+  try {
+    KernelCode code = generate_kernel_code(trace.result().program, *trace.architecture,
+                                           {trace.source.path, llvm, cancellation, kernel});
+    texts.ptx = std::move(code.ptx);
+    if (llvm) {
+      texts.whole_source = code.llvm_ir.text;
+      texts.source = std::move(code.llvm_ir);
+    }
+  } catch (const Error& error) {
+    if (llvm || error.kind != ErrorKind::Missing) throw;
+    texts.why_no_ptx = error.diagnostic.message;
+  }
+  return texts;
+}
 
 Page page_of(const GeneratedText& generated, Language language, bool everything) {
   auto lines = std::make_shared<std::deque<std::string>>();

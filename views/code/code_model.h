@@ -1,12 +1,28 @@
 #pragma once
 
 #include "core/codegen/ptx.h"
+#include "core/trace/trace.h"
 #include "views/text/page_model.h"
 
 namespace stepwell {
 
+/// One kernel as PTX, and in a language that is easier to read.
+struct KernelTexts {
+  /// Llvm or Cuda.
+  Language language = Language::Llvm;
+  GeneratedText source;
+  /// For CUDA C++, the file with every kernel and the launcher. For LLVM IR, the same as `source`.
+  std::string whole_source;
+  GeneratedText ptx;
+  /// CUDA C++ needs no CUDA Toolkit, so it may be there when PTX is not.
+  std::string why_no_ptx;
+};
+
+KernelTexts generate_texts(const Trace& trace, const std::string& kernel, Language language,
+                           const Cancellation& cancellation);
+
 /// Generated text for reading: tabs become spaces and, unless `everything`, blank lines and the line information go.
-/// Lines keep their numbers, and their links to the source.
+/// CUDA C++ is left as it is. Lines keep their numbers, and their links to the source.
 Page page_of(const GeneratedText& generated, Language language, bool everything);
 
 /// Indented lines that are not directives, comments or braces.

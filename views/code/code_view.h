@@ -8,13 +8,16 @@ class QToolButton;
 
 namespace stepwell {
 
+class ModeButtons;
 class TextPane;
 
-/// The current kernel as LLVM IR and PTX. They are generated in the background, and only while the view is shown.
+/// The current kernel as PTX, beside its LLVM IR or its CUDA C++. They are generated in the background, and only while
+/// the view is shown.
 class CodeView : public View {
  public:
   CodeView(Session& session, Theme& theme, QWidget* parent = nullptr);
 
+  [[nodiscard]] TextPane& source_pane() const { return *source_.pane; }
   [[nodiscard]] TextPane& ptx_pane() const { return *ptx_.pane; }
 
  protected:
@@ -23,22 +26,23 @@ class CodeView : public View {
 
  private:
   struct Column {
-    Language language;
-    GeneratedText KernelCode::* text;
     TextPane* pane = nullptr;
     QLabel* caption = nullptr;
   };
-  QWidget* build(Column& column, const QString& title, QWidget* extra);
+  QWidget* build(Column& column, QWidget* title, QWidget* extra);
+  [[nodiscard]] Language language() const;
   void generate(const Kernel& kernel);
+  void explain_failure(const Error& error);
   void show_code();
 
-  Column llvm_{Language::Llvm, &KernelCode::llvm_ir};
-  Column ptx_{Language::Ptx, &KernelCode::ptx};
+  Column source_;
+  Column ptx_;
+  ModeButtons* languages_;
   QToolButton* everything_;
   /// What was last asked for.
   std::shared_ptr<const Trace> trace_;
   std::string kernel_;
-  std::shared_ptr<const KernelCode> code_;
+  std::shared_ptr<const KernelTexts> code_;
   Job job_{this};
 };
 
