@@ -162,7 +162,8 @@ void MainWindow::add_view_menu() {
   view->addSeparator();
   int number = 0;
   for (const Panels::Panel& panel : panels_.all()) {
-    const QKeySequence key = ++number <= 10 ? QKeySequence(QString("Alt+%1").arg(number % 10)) : QKeySequence();
+    QKeySequence key = ++number <= 10 ? QKeySequence(QString("Alt+%1").arg(number % 10)) : QKeySequence();
+    if (panel.name == "problems") key = QKeySequence("Ctrl+Shift+M");
     add_command(view, panel.title, {key}, [this, &panel] {
       panels_.show(panel.name);
       panel.view->setFocus();

@@ -90,12 +90,19 @@ void StatusBar::show_compilation() {
   }
   if (trace == nullptr) return say({}, {});
   double milliseconds = 0;
-  for (const Snapshot& snapshot : trace->snapshots) milliseconds += snapshot.milliseconds;
+  int64_t warnings = 0;
+  for (const Snapshot& snapshot : trace->snapshots) {
+    milliseconds += snapshot.milliseconds;
+    warnings += std::ranges::count(snapshot.remarks, Severity::Warning, &Remark::severity);
+  }
   const int64_t kernels = std::ssize(trace->result().program.kernels);
   const std::string result = kernels == 0
                                  ? "host code alone"
                                  : fmt::format("{} for {}", count_of(kernels, "kernel"), trace->architecture->name);
-  say(theme_.icon("check", &Colours::success), to_qt(fmt::format("Lowered to {} in {:.1f} ms", result, milliseconds)));
+  const std::string text = fmt::format("Lowered to {} in {:.1f} ms", result, milliseconds);
+  if (warnings > 0)
+    return say(icon_of(Severity::Warning, theme_), to_qt(text + ", with " + count_of(warnings, "warning")));
+  say(theme_.icon("check", &Colours::success), to_qt(text));
 }
 
 void StatusBar::show_run() {

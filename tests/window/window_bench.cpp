@@ -67,18 +67,21 @@ bool measure_file(Theme& theme, const std::string& path) {
   if (user.session->failure()) throw Error(*user.session->failure());
   user.press(Qt::Key_F5);  // The Timings and Data views then have something to draw.
   bool met = true;
-  for (const char* view : {"memory", "extents", "graph", "code", "timings", "data", "problems"}) {
-    user.window.panels().show(view);
+  for (const QString view : {"memory", "memory:strategies", "memory:replay", "extents", "graph", "graph:loops", "code",
+                             "code:cuda", "timings", "data", "problems"}) {
+    const QString name = view.section(':', 0, 0);
+    user.window.panels().show(name);
+    if (name != view) user.window.panels().choose_mode(name, view.section(':', 1));
     user.session->go_to_pass("pack-shared");
     user.window.settle();
     const Samples keys = time_keystrokes(user);
     user.press(Qt::Key_F10, Qt::ControlModifier);
     const Samples steps = time_steps(user);
     const bool in_time = keys.percentile(95) <= keystroke_target && steps.percentile(95) <= step_target;
-    std::printf("%-20s %-9s %8.1f %6.1f %6.1f %8.1f %6.1f %6.1f  %s\n",
-                qUtf8Printable(QFileInfo(to_qt(path)).fileName()), view, keys.percentile(50), keys.percentile(95),
-                keys.percentile(100), steps.percentile(50), steps.percentile(95), steps.percentile(100),
-                in_time ? "ok" : "MISSED");
+    std::printf("%-20s %-17s %8.1f %6.1f %6.1f %8.1f %6.1f %6.1f  %s\n",
+                qUtf8Printable(QFileInfo(to_qt(path)).fileName()), qUtf8Printable(view), keys.percentile(50),
+                keys.percentile(95), keys.percentile(100), steps.percentile(50), steps.percentile(95),
+                steps.percentile(100), in_time ? "ok" : "MISSED");
     met &= in_time;
   }
   return met;
@@ -98,8 +101,8 @@ int main(int count, char** words) {
       "Milliseconds from a key to painted views, offscreen at 1366x768. The targets, for the 95th percentile,\n"
       "are %.0f for a keystroke and %.0f for a step between passes.\n\n",
       keystroke_target, step_target);
-  std::printf("%-30s %-22s %s\n", "", "  keystroke", "  step");
-  std::printf("%-20s %-9s %8s %6s %6s %8s %6s %6s\n", "file", "view", "median", "95%", "worst", "median", "95%",
+  std::printf("%-38s %-22s %s\n", "", "  keystroke", "  step");
+  std::printf("%-20s %-17s %8s %6s %6s %8s %6s %6s\n", "file", "view", "median", "95%", "worst", "median", "95%",
               "worst");
   bool met = true;
   for (int index = 1; index < count; ++index) {

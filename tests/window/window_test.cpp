@@ -257,6 +257,18 @@ TEST_F(Window, AnErrorShowsInPlaceAndTheLastTraceStays) {
   EXPECT_TRUE(QTest::qWaitFor([&] { return user->editor().annotation(6).contains("bz"); }));
 }
 
+TEST_F(Window, AWarningShowsItsRemedyInPlaceAndInProblems) {
+  user->select_text(blur.find(".gpu_threads(x, y)"), 18);
+  user->press(Qt::Key_Delete);
+  EXPECT_THAT(status(), HasSubstr("warning"));
+  command("view: problems");
+  const Message& warning = user->view<ProblemsView>("problems").list().messages().at(0);
+  EXPECT_THAT(warning.diagnostic.message, HasSubstr("one thread"));
+  EXPECT_THAT(warning.diagnostic.help, HasSubstr("gpu_threads"));
+  EXPECT_TRUE(QTest::qWaitFor(
+      [&] { return user->editor().annotation(warning.diagnostic.where.line - 1).contains("\nhelp: "); }));
+}
+
 TEST_F(Window, CompletesDirectivesAndReplacesText) {
   user->select_text(blur.size(), 0);
   user->type("bx.unr");

@@ -10,6 +10,7 @@ namespace {
 
 constexpr int typing_pause_milliseconds = 500;
 constexpr size_t most_problems_in_place = 100;
+constexpr size_t most_warnings_on_a_line = 3;
 
 /// Scintilla does not wrap annotations.
 QString wrapped(const std::string& text, int columns) {
@@ -155,15 +156,22 @@ void SourceEditor::show_messages() {
   const int margins = marginWidth(number_margin) + marginWidth(edge_margin) + marginWidth(fold_margin);
   const double letter_width = SendScintilla(SCI_TEXTWIDTH, uintptr_t{STYLE_DEFAULT}, "0000000000") / 10.0;
   const int columns = static_cast<int>((viewport()->width() - margins) / letter_width) - 3;
-  // Errors come first, and each line shows its worst problem. The notes are left to the Problems view.
+  // Errors come first. A line shows its first error, or else its warnings. The notes are left to the Problems view.
+  std::map<int, std::vector<const Diagnostic*>> by_line;
   for (const Message& problem : problems_) {
     const Diagnostic& diagnostic = problem.diagnostic;
-    const int line = std::min(diagnostic.where.line, lines()) - 1;
-    if (send(SCI_ANNOTATIONGETLINES, line) > 0) continue;
-    const std::string text = fmt::format("{}: {}\n{}{}", to_string(diagnostic.severity), diagnostic.message,
-                                         diagnostic.help.empty() ? "" : "help: ", diagnostic.help);
+    std::vector<const Diagnostic*>& shown = by_line[std::min(diagnostic.where.line, lines()) - 1];
+    const bool joins = diagnostic.severity == Severity::Warning && shown.size() < most_warnings_on_a_line;
+    if (shown.empty() || (joins && shown[0]->severity == Severity::Warning)) shown.push_back(&diagnostic);
+  }
+  for (const auto& [line, shown] : by_line) {
+    std::string text;
+    for (const Diagnostic* diagnostic : shown) {
+      text += fmt::format("{}: {}\n{}{}\n", to_string(diagnostic->severity), diagnostic->message,
+                          diagnostic->help.empty() ? "" : "help: ", diagnostic->help);
+    }
     SendScintilla(SCI_ANNOTATIONSETTEXT, static_cast<uintptr_t>(line), wrapped(text, columns).toUtf8().constData());
-    send(SCI_ANNOTATIONSETSTYLE, line, first_annotation_style + static_cast<int>(diagnostic.severity));
+    send(SCI_ANNOTATIONSETSTYLE, line, first_annotation_style + static_cast<int>(shown[0]->severity));
   }
   if (caret_in_sight && !problems_.empty()) send(SCI_SCROLLCARET);
 }

@@ -14,7 +14,10 @@ constexpr double mark_room = 12;
 
 BarrierPicture::BarrierPicture(Frame& frame, const MemoryTimeline& timeline, const Cells& stages, const QRectF& area,
                                const QRectF& captions)
-    : frame_(frame), timeline_(timeline), stages_(stages), area_(area), captions_(captions) {}
+    : frame_(frame), timeline_(timeline), stages_(stages), area_(area), captions_(captions) {
+  const auto is_chosen = [&](const BarrierFacts& barrier) { return frame.is_chosen(barrier.origin); };
+  chosen_ = std::ranges::find_if(timeline.barriers, is_chosen) - timeline.barriers.begin();
+}
 
 /// Several barriers after one stage stand side by side.
 double BarrierPicture::x_of(size_t barrier) const {
@@ -45,8 +48,15 @@ void BarrierPicture::draw_lines() const {
     if (x < area_.left() - 1 || x > area_.right() + 1) continue;
     const double reach = std::min(4.0, stages_.size / 2);
     const QRectF strip(x - reach, area_.top(), 2 * reach, area_.height());
-    frame_.highlight(strip.adjusted(reach / 4, 0, -reach / 4, 0), barrier.origin);
-    draw_line(x, stages_.size < 4 ? area_.bottom() - 3 : area_.top(), area_.bottom());
+    const double top = stages_.size < 4 ? area_.bottom() - 3 : area_.top();
+    // A barrier descends from a statement that its neighbour separates, and must not look chosen with that one.
+    const Highlight state =
+        chosen_ < timeline_.barriers.size() ? Highlight::None : frame_.highlight_of({barrier.origin});
+    if (state == Highlight::None) {
+      draw_line(x, top, area_.bottom());
+    } else {
+      frame_.vertical(x, area_.top(), area_.bottom(), frame_.colours.pinned_edge, state == Highlight::Pinned ? 4 : 2);
+    }
     frame_.hotspot(hotspot_of(barrier, strip));
   }
 }
@@ -54,16 +64,14 @@ void BarrierPicture::draw_lines() const {
 void BarrierPicture::draw_hazards(const std::vector<LanePicture>& lanes) const {
   const std::vector<BarrierFacts>& barriers = timeline_.barriers;
   if (barriers.empty()) return;
-  const auto is_chosen = [&](const BarrierFacts& barrier) { return frame_.is_chosen(barrier.origin); };
-  const size_t chosen = std::ranges::find_if(barriers, is_chosen) - barriers.begin();
   for (size_t index = 0; index < barriers.size(); ++index) {
     const double x = x_of(index);
-    if (index == chosen || crowded(stages_) || x < area_.left() - 1 || x > area_.right() + 1) continue;
+    if (index == chosen_ || crowded(stages_) || x < area_.left() - 1 || x > area_.right() + 1) continue;
     if (barriers[index].hazard) draw_arrow(*barriers[index].hazard, lanes, false);
   }
-  if (chosen < barriers.size()) {
-    frame_.vertical(x_of(chosen), area_.top(), area_.bottom(), frame_.colours.accent, 2);
-    if (barriers[chosen].hazard) draw_arrow(*barriers[chosen].hazard, lanes, true);
+  if (chosen_ < barriers.size()) {
+    frame_.vertical(x_of(chosen_), area_.top(), area_.bottom(), frame_.colours.accent, crowded(stages_) ? 2 : 4);
+    if (barriers[chosen_].hazard) draw_arrow(*barriers[chosen_].hazard, lanes, true);
   }
 
   const bool roomy = stages_.size >= least_captioned_stage;
@@ -72,10 +80,10 @@ void BarrierPicture::draw_hazards(const std::vector<LanePicture>& lanes) const {
     if (x < area_.left() - 1 || x > area_.right() + 1 || x != stages_.edge(barriers[index].after_stage + 1)) continue;
     frame_.hotspot(
         hotspot_of(barriers[index], {x - stages_.size / 2, captions_.top(), stages_.size, captions_.height()}));
-    if (chosen == barriers.size()) draw_caption(index);
+    if (chosen_ == barriers.size()) draw_caption(index);
   }
-  if (chosen < barriers.size()) {
-    draw_chosen_caption(chosen);
+  if (chosen_ < barriers.size()) {
+    draw_chosen_caption(chosen_);
   } else if (!roomy) {
     frame_.text({captions_.topLeft(), QSizeF(captions_.width(), line)},
                 "Point at a barrier, or walk them with PgDn and PgUp, to see the two accesses that it separates.",
@@ -105,8 +113,9 @@ void BarrierPicture::draw_arrow(const Hazard& hazard, const std::vector<LanePict
     frame_.arrow(from->centre + clear, to->centre - clear, colour, width);
   }
   if (!chosen) return;
-  frame_.triangle(from->centre, 11, colour, hazard.earlier.is_write);
-  frame_.triangle(to->centre, 11, colour, hazard.later.is_write);
+  const double size = std::clamp(stages_.size, 6.0, 11.0);
+  frame_.triangle(from->centre, size, colour, hazard.earlier.is_write);
+  frame_.triangle(to->centre, size, colour, hazard.later.is_write);
 }
 
 /// Its mark and then its text, against the side of the area that the style names.
@@ -136,10 +145,12 @@ void BarrierPicture::draw_caption(size_t barrier) const {
     return;
   }
   const auto& [earlier, later] = *facts.hazard;
-  // A barrier that ends the kernel's last loop has nothing to its right.
-  const bool at_end = row.right() - x < 3 * mark_room;
-  const double middle = at_end ? std::max(row.center().x(), x - frame_.width_of(later.text) - mark_room - 6) : x;
-  if (!at_end) frame_.vertical(x, area_.bottom(), row.bottom() - 4, frame_.colours.border);
+  // A barrier at either end of the kernel has no room on one side, so both accesses move inwards.
+  const auto width_of = [&](const AccessFacts& access) { return frame_.width_of(access.text) + mark_room + 6; };
+  double middle = x;
+  if (row.right() - x < 3 * mark_room) middle = std::max(row.center().x(), x - width_of(later));
+  if (x - row.left() < 3 * mark_room) middle = std::min(row.center().x(), x + width_of(earlier));
+  frame_.vertical(middle, middle == x ? area_.bottom() : row.top() + 3, row.bottom() - 4, frame_.colours.border);
   const auto fitting = [&](const AccessFacts& access, const QRectF& area) {
     return frame_.width_of(access.text) + mark_room <= area.width() ? access.text : access.buffer;
   };

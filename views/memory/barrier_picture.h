@@ -30,6 +30,8 @@ class BarrierPicture {
   Cells stages_;
   QRectF area_;
   QRectF captions_;
+  /// The barrier that is pointed at or pinned; past the end if none is.
+  size_t chosen_;
 };
 
 }  // namespace stepwell

@@ -8,8 +8,14 @@
 namespace stepwell {
 namespace {
 
+/// A warning reads "what is slow; what to do", and its remedy gets a line of its own, as an error's does.
 Message message_of(const Remark& remark, const std::string& pass) {
-  return {{remark.severity, remark.where, remark.message}, pass, Selection::of(remark)};
+  Diagnostic diagnostic = {remark.severity, remark.where, remark.message};
+  if (const size_t cut = remark.message.find("; "); cut != std::string::npos && remark.severity == Severity::Warning) {
+    diagnostic.help = remark.message.substr(cut + 2);
+    diagnostic.message.resize(cut);
+  }
+  return {std::move(diagnostic), pass, Selection::of(remark)};
 }
 
 Message message_of(const Error& error, const std::string& pass = {}) {

@@ -141,6 +141,12 @@ TEST(DataItems, AScheduleThatReassociatesMayRoundDifferently) {
   EXPECT_EQ(items[0].difference->count, 0);
 }
 
+TEST(DataItems, ReorderedStorageIsNotShownInTheSourcesShape) {
+  const auto run =
+      simulated("output out[4, 2];\nf(x, y) = x;\nout(x, y) = f(x, y);\nf.compute_root().reorder_storage(y, x);\n");
+  EXPECT_THAT(result_items(run).at(1).extents, ElementsAre(8));
+}
+
 TEST(DataItems, InputsAreReadAgainOnlyIfTheyMayDiffer) {
   const auto signature = [](const CompileOptions& options, const InputRequest& request = {}) {
     return inputs_signature(test::lowered(test::blur, options)->snapshots.front().program, request);
