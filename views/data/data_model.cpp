@@ -172,8 +172,8 @@ std::vector<DataItem> compare_with_reference(const RunRecord& run, std::vector<D
   if (runnable == run.trace->snapshots.end()) throw internal_error("a run's trace has no snapshot that can run");
   const auto reference = std::make_shared<const RunResult>(simulate(runnable->program, *run.inputs, options));
   reference->throw_if_faulty();
-  const std::map<std::string, Tolerance> reassociated = exec::reassociated_outputs(
-      runnable->program, run.trace->snapshots.back().program, param_bindings(runnable->program, *run.inputs));
+  const std::map<std::string, Tolerance> reassociated =
+      exec::reassociated_outputs(runnable->program, param_bindings(runnable->program, *run.inputs));
   for (const NamedArray& right : reference->outputs) {
     const auto got = std::ranges::find_if(
         results, [&](const DataItem& item) { return item.role == Role::Output && item.name == right.name; });
