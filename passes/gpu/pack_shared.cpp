@@ -28,10 +28,12 @@ class ArenaPacker {
   Expr pack(const barriers::Host& host, std::vector<AllocationFacts>& allocations,
             std::unordered_map<const void*, Stmt>& placed) {
     measure();
+    // Only for comparison, numbers will do, and a sum of a thousand run-time sizes is slow to build.
+    const Layout apart = lay_out_apart(facts_.strategy == "none" ? arena_ : arena_.at_current_sizes());
     const Layout slots = lay_out_in_slots(arena_);
     const auto break_tie = [&](Puzzle& puzzle) { spare_barriers(arena_, outline_, host, puzzle); };
     const std::pair<const char*, Layout> layouts[] = {
-        {"none", lay_out_apart(arena_)}, {"slots", slots}, {"offsets", lay_out_at_offsets(arena_, slots, break_tie)}};
+        {"none", apart}, {"slots", slots}, {"offsets", lay_out_at_offsets(arena_, slots, break_tie)}};
     const Layout& chosen = std::ranges::find(layouts, facts_.strategy, [](const auto& l) { return l.first; })->second;
     check_limit(region_.value(chosen.bytes));
 

@@ -59,6 +59,14 @@ Arena::Arena(Region& region, const BlockOutline& outline, Memory memory) : regio
   }
 }
 
+Arena Arena::at_current_sizes() const {
+  Arena fixed = *this;
+  for (Tenant& tenant : fixed.tenants) {
+    if (tenant.bytes_now) tenant.bytes = Bytes::of(*tenant.bytes_now);
+  }
+  return fixed;
+}
+
 std::vector<Piece> Arena::pieces_now() const {
   std::vector<Piece> pieces;
   pieces.reserve(tenants.size());
@@ -71,7 +79,9 @@ std::vector<Piece> Arena::pieces_now() const {
 
 Bytes Arena::sum(const Bytes& a, const Bytes& b) const {
   if (as_integer(a.value) && as_integer(b.value)) return Bytes::of(*as_integer(a.value) + *as_integer(b.value));
-  return {simplify(a.value + b.value), std::min(a.multiple, b.multiple)};
+  constexpr int most_to_simplify = 200;
+  const Expr total = a.value + b.value;
+  return {total->size > most_to_simplify ? total : simplify(total), std::min(a.multiple, b.multiple)};
 }
 
 Bytes Arena::larger(const Bytes& a, const Bytes& b) const {

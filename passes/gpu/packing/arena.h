@@ -59,6 +59,8 @@ class Arena {
  public:
   Arena(Region& region, const BlockOutline& outline, Memory memory);
 
+  /// With each size that is known for the parameters' current values as a constant.
+  [[nodiscard]] Arena at_current_sizes() const;
   /// Empty if some size differs from launch to launch.
   [[nodiscard]] std::vector<Piece> pieces_now() const;
   [[nodiscard]] const std::string& name_of(int tenant) const { return tenants[tenant].buffer().name(); }
