@@ -87,6 +87,14 @@ TEST(CudaText, UsesCudasOwnVectorsAtomicsAndShuffles) {
 )"));
 }
 
+TEST(CudaText, AsksToUnrollOnlyShortLoops) {
+  const auto summing = [](const std::string& end) {
+    return integer_kernel("for k in 0.." + end + " { out[t] = out[t] + in[k] }");
+  };
+  EXPECT_THAT(summing("8"), HasSubstr("#pragma unroll\n  for (int k = 0; k < 8; ++k) {\n    out[t] += in[k];"));
+  EXPECT_THAT(summing("64") + summing("a"), Not(HasSubstr("#pragma")));
+}
+
 TEST(CudaText, GivesABarrierItsReasonAndEachLineItsSource) {
   const Trace trace =
       compile(SourceFile::from_text("blur.pipe", read_file(STEPWELL_SOURCE_DIR "/samples/blur.pipe")), {});

@@ -12,6 +12,17 @@ namespace {
 /// nvcc obeys a request to unroll at any cost.
 constexpr int64_t most_unrolled_iterations = 256;
 
+/// Unrolled, such a loop has its loads merged into wide ones. Left to itself, nvcc stops at smaller bodies.
+bool is_short(const Block& body, int64_t iterations) {
+  constexpr int64_t most_iterations = 16;
+  constexpr int64_t most_nodes = 6000;
+  const auto loops_or_waits = [](const Stmt& stmt) {
+    return stmt.as<For>() != nullptr || stmt.as<Barrier>() != nullptr;
+  };
+  return iterations <= most_iterations && !any_stmt(body, loops_or_waits) &&
+         iterations * count_nodes(body) <= most_nodes;
+}
+
 }  // namespace
 
 FunctionWriter::FunctionWriter(File& file, Side side, Prover prover)
@@ -134,7 +145,7 @@ void FunctionWriter::write_let(const Let& let) {
 }
 
 void FunctionWriter::write_store(const Store& store) {
-  const Rounding rounding = store.atomic || file_.exact.contains(store.buffer) ? Rounding::Exact : Rounding::MayFuse;
+  const Rounding rounding = file_.exact.contains(store.buffer) ? Rounding::Exact : Rounding::MayFuse;
   if (store.value->type.is_vector()) return write_vector_store(store, rounding);
   const Expr value = prepare(store.value, rounding);
   write_element_store(store, prepare(load(store.buffer, store.indices))->args[0], value, rounding);
@@ -142,7 +153,7 @@ void FunctionWriter::write_store(const Store& store) {
 
 void FunctionWriter::write_element_store(const Store& store, const Expr& offset, const Expr& value, Rounding rounding) {
   if (store.atomic && common_.contains(store.buffer))
-    return write_atomic(*store.atomic, load(store.buffer, {offset}), value);
+    return write_atomic(*store.atomic, load(store.buffer, {offset}), value, rounding);
   const Expr element = load(store.buffer, {store.atomic ? named("at", offset) : offset});
   const Expr result = store.atomic ? binary(*store.atomic, element, value) : value;
   const bool adds_to_itself = result->op == Op::Add && equal(result->args[0], element) && result->type.bits >= 32;
@@ -168,9 +179,10 @@ void FunctionWriter::write_for(const For& loop) {
   Expr end = prepare(loop.range.end);
   if (end->has_load) end = named(loop.var.name() + "_end", end);
   const std::optional<int64_t> iterations = as_integer(simplify(end - begin));
-  const bool wants_unrolling = loop.kind == LoopKind::Unrolled || unrolled_.contains(loop.var);
-  if (side_ == Side::Device && wants_unrolling && iterations && *iterations <= most_unrolled_iterations)
-    line("#pragma unroll");
+  if (side_ == Side::Device && iterations && *iterations <= most_unrolled_iterations) {
+    const bool is_wanted = loop.kind == LoopKind::Unrolled || unrolled_.contains(loop.var);
+    if (is_wanted || is_short(loop.body, *iterations)) line("#pragma unroll");
+  }
 
   const size_t mark = names_.mark();
   const std::string first = exprs_.write(begin);

@@ -43,7 +43,7 @@ class FunctionWriter {
   /// The statements that depend on the side: Allocate, Require, Barrier, Launch and Copy.
   virtual void write_special(const Stmt& stmt) = 0;
   /// An atomic store to a buffer in `common_`.
-  virtual void write_atomic(Op op, const Expr& element, const Expr& value) = 0;
+  virtual void write_atomic(Op op, const Expr& element, const Expr& value, Rounding rounding) = 0;
 
   void write_block(const Block& block);
   /// Writes `header {`, what `write_inside` writes in a scope of its own, and `}`.

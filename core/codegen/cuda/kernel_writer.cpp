@@ -153,10 +153,10 @@ class KernelWriter final : public FunctionWriter {
     line("__syncthreads();");
   }
 
-  void write_atomic(Op op, const Expr& element, const Expr& value) override {
+  void write_atomic(Op op, const Expr& element, const Expr& value, Rounding rounding) override {
     const Type type = element->type;
     std::string address = "&" + exprs_.write(element);
-    const std::string operand = exprs_.write(value);
+    const std::string operand = exprs_.write(value, rounding);
     if (const std::string_view function = atomic_function(op, type); !function.empty()) {
       const bool has_signed_form = op == Op::Min || op == Op::Max;
       if (type != types::i64 || has_signed_form) return line(fmt::format("{}({}, {});", function, address, operand));

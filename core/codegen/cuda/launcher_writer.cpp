@@ -129,7 +129,7 @@ class LauncherWriter final : public FunctionWriter {
     });
   }
 
-  void write_atomic(Op /*op*/, const Expr& /*element*/, const Expr& /*value*/) override {
+  void write_atomic(Op /*op*/, const Expr& /*element*/, const Expr& /*value*/, Rounding /*rounding*/) override {
     throw internal_error("the host has only one thread");
   }
 

@@ -51,7 +51,7 @@ bool is_digit(char letter) {
 bool may_be_macro(std::string_view name) {
   if (name.size() >= 3 && is_upper(name[0]) && std::ranges::none_of(name, is_lower)) return true;
   const auto starts = [&](std::string_view prefix) { return name.starts_with(prefix); };
-  return std::ranges::any_of(std::initializer_list<std::string_view>{"M_", "L_", "P_", "CUDA", "cuda"}, starts);
+  return std::ranges::any_of(std::initializer_list<std::string_view>{"M_", "L_", "P_", "NV_", "CUDA", "cuda"}, starts);
 }
 
 }  // namespace

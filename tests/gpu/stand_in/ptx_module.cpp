@@ -17,20 +17,25 @@ std::array<unsigned, 3> read_extents(std::istream& words) {
   return extents;
 }
 
+/// ".u32 name", ".align 4 .f32 name" or ".align 2 .b8 name[2]".
+size_t bytes_declared(std::istream& words, const std::string& line) {
+  std::string type;
+  words >> type;
+  if (type == ".align") words >> type >> type;
+  return std::stoul(type.substr(2)) / 8 * (line.find('[') != std::string::npos ? number_after(line, "[") : 1);
+}
+
 void read_entry_line(const std::string& directive, std::istream& words, const std::string& line, PtxEntry& entry) {
   // With a semicolon it is an argument of a call in the body.
   if (directive == ".param" && !line.ends_with(";")) {
-    std::string type;
-    words >> type;
-    // An f16 is an array of bytes.
-    entry.parameter_bytes.push_back(type == ".align" ? number_after(line, "[") : std::stoul(type.substr(2)) / 8);
+    entry.parameter_bytes.push_back(bytes_declared(words, line));
   } else if (directive == ".reqntid") {
     entry.required_block = read_extents(words);
   } else if (directive == ".maxntid") {
     const std::array<unsigned, 3> most = read_extents(words);
     entry.most_threads = most[0] * most[1] * most[2];
   } else if (directive == ".shared") {
-    entry.static_shared_bytes += number_after(line, "[");
+    entry.static_shared_bytes += bytes_declared(words, line);
   }
 }
 

@@ -60,10 +60,12 @@ void add_hardware_rules(llvm::Function& kernel) {
   }
 }
 
-/// Each kernel has at most one shared variable, its arena, so all can have the same place.
+/// Each kernel has at most one arena, so all can have the same place. Where every index is constant, LLVM may have
+/// split an arena into variables of other names, which stay as they are.
 void replace_shared_variables(llvm::Module& module) {
   llvm::GlobalVariable* shared = nullptr;
   for (llvm::GlobalVariable& variable : llvm::make_early_inc_range(module.globals())) {
+    if (!variable.getName().ends_with("_shared")) continue;
     if (shared == nullptr) {
       shared = &variable;
       shared->setInitializer(nullptr);

@@ -272,6 +272,14 @@ copy out.dev -> out
 )");
 }
 
+TEST_F(StandIn, RunsAKernelWhoseArenaLlvmHasSplit) {
+  expect_right(kernel_program(R"(
+    shared s: f32[2]
+    if thread.x == 0 { s[ramp(0, 1, 2)] = in[ramp(5, 2, 2)] }
+    barrier shared
+    out[thread.x] = s[0] - s[1])"));
+}
+
 TEST_F(StandIn, ShowsAMissingBarrier) {
   std::string racy = two_stages;
   racy.erase(racy.find("barrier shared"), 14);
