@@ -5,6 +5,7 @@
 #include <llvm/IR/AssemblyAnnotationWriter.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/Support/FormattedStream.h>
 #include <llvm/Support/MemoryBuffer.h>
@@ -68,6 +69,18 @@ bool link_libdevice(KernelModule& kernels) {
     throw internal_error("LLVM cannot link libdevice");
   }
   return true;
+}
+
+/// From f32 to 32 bits, PTX's `cvt.rzi` saturates and turns NaN into 0 by itself, but LLVM would add seven instructions
+/// for that. This comes after the optimiser, which knows more about its own intrinsics.
+void use_saturating_conversions(llvm::Module& module) {
+  for (const auto& [name, native] : {std::pair("llvm.fptosi.sat.i32.f32", llvm::Intrinsic::nvvm_f2i_rz),
+                                     std::pair("llvm.fptoui.sat.i32.f32", llvm::Intrinsic::nvvm_f2ui_rz)}) {
+    llvm::Function* general = module.getFunction(name);
+    if (general == nullptr) continue;
+    general->replaceAllUsesWith(llvm::Intrinsic::getOrInsertDeclaration(&module, native));
+    general->eraseFromParent();
+  }
 }
 
 size_t count_lines(const std::string& text) {
@@ -135,6 +148,7 @@ KernelCode generate_kernel_code(const Program& program, const Architecture& arch
   KernelModule kernels = codegen::build_kernel_module(program, options.source_path, backend, options.only_kernel);
   KernelCode code{.entries = kernels.entries, .uses_libdevice = link_libdevice(kernels)};
   backend.optimize(*kernels.module);
+  use_saturating_conversions(*kernels.module);
   if (options.with_llvm_ir) code.llvm_ir = print_llvm_ir(kernels);
   code.ptx = map_ptx_lines(backend.emit(*kernels.module), kernels.sources);
   return code;

@@ -71,6 +71,14 @@ TEST(Ptx, DividesAndTakesRootsExactly) {
   EXPECT_THAT(ptx, HasSubstr("sqrt.rn.f32"));
 }
 
+TEST(Ptx, SaturatesToThirtyTwoBitsInOneInstruction) {
+  const std::string ptx =
+      ptx_of(kernel_program("out[ramp(0, 1, 2)] = i32(in[ramp(0, 1, 2)]) + i32(u32(in[ramp(2, 1, 2)]))", "f32", "i32"));
+  EXPECT_THAT(ptx, HasSubstr("cvt.rzi.s32.f32"));
+  EXPECT_THAT(ptx, HasSubstr("cvt.rzi.u32.f32"));
+  EXPECT_THAT(ptx, Not(HasSubstr("setp")));
+}
+
 TEST(Ptx, DoesNotContractWhatDecidesAnInteger) {
   for (const char* body : {
            "out[thread.x] = f32(i32(in[thread.x]*3.1f + 0.5f))",
