@@ -47,8 +47,12 @@ class Flattener {
   Block flatten(const Block& block, bool on_gpu) {
     Block out;
     for (const Stmt& stmt : block) {
+      // What a producer assumes is for finding regions, and goes with its marker.
+      if (open_producers_ > 0 && stmt.as<Assume>() != nullptr) continue;
       if (const auto* produce = stmt.as<Produce>()) {
+        ++open_producers_;
         append(out, flatten(produce->body, on_gpu));
+        --open_producers_;
         continue;
       }
       const auto* loop = stmt.as<For>();
@@ -152,6 +156,7 @@ class Flattener {
   PassContext& context_;
   Bindings bindings_;
   std::unordered_map<Buffer, std::vector<Dimension>> layouts_;
+  int open_producers_ = 0;
 };
 
 }  // namespace

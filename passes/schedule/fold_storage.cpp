@@ -50,6 +50,24 @@ Block with_corners(const Block& body) {
   });
 }
 
+/// At least `extent`, as the greatest of its cases. In each case a loop's index can cancel, as it cannot in
+/// `y + n - select(y > 0, y + 2, y)`.
+Expr by_cases(const Expr& extent, int choices_left = 5) {
+  Linear form(extent);
+  const auto is_choice = [](const Linear::Term& term) {
+    return term.atom->op == Op::Select || term.atom->op == (term.coefficient > 0 ? Op::Max : Op::Min);
+  };
+  const auto found = std::ranges::find_if(form.terms, is_choice);
+  if (found == form.terms.end() || choices_left == 0 || !form.fits()) return extent;
+  const Linear::Term choice = *found;
+  form.add_term(choice.atom, -choice.coefficient);
+  const auto with = [&](const Expr& value) {
+    return by_cases(simplify(form.to_expr() + value * static_cast<int>(choice.coefficient)), choices_left - 1);
+  };
+  const std::span<const Expr> cases = choice.atom->args.last(2);
+  return max(with(cases[0]), with(cases[1]));
+}
+
 /// How many coordinates of one dimension some statements span.
 struct Span {
   /// Null if unbounded.
@@ -266,7 +284,7 @@ class Folder {
     const std::string help = windows_.at(buffer).has_producer
                                  ? "fold it by more, or compute it at a loop further in"
                                  : "a fold needs a loop between storage and computation: add store_root() or store_at";
-    Expr window = span.extent ? over_all_loops(span.extent) : Expr();
+    Expr window = span.extent ? over_all_loops(by_cases(span.extent)) : Expr();
     if (span.most && *span.most <= INT32_MAX) {
       const Expr most = static_cast<int>(*span.most);
       window = window ? simplify(min(window, most)) : most;

@@ -84,6 +84,7 @@ class BoundsInference {
     }
     std::ranges::stable_sort(notes_, {}, [](const auto& note) { return note.first->source.line; });
     for (auto& [origin, message] : notes_) context_.note({origin}, std::move(message));
+    if (has_window_) return body;  // fold-storage needs the assumptions too.
     return map_stmts(body, [](const Stmt& stmt, Block& out) {
       if (stmt.as<Assume>() == nullptr) out.push_back(stmt);
     });
@@ -126,6 +127,7 @@ class BoundsInference {
       context_.check_cancelled();
       const auto* produce = stmt->as<Produce>();
       const bool is_window = !is_root && produce != nullptr && needs_no_window.insert(produce->buffer).second;
+      has_window_ |= is_window;
       reversed.push_back(descend(pending_buffer(*stmt) ? settle(*stmt, footprints, is_window, result) : *stmt));
       footprints.add(reversed.back());
     }
@@ -326,6 +328,7 @@ class BoundsInference {
   std::vector<std::pair<Origin, std::string>> notes_;
   std::unordered_set<Var> open_loops_;
   bool has_nothing_to_do_ = false;
+  bool has_window_ = false;
 };
 
 }  // namespace

@@ -2,9 +2,11 @@
 
 #include <cmath>
 
+#include "core/exec/check/reassociation.h"
 #include "core/exec/compare.h"
 #include "core/ir/traverse.h"
 #include "core/trace/driver.h"
+#include "passes/compile.h"
 #include "tests/exec/helpers.h"
 
 namespace stepwell::testing {
@@ -142,6 +144,25 @@ TEST(Check, OnlyAtomicSumsMayBeReorderedAndNoneMayLoseATerm) {
   };
   EXPECT_EQ(check_through(sum("out[0] = out[0] +"), {reverse}).first_bad_pass, "1");
   EXPECT_EQ(verdicts(check_through(sum("atomic out[0] +="), {reverse, drop_a_term})), "fault; ok; ok; fault");
+}
+
+TEST(Check, OnlyOutputsThatAReorderedSumFeedsGetATolerance) {
+  const Trace trace = compile(SourceFile::from_text("test.pipe", R"(
+    input in: f32[50, 20];
+    output mean[1];
+    output copy[1];
+    rdom r(0, 50, 0, 20);
+    total(x) = 0.0f;
+    total(x) += in(r.x, r.y);
+    mean(x) = total(x) / 1000;
+    copy(x) = in(x, 0);
+    total.compute_root().update(0).atomic().gpu_threads(r.y).gpu_blocks(x);)"));
+  ASSERT_FALSE(trace.failure) << trace.failure->what();
+  const Program& source = trace.snapshots[0].program;
+  const std::map<std::string, Tolerance> loose = exec::reassociated_outputs(source, {});
+  ASSERT_EQ(loose.size(), 1U);
+  EXPECT_NEAR(loose.at("mean").f32, 3e-5, 1e-6);
+  EXPECT_EQ(check(trace, complete_inputs(source, {})).verdict, Verdict::Ok);
 }
 
 TEST(Compare, IntegersAreExactAndFloatsHaveATolerance) {

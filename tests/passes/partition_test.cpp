@@ -65,7 +65,19 @@ TEST(PartitionLoops, NeverMakesABarrierDiverge) {
     out(x, y) = f(x - 1, y) + f(x + 1, y);
     out.split(x, xo, xi, 8).reorder(xi, y, xo).gpu_blocks(xo).gpu_threads(xi);
     f.compute_at(out, y).gpu_threads(x);)");
+  ASSERT_FALSE(trace.failure);
   EXPECT_FALSE(trace.find("partition-loops")->changed);
+}
+
+TEST(PartitionLoops, ALoopThatTheSchedulePutsInAThreadLosesItsClamps) {
+  const Trace trace = checked(R"(
+    input in: f32[9, 40];
+    output out[9, 40];
+    edge = repeat_edge(in);
+    out(x, y) = edge(x, y - 1) + edge(x, y + 2);
+    out.reorder(y, x).gpu_tile(x, xo, xi, 4);)");
+  EXPECT_NE(code_after(trace, "partition-loops").find("for y in 1..38 {"), std::string::npos);
+  EXPECT_EQ(count_stores(trace), 3);
 }
 
 TEST(PartitionLoops, LeavesWhatTheCodeGeneratorUnrolls) {

@@ -107,7 +107,7 @@ TEST(SlideWindows, ComputesEachValueOnceUnderAnyScheduleOfTheProducer) {
   for (const std::string schedule : {"", ".split(y, a, b, 2)", ".split(y, a, b, 2, TailStrategy::ShiftInwards)",
                                      ".unroll(y)", ".fuse(x, y, t).split(t, a, b, 7)", ".vectorize(x, 4)"}) {
     const Trace trace = checked(stencil + "f.store_root().compute_at(out, y)" + schedule + ";");
-    // The shifted tile covers one of the first three rows twice, and later the one new row twice.
+    // The shifted tile covers one of the first three rows twice.
     const bool shifts = schedule.find("Shift") != std::string::npos;
     EXPECT_EQ(stores_to("f", trace), 10 * (shifts ? 16 : 15)) << schedule;
     EXPECT_TRUE(has(remarks_after(trace, "fold-storage"), "f is folded to 4 in dimension 1")) << schedule;
@@ -151,7 +151,7 @@ TEST(SlideWindows, CutsEveryUpdateAndComponentAlike) {
     s(x, y) = g(x, y);
     s(x, y) += g(x + r, y);
     out(x, y) = s(x, y) + s(x, y + 2);
-    s.split(y, a, b, 4, TailStrategy::ShiftInwards);)" +
+    s.split(y, a, b, 2, TailStrategy::ShiftInwards);)" +
                              consumer);
   EXPECT_EQ(stores_to("s", sums), 10 * (4 + 12 + 15 * 3));
   const Trace pairs = checked(rows + R"(rdom r(0, 3);
