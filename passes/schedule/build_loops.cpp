@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -105,10 +106,10 @@ class LoopBuilder {
   void allocate(const Function& function, Block& reversed) const {
     const SourceRange where = function.storage_where.value_or(function.store.value_or(function.compute).where);
     const std::vector<Buffer> components = function.components();
-    for (auto buffer = components.rbegin(); buffer != components.rend(); ++buffer) {
+    for (const Buffer& buffer : std::views::reverse(components)) {
       reversed.emplace_back(
           context_.derive(function.definitions[0].origin, where),
-          Allocate{.buffer = *buffer, .shape = function.bounds, .wanted = function.wanted, .layout = function.layout});
+          Allocate{.buffer = buffer, .shape = function.bounds, .wanted = function.wanted, .layout = function.layout});
     }
   }
 

@@ -200,6 +200,15 @@ double enter(const Definition& definition, const Box& box, Ranges& ranges) {
   return points;
 }
 
+/// Whether a call's coordinates are constants once the caller's loops are unrolled.
+bool has_fixed_coordinates(const Expr& call, const Definition& caller) {
+  const auto varies = [&](const Var& var) {
+    const auto loop = std::ranges::find(caller.loops, var, &ScheduledLoop::var);
+    return loop == caller.loops.end() || loop->kind != LoopKind::Unrolled;
+  };
+  return std::ranges::none_of(call->args, [&](const Expr& index) { return index->has_load || any_var(index, varies); });
+}
+
 }  // namespace
 
 void warn_of_costly_inlining(const Program& program, const Placement& placement, const Expansions& expansions,
@@ -215,6 +224,7 @@ void warn_of_costly_inlining(const Program& program, const Placement& placement,
       needed[*output]->include(i, ranges.span({0, argument.extents[i]}));
   }
   CallCounts evaluations;
+  std::vector<bool> is_fixed(functions.size(), true);
   std::vector<Work> work;
   for (size_t i = functions.size(); i-- > 0;) {
     if (!needed[i]) continue;
@@ -223,6 +233,7 @@ void warn_of_costly_inlining(const Program& program, const Placement& placement,
       for_each_call(definition, [&](const Expr& call) {
         const std::optional<size_t> callee = placement.index_of(call->buffer);
         if (!callee || callee == i) return;
+        is_fixed[*callee] = is_fixed[*callee] && has_fixed_coordinates(call, definition);
         (needed[*callee] ? *needed[*callee] : needed[*callee].emplace()).include(call->args, ranges);
       });
       if (const auto made = expansions.find(&definition); made != expansions.end()) {
@@ -230,9 +241,11 @@ void warn_of_costly_inlining(const Program& program, const Placement& placement,
       }
       const std::vector<Buffer> components = functions[i].components();
       for (size_t k = 0; k < components.size() && points > 0; ++k) {
+        const bool is_inlined = placement.inlined().contains(components[k]);
+        if (is_inlined && is_fixed[i] && !definition.values[k]->has_load) continue;  // It folds to constants.
         const double runs = std::max(evaluations[components[k]], points);
         // Its callers have counted a load for it, which inlining saves.
-        const double cost = cost_of(definition.values[k]) - (placement.inlined().contains(components[k]) ? 1 : 0);
+        const double cost = cost_of(definition.values[k]) - (is_inlined ? 1 : 0);
         work.push_back({functions[i].name, definition.origin, runs * std::max(cost, 0.0), runs / points});
       }
     }

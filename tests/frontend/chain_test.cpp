@@ -71,6 +71,14 @@ TEST(Recomputation, IsReportedWithItsFactor) {
   EXPECT_EQ(recomputation_warning(algorithm + "f.store_at(out, xo).compute_at(out, xi); out.serial(xi);"), "");
 }
 
+TEST(Recomputation, WeightsThatFoldToConstantsAreFree) {
+  const std::string algorithm =
+      "input in: f32[1008]; output out[1000]; rdom r(0, 9);\nbell(i) = exp(-i * i / 4.5f) * sin(i * 0.1f);\nout(x) += "
+      "bell(r) * in(x + r);\n";
+  EXPECT_NE(recomputation_warning(algorithm).find("bell is inlined"), std::string::npos);
+  EXPECT_EQ(recomputation_warning(algorithm + "out.update().unroll(r);"), "");
+}
+
 TEST(Recomputation, OrdinarySchedulesAreQuiet) {
   EXPECT_EQ(recomputation_warning(boxes(1, "mirror_image") + tiled), "");
   EXPECT_EQ(

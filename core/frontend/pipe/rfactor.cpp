@@ -192,6 +192,7 @@ class Factoring {
     for (const Expr& index : update_.indices) partial.indices.push_back(moved(index));
     for (const Var& var : kept_) partial.indices.emplace_back(partial.pure_vars.emplace_back(own(var)));
     std::vector<Expr> terms;
+    terms.reserve(components.size());
     for (const Accumulation& step : combiner_.steps) terms.push_back(moved(step.operand));
     if (counts_points()) terms.push_back(boolean(true));
     partial.values = combine(combiner_, calls_to(components, partial.indices), terms);
