@@ -19,7 +19,7 @@ Tiling LoopShaper::shape(Surroundings around) {
     anything(around);
   } else if (around.runs == Runs::OnHost) {
     const int choice = dice_.between(0, 99);
-    if (choice < 50) return tiled_kernel();
+    if (choice < 45) return tiled_kernel();
     if (choice < 67) return kernel_on_lanes();
     if (choice < 90) kernel_of_strips();
     if (choice >= 90) serial_loops();

@@ -140,7 +140,7 @@ class ScheduleWriter {
     if (surroundings_of(path).runs == Runs::OnHost) return 6;
     if (site.threads_inside > 0) return site.loop.is_on_threads() ? 5 : is_costly ? 10 : 45;
     if (is_costly) return 0;
-    return site.loop.mark == Mark::Vectorized ? 2 : site.loop.is_on_threads() ? 12 : 8;
+    return site.loop.mark == Mark::Vectorized ? 2 : site.loop.is_on_threads() ? 12 : 14;
   }
 
   Path choose_level(Path path, bool is_costly) {
@@ -171,7 +171,7 @@ class ScheduleWriter {
     size_t depth = path.size();
     const auto is_serial = [](const Loop& loop) { return loop.mark == Mark::Serial || loop.mark == Mark::Unrolled; };
     while (depth > 0 && (is_serial(path[depth - 1].loop) || dice_.chance(1)) &&
-           dice_.chance(depth == path.size() ? 55 : 40))
+           dice_.chance(depth == path.size() ? 70 : 40))
       --depth;
     if (depth == path.size() || (depth > 0 && path[depth - 1].loop.name.empty())) return "";
     std::string directives = depth == 0 ? ".store_root()" : ".store_at" + path[depth - 1].level();
@@ -227,6 +227,7 @@ class ScheduleWriter {
     }
     partial.uses = {{&func, stage, Reach::Irregular}};
     func.stages[stage].reduction_vars = {kept};
+    func.stages[stage].is_race_free = false;
     nest = Nest(func.stages[stage]);
     return partial;
   }
