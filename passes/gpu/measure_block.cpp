@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <tuple>
 
 #include "core/analysis/simplify.h"
 #include "core/support/text.h"
@@ -85,15 +86,22 @@ class BlockMeasurer {
 
   /// The last stage is the one whose tile the user chose, so it takes the credit whenever it is wide enough.
   [[nodiscard]] int setter(int axis) const {
+    // The block may be wider than every stage, where its bound is not exact.
+    Size widest;
+    for (const StageFacts& stage : facts_.stages) widest = std::max(widest, stage.threads[axis]);
     const auto sets = [&](int i) {
-      return outline_.stages[i].nest.loops[axis] != nullptr && facts_.stages[i].threads[axis] == facts_.block[axis];
+      const Size threads = facts_.stages[i].threads[axis];
+      return outline_.stages[i].nest.loops[axis] != nullptr && (threads == widest || !threads);
     };
     const int count = static_cast<int>(outline_.stages.size());
     if (count > 0 && sets(count - 1)) return count - 1;
     for (int i = 0; i < count; ++i) {
       if (sets(i)) return i;
     }
-    return -1;
+    const auto has_loop = [&](const Stage& stage) { return stage.nest.loops[axis] != nullptr; };
+    const auto any = std::ranges::find_if(outline_.stages, has_loop);
+    return any != outline_.stages.end() && facts_.block[axis] != 1 ? static_cast<int>(any - outline_.stages.begin())
+                                                                   : -1;
   }
 
   [[nodiscard]] const Stmt& setting_loop(int axis) const {
@@ -119,7 +127,9 @@ class BlockMeasurer {
 
   [[nodiscard]] Error too_many_threads(int64_t threads) const {
     int blamed = 0;  // The axis that a producer widened, or else the longest.
-    const auto guilt = [&](int axis) { return std::pair(surplus(axis), *facts_.block[axis]); };
+    const auto guilt = [&](int axis) {
+      return std::tuple(facts_.set_by[axis] >= 0, surplus(axis), *facts_.block[axis]);
+    };
     for (int axis = 1; axis < 3; ++axis) blamed = guilt(axis) > guilt(blamed) ? axis : blamed;
     const auto extent = [&](int axis) { return Expr(static_cast<int>(*facts_.block[axis])); };
     const std::string shape = shape_text({extent(0), extent(1), extent(2)});
@@ -127,7 +137,7 @@ class BlockMeasurer {
                           shape == std::to_string(threads) ? "" : shape + " = ", threads, context_.architecture().name,
                           Architecture::threads_per_block);
     for (int axis = 0; axis < 3; ++axis) {
-      if (facts_.block[axis] > 1) error.diagnostic.notes.push_back(reason(axis));
+      if (facts_.block[axis] > 1 && facts_.set_by[axis] >= 0) error.diagnostic.notes.push_back(reason(axis));
     }
     return std::move(error).help(
         fmt::format("shrink the tile, or split {}'s {} loop and put only the inner part on threads",
