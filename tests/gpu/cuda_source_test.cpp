@@ -29,6 +29,7 @@ std::string integer_kernel(const std::string& body) {
 void expect_right(const std::vector<DeviceProgram>& programs,
                   HostBuild::Overflow overflow = HostBuild::Overflow::Crashes) {
   std::vector<Trace> traces;
+  traces.reserve(programs.size());
   for (const DeviceProgram& program : programs) traces.push_back(trace_of(program.text));
   const HostBuild build(traces, overflow);
   for (size_t i = 0; i < traces.size(); ++i) {
@@ -148,6 +149,7 @@ TEST(CudaResults, AgreeWithTheSimulatorOnAnyNamesAndOnHostStages) {
 TEST(CudaResults, AgreeWithTheSimulatorOnEverySampleAndTestProgram) {
   const std::vector<KitProgram> programs = kit_programs(STEPWELL_SOURCE_DIR);
   std::vector<Trace> traces;
+  traces.reserve(programs.size());
   for (const KitProgram& program : programs) traces.push_back(program.trace);
   const HostBuild build(traces);
   for (size_t i = 0; i < programs.size(); ++i) {

@@ -155,6 +155,7 @@ class LauncherWriter final : public FunctionWriter {
   void write_require(const Require& require) {
     const Expr condition = prepare(opposite(require.condition));
     std::vector<Expr> values;
+    values.reserve(require.values.size());
     for (const Expr& value : require.values)
       values.push_back(prepare(value->type == types::f16 ? cast(types::f32, value) : value));
     file_.helpers.include("stdexcept");
@@ -243,6 +244,7 @@ class LauncherWriter final : public FunctionWriter {
         allocates_in(Memory::Pool, kernel) ? write_pool(launch) : std::vector<std::string>();
 
     std::vector<std::string> arguments;
+    arguments.reserve(launch.scalars.size() + launch.buffers.size() + pool.size());
     for (const Expr& scalar : launch.scalars) arguments.push_back(exprs_.write(scalar));
     for (const Buffer& buffer : launch.buffers) arguments.push_back(pointer_to(buffer));
     arguments.insert(arguments.end(), pool.begin(), pool.end());

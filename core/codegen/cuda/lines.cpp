@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 namespace stepwell::codegen::cu {
@@ -75,12 +76,12 @@ void append_broken(const Line& line, GeneratedText& out) {
 void lay_out(const std::vector<Line>& lines, GeneratedText& out) {
   std::unordered_set<Names::Id> used;
   std::vector<const Line*> kept;
-  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
-    if (line->declares && !used.contains(*line->declares)) continue;
-    used.insert(line->uses.begin(), line->uses.end());
-    kept.push_back(&*line);
+  for (const Line& line : std::views::reverse(lines)) {
+    if (line.declares && !used.contains(*line.declares)) continue;
+    used.insert(line.uses.begin(), line.uses.end());
+    kept.push_back(&line);
   }
-  std::for_each(kept.rbegin(), kept.rend(), [&](const Line* line) { append_broken(*line, out); });
+  for (const Line* line : std::views::reverse(kept)) append_broken(*line, out);
 }
 
 void append_text(std::string_view text, GeneratedText& out) {
