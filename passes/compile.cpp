@@ -96,12 +96,28 @@ Snapshot read_source(const SourceFile& source, const Values& values) {
   return snapshot;
 }
 
+void warn_of_skipped_barriers(Snapshot& snapshot) {
+  if (!snapshot.skipped || snapshot.pass->run != insert_barriers) return;
+  for (const KernelFacts& kernel : snapshot.facts->kernels) {
+    if (kernel.stages.size() < 2 && kernel.loops.empty()) continue;
+    snapshot.remarks.push_back(
+        {Severity::Warning,
+         fmt::format(
+             "with this pass skipped, nothing orders the stages of {} once its threads are fused, so they may race",
+             kernel.name),
+         kernel.origin->source,
+         {kernel.origin}});
+  }
+}
+
 }  // namespace
 
 Trace compile(SourceFile source, const CompileOptions& options) {
-  return run_passes(
+  Trace trace = run_passes(
       std::move(source), [&](const SourceFile& file) { return read_source(file, options.values); }, pipe_route(),
       options);
+  for (Snapshot& snapshot : trace.snapshots) warn_of_skipped_barriers(snapshot);
+  return trace;
 }
 
 }  // namespace stepwell

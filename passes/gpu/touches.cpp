@@ -18,8 +18,8 @@ Touches::Touches(Region& region, const BlockOutline& outline, const Buffer& buff
   for_each_stmt(region.block_body(), [&](const Stmt& stmt) {
     constexpr int largest_expanded = 500;
     if (const For* loop = as_loop(stmt, LoopKind::GpuThread)) expanded_[loop->var] = threads[loop->axis];
-    if (const For* loop = as_loop(stmt, LoopKind::Serial);
-        loop != nullptr && !as_integer(loop->range.begin) && !loop->range.begin->has_load) {
+    if (const auto* loop = stmt.as<For>();
+        loop != nullptr && !loop->on_gpu() && !as_integer(loop->range.begin) && !loop->range.begin->has_load) {
       const Var trip = loop->var.twin();
       region.prover().declare(trip, {0, extent_of(loop->range)});
       expanded_[loop->var] = in_common_terms(loop->range.begin) + trip;

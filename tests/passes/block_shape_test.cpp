@@ -104,5 +104,16 @@ TEST(BlockShape, NothingWastefulOrTooLargePassesInSilence) {
               Not(HasSubstr("one thread")));
 }
 
+TEST(BlockShape, SkippingTheBarriersGetsAWarning) {
+  const Trace trace = resume("measure-block", in_block("", R"(
+      for t in 0..4 on thread.x { out[t] = 1.0f }
+      for t in 0..4 on thread.x { out[t + 4] = out[3 - t] })"),
+                             {.skip = {"insert-barriers"}});
+  const std::vector<Remark>& remarks = trace.after("insert-barriers").remarks;
+  ASSERT_EQ(remarks.size(), 1U);
+  EXPECT_EQ(remarks[0].severity, Severity::Warning);
+  EXPECT_THAT(remarks[0].message, HasSubstr("may race"));
+}
+
 }  // namespace
 }  // namespace stepwell
