@@ -77,6 +77,19 @@ TEST(Lowering, EveryChangeHasAReasonAndTheSameBytesEachTime) {
   }
 }
 
+TEST(Lowering, TheSamplesGetNoWarningAndReachTheLowerBound) {
+  for (const SourceFile& source : stored_programs()) {
+    if (!source.path.starts_with(STEPWELL_SOURCE_DIR "/samples")) continue;
+    const Trace trace = compile(source);
+    for (const Snapshot& snapshot : trace.snapshots) {
+      for (const Remark& remark : snapshot.remarks)
+        EXPECT_NE(remark.severity, Severity::Warning) << source.path << ": " << remark.message;
+    }
+    for (const KernelFacts& kernel : trace.result().facts->kernels)
+      EXPECT_EQ(kernel.shared_bytes, kernel.packing.value().peak_live_bytes) << source.path;
+  }
+}
+
 TEST(Lowering, SkippingAnOptionalPassKeepsTheResults) {
   for (const SourceFile& source : stored_programs()) {
     SCOPED_TRACE(source.path);
