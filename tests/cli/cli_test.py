@@ -252,11 +252,17 @@ class Inspecting(CommandLineTest):
         right = {"name": "out", "grid": [3, 5, 1], "block": [32, 10, 1], "shared_bytes": 1280, "barriers": 1}
         self.assertEqual({key: kernel[key] for key in right}, right)
         right = {"name": "bx", "memory": "shared", "type": "f32", "offset": 0, "bytes": 1280, "live": [0, 1]}
-        self.assertEqual(kernel["allocations"], [right])
+        self.assertEqual(kernel["allocations"], [{**right, "shuffled": False}])
+        self.assertEqual(kernel["packing"]["bytes_by_strategy"], {"none": 1280, "slots": 1280, "offsets": 1280})
+        (barrier,) = kernel["barrier_details"]
+        sides = [(side["stage"], side["buffer"], side["writes"]) for side in barrier["hazard"].values()]
+        self.assertEqual((barrier["fences"], sides), (["shared"], [(0, "bx", True), (1, "bx", False)]))
         self.assertIn("measure-block", [remark["pass"] for remark in report["remarks"]])
         text = self.stepwell("report blur.pipe --arch sm_75").stdout
         for words in ("in: f32[72, 39]", "3×5 = 15 blocks", "32×10 = 320 threads", "1,280 bytes of the 65,536", "80%"):
             self.assertIn(words, text)
+        self.assertIn("offsets, at the lower bound", text)
+        self.assertRegex(text, r"stage 0 writes bx\[.*\], then stage 1 reads bx\[")
 
     def test_report_of_registers(self):
         self.write("own.pipe", BLUR.replace("(out, xo).gpu_threads(x, y)", "(out, xi)"))

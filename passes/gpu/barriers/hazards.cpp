@@ -118,16 +118,17 @@ class HazardFinder {
   bool any_hazard(const std::vector<Access>& earlier, const std::vector<Access>& later, const Journey& journey) {
     const Point* loop = journey.loop < 0 ? nullptr : &flow_.points[journey.loop];
     // A stencil's last tap is seldom the thread's own element, and its first often is.
-    for (auto second = later.rbegin(); second != later.rend(); ++second) {
+    for (size_t i = later.size(); i-- > 0;) {
+      const Access& second = later[i];
       for (const Access& first : earlier) {
-        const Relation relation = --proofs_left_ < 0 ? Relation::Hazard : relate(accesses_, first, *second, loop);
+        const Relation relation = --proofs_left_ < 0 ? Relation::Hazard : relate(accesses_, first, second, loop);
         if (relation == Relation::Hazard) {
-          found_.needs.push_back({journey, fence_, &first, &*second});
+          found_.needs.push_back({journey, fence_, &first, &second});
           return true;
         }
-        Clearance& clearance = found_.clearances[second->stage];
-        const bool are_neighbours = loop == nullptr && first.stage + 1 == second->stage;
-        if (are_neighbours && relation > clearance.relation) clearance = {relation, second->storage};
+        Clearance& clearance = found_.clearances[second.stage];
+        const bool are_neighbours = loop == nullptr && first.stage + 1 == second.stage;
+        if (are_neighbours && relation > clearance.relation) clearance = {relation, second.storage};
       }
     }
     return false;

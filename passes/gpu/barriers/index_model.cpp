@@ -122,7 +122,7 @@ Affine IndexModel::division(Op op, const Affine& a, const Affine& b) {
 }
 
 /// In one normal form: a constant times sorted factors, none of them a product or a multiple.
-Affine IndexModel::product(std::vector<Affine> factors) {
+Affine IndexModel::product(const std::vector<Affine>& factors) {
   Affine scale = 1;
   std::vector<Affine> primitives;
   for (const Affine& factor : factors) {
@@ -143,7 +143,8 @@ Affine IndexModel::product(std::vector<Affine> factors) {
   if (primitives.size() > most_factors) return Affine::lost();
   if (primitives.empty() || scale.is_lost) return scale;
   std::ranges::sort(primitives, {}, &Affine::numbers);
-  return (primitives.size() == 1 ? primitives[0] : term(Op::Mul, std::move(primitives)).first) * scale.constant();
+  if (primitives.size() == 1) return primitives[0] * scale.constant();
+  return term(Op::Mul, primitives).first * scale.constant();
 }
 
 void IndexModel::assume(const Expr& condition, bool holds, Side side) {
@@ -181,7 +182,7 @@ bool IndexModel::split_by_stride(const Affine& zero, const Affine& stride) {
     if (known.op != Op::Mul || coefficient(zero, known) == 0 || factor == known.operands.end()) continue;
     std::vector<Affine> others = known.operands;
     others.erase(others.begin() + (factor - known.operands.begin()));
-    rows = rows + product(std::move(others)) * coefficient(zero, known);
+    rows = rows + product(others) * coefficient(zero, known);
     rest = rest - known.value * coefficient(zero, known);
   }
   if (rows.is_lost) return false;
@@ -207,7 +208,8 @@ void IndexModel::add_zero(const Affine& zero) {
     }
   }
   for (const Affine& stride : strides) {
-    if ((fuel_ -= 10) < 0 || split_by_stride(zero, stride)) return;
+    fuel_ -= 10;
+    if (fuel_ < 0 || split_by_stride(zero, stride)) return;
   }
 }
 

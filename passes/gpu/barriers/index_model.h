@@ -47,7 +47,7 @@ class IndexModel {
   std::pair<Affine, bool> term(Op op, std::vector<Affine> operands);
   Affine minimum(const Affine& a, const Affine& b);
   Affine division(Op op, const Affine& a, const Affine& b);
-  Affine product(std::vector<Affine> factors);
+  Affine product(const std::vector<Affine>& factors);
   [[nodiscard]] int64_t coefficient(const Affine& sum, const Term& term) const;
 
   bool split_by_stride(const Affine& zero, const Affine& stride);
