@@ -53,18 +53,19 @@ Block with_corners(const Block& body) {
 /// At least `extent`, as the greatest of its cases. In each case a loop's index can cancel, as it cannot in
 /// `y + n - select(y > 0, y + 2, y)`.
 Expr by_cases(const Expr& extent, int choices_left = 5) {
-  Linear form(extent);
+  const Linear form(extent);
   const auto is_choice = [](const Linear::Term& term) {
     return term.atom->op == Op::Select || term.atom->op == (term.coefficient > 0 ? Op::Max : Op::Min);
   };
   const auto found = std::ranges::find_if(form.terms, is_choice);
   if (found == form.terms.end() || choices_left == 0 || !form.fits()) return extent;
-  const Linear::Term choice = *found;
-  form.add_term(choice.atom, -choice.coefficient);
   const auto with = [&](const Expr& value) {
-    return by_cases(simplify(form.to_expr() + value * static_cast<int>(choice.coefficient)), choices_left - 1);
+    Linear chosen = form;
+    chosen.add_term(found->atom, -found->coefficient);
+    chosen.add(value, found->coefficient);
+    return chosen.fits() ? by_cases(simplify(chosen.to_expr()), choices_left - 1) : extent;
   };
-  const std::span<const Expr> cases = choice.atom->args.last(2);
+  const std::span<const Expr> cases = found->atom->args.last(2);
   return max(with(cases[0]), with(cases[1]));
 }
 

@@ -258,10 +258,11 @@ class Slider {
     if (local.empty()) return;
     const std::vector<Producer> producers = Producer::all_in(block);
     const Stmt* seen = block.data() + block.size();
-    for (auto producer = producers.rbegin(); producer != producers.rend(); ++producer) {
-      while (seen != &producer->definitions().back() + 1) reads.add(*--seen);
+    for (size_t i = producers.size(); i-- > 0;) {
+      const Producer& producer = producers[i];
+      while (seen != &producer.definitions().back() + 1) reads.add(*--seen);
       const auto is_local = [&](const Buffer& buffer) { return local.contains(buffer); };
-      if (std::ranges::all_of(components_of(producer->last()), is_local)) narrow(*producer, reads);
+      if (std::ranges::all_of(components_of(producer.last()), is_local)) narrow(producer, reads);
     }
   }
 

@@ -47,7 +47,7 @@ Expr SteadyState::rewrite_guard(const Expr& condition) {
 Expr SteadyState::rewrite(const Expr& expr, Place place) {
   if (expr->type.is_vector() || (place == Place::Value && !expr->has_load)) return expr;
   const Place inside = expr->op == Op::Load ? Place::Index : place;
-  const Expr node = map_args(expr, [&](const Expr& arg) { return rewrite(arg, inside); });
+  Expr node = map_args(expr, [&](const Expr& arg) { return rewrite(arg, inside); });
   const Exprs args = node->args;
   if ((node->op == Op::Min || node->op == Op::Max) && place != Place::Value) return unclamp(node, place);
   // A choice between an element and something else is a border condition, and the element is the usual case.

@@ -106,7 +106,7 @@ const std::string stencil = rows + "out(x, y) = f(x, y) + 2 * f(x, y + 2);\n";
 TEST(SlideWindows, ComputesEachValueOnceUnderAnyScheduleOfTheProducer) {
   for (const std::string schedule : {"", ".split(y, a, b, 2)", ".split(y, a, b, 2, TailStrategy::ShiftInwards)",
                                      ".unroll(y)", ".fuse(x, y, t).split(t, a, b, 7)", ".vectorize(x, 4)"}) {
-    const Trace trace = checked(stencil + "f.store_root().compute_at(out, y)" + schedule + ";");
+    const Trace trace = checked(fmt::format("{}f.store_root().compute_at(out, y){};", stencil, schedule));
     // The shifted tile covers one of the first three rows twice.
     const bool shifts = schedule.find("Shift") != std::string::npos;
     EXPECT_EQ(stores_to("f", trace), 10 * (shifts ? 16 : 15)) << schedule;
@@ -187,7 +187,8 @@ TEST(SlideWindows, InABlockTheFirstIterationSetsItsSize) {
 
 TEST(SlideWindows, InAThreadTheWindowIsAFewRegisters) {
   for (const std::string unroll : {"", ".unroll(yi)"}) {
-    const Trace trace = checked(strips + "out.reorder(yi, xi)" + unroll + "; f.store_at(out, xi).compute_at(out, yi);");
+    const Trace trace =
+        checked(fmt::format("{}out.reorder(yi, xi){}; f.store_at(out, xi).compute_at(out, yi);", strips, unroll));
     EXPECT_EQ(stores_to("f", trace), 10 * (8 + 8 + 3));
     EXPECT_EQ(trace.snapshots.back().facts->kernels.at(0).allocations.at(0).bytes, 4 * 4);
   }
