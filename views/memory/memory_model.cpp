@@ -184,7 +184,7 @@ MemoryTimeline::MemoryTimeline(const KernelFacts& kernel, const Architecture& ar
 
 std::string MemoryTimeline::owner_of(const AllocationFacts& allocation) const {
   if (allocation.memory != Memory::Register) return "block";
-  return allocation.scope == Scope::Warp                          ? "warp"
+  return allocation.scope == Scope::Warp                          ? "lane"
          : registers_hoisted || allocation.scope == Scope::Thread ? "thread"
                                                                   : "block";
 }

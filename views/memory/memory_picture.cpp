@@ -108,10 +108,12 @@ class MemoryPicture {
   void draw_lane(const LanePicture& picture) {
     const MemoryLane& lane = picture.lane();
     if (lane.empty()) {
-      frame_.paragraph(
-          picture.area().adjusted(12, 0, -12, 0),
-          "This kernel uses no shared memory.\nTo keep a function there, compute it at a block loop with compute_at.",
-          {colours_.muted, Face::Plain, Qt::AlignCenter});
+      const auto on_lanes = [](const TimelineBuffer& buffer) { return buffer.facts.scope == Scope::Warp; };
+      const std::string advice = std::ranges::any_of(timeline_.registers.buffers, on_lanes)
+                                     ? "The lanes of each warp exchange registers by shuffles instead."
+                                     : "To keep a function there, compute it at a block loop with compute_at.";
+      frame_.paragraph(picture.area().adjusted(12, 0, -12, 0), "This kernel uses no shared memory.\n" + advice,
+                       {colours_.muted, Face::Plain, Qt::AlignCenter});
     }
     for (const TimelineBuffer& buffer : lane.buffers) {
       if (!position_ || position_->replay.is_placed(buffer, position_->decision)) picture.draw_buffer(buffer);

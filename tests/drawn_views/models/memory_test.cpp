@@ -115,7 +115,7 @@ TEST(MemoryTimeline, KeepsThePoolAndWarpRegistersInLanesOfTheirOwn) {
   EXPECT_EQ(figure(timeline, "Shared memory"), "67 B");
   EXPECT_EQ(figure(timeline, "Global pool"), "528 B a block");
   EXPECT_THAT(timeline.describe(timeline.pool.buffers.at(0)), HasSubstr("pool b: f64[66]\n528 bytes for each block"));
-  EXPECT_THAT(timeline.describe(timeline.registers.buffers.at(0)), HasSubstr("65 bytes for each warp"));
+  EXPECT_THAT(timeline.describe(timeline.registers.buffers.at(0)), HasSubstr("65 bytes for each lane"));
 }
 
 TEST(MemoryTimeline, ABarrierNamesAndSelectsItsTwoAccesses) {
