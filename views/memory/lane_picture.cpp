@@ -100,11 +100,11 @@ void LanePicture::draw_label(const TimelineBuffer& buffer, const QRectF& box) co
   }
   frame_.flow(label, facts.name, {colours.text, Face::Strong}, 6);
   if (buffer.allocation < 0) return;
-  const std::string size = !facts.bytes ? "size varies" : format_bytes(*facts.bytes);
-  const std::string owner = facts.bytes && facts.memory == Memory::Register ? " a " + timeline_.owner_of(facts) : "";
+  std::string size = !facts.bytes ? "size varies" : format_bytes(*facts.bytes);
+  if (facts.bytes && facts.memory == Memory::Register) size += " a " + timeline_.owner_of(facts);
   const std::string shape =
       facts.bytes ? fmt::format("{}[{}] · ", to_string(facts.type), *facts.bytes / facts.type.bytes()) : "";
-  for (const std::string& words : {shape + size + owner, size + owner}) {
+  for (const std::string& words : {shape + size, size}) {
     if (frame_.width_of(words) > label.width()) continue;
     frame_.text(label, words, {mix(colours.muted, colours.text, 0.4)});
     return;
