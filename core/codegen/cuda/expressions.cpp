@@ -65,6 +65,10 @@ ExprWriter::Code ExprWriter::code(const Expr& expr, Rounding rounding) {
     default: break;
   }
   const Type type = expr->args[0]->type;
+  if (op == Op::Div && type.is_float() && expr->args[1]->op == Op::Const && expr->args[1]->value.real() == 0) {
+    // nvcc warns of a division by a literal zero. The product with an infinity is the same for every value.
+    return code(expr->args[0] * constant(apply(Op::Div, Scalar::from_real(type, 1), expr->args[1]->value)), rounding);
+  }
   const bool in_float = type == types::f16 && op != Op::Shuffle;
   std::vector<Code> operands;
   for (const Expr& arg : expr->args) {
