@@ -251,6 +251,9 @@ Interval Intervals::combine(const Expr& expr, Narrow narrowing) const {
   if (fixed) return Interval::point(fixed_expr());
   if (type.is_bool()) return anything(type);
   if (expr->op == Op::Cast) return Rules(prover_, type).conversion(args[0], expr->args[0]->type);
+  if (expr->op == Op::Select && args[0].is_point() && type == types::i32 && args[1].bounded() && args[2].bounded()) {
+    return {select(args[0].low, args[1].low, args[2].low), select(args[0].low, args[1].high, args[2].high)};
+  }
   if (expr->op == Op::Select) {
     return {if_both(Op::Min, args[1].low, args[2].low), if_both(Op::Max, args[1].high, args[2].high),
             args[1].may_be_nan || args[2].may_be_nan};

@@ -92,10 +92,21 @@ class Prover::Search {
 
   /// `rest + max(a, b)` is one of `rest + a` and `rest + b`.
   int64_t worse_case(const Linear& form, const Linear::Term& term, std::optional<int64_t> goal) {
-    const Exprs args = term.atom->args;
-    const int64_t first = bound(replaced(form, term, args[args.size() - 2]), goal);
+    const int64_t first = bound(in_case(form, term, 2), goal);
     if (first == infinity || (goal && first > *goal)) return infinity;
-    return std::max(first, bound(replaced(form, term, args.back()), goal));
+    return std::max(first, bound(in_case(form, term, 1), goal));
+  }
+
+  /// With an operand, counted from the last, in place of the term. Selects on one condition all go the same way.
+  static Linear in_case(const Linear& form, const Linear::Term& term, size_t from_end) {
+    Linear result = form;
+    for (const Linear::Term& other : form.terms) {
+      const Exprs args = other.atom->args;
+      const bool goes_along =
+          term.atom->op == Op::Select && other.atom->op == Op::Select && equal(args[0], term.atom->args[0]);
+      if (&other == &term || goes_along) result = replaced(result, other, args[args.size() - from_end]);
+    }
+    return result;
   }
 
   /// `rest + min(a, b)` is at most both.

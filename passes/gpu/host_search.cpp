@@ -12,7 +12,8 @@ namespace {
 /// Runs lets, loops, and stores that raise one element.
 class SearchRunner {
  public:
-  SearchRunner(Expr cell, Bindings& bindings) : cell_(std::move(cell)), bindings_(bindings) {}
+  SearchRunner(Expr cell, Bindings& bindings, int64_t ceiling)
+      : cell_(std::move(cell)), bindings_(bindings), ceiling_(ceiling) {}
 
   bool run(std::span<const Stmt> code) {
     return std::ranges::all_of(code, [&](const Stmt& stmt) { return --budget_ >= 0 && run(stmt); });
@@ -39,8 +40,8 @@ class SearchRunner {
   bool run(const For& loop) {
     const std::optional<int64_t> begin = evaluate_integer(loop.range.begin, bindings_);
     const std::optional<int64_t> end = evaluate_integer(loop.range.end, bindings_);
-    if (!begin || !end || *end - *begin > budget_) return false;
-    for (int64_t i = *begin; i < *end; ++i) {
+    if (!begin || !end || (*end - *begin > budget_ && ceiling_ == INT64_MAX)) return false;
+    for (int64_t i = *begin; i < *end && !(value && value->integer() >= ceiling_); ++i) {
       bindings_[loop.var] = Scalar::from_integer(types::i32, i);
       if (!run(loop.body)) return false;
     }
@@ -49,6 +50,7 @@ class SearchRunner {
 
   Expr cell_;
   Bindings& bindings_;
+  int64_t ceiling_;
   int64_t budget_ = 50'000;
 };
 
@@ -86,13 +88,13 @@ Block search_for_maximum(const Block& body, const Expr& expr, const Var& result,
   return code;
 }
 
-std::optional<Scalar> result_of_search(std::span<const Stmt> code, Bindings bindings) {
+std::optional<Scalar> result_of_search(std::span<const Stmt> code, Bindings bindings, int64_t ceiling) {
   const Expr& cell = code.back().as<Let>()->value;
   if (cell->op != Op::Load) return std::nullopt;
   for (size_t i = code.size() - 1; i-- > 0;) {
     const auto* allocate = code[i].as<Allocate>();
     if (allocate == nullptr) continue;
-    SearchRunner runner(cell, bindings);
+    SearchRunner runner(cell, bindings, ceiling);
     const bool finished = allocate->buffer == cell->buffer && runner.run(code.subspan(i + 1, code.size() - i - 2));
     return finished ? runner.value : std::nullopt;
   }

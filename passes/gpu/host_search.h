@@ -15,6 +15,7 @@ namespace stepwell {
 Block search_for_maximum(const Block& body, const Expr& expr, const Var& result, const Origin& origin);
 
 /// The value of the let that ends `code`, if a search in `code` gives it and does not take too long.
-std::optional<Scalar> result_of_search(std::span<const Stmt> code, Bindings bindings);
+/// It stops early on reaching `ceiling`, a known bound.
+std::optional<Scalar> result_of_search(std::span<const Stmt> code, Bindings bindings, int64_t ceiling = INT64_MAX);
 
 }  // namespace stepwell

@@ -136,14 +136,23 @@ Expr Region::maximum(const Expr& expr) {
   return fixed && (!value(high) || value(high) >= most) ? fixed : high;
 }
 
-Size Region::searched(const Expr& expr, const Bindings& bindings) const {
+Size Region::searched(const Expr& expr, const Bindings& bindings, int64_t ceiling) const {
   const Block code = search_for_maximum(node.body, expr, Var("most"), stmt.origin());
-  const std::optional<Scalar> found = code.empty() ? std::nullopt : result_of_search(code, bindings);
+  const std::optional<Scalar> found = code.empty() ? std::nullopt : result_of_search(code, bindings, ceiling);
   return found ? Size(found->integer()) : std::nullopt;
 }
 
+bool Region::has_loose_bound(const Expr& expr) {
+  if (expr->op == Op::Const) return false;
+  if (!prover().is_piecewise_linear(expr)) return true;
+  // A constant is kept even where the current sizes fill no tile. Intervals, though, miss terms that cancel.
+  const Expr bound = maximum(expr);
+  const Size ceiling = bound && bound->op != Op::Const ? value(bound) : Size();
+  return ceiling && searched(expr, bindings_, *ceiling).value_or(*ceiling) < *ceiling;
+}
+
 Expr Region::tight_maximum(const Expr& expr, const std::string& name, const Origin& cause, PassContext& context) {
-  if (expr->op == Op::Const || prover().is_piecewise_linear(expr)) return maximum(expr);
+  if (!has_loose_bound(expr)) return maximum(expr);
   const auto loops_under = [&](const Expr& part) {
     int loops = 0;
     for_each_stmt(search_for_maximum(node.body, part, Var("most"), cause),
@@ -172,7 +181,7 @@ Expr Region::tight_maximum(const Expr& expr, const std::string& name, const Orig
 }
 
 Size Region::largest(const Expr& expr) {
-  const bool is_loose = expr->op != Op::Const && !prover().is_piecewise_linear(expr);
+  const bool is_loose = has_loose_bound(expr);
   const Size found = is_loose ? searched(expr, bindings_) : Size();
   return found || (is_loose && !expr->has_load) ? found : value(maximum(expr));
 }

@@ -59,7 +59,9 @@ class Region {
   Block prelude;
 
  private:
-  Size searched(const Expr& expr, const Bindings& bindings) const;
+  [[nodiscard]] Size searched(const Expr& expr, const Bindings& bindings, int64_t ceiling = INT64_MAX) const;
+  /// Whether `maximum` is, or may well be, above every value that the expression takes.
+  bool has_loose_bound(const Expr& expr);
 
   Prover& prover_;
   Bindings& bindings_;

@@ -84,6 +84,23 @@ TEST(PlaceAllocations, TakesTheLargestAreaWhereWidthAndHeightTradeOff) {
   EXPECT_EQ(kernel_of(trace).shared_bytes, 15 * 4);
 }
 
+TEST(PlaceAllocations, FollowsTermsThatCancelAndConditionsThatABlockFixes) {
+  const auto shared_bytes =
+      [](const std::string& value) {
+        return kernel_of(checked(R"(
+      param n: i32 = 1;
+      output out[64, 4];
+      rdom r(0, n);
+      f(x) = x * 3;
+      out(x, y) = )" + value + R"(;
+      out.split(x, xo, xi, 14).gpu_blocks(xo, y).gpu_threads(xi);
+      f.compute_at(out, xo).gpu_threads(x);)"))
+            .shared_bytes;
+      };
+  EXPECT_EQ(shared_bytes("f(x) + sum(f(x + r + 1))"), 15 * 4);
+  EXPECT_EQ(shared_bytes("f(select(y < 2, x, x + 40))"), 14 * 4);
+}
+
 TEST(SplitStages, KeepsARowInRegistersUnlessThreadsShareIt) {
   const auto shared_bytes = [](const std::string& read) {
     return kernel_of(checked(R"(
