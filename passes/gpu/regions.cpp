@@ -147,8 +147,12 @@ bool Region::has_loose_bound(const Expr& expr) {
   if (!prover().is_piecewise_linear(expr)) return true;
   // A constant is kept even where the current sizes fill no tile. Intervals, though, miss terms that cancel.
   const Expr bound = maximum(expr);
-  const Size ceiling = bound && bound->op != Op::Const ? value(bound) : Size();
-  return ceiling && searched(expr, bindings_, *ceiling).value_or(*ceiling) < *ceiling;
+  const Size ceiling = value(bound);
+  if (!ceiling) return false;
+  if (bound->op != Op::Const) return searched(expr, bindings_, *ceiling).value_or(*ceiling) < *ceiling;
+  bool rounds = false;  // Each quotient may add slack to a constant bound.
+  for_each_node(expr, [&](const Expr& node) { rounds |= node->op == Op::Div; });
+  return rounds && searched(expr, {}, *ceiling).value_or(*ceiling) < *ceiling;
 }
 
 Expr Region::tight_maximum(const Expr& expr, const std::string& name, const Origin& cause, PassContext& context) {

@@ -185,7 +185,8 @@ class Dealer {
         if (owner == owners_.end() || owner->second.first == thread) return;
         const auto& [writer, write] = owner->second;
         const bool same_row = writer[1] == thread[1] && writer[2] == thread[2];
-        const bool on_lanes = touch.stage->nest.on_lanes() && (write->stage->nest.on_lanes() || write->extents[0] == 1);
+        const bool on_lanes = (touch.stage->nest.on_lanes() || write->stage->nest.on_lanes()) &&
+                              std::max(thread[0], writer[0]) < warp_size;
         if (touch.is_write || !same_row || !on_lanes) throw shared_by(element, thread, touch);
         crosses_lanes = true;
       });
@@ -202,7 +203,7 @@ class Dealer {
                           write->stmt->where().line))
         .note("a register belongs to one thread; only the lanes of one row can read each other's, by shuffles")
         .help(
-            "use store_in(MemoryType::GPUShared); or tile every stage that touches it alike; or put them all on "
+            "use store_in(MemoryType::GPUShared); or tile every stage that touches it alike; or put its loop on "
             "gpu_lanes");
   }
 

@@ -133,6 +133,13 @@ class Reviewer {
     while (tiled > 0 && volume(facts_.stages[tiled].threads) * 4 < threads_) --tiled;
     const StageFacts& last = facts_.stages[tiled];
     if (volume(last.threads) % warp_size == 0) {
+      constexpr int least_working_percent = 60;
+      if (100 * threads_ < least_working_percent * warps() * warp_size) {
+        return context_.warn(
+            {facts_.origin},
+            fmt::format("{}; use a larger tile for {}, or split its wider producer over the tile's threads", fact,
+                        last.name));
+      }
       return context_.note({facts_.origin},
                            fmt::format("{}; that is the price of a producer wider than {}'s tile", fact, last.name));
     }

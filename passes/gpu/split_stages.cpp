@@ -22,6 +22,12 @@ bool is_declaration(const Stmt& stmt) {
   return stmt.as<Let>() != nullptr || stmt.as<Allocate>() != nullptr;
 }
 
+/// Such as a sum. If only one thread uses it, it need not take shared memory.
+bool is_scalar(const Allocate& allocate) {
+  return allocate.memory == Memory::Auto && allocate.wanted == Memory::Auto && allocate.shape.size() == 1 &&
+         is_constant(allocate.shape[0].end, 1);
+}
+
 /// Adds the identity of every variable and buffer that a statement uses.
 void add_mentions(const Stmt& stmt, std::unordered_set<const void*>& symbols) {
   for_each_stmt({stmt}, [&](const Stmt& inner) {
@@ -106,7 +112,8 @@ class StageSplitter {
         const auto* let = run[i].as<Let>();
         const auto* allocate = run[i].as<Allocate>();
         outlives[i] = (let != nullptr && needed.contains(let->var.identity())) ||
-                      (allocate != nullptr && (!threads_.has_loops() || needed.contains(allocate->buffer.identity())));
+                      (allocate != nullptr && (needed.contains(allocate->buffer.identity()) ||
+                                               !(threads_.has_loops() || is_scalar(*allocate))));
         if (outlives[i] && (let == nullptr || !changing.contains(let->var))) add_mentions(run[i], needed);
       }
     }

@@ -85,6 +85,11 @@ class RegionMarker {
   Block mark(const Block& block) {
     Block out;
     for (const Stmt& stmt : block) {
+      if (const auto* allocate = stmt.as<Allocate>(); allocate != nullptr && allocate->wanted == Memory::Shared) {
+        context_.warn({stmt.origin()}, fmt::format("{} is outside every block, so it cannot be in shared memory and "
+                                                   "store_in does nothing; compute it at a consumer's block loop",
+                                                   allocate->buffer.name()));
+      }
       if (as_loop(stmt, LoopKind::GpuBlock) != nullptr) {
         out.push_back(region_for(stmt));
       } else {

@@ -78,7 +78,7 @@ std::string roughly(double factor) {
 /// `heavy_total` times that at the root.
 void warn_of_worst(const std::vector<Work>& functions, double heavy_total, std::string_view cause,
                    std::string_view remedy, PassContext& context) {
-  constexpr double heavy_factor = 8;
+  constexpr double heavy_factor = 5;
   double scheduled = 0;
   double at_root = 0;
   const Work* worst = nullptr;

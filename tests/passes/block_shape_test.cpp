@@ -64,6 +64,16 @@ TEST(BlockShape, ABoundThatNoStageReachesIsStillExplained) {
                  "threads a block");
 }
 
+TEST(BlockShape, RoundingAddsNoThreads) {
+  const Trace trace = checked(R"(
+    output out[12, 7];
+    p(x, y) = x + y;
+    out(x, y) = p(x, y) * p(x + 1, y);
+    out.fuse(x, y, t).gpu_tile(t, b, ti, 32);
+    p.compute_at(out, b).fuse(x, y, t).gpu_threads(t);)");
+  EXPECT_EQ(block_of(trace), (Size3{4 * 13, 1, 1}));
+}
+
 TEST(BlockShape, ASizeWithNoBoundIsRefusedByName) {
   const auto failure = [](const std::string& body) {
     return failure_of(resume("validate-gpu-nest", "for b in 0..2 on block.x { let n = i32(in[b])\n" + body + " }"));
@@ -97,6 +107,10 @@ TEST(BlockShape, NothingWastefulOrTooLargePassesInSilence) {
           algorithm +
           "out.tile(x, y, xi, yi, 1024, 48).gpu_blocks(x, y).gpu_threads(xi); f.compute_at(out, x).gpu_threads(x);")),
       AllOf(HasSubstr("shared memory"), HasSubstr("409600")));
+  EXPECT_THAT(warnings("out.gpu_tile(x, y, xi, yi, 32, 8); f.compute_root().store_in(MemoryType::GPUShared);"),
+              HasSubstr("cannot be in shared memory"));
+  EXPECT_THAT(warnings("out.gpu_tile(x, y, xi, yi, 1, 32); f.compute_at(out, x).gpu_threads(x, y);"),
+              HasSubstr("30 of its 64 lanes never work"));
   EXPECT_THAT(warnings("out.gpu_blocks(x, y);"), HasSubstr("a single thread"));
   EXPECT_THAT(warnings("out.gpu_tile(x, y, xi, yi, 32, 8); f.compute_at(out, x);"),
               HasSubstr("f is computed by one thread"));

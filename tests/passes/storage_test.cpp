@@ -203,6 +203,10 @@ TEST(LowerShuffles, IsRightForEachWayOfDealingOutElements) {
   expect_shuffles("a(x / 32 * 32 + i32(in(x, y)) % 32, y)", full, "xo", in_turn);
   expect_shuffles("a(x, y) + a(x + 3, y)",
                   ".split(x, xo, x, 64).split(x, x, v, 2).vectorize(v).gpu_blocks(xo, y).gpu_lanes(x)", "xo", in_turn);
+  // Readers that are not on lanes themselves: one thread, and threads that fit in the warp.
+  expect_shuffles("sum(a(x + r, y))", ".gpu_blocks(x, y)", "x", ".gpu_lanes(x)");
+  expect_shuffles("a(x, y) + a(x + 2, y)", ".split(x, xo, x, 28).gpu_blocks(xo, y).gpu_threads(x)", "xo",
+                  ".gpu_lanes(x)");
   // Three rows of 5 lanes, and two rows to a warp.
   expect_shuffles("a(x, y) + a(x + 1, y)",
                   ".tile(x, y, xo, yo, x, y, 4, 3).gpu_blocks(xo, yo).gpu_threads(y).gpu_lanes(x)", "y",
