@@ -212,6 +212,7 @@ ConstantRange Prover::range(const Expr& expr) const {
       return {std::min(a.low, b.low), std::max(a.high, b.high)};
     }
     default:
+      if (expr->op == Op::Div && equal(expr->args[0], expr->args[1])) return {0, 1};
       return result_range(expr->op, type, range(expr->args[0]),
                           is_binary(expr->op) ? range(expr->args[1]) : ConstantRange());
   }

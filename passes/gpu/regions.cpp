@@ -163,8 +163,10 @@ Expr Region::tight_maximum(const Expr& expr, const std::string& name, const Orig
                   [&](const Stmt& inner) { loops += inner.as<For>() != nullptr ? 1 : 0; });
     return loops;
   };
-  // Factors that depend on different loops, as the extents of a tile do, are largest together.
-  if (expr->op == Op::Mul &&
+  // Factors that depend on different loops, as the extents of a tile do, are largest together, unless both are
+  // negative.
+  const auto is_extent = [&](const Expr& factor) { return prover().less_equal(0, factor); };
+  if (expr->op == Op::Mul && std::ranges::any_of(expr->args, is_extent) &&
       (expr->has_load || loops_under(expr->args[0]) + loops_under(expr->args[1]) == loops_under(expr))) {
     const Expr first = tight_maximum(expr->args[0], name, cause, context);
     const Expr second = tight_maximum(expr->args[1], name, cause, context);

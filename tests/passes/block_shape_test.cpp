@@ -74,6 +74,16 @@ TEST(BlockShape, RoundingAddsNoThreads) {
   EXPECT_EQ(block_of(trace), (Size3{4 * 13, 1, 1}));
 }
 
+TEST(BlockShape, ASizeMayBeAProductOfNegativeFactors) {
+  const Trace trace = checked_loops(R"(
+    for b in 0..w/5 on block.x {
+      alloc t: f32[(0 - b*b - 1)*-2]
+      for x in 0..2 on thread.x { t[b*b*2 + x] = in[x] }
+      for x in 0..2 on thread.x { out[b*5 + x] = t[b*b*2 + 1 - x] }
+    })");
+  EXPECT_EQ(trace.result().facts->kernels.back().shared_bytes, 20 * 4);
+}
+
 TEST(BlockShape, ASizeWithNoBoundIsRefusedByName) {
   const auto failure = [](const std::string& body) {
     return failure_of(resume("validate-gpu-nest", "for b in 0..2 on block.x { let n = i32(in[b])\n" + body + " }"));
