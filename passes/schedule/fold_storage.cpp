@@ -32,21 +32,23 @@ bool may_fold(const Stmt& stmt) {
   return allocate != nullptr && std::ranges::any_of(allocate->layout, &StoredDimension::fold);
 }
 
-/// For analysis: each producer also touches the corners of the box that it holds, so that footprints include it.
-Block with_corners(const Block& body) {
+/// For analysis: each producer also touches all of the box that it holds, so that footprints include it. Its corners
+/// would not do: past the end of a guarded tail the box is empty, and they move ever further apart.
+Block with_held_boxes(const Block& body) {
   return map_stmts(body, [](const Stmt& stmt, Block& out) {
     out.push_back(stmt);
     const auto* produce = stmt.as<Produce>();
     if (produce == nullptr || produce->holds.empty()) return;
-    std::vector<Expr> first;
-    std::vector<Expr> last;
-    for (const Range& range : produce->holds) {
-      first.push_back(range.begin);
-      last.push_back(range.end - 1);
-    }
+    std::vector<Expr> point;
+    while (point.size() < produce->holds.size()) point.emplace_back(Var("held"));
+    Block nest;
     for (const Buffer& buffer : components_of(*produce)) {
-      out.push_back(stmt.rewritten(Store{buffer, first, load(buffer, last)}));
+      nest.push_back(stmt.rewritten(Store{buffer, point, load(buffer, point)}));
     }
+    for (size_t d = 0; d < point.size(); ++d) {
+      nest = {stmt.rewritten(For{.var = point[d]->var, .range = produce->holds[d], .body = std::move(nest)})};
+    }
+    append(out, nest);
   });
 }
 
@@ -180,7 +182,7 @@ class WindowFinder {
 class Folder {
  public:
   Folder(const Program& program, PassContext& context)
-      : program_(program), context_(context), windows_(WindowFinder(program).run(with_corners(program.body))) {}
+      : program_(program), context_(context), windows_(WindowFinder(program).run(with_held_boxes(program.body))) {}
 
   Block run() {
     const Block body = map_stmts(program_.body, [&](const Stmt& stmt, Block& out) {

@@ -244,6 +244,32 @@ TEST(FoldStorage, ARunChecksAWindowThatAParameterSizes) {
   EXPECT_THROW(run_with(4), Error);
 }
 
+TEST(FoldStorage, IterationsPastTheEndDoNotWidenTheWindow) {
+  // Of the four steps in the last strip, three lie wholly past the end.
+  const auto in_strips = [](const std::string& height, const std::string& taps, const std::string& fold) {
+    return fmt::format(R"(
+      param h: i32 = 19;
+      input in: i32[4, {0} + 2];
+      output out[4, {0}];
+      f(x, y) = in(x, y) * 2;
+      out(x, y) = {1};
+      out.split(y, yo, yi, 16).split(yi, ym, yi, 4).reorder(x, yi, ym, yo).gpu_blocks(yo).gpu_threads(x, yi);
+      f.store_at(out, yo).compute_at(out, ym).gpu_threads(x, y){2};)",
+                       height, taps, fold);
+  };
+  for (const std::string height : {"19", "h"}) {
+    for (const std::string& taps :
+         {std::string("f(x, y) + f(x, y + 2)"), fmt::format("f(x, {0} - 1 - y) + f(x, {0} + 1 - y)", height)}) {
+      SCOPED_TRACE(in_strips(height, taps, ""));
+      EXPECT_TRUE(has(remarks_after(checked(in_strips(height, taps, "")), "fold-storage"),
+                      "folded to 8 in dimension 1, because its window there is at most 6"));
+      EXPECT_TRUE(has(remarks_after(checked(in_strips(height, taps, ".fold_storage(y, 6)")), "fold-storage"),
+                      "its window always fits"));
+      EXPECT_TRUE(has(failure_of(lower(in_strips(height, taps, ".fold_storage(y, 5)"))), "needs 6 there"));
+    }
+  }
+}
+
 TEST(FoldStorage, LeavesValuesThatAreReadAfterTheLoop) {
   const Trace trace = resume("fold-storage", window() + "\nout[0] = f[0]");
   EXPECT_FALSE(trace.snapshots.at(1).changed);
