@@ -183,6 +183,19 @@ TEST(Barriers, RowsOfARunTimeWidthAreToldApart) {
   }
 }
 
+TEST(Barriers, RowsAsWideAsTheGreaterOfTwoBoundsAreToldApart) {
+  // The two unrolled copies of p are stages of their own, and write alternate rows.
+  EXPECT_EQ(barriers_in_pipe(R"(
+    param w: i32 = 19;
+    input in: f32[w + 1, 17];
+    output out[w, 16];
+    p(x, y) = in(x, y) * 2;
+    out(x, y) = p(x / 2, y) + p((x + 1) / 2, y + 1);
+    out.gpu_tile(x, y, xo, yo, xi, yi, 16, 8);
+    p.compute_at(out, xo).unroll(y, 2).gpu_threads(x, y);)"),
+            "1s");
+}
+
 TEST(Barriers, EachNamesTheAccessesThatItSeparates) {
   const std::string body = "let mine = (by*3 + bx)*8\nfor k in 0..2 { " + fill + use_mirrored + "}\n" +
                            four("out[mine + 4 + x] = 0") + four("out[mine + 4 + x] = 1");

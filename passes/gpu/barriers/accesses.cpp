@@ -7,23 +7,33 @@
 namespace stepwell::barriers {
 namespace {
 
-void define(const Stmt& stmt, int depth, Definitions& definitions) {
-  if (const auto* let = stmt.as<Let>()) definitions[let->var] = {&stmt, depth};
-  if (const auto* loop = stmt.as<For>()) definitions[loop->var] = {&stmt, depth};
+/// Linear constraints cannot bound `max(a, b)` from above, but the prover can, by cases.
+std::optional<int64_t> most_iterations(const Range& range, const Prover& params) {
+  // A larger number tells little, and may make elimination overflow.
+  constexpr int64_t largest_useful = 1 << 16;
+  if (range.end->op == Op::Const && range.begin->op == Op::Const) return std::nullopt;
+  if (range.begin->has_load || range.end->has_load) return std::nullopt;
+  const std::optional<int64_t> most = params.maximum(range.end - range.begin);
+  return most && *most <= largest_useful ? most : std::nullopt;
 }
 
-void add_host_definitions(const Block& block, Definitions& definitions) {
+void define(const Stmt& stmt, int depth, const Prover& params, Definitions& definitions) {
+  if (const auto* let = stmt.as<Let>()) definitions[let->var] = {&stmt, depth};
+  if (const auto* loop = stmt.as<For>()) definitions[loop->var] = {&stmt, depth, most_iterations(loop->range, params)};
+}
+
+void add_host_definitions(const Block& block, const Prover& params, Definitions& definitions) {
   for (const Stmt& stmt : block) {
     if (stmt.as<GpuRegion>() != nullptr) continue;
-    define(stmt, 0, definitions);
-    for_each_body(stmt, [&](const Block& body) { add_host_definitions(body, definitions); });
+    define(stmt, 0, params, definitions);
+    for_each_body(stmt, [&](const Block& body) { add_host_definitions(body, params, definitions); });
   }
 }
 
 }  // namespace
 
 Host::Host(const Program& program) : params(program) {
-  add_host_definitions(program.body, definitions);
+  add_host_definitions(program.body, params, definitions);
 }
 
 Accesses::Accesses(const Region& region, const BlockOutline& outline, const Host& host) : outline(outline), host(host) {
@@ -36,7 +46,7 @@ Accesses::Accesses(const Region& region, const BlockOutline& outline, const Host
     // A thread's registers are its own, and a warp's are ordered by its shuffles.
     if (node.scope != Scope::Enclosing) storage_.erase(node.buffer);
   }
-  for (const Stmt* loop : region.grid_loops()) define(*loop, 0, definitions_);
+  for (const Stmt* loop : region.grid_loops()) define(*loop, 0, host.params, definitions_);
   visit(region.block_body(), nullptr, 0);
 }
 
@@ -48,7 +58,7 @@ void Accesses::visit(const Block& block, const Guard* guard, int depth) {
       inner_depth = loop->kind == LoopKind::GpuThread ? Definition::in_stage : depth + 1;
       if (inner_depth == Definition::in_stage) touches.emplace_back();
     }
-    define(stmt, inner_depth, definitions_);
+    define(stmt, inner_depth, host.params, definitions_);
     if (inner_depth == Definition::in_stage) {
       const Access common{.stage = static_cast<int>(touches.size()) - 1, .stmt = &stmt, .guard = guard};
       const auto add_access = [&](const Buffer& buffer, Exprs indices, const Store* store) {

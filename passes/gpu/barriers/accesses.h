@@ -15,6 +15,8 @@ struct Definition {
   const Stmt* stmt = nullptr;
   /// How many of the block's serial loops it changes with, or `in_stage`.
   int depth = 0;
+  /// Of a loop whose extent varies, if a small constant bounds it.
+  std::optional<int64_t> most_iterations;
 
   static constexpr int in_stage = INT32_MAX;
 };

@@ -68,8 +68,10 @@ Affine IndexModel::named(const Expr& expr, Side side) {
     if (range.has_high()) constraints.add_at_most(result, range.high);
   } else if (let == nullptr) {
     const Range& range = definition->stmt->as<For>()->range;
-    constraints.add_at_most(bound(range.begin, side), result);
+    const Affine begin = bound(range.begin, side);
+    constraints.add_at_most(begin, result);
     constraints.add_at_most(result + 1, bound(range.end, side));
+    if (definition->most_iterations) constraints.add_at_most(result + 1, begin + *definition->most_iterations);
   }
   // Memory may change between two reads.
   if (!expr->has_load) names_.push_back({expr, side, result});
