@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -70,20 +71,32 @@ class JudgeTest(unittest.TestCase):
 
 
 class TranslationTest(unittest.TestCase):
+    def expect_same_outputs(self, text, tolerance):
+        with open(os.devnull, "wb") as nowhere, errors_into(nowhere):
+            trial = Trial(text, algorithm_of(text, {}))
+            theirs = trial.right_outputs()
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "p.pipe").write_text(text)
+            command = [BUILD / "bin/stepwell", "run", "p.pipe", "--on", "sim", "--after", "source"]
+            for name, array in trial.arrays.items():
+                numpy.save(Path(folder, name), array)
+                command += ["--output" if name in theirs else "--input", f"{name}={name}.npy"]
+            subprocess.run(command, cwd=folder, check=True, capture_output=True)
+            for name, right in theirs.items():
+                ours = numpy.load(Path(folder, f"{name}.npy"))
+                numpy.testing.assert_allclose(ours, right, tolerance, tolerance * abs(right).max())
+
     def test_halide_and_stepwell_compute_the_same_random_algorithms(self):
         for seed in range(6):
             text = subprocess.check_output([BUILD / "bin/random_programs", "print", str(seed)], text=True)
-            text = text.partition("// schedule")[0]
-            with self.subTest(seed=seed), tempfile.TemporaryDirectory() as folder:
-                with open(os.devnull, "wb") as nowhere, errors_into(nowhere):
-                    trial = Trial(text, algorithm_of(text, {}))
-                    theirs = trial.right_outputs()
-                Path(folder, "p.pipe").write_text(text)
-                numpy.save(Path(folder, "src.npy"), trial.arrays["src"])
-                command = [BUILD / "bin/stepwell", "run", "p.pipe", "--on", "sim", "--after", "source"]
-                command += ["--input", "src=src.npy", "--output", "dst=dst.npy"]
-                subprocess.run(command, cwd=folder, check=True, capture_output=True)
-                numpy.testing.assert_array_equal(numpy.load(Path(folder, "dst.npy")), theirs["dst"])
+            with self.subTest(seed=seed):
+                self.expect_same_outputs(text.partition("// schedule")[0], tolerance=0)
+
+    def test_and_the_same_samples(self):
+        for name in ("gaussian", "harris", "softmax", "conv_layer"):
+            text = re.sub(r"(param \w+: i32 = )\d{3,}", r"\g<1>37", (ROOT / f"samples/{name}.pipe").read_text())
+            with self.subTest(name):
+                self.expect_same_outputs(text, tolerance=1e-3)
 
 
 class ComparisonTest(unittest.TestCase):

@@ -27,7 +27,7 @@ OPERATORS: dict[str, Callable[[Value, Value], Value]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
-    "/": operator.floordiv,
+    "/": lambda left, right: left // right if isinstance(left, int) else left / right,
     "%": operator.mod,
     "<<": operator.lshift,
     ">>": operator.rshift,
@@ -137,19 +137,22 @@ class Algorithm:
         if left.text not in self.functions:
             self.functions[left.text] = halide.Func(left.text)
         function, place = self.functions[left.text], self.coordinates(left)
-        values = [self.value(part) for part in (right.parts if right.kind == "tuple" else [right])]
+        values = self.components(right)
         if node.text != "=":
             if not function.defined():
                 start = 0 if node.text in ("+=", "-=") else 1
                 variables = [halide.Var(p.text if self.is_variable(p) else f"v{i}") for i, p in enumerate(left.parts)]
                 function[variables] = alike([start, values[0]])[0]
-            before = self.call(left)
-            values = [
-                combine(node.text[0], before[i] if len(values) > 1 else before, value) for i, value in enumerate(values)
-            ]
+            values = [combine(node.text[0], *pair) for pair in zip(self.components(left), values, strict=True)]
         if function.defined():
             values = [halide.cast(kind, value) for kind, value in zip(function.output_types(), values, strict=True)]
         function[place] = tuple(map(typed, values)) if len(values) > 1 else typed(values[0])
+
+    def components(self, node: Node) -> list[Value]:
+        if node.kind == "tuple":
+            return [self.value(part) for part in node.parts]
+        count = self.functions[node.text].outputs() if node.kind == "call" and node.text in self.functions else 1
+        return [halide.Expr(self.call(node)[i]) for i in range(count)] if count > 1 else [self.value(node)]
 
     def outputs(self) -> dict[str, Any]:
         return {name: self.functions[name] for name, node in self.declarations.items() if node.kind == "output"}

@@ -28,7 +28,7 @@ def scalar(value: float, dtype: Any = numpy.int32) -> Array:
 
 
 def literal(node: Node) -> Array:
-    if "." not in node.text:
+    if re.fullmatch(r"-?\d+", node.text):
         return scalar(int(node.text), dtype_of(node.type or "int32"))
     return scalar(float(node.text.rstrip("fh")), {"f": "float32", "h": "float16"}.get(node.text[-1], "float64"))
 

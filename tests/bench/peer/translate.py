@@ -107,7 +107,10 @@ class Translation:
         raise Unsupported(f"the directive {name}")
 
     def split_arguments(self, name: str, args: list[Node], tail: str) -> list[Any]:
-        rank = len(args) // next(group for group in SPLITTING[name] if len(args) % group == 0)
+        if args[0].kind == "tuple":
+            rank, args = len(args[0].parts), [part for group in args for part in group.parts]
+        else:
+            rank = len(args) // next(group for group in SPLITTING[name] if len(args) % group == 0)
         old = [self.loop(arg) for arg in args[:rank]]
         new = [self.new_loop(arg, old[i % rank]) for i, arg in enumerate(args[rank:-rank])]
         flat = [*old, *new, *(typed(self.algorithm.value(arg)) for arg in args[-rank:])]
