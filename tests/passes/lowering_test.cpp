@@ -4,11 +4,9 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "passes/route.h"
 #include "tests/passes/helpers.h"
-#include "tests/passes/random_pipeline.h"
 
 namespace stepwell {
 namespace {
@@ -183,40 +181,6 @@ TEST(Lowering, AnEmptyOutputNeedsNoInput) {
       "e.compute_root();\nout.gpu_tile(x, xo, xi, 8);");
   ASSERT_EQ(failure_of(trace), "");
   EXPECT_EQ(faults_of(trace), "");
-}
-
-/// STEPWELL_SEEDS=FIRST:COUNT tries other programs.
-TEST(Lowering, RandomSchedulesAreRefusedOrRight) {
-  uint32_t first = 0;
-  uint32_t count = 300;
-  if (char* seeds = std::getenv("STEPWELL_SEEDS")) {
-    first = std::strtoul(seeds, &seeds, 10);
-    count = std::strtoul(seeds + 1, nullptr, 10);
-  }
-  uint32_t accepted = 0;
-  for (uint32_t seed = first; seed < first + count; ++seed) {
-    const std::string text = random_pipeline(seed);
-    SCOPED_TRACE(fmt::format("seed {}\n{}", seed, text));
-    const Trace trace = lower(text);
-    if (trace.failure) {
-      EXPECT_TRUE(trace.failure->kind == ErrorKind::Refused && trace.failure->diagnostic.where.known())
-          << failure_of(trace);
-      if (first > 0) fmt::print("refused {}: {}\n", seed, trace.failure->what());
-      continue;
-    }
-    const auto varies = [](const KernelFacts& kernel) {
-      return !kernel.shared_bytes || !kernel.block[0] || !kernel.block[1] || !kernel.block[2];
-    };
-    try {
-      EXPECT_EQ(faults_of(trace), "");
-      ++accepted;
-    } catch (const Error& error) {  // Only a launch can check a size that differs from one launch to the next.
-      EXPECT_TRUE(error.kind == ErrorKind::Refused && std::ranges::any_of(trace.result().facts->kernels, varies))
-          << error.what();
-    }
-    if (seed % 8 == 0) expect_round_trips(trace);
-  }
-  EXPECT_GE(accepted, count / 2);
 }
 
 }  // namespace

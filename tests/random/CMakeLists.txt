@@ -9,3 +9,5 @@ find_package(CLI11 REQUIRED)
 add_executable(random_programs main.cpp)
 target_link_libraries(random_programs PRIVATE stepwell_random_programs stepwell_allocator CLI11::CLI11)
 target_compile_options(random_programs PRIVATE -O0)
+
+stepwell_test(random SOURCES *_test.cpp LINK stepwell_random_programs stepwell_allocator)
