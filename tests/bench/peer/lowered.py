@@ -104,7 +104,7 @@ class StatementParser(Parser):
             return Node("call", "if_then_else", [self.expression(), load]) if self.goes_on_with("if") else load
         if self.goes_on_with("("):
             return Node("call", word, self.list_until(")"))
-        return Node("name", word)
+        return Node("number", word) if re.fullmatch(r"(inf|nan)[fh]?", word) else Node("name", word)
 
 
 def dump_after(log: str, step: str) -> str:

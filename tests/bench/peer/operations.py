@@ -30,7 +30,8 @@ def scalar(value: float, dtype: Any = numpy.int32) -> Array:
 def literal(node: Node) -> Array:
     if re.fullmatch(r"-?\d+", node.text):
         return scalar(int(node.text), dtype_of(node.type or "int32"))
-    return scalar(float(node.text.rstrip("fh")), {"f": "float32", "h": "float16"}.get(node.text[-1], "float64"))
+    digits = re.sub(r"(?<!in)[fh]$", "", node.text)
+    return scalar(float(digits), {"f": "float32", "h": "float16", "": "float64"}[node.text[len(digits) :]])
 
 
 def modulo(a: Array, b: Array) -> Array:
