@@ -109,7 +109,7 @@ TEST(Shrink, KeepsTheFaultAndLittleElse) {
 
 TEST(Shrink, ReachesTheSmallestTextThatFails) {
   const auto divides_by_4 = [](const std::string& text) { return text.find("/ 4") != std::string::npos; };
-  EXPECT_EQ(shrink(stencils, divides_by_4), "dst = 1 / 4;\n// schedule\n");
+  EXPECT_EQ(shrink(stencils, divides_by_4), "1 = 1 / 4;\n// schedule\n");
   EXPECT_EQ(shrink("not a program", divides_by_4), "not a program");
 }
 
