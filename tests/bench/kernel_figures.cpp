@@ -35,7 +35,8 @@ void print_figures(const SourceFile& source) {
 
   for (size_t i = 0; i < kernels.size(); ++i) {
     const KernelFacts& kernel = kernels[i];
-    const Size bound = kernel.packing && has_constant_arena(program, kernel.name) ? kernel.packing->peak_live_bytes : Size();
+    const Size bound =
+        kernel.packing && has_constant_arena(program, kernel.name) ? kernel.packing->peak_live_bytes : Size();
     fmt::print(R"({{"name": "{}", "line": {}, "shared_bytes": {}, "barriers": {}, "buffers": {}, "lower_bound": {}}})"
                "\n",
                kernel.name, kernel.origin->source.line, kernel.shared_bytes.value_or(largest_arena(run, kernel.name)),
