@@ -157,7 +157,7 @@ bool stores_vector(const Stmt& stmt) {
 }  // namespace
 
 Program align_vectors(const Program& program, PassContext& context) {
-  if (!any_stmt(program.body, &stores_vector)) return program;
+  if (!any_stmt(program.body, [](const Stmt& stmt) { return stores_vector(stmt); })) return program;
   return map_regions(program, [&](Region& region) { return Aligner(region, context).run(); });
 }
 

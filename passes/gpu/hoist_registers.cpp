@@ -118,7 +118,7 @@ class RegisterHoister {
 }  // namespace
 
 Program hoist_registers(const Program& program, PassContext& context) {
-  if (!any_stmt(program.body, &is_register)) return program;
+  if (!any_stmt(program.body, [](const Stmt& stmt) { return is_register(stmt); })) return program;
   return map_regions(program, [&](Region& region) { return RegisterHoister(region, context).run(); });
 }
 

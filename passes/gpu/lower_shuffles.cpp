@@ -275,7 +275,7 @@ class ShuffleLowerer {
 }  // namespace
 
 Program lower_shuffles(const Program& program, PassContext& context) {
-  if (!any_stmt(program.body, &is_per_warp)) return program;
+  if (!any_stmt(program.body, [](const Stmt& stmt) { return is_per_warp(stmt); })) return program;
   return map_regions(program, [&](Region& region) {
     return std::ranges::any_of(region.block_body(), is_per_warp) ? ShuffleLowerer(region, context).run() : region.stmt;
   });

@@ -27,6 +27,7 @@ struct Compaction {
       for (const int64_t offset : offsets) digit.step = std::gcd(digit.step, offset - digit.first);
       digit.step = std::max<int64_t>(digit.step, 1);
       std::vector<int64_t> dense;
+      dense.reserve(offsets.size());
       for (const int64_t offset : offsets) dense.push_back((offset - digit.first) / digit.step);
       while (std::cmp_less(digit.run, dense.size()) && dense[digit.run] == digit.run) ++digit.run;
       if (std::cmp_less(digit.run, dense.size())) digit.period = dense[digit.run];

@@ -295,7 +295,7 @@ Stmt with_registers_kept(Region& region, const std::unordered_set<Buffer>& slice
 Program split_stages(const Program& program, PassContext& context) {
   const Program gridded = map_regions(program, [&](Region& region) { return with_perfect_grid(region, context); });
   std::unordered_set<Buffer> sliced;
-  const Program split = map_regions(gridded, [&](Region& region) {
+  Program split = map_regions(gridded, [&](Region& region) {
     StageSplitter splitter(region, context);
     const Block body = splitter.split(region.block_body());
     sliced.merge(splitter.out_of_thread_loops);

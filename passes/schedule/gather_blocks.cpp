@@ -115,7 +115,7 @@ bool has_work_between_blocks(const Stmt& stmt) {
 }  // namespace
 
 Program gather_blocks(const Program& program, PassContext& context) {
-  if (!any_stmt(program.body, &has_work_between_blocks)) return program;
+  if (!any_stmt(program.body, [](const Stmt& stmt) { return has_work_between_blocks(stmt); })) return program;
   Gatherer gatherer(program, context);
   return program.with_body(map_stmts(program.body, [&](const Stmt& stmt, Block& out) {
     out.push_back(has_work_between_blocks(stmt) ? gatherer.gather(stmt, *stmt.as<For>()) : stmt);

@@ -245,7 +245,7 @@ Block vectorize(const Stmt& stmt, const Prover& prover, PassContext& context) {
 }  // namespace
 
 Program vectorize_loops(const Program& program, PassContext& context) {
-  if (!any_stmt(program.body, &is_vectorized)) return program;
+  if (!any_stmt(program.body, [](const Stmt& stmt) { return is_vectorized(stmt); })) return program;
   Prover prover(program);
   for_each_stmt(program.body, [&](const Stmt& stmt) { prover.learn(stmt); });
   return program.with_body(map_stmts(program.body, [&](const Stmt& stmt, Block& out) {
