@@ -115,7 +115,7 @@ class Aligner {
       const int lanes = index->type.lanes;
       const bool is_dense = index->op == Op::Ramp && is_constant(index->args[1], 1);
       if (!is_dense || registers_.contains(buffer) || !std::has_single_bit(index->type.lanes)) return index;
-      const Expr aligned = aligned_ramp(index->args[0], lanes);
+      Expr aligned = aligned_ramp(index->args[0], lanes);
       const int bytes = access_alignment(buffer, {aligned});
       const int elements = bytes / buffer.type().bytes();
       const Expr condition = divisibility_.when_multiple(index->args[0], elements);

@@ -150,6 +150,7 @@ void Touches::add_guard(const Linear& form, Touch& touch) const {
 bool Touches::for_each_value(const Touch& touch, const Expr& expr, bool one_thread,
                              FunctionRef<void(ThreadPosition, int64_t)> action) {
   std::vector<std::pair<Var, ConstantRange>> wheels;
+  wheels.reserve(threads.size() + touch.choices.size());
   for (int axis = 0; axis < 3; ++axis) wheels.push_back({threads[axis], {0, one_thread ? 0 : touch.extents[axis] - 1}});
   for (const auto& choice : touch.choices) {
     if (uses(expr, choice.first)) wheels.push_back(choice);

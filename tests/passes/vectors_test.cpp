@@ -57,8 +57,8 @@ TEST(Vectorize, IsRightWithTailsProducersAndNesting) {
            "out.vectorize(x, 4).vectorize(y, 2);",
            "out.split(x, x, v, 4).vectorize(v).gpu_tile(x, xi, 4); f.compute_at(out, v);",
            "out.split(y, y, v, 2).reorder(v, x).vectorize(v); g.compute_at(out, v); f.compute_at(g, x);",
-           "out.gpu_tile(x, y, xi, yi, 16, 2); g.compute_at(out, x).vectorize(x, 4).gpu_threads(x, y);"
-           "g.update().vectorize(x, 4).gpu_threads(x, y);",
+           ("out.gpu_tile(x, y, xi, yi, 16, 2); g.compute_at(out, x).vectorize(x, 4).gpu_threads(x, y);"
+            "g.update().vectorize(x, 4).gpu_threads(x, y);"),
            "out.split(x, xo, xi, 8).split(xi, v, t, 4).gpu_blocks(xo).gpu_threads(t).vectorize(v);",
        }) {
     EXPECT_THAT(code_after(checked(algorithm + schedule), "vectorize"), HasSubstr("ramp("));
