@@ -68,7 +68,8 @@ TEST_F(SessionTest, ASyntaxErrorKeepsTheLastTraceAsStaleAndRefusesToRunIt) {
 
   edit(two_stages);
   EXPECT_FALSE(session.stale());
-  EXPECT_TRUE(problems_of(session).empty());
+  ASSERT_EQ(problems_of(session).size(), 1);  // Its block of 33 threads is legal, but wasteful.
+  EXPECT_EQ(problems_of(session)[0].pass, "review-kernels");
 }
 
 TEST_F(SessionTest, ALateFailureLeavesTheEarlierPassesAndTheCursorComesBack) {
