@@ -80,9 +80,9 @@ class ShuffleLowerer {
   }
 
   [[nodiscard]] bool is_own(const Expr& index) const {
-    if (any_var(index, [](const Var& var) { return var.type().is_vector(); })) return false;
+    if (uses_vector_var(index)) return false;
     for (int lane = 0; lane < index->type.lanes; ++lane) {
-      const Expr element = lane_of(index, lane, [](const Var& var, int) { return Expr(var); });
+      const Expr element = lane_of(index, lane);
       if (!is_constant(simplify((element - own_lane_) % warp_size), 0)) return false;
     }
     return true;

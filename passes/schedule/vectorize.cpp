@@ -2,6 +2,7 @@
 #include <unordered_set>
 
 #include "core/analysis/simplify.h"
+#include "core/analysis/vector_index.h"
 #include "core/ir/traverse.h"
 #include "core/ir/vectors.h"
 #include "passes/schedule/schedule_passes.h"
@@ -20,10 +21,10 @@ bool has_vectors(const Expr& expr) {
 
 /// A scalar test that a vector condition holds in every lane; null if that would need a lane of a variable or a load.
 Expr in_all_lanes(const Expr& condition) {
-  if (condition->has_load || any_var(condition, [](const Var& var) { return var.type().is_vector(); })) return {};
+  if (condition->has_load || uses_vector_var(condition)) return {};
   const Exprs args = condition->args;
   if (condition->op == Op::And) return both(in_all_lanes(args[0]), in_all_lanes(args[1]));
-  const auto lane = [&](int i) { return lane_of(condition, i, [](const Var& var, int) { return Expr(var); }); };
+  const auto lane = [&](int i) { return lane_of(condition, i); };
   const int last = condition->type.lanes - 1;
   if (condition->op >= Op::Lt && condition->op <= Op::Ge && args[0]->type.element() == types::i32) {
     // Two ramps are furthest from being in order at one end.
