@@ -154,7 +154,13 @@ class Simplifier {
   static Expr choice(const Expr& expr) {
     const Exprs args = expr->args;
     if (is_true(args[0]) || equal(args[1], args[2])) return args[1];
-    return is_false(args[0]) ? args[2] : expr;
+    if (is_false(args[0])) return args[2];
+    // A select on the same condition inside a branch has only one way to go.
+    const auto branch = [&](int i) {
+      return args[i]->op == Op::Select && equal(args[i]->args[0], args[0]) ? args[i]->args[i] : args[i];
+    };
+    const Expr result = with_args(expr, {args[0], branch(1), branch(2)});
+    return equal(result, expr) ? expr : choice(result);
   }
 
   /// `u8(i32(x))` is `x` for a u8, and `f32(i32(x))` is `f32(x)`: the inner cast lost nothing.
