@@ -59,6 +59,10 @@ std::vector<Pass> make_route() {
        "iteration. On a GPU the gain is in memory: a thread moves up to 16 bytes with one instruction.",
        vectorize_loops},
       simplify("simplify.2", "Schedule"),
+      {"drop-unread", "Schedule", "Removes what no result depends on",
+       "Simplifying can remove the last read of a producer, and a tuple may have a component that nothing reads. Such "
+       "a buffer goes with the loops that fill it, and so do its shared memory and its barriers.",
+       drop_unread},
 
       {"validate-gpu-nest", "GPU", "Checks the nesting of blocks and threads, and marks each future kernel",
        "A GPU runs a grid of blocks, each a box of threads. So thread loops must be inside block loops, with at most "
@@ -170,6 +174,8 @@ std::span<const Ordering> pass_orderings() {
       {"partition-loops", "unroll", "one loop is split, and not each copy of it"},
       {"infer-bounds", "flatten-storage", "strides come from regions"},
       {"infer-bounds", "unroll", "an unrolled loop needs a bounded extent"},
+      {"simplify.2", "drop-unread", "simplifying may remove the last read of a buffer"},
+      {"drop-unread", "validate-gpu-nest", "a producer that goes leaves no kernel behind"},
       {"unroll", "validate-gpu-nest", "each copy of a block loop is a kernel of its own"},
       {"flatten-storage", "split-stages", "a slice of a buffer is an offset into it"},
       {"zero-loop-mins", "split-stages", "a thread's index picks its slice"},
