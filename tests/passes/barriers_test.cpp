@@ -345,5 +345,53 @@ TEST(Constraints, AContradictionIsNeverFoundWhereASolutionExists) {
   EXPECT_GE(proven, impossible * 95 / 100);
 }
 
+/// The barriers of a kernel with a serial loop over k around one stage, and with statements of the host's around it.
+std::string barriers_between(const std::string& before, const std::string& store, const std::string& after = "") {
+  const Trace trace = compile(SourceFile::from_text(
+      "test.loop", fmt::format("stepwell-loop 1 next pack-shared\nparam w: i32 = 20\ninput in: i32[4096]\n"
+                               "inout out: i32[4096]\n{}\ngpu k block(4) {{ for b in 0..1 on block.x {{ "
+                               "for k in 0..3 {{ {} }} }} }}\n{}",
+                               before, four(store), after)));
+  EXPECT_FALSE(races(trace.result().program));
+  return places(trace);
+}
+
+TEST(Barriers, WhatTheHostRequiresIsKnown) {
+  // Rows overlap if they are shorter than the four threads.
+  const std::string rows = "out[k*w + x] = x";
+  EXPECT_EQ(barriers_between("require w >= 4, \"short\"", rows), "");
+  EXPECT_EQ(barriers_between("require w >= 1, \"empty\"\nrequire w >= 4, \"short\"", rows), "");
+  EXPECT_EQ(barriers_between("require w >= 3, \"short\"", rows), "0g^");
+  EXPECT_EQ(barriers_between("if w > 30 { require w >= 4, \"short\" }", rows), "0g^");
+  EXPECT_EQ(barriers_between("", rows, "require w >= 4, \"short\""), "0g^");
+
+  const auto scatter = [](const char* last) { return fmt::format("out[x*w + clamp(in[k], 0, {})] = k", last); };
+  EXPECT_EQ(barriers_between("require w >= 1, \"empty\"", scatter("w - 1")), "");
+  EXPECT_EQ(barriers_between("", scatter("w - 1")), "0g^");
+  EXPECT_EQ(barriers_between("require w >= 1, \"empty\"", "if k == 0 || x > 9 { " + scatter("w") + " }"), "0g^");
+}
+
+TEST(Barriers, ALongBoundThatBothSidesShareCancels) {
+  std::string begin = "w";
+  for (int i = 2; i < 40; ++i) begin = fmt::format("min({0}, (w/{1} + 1)*(w + {1}))", begin, i);
+  const std::string let = "let begin = " + begin;
+  EXPECT_EQ(barriers_between(let, "out[begin + k*4 + x] = x"), "");
+  EXPECT_EQ(barriers_between(let, "out[begin + k*3 + x] = x"), "0g^");
+  EXPECT_EQ(barriers_between(let, "out[min(begin, 8 - k) + k*4 + x] = x"), "0g^");
+}
+
+TEST(Barriers, AProducerThatNothingReadsNeedsNone) {
+  const auto reading_if = [](const std::string& condition) {
+    return barriers_in_pipe(fmt::format(R"(
+      input in: i32[65]; output out[64];
+      f(x) = in(x) * 2;
+      out(x) = select(x % 3 == 1, select({}, in(x), f(x + 1) + f(x)), 0);
+      out.gpu_tile(x, xo, xi, 32); f.compute_at(out, xo).gpu_threads(x);)",
+                                        condition));
+  };
+  EXPECT_EQ(reading_if("x % 3 == 1"), "");
+  EXPECT_EQ(reading_if("x % 2 == 1"), "0s");
+}
+
 }  // namespace
 }  // namespace stepwell::testing

@@ -30,10 +30,37 @@ void add_host_definitions(const Block& block, const Prover& params, Definitions&
   }
 }
 
+void add_requirement(const Linear& form, Host& host) {
+  constexpr size_t most_for_each = 4;
+  const auto is_param = [&](const Linear::Term& term) {
+    return term.atom->op == Op::Var && !host.definitions.contains(term.atom->var);
+  };
+  if (!std::ranges::all_of(form.terms, is_param)) return;
+  const Expr condition = less_equal(form.to_expr(), 0);
+  for (const Linear::Term& term : form.terms) {
+    std::vector<Expr>& known = host.requirements[term.atom->var];
+    const auto is_like = [&](const Expr& other) {
+      return Linear::difference(other->args[0], condition->args[0]).is_constant();
+    };
+    const auto like = std::ranges::find_if(known, is_like);
+    if (like == known.end() && known.size() < most_for_each) {
+      known.push_back(condition);
+    } else if (like != known.end() && Linear((*like)->args[0]).constant < form.constant) {
+      *like = condition;
+    }
+  }
+}
+
 }  // namespace
 
 Host::Host(const Program& program) : params(program) {
   add_host_definitions(program.body, params, definitions);
+  for (const Stmt& stmt : program.body) {
+    if (holds_loop(stmt, LoopKind::GpuBlock) || stmt.as<GpuRegion>() != nullptr) break;
+    if (const auto* require = stmt.as<Require>()) {
+      for (const Linear& form : implied_inequalities(require->condition)) add_requirement(form, *this);
+    }
+  }
 }
 
 Accesses::Accesses(const Region& region, const BlockOutline& outline, const Host& host) : outline(outline), host(host) {

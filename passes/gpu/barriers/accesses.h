@@ -29,6 +29,8 @@ struct Host {
 
   Definitions definitions;
   Prover params;
+  /// For each parameter, a few linear conditions on it that the host requires before it launches any kernel.
+  std::unordered_map<Var, std::vector<Expr>> requirements;
 };
 
 /// One link of the chain of conditions around a statement, innermost first.

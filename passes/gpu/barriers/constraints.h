@@ -35,6 +35,7 @@ Affine operator*(const Affine& a, int64_t factor);
 class Constraints {
  public:
   Affine new_unknown();
+  [[nodiscard]] int unknowns() const { return unknowns_; }
   void add_at_most(const Affine& a, const Affine& b);
   void add_equal(const Affine& a, const Affine& b);
   /// One of the two is 0. Each such choice may double the work, so only the first few are kept.

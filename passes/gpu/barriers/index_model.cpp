@@ -22,11 +22,13 @@ Affine IndexModel::value(const Expr& expr, Side side) {
     }
     case Op::Add:
     case Op::Sub:
-    case Op::Mul:
+    case Op::Mul: break;
     case Op::Div:
     case Op::Mod:
     case Op::Min:
-    case Op::Max: break;
+    case Op::Max:
+      if (detail_ == Detail::Coarse && !differs(expr)) return named(expr, side);
+      break;
     default: return named(expr, side);
   }
   const Affine a = operand(0);
@@ -48,16 +50,23 @@ Affine IndexModel::bound(const Expr& expr, Side side) {
   return result;
 }
 
-bool IndexModel::is_own(const Var& var) const {
-  const Definition* definition = accesses_.definition_of(var);
-  return definition != nullptr && definition->depth >= own_depth_;
+bool IndexModel::differs(const Expr& expr) const {
+  return expr->type.is_vector() || expr->has_load || any_var(expr, [&](const Var& var) {
+           const Definition* definition = accesses_.definition_of(var);
+           return definition != nullptr && definition->depth >= own_depth_;
+         });
+}
+
+bool IndexModel::is_crowded() const {
+  constexpr int few_unknowns = 16;
+  return fuel_ < 0 || constraints.unknowns() > few_unknowns;
 }
 
 /// A variable, or an expression of which only the range is known.
 Affine IndexModel::named(const Expr& expr, Side side) {
-  const bool differs = expr->type.is_vector() || any_var(expr, [&](const Var& var) { return is_own(var); });
+  const bool is_common = !differs(expr);
   for (const Named& known : names_) {
-    if ((known.side == side || !differs) && equal(known.expr, expr)) return known.value;
+    if ((known.side == side || is_common) && equal(known.expr, expr)) return known.value;
   }
   const Definition* definition = expr->op == Op::Var ? accesses_.definition_of(expr->var) : nullptr;
   const Let* let = definition != nullptr ? definition->stmt->as<Let>() : nullptr;
@@ -75,6 +84,10 @@ Affine IndexModel::named(const Expr& expr, Side side) {
   }
   // Memory may change between two reads.
   if (!expr->has_load) names_.push_back({expr, side, result});
+  const auto& requirements = accesses_.host.requirements;
+  if (const auto found = requirements.find(expr->var); found != requirements.end()) {
+    for (const Expr& condition : found->second) assume(condition, true, side);
+  }
   return result;
 }
 

@@ -12,16 +12,22 @@ namespace stepwell::barriers {
 
 enum class Side { Earlier, Later };
 
+/// A coarse model does not look inside a minimum, maximum, quotient or remainder that is the same on both sides.
+enum class Detail { Full, Coarse };
+
 class IndexModel {
  public:
   /// Each side has its own copy of the variables from this depth inwards, and shares the others.
-  IndexModel(const Accesses& accesses, int own_depth) : accesses_(accesses), own_depth_(own_depth) {}
+  IndexModel(const Accesses& accesses, int own_depth, Detail detail)
+      : accesses_(accesses), own_depth_(own_depth), detail_(detail) {}
 
   /// An i32; of a vector, one lane that may be any.
   Affine value(const Expr& expr, Side side);
   void assume(const Expr& condition, bool holds, Side side);
   /// Says that two offsets are equal, and where strides are symbolic, what follows for their coordinates.
   void equate(const Affine& a, const Affine& b);
+  /// Whether a proof may have failed only because there was too much to look at.
+  [[nodiscard]] bool is_crowded() const;
 
   Constraints constraints;
 
@@ -38,7 +44,8 @@ class IndexModel {
     Affine value;
   };
 
-  [[nodiscard]] bool is_own(const Var& var) const;
+  /// Whether the two sides may disagree on it.
+  [[nodiscard]] bool differs(const Expr& expr) const;
   /// For a loop's range or a guard, where it is seldom worth knowing which operand a minimum takes.
   Affine bound(const Expr& expr, Side side);
   Affine named(const Expr& expr, Side side);
@@ -57,6 +64,7 @@ class IndexModel {
 
   const Accesses& accesses_;
   int own_depth_;
+  Detail detail_;
   /// Nodes left to look at. A chain of lets may be as long as the program.
   int fuel_ = 600;
   bool is_in_bound_ = false;

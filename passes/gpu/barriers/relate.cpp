@@ -33,13 +33,9 @@ Affine some_byte(IndexModel& model, const Access& access, int step, Side side) {
   return first + part * step;
 }
 
-}  // namespace
-
-Relation relate(const Accesses& accesses, const Access& earlier, const Access& later, const Point* loop) {
+Relation relate_in(IndexModel& model, const Accesses& accesses, const Access& earlier, const Access& later,
+                   const Point* loop) {
   const bool is_one_buffer = earlier.storage == later.storage;
-  if (is_one_buffer && earlier.atomic && earlier.atomic == later.atomic) return Relation::Commuting;
-
-  IndexModel model(accesses, loop != nullptr ? loop->depth + 1 : Definition::in_stage);
   std::vector<std::pair<Affine, Affine>> places;
   if (is_one_buffer && earlier.indices.size() == later.indices.size()) {
     for (size_t i = 0; i < earlier.indices.size(); ++i) {
@@ -66,6 +62,19 @@ Relation relate(const Accesses& accesses, const Access& earlier, const Access& l
     if (apart != 0 && (both.allows_at_most(1, apart) || both.allows_at_most(apart, -1))) return Relation::Hazard;
   }
   return both.may_hold() ? Relation::SameThread : Relation::Disjoint;
+}
+
+}  // namespace
+
+Relation relate(const Accesses& accesses, const Access& earlier, const Access& later, const Point* loop) {
+  if (earlier.storage == later.storage && earlier.atomic && earlier.atomic == later.atomic) return Relation::Commuting;
+  const int own_depth = loop != nullptr ? loop->depth + 1 : Definition::in_stage;
+  IndexModel full(accesses, own_depth, Detail::Full);
+  const Relation relation = relate_in(full, accesses, earlier, later, loop);
+  if (relation != Relation::Hazard || !full.is_crowded()) return relation;
+  // A long bound that both indices share cancels just as well when nothing is known of it.
+  IndexModel coarse(accesses, own_depth, Detail::Coarse);
+  return relate_in(coarse, accesses, earlier, later, loop);
 }
 
 }  // namespace stepwell::barriers
