@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 #include "core/analysis/simplify.h"
@@ -36,9 +37,36 @@ void capture(Kernel& kernel) {
   });
 }
 
+/// Tells which grids may pass the hardware's limits. A stride costs a loop and often a barrier, which is too much for
+/// every grid of run-time size, so this goes by the parameters' current values. A launch checks the limits anyway.
+class GridLimits {
+ public:
+  explicit GridLimits(const Program& program) : program_(program) {}
+
+  bool may_be_passed_by(const For& loop, const Region& region) {
+    const int64_t limit = Architecture::max_grid[loop.axis];
+    if (const Size blocks = region.value(loop.range.end)) return *blocks > limit;
+    return limit < INT32_MAX && !host().at_most(Linear(loop.range.end), limit);
+  }
+
+ private:
+  const Prover& host() {
+    if (host_) return *host_;
+    host_.emplace(program_);
+    for (const Param& param : program_.params) host_->define(param.var, constant(param.value));
+    for_each_stmt(program_.body, [&](const Stmt& stmt) { host_->learn(stmt); });
+    return *host_;
+  }
+
+  const Program& program_;
+  /// Only a grid that differs from launch to launch needs it.
+  std::optional<Prover> host_;
+};
+
 class KernelOutliner {
  public:
-  KernelOutliner(Region& region, PassContext& context) : region_(region), context_(context) {}
+  KernelOutliner(Region& region, GridLimits& limits, PassContext& context)
+      : region_(region), limits_(limits), context_(context) {}
 
   /// Returns the host's part.
   Stmt run(std::vector<Kernel>& kernels) {
@@ -49,6 +77,7 @@ class KernelOutliner {
     Kernel kernel{.name = node.name, .origin = context_.derive(origin)};
     for (const Stmt* loop : region_.grid_loops()) kernel.body.push_back(block_index_for(*loop, launch));
     const ThreadBody& threads = add_block_body(kernel.body);
+    if (!strides_.empty()) kernel.body = with_strides(kernel.body, launch);
     launch.block = threads.extents;
     for (int axis = 0; axis < 3; ++axis)
       kernel.block[axis] = static_cast<int>(as_integer(threads.extents[axis]).value_or(0));
@@ -70,32 +99,67 @@ class KernelOutliner {
     context_.note({kernel.origin},
                   fmt::format("{} takes what it uses from outside as arguments: {}", node.name, list_of(arguments)));
     kernels.push_back(std::move(kernel));
-
-    Stmt host(origin, std::move(launch));
-    for (For& loop : slabs_) {
-      loop.body = {host};
-      host = Stmt(context_.derive(origin), std::move(loop));
-    }
-    return host;
+    return {origin, std::move(launch)};
   }
 
  private:
-  /// A grid past the hardware's limit is launched a slab at a time.
+  /// Where the grid is cut down to the limit, a block takes every limit-th iteration, starting from its own index.
   Stmt block_index_for(const Stmt& stmt, Launch& launch) {
     const For& loop = *stmt.as<For>();
-    Expr& extent = launch.grid[loop.axis];
+    const Expr own = block_index(loop.axis);
+    if (!limits_.may_be_passed_by(loop, region_)) return stmt.rewritten(Let{loop.var, own});
     const int limit = static_cast<int>(Architecture::max_grid[loop.axis]);
-    const Size blocks = region_.value(extent);
-    if (loop.axis == 0 || (blocks ? *blocks <= limit : region_.prover().less_equal(extent, limit))) {
-      return stmt.rewritten(Let{loop.var, block_index(loop.axis)});
-    }
-    const Var slab(loop.var.name() + ".slab");
-    context_.note({stmt.origin()},
-                  fmt::format("{} can pass the limit of {} blocks on block.{}, so the host launches it in slabs",
+    const Var lap(loop.var.name() + ".lap");
+    const Expr laps = simplify(loop.range.end - 1 - own) / limit + 1;
+    strides_.emplace_back(context_.derive(stmt.origin()), For{lap, {0, laps}});
+    launch.grid[loop.axis] = simplify(min(loop.range.end, limit));
+    context_.note({stmt.origin(), strides_.back().origin()},
+                  fmt::format("{0} can pass the limit of {1} blocks on block.{2}, so the grid stops there and strides: "
+                              "each block also takes the iterations that lie a multiple of {1} past its own",
                               loop.var.name(), limit, axis_names[loop.axis]));
-    slabs_.push_back({slab, {0, simplify((extent + (limit - 1)) / limit)}});
-    extent = simplify(min(extent - slab * limit, limit));
-    return stmt.rewritten(Let{loop.var, slab * limit + block_index(loop.axis)});
+    return stmt.rewritten(Let{loop.var, lap * limit + own});
+  }
+
+  /// Repeats the whole body, so each lap has fresh registers. Only the block's own storage stays outside.
+  Block with_strides(const Block& body, const Launch& launch) {
+    Block outside;
+    Block lap;
+    Barrier fences;
+    std::unordered_set<Var> inner;
+    for (const Stmt& stmt : body) {
+      const auto* allocate = stmt.as<Allocate>();
+      if (allocate == nullptr || (allocate->memory != Memory::Shared && allocate->memory != Memory::Pool)) {
+        for_each_declared_var(stmt, [&](const Var& var) { inner.insert(var); });
+        lap.push_back(stmt);
+        continue;
+      }
+      for_each_expr(stmt, [&](const Expr& expr) {
+        if (any_var(expr, [&](const Var& var) { return inner.contains(var); }))
+          throw not_ready(stmt.where(), "the host cannot know this buffer's bytes", "place-allocations");
+      });
+      (allocate->memory == Memory::Shared ? fences.fences_shared : fences.fences_global) = true;
+      outside.push_back(stmt);
+    }
+    KernelFacts& facts = context_.kernel_facts(region_.node.name);
+    facts.grid = sizes(launch.grid, region_.bindings());
+    if (!outside.empty()) lap.push_back(barrier_between_laps(fences, facts));
+    for (const Stmt& stride : std::views::reverse(strides_))
+      lap = {map_bodies(stride, [&](const Block&) { return lap; })};
+    append(outside, lap);
+    return outside;
+  }
+
+  Stmt barrier_between_laps(Barrier fences, KernelFacts& facts) {
+    const Stmt barrier(context_.derive(strides_.back().origin()), fences);
+    const std::string reason =
+        fmt::format("the next lap of the stride overwrites the block's {}, which other threads may still be using",
+                    !fences.fences_global  ? "shared memory"
+                    : fences.fences_shared ? "shared memory and its part of the pool"
+                                           : "part of the pool");
+    const int last_stage = static_cast<int>(facts.stages.empty() ? facts.barriers.size() : facts.stages.size() - 1);
+    facts.barriers.push_back({barrier.origin(), last_stage, true, reason, std::nullopt, fences});
+    context_.note({barrier.origin()}, "barrier: " + reason);
+    return barrier;
   }
 
   const ThreadBody& add_block_body(Block& out) const {
@@ -122,15 +186,19 @@ class KernelOutliner {
   }
 
   Region& region_;
+  GridLimits& limits_;
   PassContext& context_;
-  std::vector<For> slabs_;
+  /// Loops with no body yet, outermost first.
+  Block strides_;
 };
 
 }  // namespace
 
 Program outline_kernels(const Program& program, PassContext& context) {
   std::vector<Kernel> kernels = program.kernels;
-  Program result = map_regions(program, [&](Region& region) { return KernelOutliner(region, context).run(kernels); });
+  GridLimits limits(program);
+  Program result =
+      map_regions(program, [&](Region& region) { return KernelOutliner(region, limits, context).run(kernels); });
   result.kernels = std::move(kernels);
   for_each_stmt(result.body, [](const Stmt& stmt) {
     const auto* loop = stmt.as<For>();

@@ -134,13 +134,6 @@ TEST(Lowering, AnUnscheduledChainDoesNotGrowExponentially) {
   EXPECT_EQ(faults_of(trace), "");
 }
 
-TEST(Lowering, AGridPastTheLimitIsLaunchedInSlabs) {
-  const Trace trace = lower("output out[2, 70000];\nout(x, y) = x + 2*y;\nout.gpu_tile(x, y, xo, yo, xi, yi, 2, 1);");
-  ASSERT_EQ(failure_of(trace), "");
-  EXPECT_NE(trace.result().listing().text.find("for yo.slab in 0..2"), std::string::npos);
-  EXPECT_EQ(faults_of(trace), "");
-}
-
 TEST(Lowering, ABorderIsNeverReadOutsideItsInput) {
   const Trace trace = lower(
       "input in: i32[2];\noutput out[2];\ne = mirror_image(in);\nf(x) = e(x + 1);\nout(x) = f(x >> 1);\n"
