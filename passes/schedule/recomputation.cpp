@@ -1,6 +1,9 @@
 #include "passes/schedule/recomputation.h"
 
 #include <algorithm>
+#include <iterator>
+#include <set>
+#include <unordered_set>
 #include <utility>
 
 #include "core/analysis/prover.h"
@@ -11,13 +14,17 @@ namespace stepwell {
 namespace {
 
 /// A rough count of instructions. Arithmetic on coordinates is left out, since loops share or hoist most of it.
-double cost_of(const Expr& expr) {
+double cost_of(const Expr& expr, FunctionRef<bool(const Expr&)> is_free) {
+  if ((!expr->has_load && (expr->args.empty() || !expr->type.is_float())) || is_free(expr)) return 0;
   if (expr->op == Op::Load) return 1;
-  if (expr->args.empty() || (!expr->has_load && !expr->type.is_float())) return 0;
   constexpr double maths_function = 8;
   double cost = expr->op >= Op::Sqrt || expr->op == Op::Pow ? maths_function : 1;
-  for (const Expr& arg : expr->args) cost += cost_of(arg);
+  for (const Expr& arg : expr->args) cost += cost_of(arg, is_free);
   return cost;
+}
+
+double cost_of(const Expr& expr) {
+  return cost_of(expr, [](const Expr&) { return false; });
 }
 
 /// The coordinates that some accesses reach.
@@ -68,6 +75,8 @@ struct Work {
   double total = 0;
   /// How many times over it computes its elements.
   double factor = 1;
+  /// Whether the warning's cause and remedy apply to it.
+  bool is_suspect = true;
 };
 
 std::string roughly(double factor) {
@@ -86,7 +95,7 @@ void warn_of_worst(const std::vector<Work>& functions, double heavy_total, std::
   for (const Work& work : functions) {
     scheduled += work.total;
     at_root += work.total / work.factor;
-    if (work.factor < heavy_factor) continue;
+    if (work.factor < heavy_factor || !work.is_suspect) continue;
     ++heavy;
     if (worst == nullptr || work.total > worst->total) worst = &work;
   }
@@ -200,59 +209,128 @@ double enter(const Definition& definition, const Box& box, Ranges& ranges) {
   return points;
 }
 
-/// Whether a call's coordinates are constants once the caller's loops are unrolled.
-bool has_fixed_coordinates(const Expr& call, const Definition& caller) {
-  const auto varies = [&](const Var& var) {
-    const auto loop = std::ranges::find(caller.loops, var, &ScheduledLoop::var);
-    return loop == caller.loops.end() || loop->kind != LoopKind::Unrolled;
+/// Goes from consumers to producers, and counts how often each function is evaluated.
+class CallCounter {
+ public:
+  CallCounter(const Program& program, const Placement& placement, const Expansions& expansions)
+      : functions_(program.pipeline->functions),
+        placement_(placement),
+        expansions_(expansions),
+        ranges_(program),
+        demands_(functions_.size()) {
+    for (const Argument& argument : program.arguments) {
+      const std::optional<size_t> output = placement.index_of(argument.buffer);
+      if (output) demands_[*output].box.emplace();
+      for (size_t i = 0; output && i < argument.extents.size(); ++i)
+        demands_[*output].box->include(i, ranges_.span({0, argument.extents[i]}));
+    }
+    for (const Function& function : functions_) {
+      if (!is_inlined(function)) continue;
+      bool reads_memory = false;
+      for_each_call(function.definitions[0],
+                    [&](const Expr& call) { reads_memory |= !formulas_.contains(call->buffer); });
+      if (!reads_memory) std::ranges::copy(function.components(), std::inserter(formulas_, formulas_.end()));
+    }
+    for (size_t i = functions_.size(); i-- > 0;) {
+      if (!demands_[i].box) continue;
+      for (const Definition& definition : functions_[i].definitions) count(functions_[i], definition, demands_[i]);
+    }
+  }
+
+  std::vector<Work> work;
+
+ private:
+  /// What a function's callers ask of it.
+  struct Demand {
+    /// Empty if nothing calls it.
+    std::optional<Box> box;
+    /// The dimensions in which some call's coordinate is not a constant, even once loops are unrolled.
+    std::set<size_t> moving;
+    /// Where it is stored, but afresh at each point of a caller: the elements that those points compute together.
+    double computed = 0;
   };
-  return std::ranges::none_of(call->args, [&](const Expr& index) { return index->has_load || any_var(index, varies); });
-}
+
+  [[nodiscard]] bool is_inlined(const Function& function) const {
+    return placement_.inlined().contains(function.buffer);
+  }
+
+  void count(const Function& function, const Definition& definition, const Demand& demand) {
+    const double points = enter(definition, *demand.box, ranges_);
+    const double repeats = std::max(demand.computed / std::max(demand.box->volume(), 1.0), 1.0);
+    const auto runs_of = [&](const Buffer& component) { return std::max(evaluations_[component], points * repeats); };
+    std::unordered_set<Expr, ExprHash, ExprEqual> seen;
+    for_each_call(definition, [&](const Expr& call) {
+      const std::optional<size_t> callee = placement_.index_of(call->buffer);
+      if (!callee || &functions_[*callee] == &function) return;
+      Demand& asked = demands_[*callee];
+      (asked.box ? *asked.box : asked.box.emplace()).include(call->args, ranges_);
+      for (size_t i = 0; i < call->args.size(); ++i) {
+        if (!folds(call->args[i], function, definition, demand)) asked.moving.insert(i);
+      }
+      // The copies of an inlined caller share one region, so its several calls may come to no more than one each.
+      const bool adds_point = call->buffer == functions_[*callee].buffer && (!is_inlined(function) || seen.empty());
+      if (adds_point && is_computed_at_each_point(functions_[*callee], function, definition) &&
+          seen.insert(call).second)
+        asked.computed += runs_of(function.buffer);
+    });
+    if (const auto made = expansions_.find(&definition); made != expansions_.end()) {
+      for (const auto& [callee, calls] : made->second) evaluations_[callee] += points * repeats * calls;
+    }
+    const std::vector<Buffer> components = function.components();
+    for (size_t k = 0; k < components.size() && points > 0; ++k) {
+      // Its callers have counted a load for it, which inlining saves.
+      const double cost = is_inlined(function) ? cost_once_folded(definition.values[k], function, demand) - 1
+                                               : cost_of(definition.values[k]);
+      const double runs = runs_of(components[k]);
+      if (cost > 0)
+        work.push_back({function.name, definition.origin, runs * cost, runs / points, is_inlined(function)});
+    }
+  }
+
+  [[nodiscard]] bool is_computed_at_each_point(const Function& callee, const Function& caller,
+                                               const Definition& definition) const {
+    const LoopLevel level = placement_.compute_level(callee);
+    if (is_inlined(callee) || callee.store) return false;
+    return level.kind == LoopLevel::Kind::Inline || (level.function == caller.buffer && !definition.loops.empty() &&
+                                                     level.loop == definition.loops[0].var.name());
+  }
+
+  /// Whether it is a constant in each copy of the definition, once that is inlined and the loops are unrolled.
+  [[nodiscard]] bool folds(const Expr& expr, const Function& function, const Definition& definition,
+                           const Demand& demand) const {
+    if (expr->op == Op::Load && !formulas_.contains(expr->buffer)) return false;
+    if (expr->op != Op::Var) {
+      return std::ranges::all_of(expr->args, [&](const Expr& arg) { return folds(arg, function, definition, demand); });
+    }
+    const auto pure = std::ranges::find(definition.pure_vars, expr->var);
+    if (is_inlined(function) && pure != definition.pure_vars.end())
+      return !demand.moving.contains(pure - definition.pure_vars.begin());
+    const auto loop = std::ranges::find(definition.loops, expr->var, &ScheduledLoop::var);
+    return loop != definition.loops.end() && loop->kind == LoopKind::Unrolled;
+  }
+
+  [[nodiscard]] double cost_once_folded(const Expr& expr, const Function& function, const Demand& demand) const {
+    return cost_of(expr, [&](const Expr& part) { return folds(part, function, function.definitions[0], demand); });
+  }
+
+  const std::vector<Function>& functions_;
+  const Placement& placement_;
+  const Expansions& expansions_;
+  Ranges ranges_;
+  std::vector<Demand> demands_;
+  CallCounts evaluations_;
+  /// The inlined functions that read no memory.
+  std::unordered_set<Buffer> formulas_;
+};
 
 }  // namespace
 
 void warn_of_costly_inlining(const Program& program, const Placement& placement, const Expansions& expansions,
                              PassContext& context) {
   if (placement.inlined().empty()) return;
-  const std::vector<Function>& functions = program.pipeline->functions;
-  Ranges ranges(program);
-  std::vector<std::optional<Box>> needed(functions.size());
-  for (const Argument& argument : program.arguments) {
-    const std::optional<size_t> output = placement.index_of(argument.buffer);
-    if (output) needed[*output].emplace();
-    for (size_t i = 0; output && i < argument.extents.size(); ++i)
-      needed[*output]->include(i, ranges.span({0, argument.extents[i]}));
-  }
-  CallCounts evaluations;
-  std::vector<bool> is_fixed(functions.size(), true);
-  std::vector<Work> work;
-  for (size_t i = functions.size(); i-- > 0;) {
-    if (!needed[i]) continue;
-    for (const Definition& definition : functions[i].definitions) {
-      const double points = enter(definition, *needed[i], ranges);
-      for_each_call(definition, [&](const Expr& call) {
-        const std::optional<size_t> callee = placement.index_of(call->buffer);
-        if (!callee || callee == i) return;
-        is_fixed[*callee] = is_fixed[*callee] && has_fixed_coordinates(call, definition);
-        (needed[*callee] ? *needed[*callee] : needed[*callee].emplace()).include(call->args, ranges);
-      });
-      if (const auto made = expansions.find(&definition); made != expansions.end()) {
-        for (const auto& [callee, count] : made->second) evaluations[callee] += points * count;
-      }
-      const std::vector<Buffer> components = functions[i].components();
-      for (size_t k = 0; k < components.size() && points > 0; ++k) {
-        const bool is_inlined = placement.inlined().contains(components[k]);
-        if (is_inlined && is_fixed[i] && !definition.values[k]->has_load) continue;  // It folds to constants.
-        const double runs = std::max(evaluations[components[k]], points);
-        // Its callers have counted a load for it, which inlining saves.
-        const double cost = cost_of(definition.values[k]) - (is_inlined ? 1 : 0);
-        work.push_back({functions[i].name, definition.origin, runs * std::max(cost, 0.0), runs / points});
-      }
-    }
-  }
   constexpr double heavy_total = 2.5;
-  warn_of_worst(work, heavy_total, "is inlined", "store it, with compute_root() or compute_at(consumer, block loop)",
-                context);
+  warn_of_worst(CallCounter(program, placement, expansions).work, heavy_total, "is inlined",
+                "store it, with compute_root() or compute_at(consumer, block loop)", context);
 }
 
 void warn_of_overlapping_producers(const Program& program, PassContext& context) {

@@ -79,6 +79,31 @@ TEST(Recomputation, WeightsThatFoldToConstantsAreFree) {
   EXPECT_EQ(recomputation_warning(algorithm + "out.update().unroll(r);"), "");
 }
 
+TEST(Recomputation, WeightsFoldThroughOtherFunctions) {
+  const std::string algorithm = R"(
+    input in: f32[1008]; output out[1000]; rdom r(0, 9);
+    bell(i) = exp(-i * i / 4.5f);
+    weight(i) = bell(i) / (bell(0) + 2*bell(1)) * sin(i * 0.1f);
+    tap(x, i) = weight(i) * cos(i * 0.2f) * in(x + i);
+    out(x) += tap(x, r);)";
+  EXPECT_NE(recomputation_warning(algorithm).find("is inlined"), std::string::npos);
+  EXPECT_EQ(recomputation_warning(algorithm + "out.update().unroll(r);"), "");
+}
+
+TEST(Recomputation, SmallFactorsMultiply) {
+  const std::string start = "input in: f32[36, 36]; output out[32, 32]; rdom r(0, 3);\na(x, y) = sqrt(in(x, y));\n";
+  const std::string algorithm = start + R"(
+    b(x, y) = a(x, y) + a(x + 1, y) + a(x + 2, y) + a(x + 3, y) + a(x + 4, y);
+    out(x, y) = b(x, y) + b(x, y + 1) + b(x, y + 2) + b(x, y + 3) + b(x, y + 4);
+    out.gpu_tile(x, y, xo, yo, xi, yi, 16, 16);)";
+  const std::string warning = recomputation_warning(algorithm + "b.compute_at(out, xi);");
+  EXPECT_NE(warning.find("a is inlined, so each element is computed about 20 times"), std::string::npos) << warning;
+  EXPECT_EQ(recomputation_warning(algorithm + "b.compute_at(out, xo).gpu_threads(x, y);"), "");
+  const std::string of_sums =
+      recomputation_warning(start + "b(x, y) = sum(a(x + r, y));\nout(x, y) = sum(b(x, y + r));");
+  EXPECT_NE(of_sums.find("a is inlined, so each element is computed about 8 times"), std::string::npos) << of_sums;
+}
+
 TEST(Recomputation, OrdinarySchedulesAreQuiet) {
   EXPECT_EQ(recomputation_warning(boxes(1, "mirror_image") + tiled), "");
   EXPECT_EQ(
