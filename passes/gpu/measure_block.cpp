@@ -5,6 +5,7 @@
 #include "core/analysis/simplify.h"
 #include "core/support/text.h"
 #include "passes/gpu/gpu_passes.h"
+#include "passes/gpu/one_thread.h"
 #include "passes/gpu/stages.h"
 #include "passes/wording.h"
 
@@ -37,8 +38,8 @@ class BlockMeasurer {
   Expr measure(int axis) {
     Expr widest = 1;
     for (const Stage& stage : outline_.stages) {
-      const Expr extent =
-          region_.tight_maximum(stage.nest.extent(axis), stage.name + ".threads", stage.origin, context_);
+      const std::string name = stage.writes.empty() ? "threads" : stage.writes.back().name() + ".threads";
+      const Expr extent = region_.tight_maximum(stage.nest.extent(axis), name, stage.origin, context_);
       if (!extent) {
         throw refusal(stage.nest.loops[axis]->where(), "the threads of {} number {}, which has no bound", stage.name,
                       brief(stage.nest.extent(axis)))
@@ -171,12 +172,7 @@ class BlockMeasurer {
     const Origin& origin = region_.stmt.origin();
     const std::string& name = region_.node.name;
     const Size threads = product(facts_.block);
-    if (threads == 1) {
-      return context_.warn({origin},
-                           fmt::format("each block of {} has a single thread, which leaves 31 lanes of its warp idle; "
-                                       "put an inner loop on threads with gpu_threads or gpu_tile",
-                                       name));
-    }
+    if (threads == 1) return review_block_of_one_thread(region_, outline_, context_);
     const std::string total = threads && !is_constant(block[0], *threads) ? fmt::format(" = {}", *threads) : "";
     const size_t stages = outline_.stages.size();
     context_.note(
@@ -189,11 +185,7 @@ class BlockMeasurer {
     }
     if (!threads) warn_if_it_may_grow_too_large(block);
     for (size_t i = 0; i < stages; ++i) {
-      if (product(facts_.stages[i].threads) != 1) continue;
-      context_.warn({outline_.stages[i].origin},
-                    fmt::format("{} is computed by one thread while the rest of the block waits; "
-                                "spread its loops over the block with gpu_threads",
-                                outline_.stages[i].name));
+      if (product(facts_.stages[i].threads) == 1) review_stage_of_one_thread(region_, outline_.stages[i], context_);
     }
   }
 

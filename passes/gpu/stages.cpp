@@ -11,8 +11,59 @@
 namespace stepwell {
 namespace {
 
-Stage describe_stage(const Stmt& stmt) {
-  Stage stage{ThreadNest(stmt), "idle", stmt.origin()};
+/// Calls each stage what its author would: `f`, `f.update(0)`, or `f (copy 2)` where a pass has repeated it.
+class StageNames {
+ public:
+  void add_store(const Stmt& stmt) {
+    const Buffer& buffer = stmt.as<Store>()->buffer;
+    const OriginNode* definition = stmt.origin().get();
+    while (definition->parent != nullptr) definition = definition->parent.get();
+    std::vector<const OriginNode*>& known = definitions_[buffer];
+    const size_t number = std::ranges::find(known, definition) - known.begin();
+    if (number == known.size()) known.push_back(definition);
+    if (std::ranges::count(firsts_, buffer, &First::buffer) == 0)
+      firsts_.push_back({buffer, stmt.origin(), definition, number});
+  }
+
+  /// Names a stage after the stores added since the last one.
+  void finish(Stage& stage) {
+    stage.name = "idle";
+    if (!firsts_.empty()) {
+      // Private storage is filled before the result that is made from it, so the last new buffer is the result.
+      const First& result = firsts_.back();
+      stage.name = function_name(result);
+      if (result.number > 0) stage.name += fmt::format(".update({})", result.number - 1);
+      stage.origin = result.origin;
+    }
+    if (const int copy = ++counts_[stage.name]; copy > 1) stage.name += fmt::format(" (copy {})", copy);
+    firsts_.clear();
+  }
+
+ private:
+  /// A stage's first store to a buffer.
+  struct First {
+    Buffer buffer;
+    Origin origin;
+    const OriginNode* definition;
+    /// Among the buffer's definitions.
+    size_t number;
+  };
+
+  /// One definition stores all the components of a tuple, `f.0` and `f.1`, and they make up `f`.
+  [[nodiscard]] std::string function_name(const First& result) const {
+    const std::string& name = result.buffer.name();
+    const bool is_tuple = std::ranges::count(firsts_, result.definition, &First::definition) > 1;
+    return is_tuple ? name.substr(0, name.rfind('.')) : name;
+  }
+
+  /// The statements of the source that store to each buffer.
+  std::unordered_map<Buffer, std::vector<const OriginNode*>> definitions_;
+  std::unordered_map<std::string, int> counts_;
+  std::vector<First> firsts_;
+};
+
+Stage describe_stage(const Stmt& stmt, StageNames& names) {
+  Stage stage{ThreadNest(stmt), "", stmt.origin()};
   std::unordered_set<Buffer> own;
   for_each_stmt(*stage.nest.body, [&](const Stmt& inner) {
     if (const auto* allocate = inner.as<Allocate>()) own.insert(allocate->buffer);
@@ -22,13 +73,10 @@ Stage describe_stage(const Stmt& stmt) {
   });
   for_each_access(*stage.nest.body, [&](const Stmt& inner, const Buffer& buffer, bool is_write) {
     std::vector<Buffer>& list = is_write ? stage.writes : stage.reads;
-    if (std::ranges::count(list, buffer) > 0) return;
-    list.push_back(buffer);
-    if (!is_write || own.contains(buffer)) return;
-    // Private storage is filled before the result that is made from it, so the last new buffer is the result.
-    stage.name = buffer.name();
-    stage.origin = inner.origin();
+    if (std::ranges::count(list, buffer) == 0) list.push_back(buffer);
+    if (is_write && !own.contains(buffer)) names.add_store(inner);
   });
+  names.finish(stage);
   return stage;
 }
 
@@ -99,8 +147,7 @@ class Outliner {
   }
 
   void add_stage(const Stmt& stmt) {
-    Stage stage = describe_stage(stmt);
-    if (const int earlier = name_counts_[stage.name]++; earlier > 0) stage.name += fmt::format(".{}", earlier);
+    Stage stage = describe_stage(stmt, names_);
     for (const Buffer& buffer : stage.reads) use(buffer);
     for (const Buffer& buffer : stage.writes) use(buffer);
     written_.insert(stage.writes.begin(), stage.writes.end());
@@ -121,7 +168,7 @@ class Outliner {
   std::vector<size_t> open_loops_;
   std::unordered_map<Buffer, Declared> declared_;
   std::vector<std::pair<size_t, size_t>> held_through_;
-  std::unordered_map<std::string, int> name_counts_;
+  StageNames names_;
   std::unordered_set<Buffer> written_;
   std::vector<std::pair<const Stmt*, Buffer>> uniform_reads_;
 };
@@ -151,6 +198,13 @@ ThreadNest::ThreadNest(const Stmt& outermost) {
     body = &loop.body;
     stmt = body->size() == 1 && as_loop(body->front(), LoopKind::GpuThread) != nullptr ? &body->front() : nullptr;
   }
+}
+
+Stmt ThreadNest::with_body(Block new_body) const {
+  for (const Stmt* loop : loops) {
+    if (loop != nullptr) new_body = {map_bodies(*loop, [&](const Block&) { return new_body; })};
+  }
+  return new_body[0];
 }
 
 BlockOutline::BlockOutline(const Region& region) {

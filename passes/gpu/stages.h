@@ -11,6 +11,9 @@ namespace stepwell {
 struct ThreadNest {
   explicit ThreadNest(const Stmt& outermost);
 
+  /// The same loops around another body.
+  [[nodiscard]] Stmt with_body(Block new_body) const;
+
   /// By axis; null where the nest has no loop.
   std::array<const Stmt*, 3> loops = {};
   const Block* body = nullptr;

@@ -213,11 +213,13 @@ TEST(Barriers, EachNamesTheAccessesThatItSeparates) {
   const std::string needed = "0 writes f[x]; 1 reads f[3 - x]; 1 reads f[3 - x]; 0 writes f[x]; ";
   EXPECT_EQ(hazards("hazards"), needed);
   EXPECT_EQ(hazards("all"), needed + "for the strategy 'all', although no hazard needs it");
-  EXPECT_EQ(remarks_in(lower_kernel("4", body), "insert-barriers"),
-            "note: barrier on shared memory: out reads f, which other threads may still be writing\n"
-            "note: barrier on shared memory: in the next iteration of k, f overwrites earlier values of f, which "
-            "other threads may still be reading in out\n"
-            "note: no barrier between out.1 and out.2: where they meet in out, it is in one and the same thread\n");
+  EXPECT_EQ(
+      remarks_in(lower_kernel("4", body), "insert-barriers"),
+      "note: barrier on shared memory: out reads f, which other threads may still be writing\n"
+      "note: barrier on shared memory: in the next iteration of k, f overwrites earlier values of f, which "
+      "other threads may still be reading in out\n"
+      "note: no barrier between out.update(0) and out.update(1): where they meet in out, it is in one and the same "
+      "thread\n");
 }
 
 /// Kernels of a few stages, with "@" in each gap where a barrier could stand. Every way through one is taken by some

@@ -142,7 +142,7 @@ TEST(MeasureBlock, TakesEachAxisFromItsWidestStage) {
   const KernelFacts& facts = trace.snapshots.at(1).facts->kernels.at(0);
   EXPECT_EQ(facts.block, (Size3{8, 3, 1}));
   EXPECT_EQ(facts.set_by, (std::array{1, 0, -1}));
-  EXPECT_NE(remarks_of(trace).find("warning: f.1 is computed by one thread"), std::string::npos);
+  EXPECT_NE(remarks_of(trace).find("note: f.update(0) is computed by one thread"), std::string::npos);
 }
 
 TEST(MeasureBlock, KnowsTheLimits) {

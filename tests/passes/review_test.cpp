@@ -61,5 +61,45 @@ TEST(Review, SharedMemoryThatCutsOccupancy) {
       says(review(schedule, 36, {.architecture = &find_architecture("sm_75")}), "holds 1 block of out and not 4"));
 }
 
+std::string remarks_on_producer(const std::string& definitions, const std::string& value) {
+  return remarks_in(lower(fmt::format("input in: i32[512]; output out[256]; rdom r(1, 255);\n{}\nout(x) = {};\n"
+                                      "out.gpu_tile(x, xo, xi, 64); f.compute_at(out, xo);",
+                                      definitions, value)),
+                    "measure-block");
+}
+
+TEST(Review, TheRemedyForOneThreadFitsItsWork) {
+  EXPECT_TRUE(says(remarks_on_producer("f(x) = in(x);", "f(x)"), "spread its loops over the block with gpu_threads"));
+  EXPECT_TRUE(says(remarks_on_producer("f(x) = 0; f(x) += in(r);", "f(0)"), "so apply rfactor or atomic"));
+  const std::string one_point = remarks_on_producer("f(x) = in(x) * 2;", "f(0) + x");
+  EXPECT_TRUE(says(one_point, "note: f is computed by one thread"));
+  EXPECT_FALSE(says(one_point, "warning"));
+  EXPECT_TRUE(says(remarks_on_producer("f(x) = in(x); f(r) += f(r - 1); f.gpu_threads(x);", "f(x)"),
+                   "f.update(0) is computed by one thread while the rest of the block waits; each step reads"));
+}
+
+TEST(Review, ASingleThreadThatWasAskedForGetsOnlyANote) {
+  const std::string algorithm = "output out[64];\nout(x) = x;\n";
+  EXPECT_EQ(remarks_in(lower(algorithm + "out.gpu_single_thread();"), "measure-block"),
+            "note: out runs on a single thread, as its schedule asks\n");
+  EXPECT_EQ(remarks_in(lower("output out[1];\nout(x) = x;\nout.gpu_blocks(x);"), "measure-block"),
+            "note: out runs on a single thread, and has too little work to spread\n");
+  EXPECT_TRUE(says(remarks_in(lower(algorithm + "out.split(x, xo, xi, 64).gpu_blocks(xo);"), "measure-block"),
+                   "warning: each block of out has a single thread"));
+}
+
+TEST(Review, UpdatesCopiesAndTuplesHaveNamesOfTheirOwn) {
+  const Trace trace = lower(R"(
+    input in: i32[65, 2]; output out[64, 2];
+    f(x, y) = {in(x, y), x};
+    f(x, y) = {f(x, y)[0] + 1, f(x, y)[1] * 2};
+    out(x, y) = f(x, y)[0] + f(x + 1, y)[1];
+    out.split(x, xo, xi, 32).reorder(xi, y, xo).unroll(y).gpu_blocks(xo).gpu_threads(xi);
+    f.compute_at(out, y).gpu_threads(x).update().gpu_threads(x);)");
+  std::string names;
+  for (const StageFacts& stage : kernel_of(trace).stages) names += stage.name + "; ";
+  EXPECT_EQ(names, "f; f.update(0); out; f (copy 2); f.update(0) (copy 2); out (copy 2); ");
+}
+
 }  // namespace
 }  // namespace stepwell::testing
