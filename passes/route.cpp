@@ -135,6 +135,11 @@ std::vector<Pass> make_route() {
        "Every thread of the block exists in every stage. Those that a stage has no work for skip it with an if, and "
        "wait at the next barrier.",
        guard_threads, "fuse-threads needs stages of one size"},
+      {"partition-blocks", "GPU", "Gives interior blocks a version of a stage without clamps",
+       "A border's clamps do nothing in a block that lies clear of the border, and most blocks do. All threads of a "
+       "block agree on whether it does, so the test divides no warp. It stands inside the stage, which leaves barriers "
+       "and storage as they were.",
+       partition_blocks},
       {"fuse-threads", "GPU", "Merges the stages into one body that every thread runs",
        "The thread loops are now all alike, so one set of them can hold every stage. This is the point of view of CUDA "
        "code: the program of one thread, in which only barriers order it against the others.",
@@ -194,6 +199,8 @@ std::span<const Ordering> pass_orderings() {
       {"measure-block", "guard-threads", "loops are widened to the block"},
       {"normalize-threads", "guard-threads", "a missing axis could not be guarded"},
       {"guard-threads", "fuse-threads", "only loops of one extent can be fused"},
+      {"guard-threads", "partition-blocks", "a whole tile needs no guard either"},
+      {"partition-blocks", "fuse-threads", "each stage gets a test of its own"},
       {"insert-barriers", "fuse-threads", "barriers take over from the joins that fusing removes"},
       {"fuse-threads", "share-subexpressions", "stages share expressions once they share thread indices"},
       {"fuse-threads", "outline-kernels", "a kernel is one thread body"},

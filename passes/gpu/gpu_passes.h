@@ -48,6 +48,10 @@ Program review_kernels(const Program& program, PassContext& context);
 /// Needs normalize-threads: each stage must already have every axis.
 Program guard_threads(const Program& program, PassContext& context);
 
+/// Gives a stage that clamps its coordinates a second version without clamps or guards, for the blocks that lie clear
+/// of the borders. The choice is inside the stage, so barriers and storage are as they were.
+Program partition_blocks(const Program& program, PassContext& context);
+
 /// Merges the stages into one body that every thread runs. From here on, only barriers order them.
 /// Needs guard-threads: all stages must have the same extents.
 Program fuse_threads(const Program& program, PassContext& context);
