@@ -45,9 +45,11 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const std::string& triple_name
   llvm::TargetOptions options;
   // Only the operations that are marked `contract` may become an FMA.
   options.AllowFPOpFusion = llvm::FPOpFusion::Standard;
-  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(triple, processor, features, options,
-                                                                          llvm::Reloc::PIC_, llvm::CodeModel::Small,
-                                                                          llvm::CodeGenOptLevel::Aggressive));
+  // At its highest level the NVPTX back end runs GVN twice more. After O3's own, that only costs a third of the time.
+  const llvm::CodeGenOptLevel level =
+      triple.isNVPTX() ? llvm::CodeGenOptLevel::Default : llvm::CodeGenOptLevel::Aggressive;
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+      triple, processor, features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small, level));
 }
 
 std::string host_features() {

@@ -149,7 +149,10 @@ KernelCode generate_kernel_code(const Program& program, const Architecture& arch
   KernelCode code{.entries = kernels.entries, .uses_libdevice = link_libdevice(kernels)};
   backend.optimize(*kernels.module);
   use_saturating_conversions(*kernels.module);
-  if (options.with_llvm_ir) code.llvm_ir = print_llvm_ir(kernels);
+  if (options.with_llvm_ir) {
+    code.llvm_ir = print_llvm_ir(kernels);
+    if (options.on_llvm_ir) options.on_llvm_ir(code.llvm_ir);
+  }
   code.ptx = map_ptx_lines(backend.emit(*kernels.module), kernels.sources);
   return code;
 }

@@ -2,6 +2,7 @@
 
 // A lowered program's kernels as LLVM IR and PTX. Everything here may be called from several threads at once.
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct CodeOptions {
   Cancellation cancellation;
   /// Leaves out the other kernels. This one's code still depends on them, and on its launches.
   std::string only_kernel;
+  /// With `with_llvm_ir`: is given that text as soon as there is one, which is about half way to the PTX.
+  std::function<void(const GeneratedText&)> on_llvm_ir;
 };
 
 struct KernelCode {

@@ -50,21 +50,18 @@ void drop_attachments(std::string& line) {
 }  // namespace
 
 KernelTexts generate_texts(const Trace& trace, const std::string& kernel, Language language,
-                           const Cancellation& cancellation) {
+                           const Cancellation& cancellation, FunctionRef<void(const KernelTexts&)> source_ready) {
   const bool llvm = language == Language::Llvm;
   KernelTexts texts{language};
-  if (!llvm) {
-    texts.source = generate_cuda_source(trace, kernel);
-    texts.whole_source = generate_cuda_source(trace).text;
-  }
+  const auto set_source = [&](const GeneratedText& source) {
+    texts.source = source;
+    texts.whole_source = llvm ? source.text : generate_cuda_source(trace).text;
+    source_ready(texts);
+  };
+  if (!llvm) set_source(generate_cuda_source(trace, kernel));
   try {
-    KernelCode code = generate_kernel_code(trace.result().program, *trace.architecture,
-                                           {trace.source.path, llvm, cancellation, kernel});
-    texts.ptx = std::move(code.ptx);
-    if (llvm) {
-      texts.whole_source = code.llvm_ir.text;
-      texts.source = std::move(code.llvm_ir);
-    }
+    const CodeOptions options{trace.source.path, llvm, cancellation, kernel, set_source};
+    texts.ptx = generate_kernel_code(trace.result().program, *trace.architecture, options).ptx;
   } catch (const Error& error) {
     if (llvm || error.kind != ErrorKind::Missing) throw;
     texts.why_no_ptx = error.diagnostic.message;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/codegen/ptx.h"
+#include "core/support/function_ref.h"
 #include "core/trace/trace.h"
 #include "views/text/page_model.h"
 
@@ -18,8 +19,9 @@ struct KernelTexts {
   std::string why_no_ptx;
 };
 
+/// `source_ready` is given the texts while they still lack the PTX, which takes longest.
 KernelTexts generate_texts(const Trace& trace, const std::string& kernel, Language language,
-                           const Cancellation& cancellation);
+                           const Cancellation& cancellation, FunctionRef<void(const KernelTexts&)> source_ready);
 
 /// Generated text for reading: tabs become spaces and, unless `everything`, blank lines and the line information go.
 /// CUDA C++ is left as it is. Lines keep their numbers, and their links to the source.

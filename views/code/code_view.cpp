@@ -9,6 +9,11 @@
 #include "views/text/text_pane.h"
 
 namespace stepwell {
+namespace {
+
+constexpr int patience_milliseconds = 40;
+
+}  // namespace
 
 CodeView::CodeView(Session& session, Theme& theme, QWidget* parent)
     : View(session, theme, parent),
@@ -30,6 +35,9 @@ CodeView::CodeView(Session& session, Theme& theme, QWidget* parent)
   columns->setSizes({5500, 4500});
   stack_in(content(), {columns}, 0);
   setFocusProxy(ptx_.pane);
+  patience_.setSingleShot(true);
+  patience_.setInterval(patience_milliseconds);
+  connect(&patience_, &QTimer::timeout, this, &CodeView::show_what_is_ready);
   connect(everything_, &QToolButton::clicked, this, &CodeView::show_code);
   connect(&session, &Session::opened, this, [this] { code_.reset(); });
 }
@@ -69,27 +77,56 @@ void CodeView::refresh() {
                                 "Put a stage on the GPU with gpu_tile, or with gpu_blocks and gpu_threads.");
   }
   if (trace != trace_ || kernel->name != kernel_) generate(*kernel);
-  for (const Column* column : {&source_, &ptx_}) column->pane->set_dimmed(session().stale());
+  dim_outdated_panes();
+}
+
+void CodeView::dim_outdated_panes() {
+  source_.pane->set_dimmed(session().stale() || source_outdated_);
+  ptx_.pane->set_dimmed(session().stale() || ptx_outdated_);
 }
 
 void CodeView::generate(const Kernel& kernel) {
   trace_ = session().trace();
   if (kernel.name != kernel_) code_.reset();
   kernel_ = kernel.name;
-  // After an edit the old code stays until the new is ready, so that typing does not make the view flicker.
+  early_.reset();
+  patience_.start();
   if (!code_) show_empty().explain("Generating code…", {});
   const auto work = [this, trace = trace_, name = kernel_, wanted = language()](const Job::Context& context) {
-    auto code = std::make_shared<const KernelTexts>(generate_texts(*trace, name, wanted, context.cancellation));
+    const auto source_ready = [&](const KernelTexts& texts) {
+      context.deliver_early([this, early = std::make_shared<const KernelTexts>(texts)] {
+        early_ = early;
+        if (!patience_.isActive()) show_what_is_ready();
+      });
+    };
+    auto code =
+        std::make_shared<const KernelTexts>(generate_texts(*trace, name, wanted, context.cancellation, source_ready));
     return [this, code] {
-      const std::shared_ptr<const KernelTexts> before = std::exchange(code_, code);
-      show_code();
-      for (const Column* column : {&source_, &ptx_}) {
-        const bool fresh = !before || (column == &source_ && before->language != code->language);
-        if (fresh && !column->pane->reveal(session().selection())) column->pane->scroll_to(0);
-      }
+      source_outdated_ = ptx_outdated_ = false;
+      adopt(code);
     };
   };
   job_.start("Generating code", work, [this](const Error& error) { explain_failure(error); });
+}
+
+void CodeView::show_what_is_ready() {
+  if (!job_.busy()) return;
+  source_outdated_ = !early_;
+  ptx_outdated_ = true;
+  if (!early_) return show_code();
+  KernelTexts mixed = *early_;
+  if (code_) mixed.ptx = code_->ptx;
+  adopt(std::make_shared<const KernelTexts>(std::move(mixed)));
+}
+
+void CodeView::adopt(std::shared_ptr<const KernelTexts> code) {
+  const std::shared_ptr<const KernelTexts> before = std::exchange(code_, std::move(code));
+  show_code();
+  const auto start_reading = [this](TextPane& pane) {
+    if (!pane.reveal(session().selection())) pane.scroll_to(0);
+  };
+  if (!before || before->language != code_->language) start_reading(*source_.pane);
+  if (!before || before->ptx.text.empty()) start_reading(*ptx_.pane);
 }
 
 /// The buttons are out of sight now, so it offers the other language if that may fare better.
@@ -124,6 +161,9 @@ void CodeView::show_code() {
           : to_qt(fmt::format("kernel {} · after all passes · the PTX comes from the LLVM IR", kernel_)));
   ptx_.caption->setText(code_->why_no_ptx.empty() ? caption(ptx_, trace_->architecture->name)
                                                   : to_qt("none: " + code_->why_no_ptx));
+  if (source_outdated_) source_.caption->setText("generating…");
+  if (ptx_outdated_) ptx_.caption->setText("generating…");
+  dim_outdated_panes();
 }
 
 }  // namespace stepwell

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <QTimer>
+
 #include "views/code/code_model.h"
 #include "views/common/view.h"
 
@@ -33,7 +35,10 @@ class CodeView : public View {
   [[nodiscard]] Language language() const;
   void generate(const Kernel& kernel);
   void explain_failure(const Error& error);
+  void adopt(std::shared_ptr<const KernelTexts> code);
+  void show_what_is_ready();
   void show_code();
+  void dim_outdated_panes();
 
   Column source_;
   Column ptx_;
@@ -42,7 +47,14 @@ class CodeView : public View {
   /// What was last asked for.
   std::shared_ptr<const Trace> trace_;
   std::string kernel_;
+  /// What is shown. After an edit it stays until the new is ready, so that typing does not make the view flicker.
   std::shared_ptr<const KernelTexts> code_;
+  /// The new source, while its PTX is still being generated.
+  std::shared_ptr<const KernelTexts> early_;
+  /// Runs out if the new code is slow to come. The view then shows what there is, and marks the rest as outdated.
+  QTimer patience_;
+  bool source_outdated_ = false;
+  bool ptx_outdated_ = false;
   Job job_{this};
 };
 

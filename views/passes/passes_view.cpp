@@ -3,8 +3,8 @@
 #include <QComboBox>
 #include <QFormLayout>
 #include <QLineEdit>
-#include <QScrollArea>
 #include <QSplitter>
+#include <QTextEdit>
 #include <QToolButton>
 
 #include "views/common/controls.h"
@@ -27,7 +27,7 @@ PassesView::PassesView(Session& session, Theme& theme, QWidget* parent)
       hide_unchanged_(make_tool_button(theme.icon("changed"), "Hide the passes that change nothing")),
       list_(new PassList(session, theme)),
       name_(make_label({}, "title")),
-      description_(make_label({}, "muted")) {
+      description_(new QTextEdit) {
   filter_->setPlaceholderText("Filter");
   hide_unchanged_->setCheckable(true);
   auto* parts = new QSplitter(Qt::Vertical);
@@ -46,22 +46,21 @@ PassesView::PassesView(Session& session, Theme& theme, QWidget* parent)
 
 QWidget* PassesView::build_details() {
   auto* details = new QWidget;
+  details->setObjectName("details");
   auto* column = new QVBoxLayout(details);
-  column->setContentsMargins(9, 8, 6, 6);
+  column->setContentsMargins(9, 8, 0, 0);
   column->setSpacing(5);
   options_ = new QFormLayout;
-  description_->setWordWrap(true);
-  description_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+  options_->setContentsMargins(0, 0, 6, 0);
+  description_->setReadOnly(true);
+  description_->setFocusPolicy(Qt::ClickFocus);
+  description_->setMinimumSize(1, 1);
+  description_->document()->setDocumentMargin(0);
+  scroll_only_vertically(*description_);
   column->addWidget(name_);
   column->addLayout(options_);
-  column->addWidget(description_);
-  column->addStretch();
-  auto* scroller = new QScrollArea;
-  scroller->setObjectName("details");
-  scroller->setWidgetResizable(true);
-  scroller->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-  scroller->setWidget(details);
-  return scroller;
+  column->addWidget(description_, 1);
+  return details;
 }
 
 void PassesView::refresh() {
@@ -88,7 +87,8 @@ void PassesView::show_rows() {
 void PassesView::show_details() {
   const Snapshot& snapshot = *session().snapshot();
   name_->setText(to_qt(snapshot.name));
-  description_->setText(description_of(snapshot.pass));
+  const QString description = description_of(snapshot.pass);
+  if (description != description_->toPlainText()) description_->setPlainText(description);
   if (std::exchange(options_of_, snapshot.pass) != snapshot.pass) show_options(snapshot.pass);
   for (int row = 0; row < options_->rowCount(); ++row) {
     const PassOption& option = snapshot.pass->options[row];

@@ -6,6 +6,7 @@
 class QFormLayout;
 class QLabel;
 class QLineEdit;
+class QTextEdit;
 class QToolButton;
 
 namespace stepwell {
@@ -30,7 +31,8 @@ class PassesView : public View {
   QToolButton* hide_unchanged_;
   PassList* list_;
   QLabel* name_;
-  QLabel* description_;
+  /// Not a wrapping label, which a layout would ask to shape its text at several widths on every step.
+  QTextEdit* description_;
   QFormLayout* options_ = nullptr;
   const Pass* options_of_ = nullptr;
   /// The counts are of an older trace until the job delivers, so that they do not flicker during typing.

@@ -42,13 +42,13 @@ void Job::start(const QString& activity, Work work, std::function<void(const Err
       fraction_ = fraction;
     });
   };
-  threads_.start(
-      [this, number, work = std::move(work), failed = std::move(failed), context = Context{cancellation_, report}] {
-        post(number, [this, deliver = attempt(work, context, failed)] {
-          busy_ = false;
-          deliver();
-        });
-      });
+  const Context context{cancellation_, report, [this, number](Delivery part) { post(number, std::move(part)); }};
+  threads_.start([this, number, work = std::move(work), failed = std::move(failed), context] {
+    post(number, [this, deliver = attempt(work, context, failed)] {
+      busy_ = false;
+      deliver();
+    });
+  });
   Q_EMIT progressed();
 }
 

@@ -14,14 +14,17 @@ class Job : public QObject {
   Q_OBJECT
 
  public:
+  /// Runs on the window's thread.
+  using Delivery = std::function<void()>;
   /// What the work, on its own thread, may use.
   struct Context {
     Cancellation cancellation;
     /// Tells the window what is being done, and how much is done from 0 to 1; negative if that is unknown.
     std::function<void(const std::string& activity, double fraction)> report;
+    /// Hands over a part of the result before the rest is ready.
+    std::function<void(Delivery)> deliver_early;
   };
-  /// Runs on the window's thread.
-  using Delivery = std::function<void()>;
+
   /// Runs in the background, on its own copies of what it needs, and returns what to do with the result.
   using Work = std::function<Delivery(const Context&)>;
 

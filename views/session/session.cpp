@@ -9,7 +9,7 @@ namespace stepwell {
 namespace {
 
 /// Long enough to gather a burst of changes, such as Replace All, and too short to be noticed.
-constexpr int debounce_milliseconds = 10;
+constexpr int debounce_milliseconds = 1;
 
 /// The names of the kernels that hold a relative of the selection.
 std::vector<std::string> kernels_holding(const Selection& selection, const Program& program) {

@@ -6,6 +6,7 @@
 #include <QIconEngine>
 #include <QPainter>
 #include <QPalette>
+#include <QPixmapCache>
 #include <QProxyStyle>
 #include <QSvgRenderer>
 #include <array>
@@ -60,27 +61,38 @@ QByteArray read_resource(const QString& path) {
 
 class ThemedIcon : public QIconEngine {
  public:
-  ThemedIcon(const Theme& theme, QByteArray svg, QColor Colours::* colour)
-      : theme_(theme), svg_(std::move(svg)), colour_(colour) {}
+  ThemedIcon(const Theme& theme, QString name, QColor Colours::* colour)
+      : theme_(theme), name_(std::move(name)), colour_(colour) {}
 
-  void paint(QPainter* painter, const QRect& area, QIcon::Mode mode, QIcon::State /*state*/) override {
-    const QColor colour = theme_.colours().*(mode == QIcon::Disabled ? &Colours::faint : colour_);
-    QSvgRenderer(QByteArray(svg_).replace("currentColor", colour.name().toLatin1())).render(painter, area);
+  void paint(QPainter* painter, const QRect& area, QIcon::Mode mode, QIcon::State state) override {
+    painter->drawPixmap(area, pixmap(area.size() * painter->device()->devicePixelRatioF(), mode, state));
   }
 
-  QPixmap pixmap(const QSize& size, QIcon::Mode mode, QIcon::State state) override {
-    QPixmap pixmap(size);
-    pixmap.fill(Qt::transparent);
-    QPainter painter(&pixmap);
-    paint(&painter, pixmap.rect(), mode, state);
+  QPixmap pixmap(const QSize& size, QIcon::Mode mode, QIcon::State /*state*/) override {
+    const QString colour = (theme_.colours().*(mode == QIcon::Disabled ? &Colours::faint : colour_)).name();
+    const QString key = QString("icon %1 %2 %3 %4").arg(name_, colour).arg(size.width()).arg(size.height());
+    QPixmap pixmap;
+    if (!QPixmapCache::find(key, &pixmap)) {
+      pixmap = render(size, colour);
+      QPixmapCache::insert(key, pixmap);
+    }
     return pixmap;
   }
 
-  [[nodiscard]] QIconEngine* clone() const override { return new ThemedIcon(theme_, svg_, colour_); }
+  [[nodiscard]] QIconEngine* clone() const override { return new ThemedIcon(theme_, name_, colour_); }
 
  private:
+  [[nodiscard]] QPixmap render(const QSize& size, const QString& colour) const {
+    QPixmap pixmap(size);
+    pixmap.fill(Qt::transparent);
+    QPainter painter(&pixmap);
+    QSvgRenderer(read_resource(":/icons/" + name_ + ".svg").replace("currentColor", colour.toLatin1()))
+        .render(&painter);
+    return pixmap;
+  }
+
   const Theme& theme_;
-  QByteArray svg_;
+  QString name_;
   QColor Colours::* colour_;
 };
 
@@ -194,7 +206,7 @@ void Theme::set_code_zoom(int pixels) {
 }
 
 QIcon Theme::icon(const QString& name, QColor Colours::* colour) const {
-  return QIcon(new ThemedIcon(*this, read_resource(":/icons/" + name + ".svg"), colour));
+  return QIcon(new ThemedIcon(*this, name, colour));
 }
 
 QColor mix(const QColor& under, const QColor& over, double amount) {
