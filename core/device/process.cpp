@@ -55,6 +55,30 @@ struct Stream {
   Descriptor theirs;
 };
 
+// Between a worker and its owner, a message is its length and then its bytes.
+
+std::string as_message(std::string_view bytes) {
+  const size_t length = bytes.size();
+  return std::string(reinterpret_cast<const char*>(&length), sizeof length).append(bytes);
+}
+
+bool is_whole_message(std::string_view bytes) {
+  size_t length = 0;
+  if (bytes.size() < sizeof length) return false;
+  std::memcpy(&length, bytes.data(), sizeof length);
+  return bytes.size() - sizeof length == length;
+}
+
+void answer_until_closed(const ForkedWorker::Answer& answer) {
+  std::string request;
+  std::array<char, 1 << 16> chunk;
+  for (ssize_t count = 0; (count = read(STDIN_FILENO, chunk.data(), chunk.size())) > 0;) {
+    if (!is_whole_message(request.append(chunk.data(), count))) continue;
+    write_all(STDOUT_FILENO, as_message(answer(std::string_view(request).substr(sizeof(size_t)))));
+    request.clear();
+  }
+}
+
 class Child {
  public:
   Child() = default;
@@ -99,13 +123,15 @@ class Child {
     _exit(0);
   }
 
-  ChildOutcome wait(std::string_view input, ChildWatcher watch) {
+  /// Until it ends, or until its output is a whole message if `for_message`.
+  ChildOutcome wait(std::string_view input, ChildWatcher watch, bool for_message = false) {
     for (Stream& stream : streams_) stream.theirs.reset();
     // The child's own children may hold its streams open, so its end is told by waitpid and not by theirs.
     while (true) {
       watch(outcome_.output.size());
       const bool ended = has_ended();
-      if (!exchange(input, ended) && ended) return std::move(outcome_);
+      const bool is_over = !exchange(input, ended) && ended;
+      if (is_over || (for_message && is_whole_message(outcome_.output))) return std::exchange(outcome_, {});
     }
   }
 
@@ -169,6 +195,35 @@ ChildOutcome run_forked(FunctionRef<void()> work, ChildWatcher watch) {
   Child child;
   child.fork_and_run(work);
   return child.wait({}, watch);
+}
+
+struct ForkedWorker::Process {
+  Child child;
+  int answers = 0;
+};
+
+ForkedWorker::ForkedWorker(Answer answer) : answer_(std::move(answer)) {}
+
+ForkedWorker::~ForkedWorker() = default;
+
+ChildOutcome ForkedWorker::ask(std::string_view request, ChildWatcher watch) {
+  constexpr int most_answers = 200;
+  const std::scoped_lock lock(mutex_);
+  while (true) {
+    // If `watch` throws, the child goes with this pointer.
+    std::unique_ptr<Process> process = std::move(process_);
+    if (!process) {
+      process = std::make_unique<Process>();
+      process->child.fork_and_run([this] { answer_until_closed(answer_); });
+    }
+    ChildOutcome outcome = process->child.wait(as_message(request), watch, true);
+    const bool answered = is_whole_message(outcome.output);
+    // An old child may have ended through no fault of this request: it does when the thread that made it ends.
+    if (!answered && process->answers > 0) continue;
+    outcome.output.erase(0, answered ? sizeof(size_t) : std::string::npos);
+    if (answered && ++process->answers < most_answers) process_ = std::move(process);
+    return outcome;
+  }
 }
 
 bool write_all(int descriptor, std::string_view bytes) {

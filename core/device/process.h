@@ -2,6 +2,9 @@
 
 // Child processes, where a crash or a hang costs nothing but the child. Safe on any thread.
 
+#include <functional>
+#include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +35,27 @@ ChildOutcome run_program(const std::vector<std::string>& words, std::string_view
 /// Runs `work` in a copy of this process. Only the calling thread is copied, so `work` must take no lock that another
 /// thread might hold; malloc is safe.
 ChildOutcome run_forked(FunctionRef<void()> work, ChildWatcher watch);
+
+/// A copy of this process, as with run_forked, that stays to answer one request after another: copying a large
+/// process takes longer than a small job does.
+class ForkedWorker {
+ public:
+  using Answer = std::function<std::string(std::string_view request)>;
+
+  /// `answer` runs in the child. The child is replaced now and then, so `answer` may leak.
+  explicit ForkedWorker(Answer answer);
+  ~ForkedWorker();
+
+  /// The output is the answer, or empty if the child ended without one. Callers on several threads take turns.
+  ChildOutcome ask(std::string_view request, ChildWatcher watch);
+
+ private:
+  struct Process;
+
+  Answer answer_;
+  std::mutex mutex_;
+  std::unique_ptr<Process> process_;
+};
 
 /// False if the descriptor failed before all was written.
 bool write_all(int descriptor, std::string_view bytes);

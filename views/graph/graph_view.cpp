@@ -105,7 +105,7 @@ void GraphView::start(const Wish& wish) {
       return QFontMetricsF(fonts[static_cast<int>(face_of(row, quiet))]).horizontalAdvance(to_qt(words));
     };
     auto scene = std::make_shared<const GraphScene>(
-        make_scene(folded(std::move(graph), focus), width_of, earlier.get(), context.cancellation));
+        make_scene(folded(std::move(graph), focus), width_of, earlier.get(), graphviz_, context.cancellation));
     return [this, scene, focus] { adopt(scene, focus); };
   };
   job_.start("Laying out the graph", work, [this](const Error& error) {

@@ -51,6 +51,8 @@ class GraphView : public DrawnView {
   std::shared_ptr<const GraphScene> scene_;
   std::string subject_;
   GraphCamera camera_;
+  /// Declared before the job, which uses it until it has ended.
+  Graphviz graphviz_;
   Job job_{this};
 };
 

@@ -106,12 +106,14 @@ GraphScene::Edge elbow(const QRectF& parent, const QRectF& child) {
 
 }  // namespace
 
-GraphScene make_scene(Graph graph, TextWidth width_of, const GraphScene* earlier, const Cancellation& cancellation) {
+GraphScene make_scene(Graph graph, TextWidth width_of, const GraphScene* earlier, Graphviz& graphviz,
+                      const Cancellation& cancellation) {
   GraphScene scene{std::move(graph)};
   for (const GraphNode& node : scene.graph.nodes) scene.nodes.push_back(measure(node, width_of));
   for (const GraphGroup& group : scene.graph.groups) scene.groups.push_back({{}, measure(group.title, width_of)});
   scene.request = request_for(scene);
-  scene.layout = earlier && earlier->request == scene.request ? earlier->layout : lay_out(scene.request, cancellation);
+  scene.layout =
+      earlier && earlier->request == scene.request ? earlier->layout : graphviz.lay_out(scene.request, cancellation);
 
   const Layout& layout = scene.layout;
   scene.size = {layout.size.x, layout.size.y};

@@ -52,6 +52,7 @@ using TextWidth = FunctionRef<double(const std::string& words, const GraphRow& r
 
 /// Most passes and edits leave a graph's shape as it was. The layout of `earlier`, which may be null, then serves
 /// again.
-GraphScene make_scene(Graph graph, TextWidth width_of, const GraphScene* earlier, const Cancellation& cancellation);
+GraphScene make_scene(Graph graph, TextWidth width_of, const GraphScene* earlier, Graphviz& graphviz,
+                      const Cancellation& cancellation);
 
 }  // namespace stepwell

@@ -51,7 +51,8 @@ std::shared_ptr<const Trace> lowered_text(const std::string& text) {
 
 GraphScene scene_of(Graph graph, const GraphScene* earlier = nullptr, const Cancellation& cancellation = {}) {
   const auto width_of = [](const std::string& words, const GraphRow&, bool) { return 6.0 * std::ssize(words); };
-  return make_scene(std::move(graph), width_of, earlier, cancellation);
+  Graphviz graphviz;
+  return make_scene(std::move(graph), width_of, earlier, graphviz, cancellation);
 }
 
 /// Each node has an edge to each of the next `reach`.
@@ -227,6 +228,16 @@ TEST(Layout, CanBeCancelledMidwayAndRunOnSeveralThreads) {
   cancellation.request();
   slow.join();
   EXPECT_EQ(ending, ErrorKind::Cancelled);
+}
+
+TEST(Layout, DoesNotDependOnWhatWasLaidOutBefore) {
+  const GraphScene fresh = scene_of(ladder(12, 3));
+  Graphviz graphviz;
+  LayoutRequest tree{.tree = true, .nodes = {{{40, 20}, 0}, {{30, 20}}}, .edges = {{0, 1}}, .group_titles = {25}};
+  for (int round = 0; round < 3; ++round) {
+    EXPECT_EQ(graphviz.lay_out(tree, {}).centres.size(), 2U);
+    EXPECT_EQ(graphviz.lay_out(fresh.request, {}).centres, fresh.layout.centres);
+  }
 }
 
 TEST(Labels, AreCutBetweenLetters) {

@@ -1,12 +1,10 @@
 #include "views/graph/graphviz/layout.h"
 
 #include <gvc.h>
-#include <unistd.h>
 
 #include <chrono>
 #include <span>
 
-#include "core/device/process.h"
 #include "core/device/wire.h"
 
 /// Linked in, so that no other plug-in is searched for or loaded.
@@ -17,6 +15,21 @@ namespace stepwell {
 template <class Archive>
 static void fields(Archive& archive, LayoutPoint& point) {
   archive(point.x, point.y);
+}
+
+template <class Archive>
+static void fields(Archive& archive, LayoutRequest::Node& node) {
+  archive(node.size, node.group);
+}
+
+template <class Archive>
+static void fields(Archive& archive, LayoutRequest::Edge& edge) {
+  archive(edge.from, edge.to, edge.both_ways);
+}
+
+template <class Archive>
+static void fields(Archive& archive, LayoutRequest& request) {
+  archive(request.tree, request.nodes, request.edges, request.group_titles);
 }
 
 template <class Archive>
@@ -36,6 +49,7 @@ static void fields(Archive& archive, Layout& layout) {
 
 namespace {
 
+constexpr wire::Format graph_format = {"graph", 1};
 constexpr wire::Format layout_format = {"layout", 1};
 constexpr std::chrono::seconds patience(20);
 
@@ -49,7 +63,7 @@ void set(void* object, std::string name, std::string value) {
   agsafeset(object, name.data(), value.data(), none.data());
 }
 
-/// One run of `dot`. It frees nothing, for its process ends with it.
+/// One run of `dot`.
 class Dot {
  public:
   explicit Dot(const LayoutRequest& request) : graph_(agopen(std::string("graph").data(), Agdirected, nullptr)) {
@@ -63,11 +77,18 @@ class Dot {
     for (const LayoutRequest::Edge& edge : request.edges) add_edge(edge);
   }
 
+  Dot(const Dot&) = delete;
+  Dot& operator=(const Dot&) = delete;
+  ~Dot() {
+    gvFreeLayout(context_, graph_);
+    agclose(graph_);
+    gvFreeContext(context_);
+  }
+
   /// Nothing if it fails.
   std::optional<Layout> run() {
-    GVC_t* context = gvContextPlugins(nullptr, 0);
-    gvAddLibrary(context, &gvplugin_dot_layout_LTX_library);
-    if (gvLayout(context, graph_, "dot") != 0) return std::nullopt;
+    gvAddLibrary(context_, &gvplugin_dot_layout_LTX_library);
+    if (gvLayout(context_, graph_, "dot") != 0) return std::nullopt;
     const boxf whole = GD_bb(graph_);
     Layout layout{.size = {whole.UR.x - whole.LL.x, whole.UR.y - whole.LL.y}};
     for (Agnode_t* node : nodes_) layout.centres.push_back(flipped(ND_coord(node)));
@@ -119,29 +140,34 @@ class Dot {
     return route;
   }
 
+  GVC_t* context_ = gvContextPlugins(nullptr, 0);
   Agraph_t* graph_;
   std::vector<Agraph_t*> groups_;
   std::vector<Agnode_t*> nodes_;
   std::vector<Agedge_t*> edges_;
 };
 
+/// Empty if `dot` fails.
+std::string answer(std::string_view request) {
+  const std::optional<Layout> layout = Dot(wire::decode<LayoutRequest>(graph_format, request, "the graph")).run();
+  return layout ? wire::encode(layout_format, *layout) : "";
+}
+
 }  // namespace
 
-Layout lay_out(const LayoutRequest& request, const Cancellation& cancellation) {
+Graphviz::Graphviz() : worker_(answer) {}
+
+Layout Graphviz::lay_out(const LayoutRequest& request, const Cancellation& cancellation) {
   if (request.nodes.empty()) return {};
   const auto deadline = std::chrono::steady_clock::now() + patience;
-  const auto work = [&] {
-    if (const std::optional<Layout> layout = Dot(request).run()) {
-      write_all(STDOUT_FILENO, wire::encode(layout_format, *layout));
-    }
-  };
-  const ChildOutcome outcome = run_forked(work, [&](size_t) {
+  const ChildOutcome outcome = worker_.ask(wire::encode(graph_format, request), [&](size_t) {
     cancellation.check();
     if (std::chrono::steady_clock::now() < deadline) return;
     throw Error(ErrorKind::Budget, {}, fmt::format("Graphviz found no layout within {} s", patience.count()));
   });
   if (outcome.output.empty()) {
-    throw Error(ErrorKind::Internal, {}, "Graphviz " + outcome.ending() + " and gave no layout").help(outcome.errors);
+    const std::string ending = outcome.signal != 0 || outcome.status != 0 ? outcome.ending() + " and " : "";
+    throw Error(ErrorKind::Internal, {}, "Graphviz " + ending + "gave no layout").help(outcome.errors);
   }
   return wire::decode<Layout>(layout_format, outcome.output, "the layout");
 }

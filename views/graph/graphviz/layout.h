@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/device/process.h"
 #include "core/support/error.h"
 
 namespace stepwell {
@@ -64,8 +65,16 @@ struct Layout {
   std::vector<Box> groups;
 };
 
-/// Runs `dot` in a child process, because Graphviz has global state and cannot be interrupted. So this is safe on any
-/// thread, ends soon after it is cancelled, and throws if `dot` crashes or takes too long.
-Layout lay_out(const LayoutRequest& request, const Cancellation& cancellation);
+/// Runs `dot` in a child process, because Graphviz has global state and cannot be interrupted.
+class Graphviz {
+ public:
+  Graphviz();
+
+  /// Safe on any thread. It ends soon after it is cancelled, and throws if `dot` crashes or takes too long.
+  Layout lay_out(const LayoutRequest& request, const Cancellation& cancellation);
+
+ private:
+  ForkedWorker worker_;
+};
 
 }  // namespace stepwell
