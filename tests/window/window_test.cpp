@@ -186,6 +186,35 @@ TEST_F(Window, AClickOnTheCudaPinsTheSourceLineAndThePtx) {
   EXPECT_GE(user->view<CodeView>("code").ptx_pane().page().find(user->session->selection()), 0);
 }
 
+TEST_F(Window, OldPtxIsGreyedWhileALargeKernelIsGenerated) {
+  command("view: code");
+  user->window.panels().choose_mode("code", "cuda");
+  user->window.settle();
+  const CodeView& code = user->view<CodeView>("code");
+  user->session->edit(SourceFile::from_text(path, R"(input in: f32[4096];
+output out[64];
+rdom r(0, 1500);
+out(x) = 0.0f;
+out(x) += in(x + r) * 77;
+out.compute_root().gpu_tile(x, xo, xi, 64).update().gpu_tile(x, xo, xi, 64).reorder(r, xi, xo).unroll(r);
+)"));
+  user->window.settle();
+  user->session->go_to_kernel(user->session->trace()->result().program.kernels.back().name);
+  user->window.settle();
+  SourceFile edited = user->session->source();
+  edited.text.replace(edited.text.find("77"), 2, "88");
+  user->session->edit(edited);
+  while (text_of(code.source_pane()).find("88.0f") == std::string::npos) {
+    QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+  }
+  EXPECT_FALSE(code.source_pane().dimmed());
+  EXPECT_TRUE(code.ptx_pane().dimmed());
+  EXPECT_THAT(text_of(code.ptx_pane()), HasSubstr("0f429A0000")) << "77, until the new PTX is ready";
+  user->window.settle();
+  EXPECT_FALSE(code.ptx_pane().dimmed());
+  EXPECT_THAT(text_of(code.ptx_pane()), HasSubstr("0f42B00000"));
+}
+
 TEST_F(Window, TheGraphFollowsTheCursorAndAClickPinsEverywhere) {
   GraphView& graph = user->view<GraphView>("graph");
   EXPECT_EQ(graph.scene(), nullptr) << "a hidden view did work";

@@ -21,6 +21,7 @@ class TextPane : public QAbstractScrollArea {
   [[nodiscard]] const Page& page() const { return page_; }
   /// Greys the text, to show that it is out of date.
   void set_dimmed(bool dimmed);
+  [[nodiscard]] bool dimmed() const { return dimmed_; }
   /// Adds a command to the context menu, which copies the text that `make` gives.
   void offer_copy(const QString& title, std::function<std::string()> make);
 
