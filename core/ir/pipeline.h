@@ -128,16 +128,6 @@ struct Pipeline {
   /// Each function comes after all others that it calls. An output's function shares its Argument's buffer.
   /// Inputs are not functions.
   std::vector<Function> functions;
-
-  /// Whether the loops may round floats differently from the definitions.
-  [[nodiscard]] bool reassociates_floats() const {
-    for (const Function& function : functions) {
-      for (const Definition& definition : function.definitions) {
-        if (definition.may_reassociate) return true;
-      }
-    }
-    return false;
-  }
 };
 
 }  // namespace stepwell

@@ -2,10 +2,14 @@
 
 namespace stepwell {
 
-// Defined here so that the variant's constructors and destructor are compiled once, not in every pass.
+void StmtNode::destroy(const StmtNode* node) {
+  StmtKinds::visit(*node, [](const auto& whole) { delete &whole; });
+}
+
+// Defined here so that it is compiled once, not in every pass.
 template <class Node>
 Stmt::Stmt(Origin origin, Node node)
-    : node_(std::make_shared<const StmtNode>(StmtNode{std::move(origin), std::move(node)})) {}
+    : node_(new StmtOf<Node>{{{}, StmtKinds::position_of<Node>, std::move(origin)}, std::move(node)}) {}
 
 template Stmt::Stmt(Origin, Let);
 template Stmt::Stmt(Origin, Allocate);

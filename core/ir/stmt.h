@@ -9,7 +9,7 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <variant>
+#include <type_traits>
 #include <vector>
 
 #include "core/ir/expr.h"
@@ -17,7 +17,14 @@
 
 namespace stepwell {
 
-struct StmtNode;
+/// What every statement has. The fields of its kind follow, in a StmtOf, so that each kind takes only its own size.
+struct StmtNode : Counted {
+  /// A position in StmtKinds.
+  uint8_t kind = 0;
+  Origin origin;
+
+  static void destroy(const StmtNode* node);
+};
 
 /// A shared, immutable statement. Equality compares nodes, which tells whether a pass changed anything.
 class Stmt {
@@ -25,7 +32,7 @@ class Stmt {
   template <class Node>
   Stmt(Origin origin, Node node);
 
-  [[nodiscard]] const Origin& origin() const;
+  [[nodiscard]] const Origin& origin() const { return node_->origin; }
   [[nodiscard]] SourceRange where() const { return origin()->source; }
   /// The node if it has this kind, else null.
   template <class Node>
@@ -42,7 +49,7 @@ class Stmt {
   bool operator==(const Stmt&) const = default;
 
  private:
-  std::shared_ptr<const StmtNode> node_;
+  Ref<StmtNode> node_;
 };
 
 using Block = std::vector<Stmt>;
@@ -226,24 +233,48 @@ struct Copy {
   Buffer to;
 };
 
-struct StmtNode {
-  Origin origin;
-  std::variant<Let, Allocate, Store, For, If, Produce, Require, Assume, GpuRegion, ThreadBody, Barrier, Launch, Copy>
-      node;
+template <class Node>
+struct StmtOf : StmtNode {
+  Node fields;
 };
 
-inline const Origin& Stmt::origin() const {
-  return node_->origin;
-}
+template <class... Nodes>
+struct KindList {
+  template <class Node>
+  static constexpr uint8_t position_of = [] {
+    uint8_t position = 0;
+    static_cast<void>(((std::is_same_v<Node, Nodes> || (++position, false)) || ...));
+    return position;
+  }();
+
+  /// Calls `visitor` with the StmtOf that `node` is.
+  template <class Visitor>
+  static decltype(auto) visit(const StmtNode& node, Visitor&& visitor) {
+    return visit_from<Visitor, Nodes...>(node, visitor);
+  }
+
+ private:
+  template <class Visitor, class First, class... Rest>
+  static decltype(auto) visit_from(const StmtNode& node, Visitor& visitor) {
+    if constexpr (sizeof...(Rest) > 0) {
+      if (node.kind != position_of<First>) return visit_from<Visitor, Rest...>(node, visitor);
+    }
+    return visitor(static_cast<const StmtOf<First>&>(node));
+  }
+};
+
+using StmtKinds =
+    KindList<Let, Allocate, Store, For, If, Produce, Require, Assume, GpuRegion, ThreadBody, Barrier, Launch, Copy>;
 
 template <class Node>
 const Node* Stmt::as() const {
-  return std::get_if<Node>(&node_->node);
+  if (node_->kind != StmtKinds::position_of<Node>) return nullptr;
+  return &static_cast<const StmtOf<Node>*>(node_.get())->fields;
 }
 
 template <class Visitor>
 decltype(auto) Stmt::visit(Visitor&& visitor) const {
-  return std::visit(std::forward<Visitor>(visitor), node_->node);
+  return StmtKinds::visit(*node_.get(), [&](const auto& node) -> decltype(auto) { return visitor(node.fields); });
 }
 
 }  // namespace stepwell

@@ -42,8 +42,11 @@ TEST(Atomic, AllowsVectorsAndAnotherOrder) {
   const std::string sum = update("0.0f", "out(x) += in(r);");
   expect_same_result(sum, "out.update().atomic().vectorize(r, 4);");
   const Trace trace = expect_same_result(sum, "out.update().split(r, ro, ri, 4).reorder(ro, ri).atomic();");
-  EXPECT_TRUE(trace.after("source").program.pipeline->reassociates_floats());
-  EXPECT_FALSE(lower(sum).after("source").program.pipeline->reassociates_floats());
+  const auto may_reassociate = [](const Trace& lowered) {
+    return lowered.after("source").program.pipeline->functions.back().definitions.back().may_reassociate;
+  };
+  EXPECT_TRUE(may_reassociate(trace));
+  EXPECT_FALSE(may_reassociate(lower(sum)));
 }
 
 TEST(Atomic, Refusals) {
