@@ -70,17 +70,9 @@ Block Interior::rewrite(const Block& block) {
     const bool is_loop = stmt.as<For>() != nullptr;
     const Stmt own = map_exprs(stmt, [&](const Expr& expr) { return rewrite_own(expr, is_loop); });
     threads_.learn(own);
-    const int64_t outer_trips = trips_;
-    if (is_loop) trips_ = saturating_multiply(trips_, most_trips(own.as<For>()->range));
     out.push_back(map_bodies(own, [&](const Block& body) { return rewrite(body); }));
-    trips_ = outer_trips;
   }
   return out;
-}
-
-int64_t Interior::most_trips(const Range& range) const {
-  const Expr most = threads_.of(range.end - range.begin).high;
-  return std::max<int64_t>(evaluate_integer(most, middle_.values).value_or(1), 1);
 }
 
 void Interior::rewrite_branch(const Stmt& stmt, const If& branch, Block& out) {
@@ -109,8 +101,7 @@ Expr Interior::rewrite(const Expr& expr) {
   if (node->op != expr->op || node->has_load || node->args[0]->type.element() != types::i32) return node;
   const Expr settled = settle(node);
   if (!settled) return node;
-  if (!is_in_control_ && threads_.depends_on_varying(node) && borders_.insert(node).second)
-    saved_ = saturating_add(saved_, trips_);
+  if (!is_in_control_ && threads_.depends_on_varying(node)) borders_.insert(node);
   return settled;
 }
 

@@ -32,14 +32,10 @@ class Interior {
 
   /// The same for all threads of a block.
   [[nodiscard]] Expr test() const;
-  [[nodiscard]] int comparisons_in_test() const { return static_cast<int>(tests_.size()); }
   /// The different clamps, wraps and border conditions that went. Guards do not count.
   [[nodiscard]] int borders() const { return static_cast<int>(borders_.size()); }
-  /// How many of those a thread would have worked out, over its loops.
-  [[nodiscard]] int64_t saved_operations() const { return saved_; }
 
  private:
-  [[nodiscard]] int64_t most_trips(const Range& range) const;
   void rewrite_branch(const Stmt& stmt, const If& branch, Block& out);
   Expr rewrite(const Expr& expr);
   Expr rewrite_own(const Expr& expr, bool is_control);
@@ -56,9 +52,6 @@ class Interior {
   /// Each must be at most 0.
   std::vector<Linear> tests_;
   std::unordered_set<Expr, ExprHash, ExprEqual> borders_;
-  int64_t saved_ = 0;
-  /// Of the loops around the code in hand.
-  int64_t trips_ = 1;
   bool is_in_control_ = false;
 };
 

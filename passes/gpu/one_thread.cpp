@@ -27,7 +27,7 @@ class WorkFinder {
  private:
   void visit(const Block& block, int64_t trips) {
     for (const Stmt& stmt : block) {
-      if (const auto* store = stmt.as<Store>()) easiest = std::max(easiest, work_of(*store, trips));
+      if (const auto* store = stmt.as<Store>()) easiest = std::max(easiest, kind_of(*store, trips));
       if (const auto* let = stmt.as<Let>(); let != nullptr && moving_vars(let->value) > 0) moving_.insert(let->var);
       int64_t inner_trips = trips;
       if (const auto* loop = stmt.as<For>()) {
@@ -47,7 +47,7 @@ class WorkFinder {
     return found.size();
   }
 
-  Work work_of(const Store& store, int64_t trips) {
+  Work kind_of(const Store& store, int64_t trips) {
     const Expr element = load(store.buffer, store.indices);
     const size_t axes = moving_vars(element);
     bool reads_others = false;

@@ -5,11 +5,9 @@
 #include <unordered_map>
 #include <utility>
 
-#include "core/analysis/simplify.h"
-#include "core/ir/traverse.h"
 #include "core/support/text.h"
 #include "passes/gpu/gpu_passes.h"
-#include "passes/gpu/stages.h"
+#include "passes/gpu/work.h"
 
 namespace stepwell {
 namespace {
@@ -47,30 +45,10 @@ class Reviewer {
 
   const BlockOutline& outline() { return outline_ ? *outline_ : outline_.emplace(region_); }
 
-  double trips(const For& loop) {
-    const Expr most = region_.maximum(extent_of(loop.range));
-    return static_cast<double>(std::max<int64_t>(region_.value(most).value_or(1), 0));
-  }
-
-  /// Roughly, the operations that one thread does.
-  double work(const Block& block) {
-    double total = 0;
-    for (const Stmt& stmt : block) {
-      for_each_expr(stmt, [&](const Expr& expr) { total += expr->size; });
-      const double times = stmt.as<For>() != nullptr ? trips(*stmt.as<For>()) : 1;
-      for_each_body(stmt, [&](const Block& body) { total += times * work(body); });
-    }
-    return total;
-  }
-
   /// How long each stage keeps the block, in operations.
   std::vector<double> durations() {
-    std::vector<double> result;
-    for (const Stage& stage : outline().stages) result.push_back(work(*stage.nest.body));
-    for (const StageLoop& loop : outline().loops) {
-      const double times = trips(*loop.stmt->as<For>());
-      for (int stage = loop.stages.first; stage <= loop.stages.last; ++stage) result[stage] *= times;
-    }
+    std::vector<double> result = runs_of_stages(outline(), region_);
+    for (size_t i = 0; i < result.size(); ++i) result[i] *= work_of(*outline().stages[i].nest.body, region_);
     return result;
   }
 
