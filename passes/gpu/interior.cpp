@@ -114,11 +114,9 @@ Expr Interior::settle(const Expr& node) {
     const bool holds = demand({{low, high}});
     return holds || demand({{high + number(1), low}}) ? broadcast(boolean(holds), node->type.lanes) : Expr();
   };
-  // What all threads agree on costs next to nothing. But a whole tile has a constant extent, and so needs no guard.
-  if (!threads_.depends_on_varying(node)) {
-    if (node->op != Op::Min) return {};
-    return a->op == Op::Const && demand({{a, b}}) ? a : b->op == Op::Const && demand({{b, a}}) ? b : Expr();
-  }
+  // What all threads agree on costs next to nothing, unless it is the end of a tile, which brings a guard with it.
+  const bool ends_tile = is_in_control_ && (node->op == Op::Min || node->op == Op::Max);
+  if (!ends_tile && !threads_.depends_on_varying(node)) return {};
   switch (node->op) {
     case Op::Min: return demand({{a, b}}) ? a : demand({{b, a}}) ? b : Expr();
     case Op::Max: return demand({{b, a}}) ? a : demand({{a, b}}) ? b : Expr();
