@@ -79,10 +79,26 @@ TEST(PartitionBlocks, AGatherBecomesADenseVector) {
   EXPECT_FALSE(says(steady, "clamp(")) << steady;
 }
 
+TEST(PartitionBlocks, CopiesMustBeWorthTheirSizeToTheKernel) {
+  const auto remarks_with = [](int side, int steps) {
+    return remarks_in(lower(fmt::format(R"(
+      param w: i32 = 400; input in: i32[w, w]; output out[w, w]; rdom r(-1, {0}, -1, {0}); rdom k(0, {1});
+      e = repeat_edge(in);
+      f(x, y) = sum(e(x + r.x, y + r.y));
+      out(x, y) = sum(f(x, y) / (k + 1));
+      out.gpu_tile(x, y, xo, yo, xi, yi, 8, 4); f.compute_at(out, xo).gpu_threads(x, y);)",
+                                        side, steps)),
+                      "partition-blocks");
+  };
+  EXPECT_TRUE(says(remarks_with(5, 2), "f gets a steady state without 4 clamps"));
+  EXPECT_TRUE(says(remarks_with(5, 500), "that is a small part of the kernel's work"));
+  EXPECT_TRUE(says(remarks_with(16, 2), "may add only 2000 nodes"));
+}
+
 TEST(PartitionBlocks, SplitsOnlyWhereItPays) {
   const auto remarks_on = [](const std::string& value) {
     const Trace trace =
-        checked(fmt::format("param w: i32 = 43; input in: i32[w]; output out[w];\nout(x) = {};\n"
+        checked(fmt::format("param w: i32 = 43; input in: i32[w]; output out[w]; rdom r(1, 50);\nout(x) = {};\n"
                             "out.gpu_tile(x, xo, xi, 8);",
                             value));
     EXPECT_FALSE(trace.after("partition-blocks").changed) << value;
@@ -91,6 +107,8 @@ TEST(PartitionBlocks, SplitsOnlyWhereItPays) {
   EXPECT_EQ(remarks_on("in(x) + 1"), "");
   EXPECT_EQ(remarks_on("in(clamp(in(x), 0, w - 1)) + x % 3"), "");
   EXPECT_TRUE(says(remarks_on("in(max(x - 1, 0))"), "out keeps 1 clamp in every block, because the test"));
+  // These clamps would move out of the loop in any case.
+  EXPECT_TRUE(says(remarks_on("sum(in(max(x - 1, 0)) * r + in(max(x - 2, 0)) / r + r*r)"), "keeps 2 clamps"));
   std::string heavy = "in(max(x - 1, 0)) + in(max(x - 2, 0)) + in(max(x - 3, 0))";
   for (int i = 0; i < 40; ++i) heavy = fmt::format("({}) / 3 + in(x)", heavy);
   EXPECT_TRUE(says(remarks_on(heavy), "that is a small part of its work"));
