@@ -84,7 +84,7 @@ TEST(PartitionBlocks, CopiesMustBeWorthTheirSizeToTheKernel) {
     return remarks_in(lower(fmt::format(R"(
       param w: i32 = 400; input in: i32[w, w]; output out[w, w]; rdom r(-1, {0}, -1, {0}); rdom k(0, {1});
       e = repeat_edge(in);
-      f(x, y) = sum(e(x + r.x, y + r.y));
+      f(x, y) = sum(e(x + r.x, y + r.y) * (r.x + r.y) * r.x);
       out(x, y) = sum(f(x, y) / (k + 1));
       out.gpu_tile(x, y, xo, yo, xi, yi, 8, 4); f.compute_at(out, xo).gpu_threads(x, y);)",
                                         side, steps)),
