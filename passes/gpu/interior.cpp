@@ -99,7 +99,7 @@ Expr Interior::rewrite(const Expr& expr) {
   if (expr->args.empty()) return expr;
   Expr node = without_settled(map_args(expr, [&](const Expr& arg) { return rewrite(arg); }));
   if (node->op != expr->op || node->has_load || node->args[0]->type.element() != types::i32) return node;
-  const Expr settled = settle(node);
+  Expr settled = settle(node);
   if (!settled) return node;
   if (!is_in_control_ && threads_.depends_on_varying(node)) borders_.insert(node);
   return settled;
