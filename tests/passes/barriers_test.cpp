@@ -382,6 +382,13 @@ TEST(Barriers, ALongBoundThatBothSidesShareCancels) {
   EXPECT_EQ(barriers_between(let, "out[min(begin, 8 - k) + k*4 + x] = x"), "0g^");
 }
 
+TEST(Barriers, InterleavedStorageIsAThreadsOwnWhateverTheIndex) {
+  std::string element = "k";
+  for (int i = 2; i < 30; ++i) element = fmt::format("max({0}, (k + x)/{1}*min(x, {1}))", element, i);
+  EXPECT_EQ(barriers_between("", fmt::format("out[x + {}*4] = x", element)), "");
+  EXPECT_EQ(barriers_between("", fmt::format("out[x + {}*3] = x", element)), "0g^");
+}
+
 TEST(Barriers, AProducerThatNothingReadsNeedsNone) {
   const auto reading_if = [](const std::string& condition) {
     return barriers_in_pipe(fmt::format(R"(

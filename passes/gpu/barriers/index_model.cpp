@@ -21,13 +21,15 @@ Affine IndexModel::value(const Expr& expr, Side side) {
       return base + product({stride, lane(expr->type.lanes, side)});
     }
     case Op::Add:
-    case Op::Sub:
-    case Op::Mul: break;
+    case Op::Sub: break;
+    case Op::Mul:
+      if (detail_ == Detail::Sums && !as_integer(expr->args[0]) && !as_integer(expr->args[1])) return named(expr, side);
+      break;
     case Op::Div:
     case Op::Mod:
     case Op::Min:
     case Op::Max:
-      if (detail_ == Detail::Coarse && !differs(expr)) return named(expr, side);
+      if (detail_ == Detail::Sums || (detail_ == Detail::Coarse && !differs(expr))) return named(expr, side);
       break;
     default: return named(expr, side);
   }

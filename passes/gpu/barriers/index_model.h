@@ -12,8 +12,14 @@ namespace stepwell::barriers {
 
 enum class Side { Earlier, Later };
 
-/// A coarse model does not look inside a minimum, maximum, quotient or remainder that is the same on both sides.
-enum class Detail { Full, Coarse };
+/// Where a model has too many unknowns to solve, one that knows less may still be enough for a proof.
+enum class Detail {
+  Full,
+  /// Does not look inside a minimum, maximum, quotient or remainder that is the same on both sides. It cancels anyway.
+  Coarse,
+  /// Sees only sums and constant multiples. That shows that `t + 8*i` is thread t's of 8, whatever i may be.
+  Sums,
+};
 
 class IndexModel {
  public:

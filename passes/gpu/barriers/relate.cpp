@@ -69,12 +69,12 @@ Relation relate_in(IndexModel& model, const Accesses& accesses, const Access& ea
 Relation relate(const Accesses& accesses, const Access& earlier, const Access& later, const Point* loop) {
   if (earlier.storage == later.storage && earlier.atomic && earlier.atomic == later.atomic) return Relation::Commuting;
   const int own_depth = loop != nullptr ? loop->depth + 1 : Definition::in_stage;
-  IndexModel full(accesses, own_depth, Detail::Full);
-  const Relation relation = relate_in(full, accesses, earlier, later, loop);
-  if (relation != Relation::Hazard || !full.is_crowded()) return relation;
-  // A long bound that both indices share cancels just as well when nothing is known of it.
-  IndexModel coarse(accesses, own_depth, Detail::Coarse);
-  return relate_in(coarse, accesses, earlier, later, loop);
+  for (const Detail detail : {Detail::Full, Detail::Coarse, Detail::Sums}) {
+    IndexModel model(accesses, own_depth, detail);
+    const Relation relation = relate_in(model, accesses, earlier, later, loop);
+    if (relation != Relation::Hazard || !model.is_crowded()) return relation;
+  }
+  return Relation::Hazard;
 }
 
 }  // namespace stepwell::barriers
