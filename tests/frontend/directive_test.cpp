@@ -136,6 +136,8 @@ TEST(Wrappers, MayServeSomeCallersOnly) {
       three, "in.in({a, c}).compute_root(); in.in({c, a}).unroll(_0); in.in(b).compute_root(); in.in();");
   expect_lines(trace, "source", {"a(x) = in.in.a(x)", "b(x) = in.in.b(x + 1)", "+ in.in.a(x + r)", "+ in.in(x + 2)"});
   expect_same_result(three, "in.in(c).compute_root().in(c).compute_at(out, x);");
+  const Trace own = expect_same_result(three + "out(x) += in(x) * sum(in(x + r + 1));\n", "in.in(out).compute_root();");
+  expect_lines(own, "source", {"+ in(x + r + 1)", "in.in.out(x)*"});
   expect_refusal(two + "in.in(out);", "3:4", {"out does not call in", "called by f"});
   expect_refusal(two + "f.in(f);", "3:3", {"f does not call f"});
   expect_refusal(two + "in.in(f); in.in({f, out});", "3:14", {"f already has a wrapper of in"});

@@ -1,11 +1,28 @@
 #include "core/frontend/pipe/wrappers.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "core/ir/traverse.h"
 #include "core/support/text.h"
 
 namespace stepwell::pipe_frontend {
+namespace {
+
+/// Each of its expressions that calls something.
+void for_each_reading(Function& function, FunctionRef<void(Expr&)> action) {
+  const auto visit = [&](Expr& expr) {
+    if (expr && expr->has_load) action(expr);
+  };
+  for (Definition& definition : function.definitions) {
+    std::ranges::for_each(definition.indices, visit);
+    std::ranges::for_each(definition.values, visit);
+    for (Accumulation& step : definition.atomic) visit(step.operand);
+    if (definition.domain) visit(definition.domain->predicate);
+  }
+}
+
+}  // namespace
 
 NamedFunction& Wrappers::of(const NamedFunction& wrapped, const std::vector<const NamedFunction*>& callers,
                             SourceRange where) {
@@ -43,7 +60,7 @@ NamedFunction& Wrappers::wrap(Wrapped fresh, const std::vector<Var>& vars,
   return *wrapped.wrappers.emplace_back(std::move(wrapper)).named;
 }
 
-Buffer Wrappers::stand_in(const Buffer& buffer, const NamedFunction& caller) {
+Buffer Wrappers::stand_in(const Buffer& buffer, const NamedFunction& caller, const std::string& owner) {
   const auto found = by_component_.find(buffer);
   if (found == by_component_.end() || found->second->components[0] == caller.function.buffer) return buffer;
   Wrapped& wrapped = *found->second;
@@ -52,9 +69,9 @@ Buffer Wrappers::stand_in(const Buffer& buffer, const NamedFunction& caller) {
     wrapped.callers.push_back(caller.function.name);
   const auto through = [&](const Wrapper& wrapper) {
     const auto component = std::ranges::find(wrapped.components, buffer) - wrapped.components.begin();
-    return stand_in(wrapper.named->function.components()[component], caller);
+    return stand_in(wrapper.named->function.components()[component], caller, owner);
   };
-  for (const std::string& name : {caller.function.name, caller.part_of}) {
+  for (const std::string& name : {caller.function.name, owner}) {
     for (Wrapper& wrapper : wrapped.wrappers) {
       if (!wrapper.callers.contains(name)) continue;
       wrapper.callers[name] = true;
@@ -67,19 +84,20 @@ Buffer Wrappers::stand_in(const Buffer& buffer, const NamedFunction& caller) {
 
 void Wrappers::redirect_calls() {
   if (wrapped_.empty()) return;
+  std::map<std::string, std::unordered_set<Buffer>> callees;
   for (NamedFunction& caller : environment_.functions) {
-    const auto redirect = [&](Expr& expr) {
-      if (!expr || !expr->has_load) return;
-      expr = map_nodes(expr, [&](const Expr& node) {
-        return node->op == Op::Load ? load(stand_in(node->buffer, caller), node->args) : node;
-      });
+    for_each_reading(caller.function, [&](const Expr& expr) {
+      for_each_load(expr, [&](const Expr& call) { callees[caller.function.name].insert(call->buffer); });
+    });
+  }
+  for (NamedFunction& caller : environment_.functions) {
+    const auto redirect = [&](const Expr& node) {
+      if (node->op != Op::Load) return node;
+      // Halide wraps only a function's own calls, and refuses if it has none. Then those of its reductions are meant.
+      const bool is_meant = !callees[caller.part_of].contains(node->buffer);
+      return load(stand_in(node->buffer, caller, is_meant ? caller.part_of : ""), node->args);
     };
-    for (Definition& definition : caller.function.definitions) {
-      std::ranges::for_each(definition.indices, redirect);
-      std::ranges::for_each(definition.values, redirect);
-      for (Accumulation& step : definition.atomic) redirect(step.operand);
-      if (definition.domain) redirect(definition.domain->predicate);
-    }
+    for_each_reading(caller.function, [&](Expr& expr) { expr = map_nodes(expr, redirect); });
   }
   for (const Wrapped& wrapped : wrapped_) {
     for (const Wrapper& wrapper : wrapped.wrappers) {

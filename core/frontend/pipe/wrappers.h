@@ -37,8 +37,8 @@ class Wrappers {
 
   NamedFunction& wrap(Wrapped fresh, const std::vector<Var>& vars, const std::vector<const NamedFunction*>& callers,
                       SourceRange where);
-  /// The buffer that `caller` is to read in place of this one.
-  Buffer stand_in(const Buffer& buffer, const NamedFunction& caller);
+  /// The buffer that `caller` is to read in place of this one. It may use the wrappers of `owner`, of which it is part.
+  Buffer stand_in(const Buffer& buffer, const NamedFunction& caller, const std::string& owner);
 
   Environment& environment_;
   std::deque<Wrapped> wrapped_;
