@@ -7,7 +7,6 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -53,22 +52,17 @@ class Tally:
     exceptions: list[str] = field(default_factory=list)
     misses: list[str] = field(default_factory=list)
 
-    def add(self, label: str, text: str, kernels: list[Kernel], smaller: str = "") -> Judgement:
-        def needs_more(halide: Judgement) -> bool:
-            return any(k.excess_over(halide.kernels[k.line]) for k in kernels if k.line in halide.kernels)
-
-        halide = judge(text, needs_more, smaller)
-        self.programs += bool(halide.kernels)
-        for kernel in kernels if halide.kernels else []:
-            if kernel.line not in halide.kernels:
+    def add(self, label: str, kernels: list[Kernel], theirs: dict[int, KernelFigures], halide: Judgement) -> None:
+        self.programs += 1
+        for kernel in kernels:
+            if kernel.line not in theirs:
                 self.unpaired.append(f"{label}, {kernel.name}")
                 continue
-            self.pairs.append((kernel, halide.kernels[kernel.line]))
-            if excess := kernel.excess_over(halide.kernels[kernel.line]):
+            self.pairs.append((kernel, theirs[kernel.line]))
+            if excess := kernel.excess_over(theirs[kernel.line]):
                 fault = halide.fault_of(kernel.line)
                 entry = f"{label}, {kernel.name}: {excess}; Halide: {fault or halide.reason or halide.verdict.value}"
                 (self.exceptions if fault else self.misses).append(entry)
-        return halide
 
     def print(self, title: str) -> None:
         print(f"{title}: {self.programs} programs, {len(self.pairs)} kernels")
@@ -89,6 +83,32 @@ class Tally:
         print(flush=True)
 
 
+@dataclass
+class Entry:
+    """A program at some values of its params, with Stepwell's kernels, and where the comparison is to be counted."""
+
+    text: str
+    kernels: list[Kernel]
+    tally: Tally
+
+
+def compare(label: str, *entries: Entry) -> Judgement:
+    """Halide's kernel is the same for all values of the params, so it compiles the program once."""
+
+    def has_unexplained_excess(halide: Judgement) -> bool:
+        return any(
+            kernel.line in theirs and kernel.excess_over(theirs[kernel.line]) and not halide.fault_of(kernel.line)
+            for entry, theirs in zip(entries, halide.kernels, strict=True)
+            for kernel in entry.kernels
+        )
+
+    halide = judge(*(entry.text for entry in entries), wants_proof=has_unexplained_excess)
+    for entry, theirs in zip(entries, halide.kernels, strict=False):
+        if theirs:
+            entry.tally.add(label, entry.kernels, theirs, halide)
+    return halide
+
+
 def compare_files(build: Path, paths: list[Path]) -> Tally:
     tally = Tally()
     for path in paths:
@@ -96,7 +116,7 @@ def compare_files(build: Path, paths: list[Path]) -> Tally:
         kernels = kernels_of(build, text)
         if kernels is None:
             tally.misses.append(f"{path.name}: Stepwell refuses it")
-        elif kernels and not (halide := tally.add(path.name, text, kernels)).kernels:
+        elif kernels and not any((halide := compare(path.name, Entry(text, kernels, tally))).kernels):
             message = f"{path.name}: Halide: {halide.verdict.value}: {halide.reason}"
             if halide.verdict == Verdict.UNKNOWN:
                 tally.misses.append(message)
@@ -106,19 +126,30 @@ def compare_files(build: Path, paths: list[Path]) -> Tally:
 
 
 def with_whole_tiles(text: str) -> str:
-    """Raises the run-time sizes. Below one tile Stepwell keeps the tile's constant size, where Halide's shrinks."""
+    """Raises the run-time sizes, which as drawn are often less than one tile."""
     growth = {"w": 64, "h": 16}
     return re.sub(r"(param ([wh]): i32 = )(\d+)", lambda size: f"{size[1]}{int(size[3]) + growth[size[2]]}", text)
 
 
-def random_schedules(build: Path, first: int, small: bool) -> Iterator[tuple[str, str, list[Kernel], str]]:
-    """Those that Stepwell accepts, and in which it uses shared memory or a barrier."""
-    for seed in itertools.count(first):
+def compare_random_schedules(build: Path, first_seed: int, count: int) -> list[Tally]:
+    """Those that both compile, and in which Stepwell uses shared memory or a barrier."""
+    as_drawn, raised = Tally(), Tally()
+    offered = compared = 0
+    for seed in itertools.count(first_seed):
+        if compared == count:
+            break
         drawn = subprocess.check_output([build / "bin/random_programs", "print", str(seed)], text=True)
-        text = drawn if small else with_whole_tiles(drawn)
-        kernels = kernels_of(build, text)
-        if kernels and any(kernel.buffers or kernel.barriers for kernel in kernels):
-            yield f"seed {seed}", text, kernels, drawn
+        # A program without run-time sizes has one text, which counts as drawn.
+        texts = {drawn: as_drawn}
+        texts.setdefault(with_whole_tiles(drawn), raised)
+        entries = [Entry(text, kernels, tally) for text, tally in texts.items() if (kernels := kernels_of(build, text))]
+        if any(kernel.buffers or kernel.barriers for entry in entries for kernel in entry.kernels):
+            offered += 1
+            compared += any(compare(f"seed {seed}", *entries).kernels)
+    print(f"Halide runs {compared} of the {offered} random schedules that were offered to it.\n")
+    as_drawn.print("Random schedules, at the sizes drawn")
+    raised.print("Those with run-time sizes, raised to hold whole tiles")
+    return [as_drawn, raised]
 
 
 def reaches_lower_bound(kernels: list[Kernel]) -> bool:
@@ -138,19 +169,14 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--schedules", type=int, default=200, help="random schedules that both must compile")
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--small", action="store_true", help="leave run-time sizes that are less than one tile")
     parser.add_argument("--files", type=Path, nargs="*", default=stored, help="in place of the samples")
     options = parser.parse_args()
 
     samples = compare_files(options.build, options.files)
     samples.print("Samples")
-    drawn, schedules, tried = Tally(), random_schedules(options.build, options.first_seed, options.small), 0
-    while drawn.programs < options.schedules:
-        drawn.add(*next(schedules))
-        tried += 1
-    drawn.print(f"Random schedules, of {tried} that were offered to Halide")
-    is_tight = reaches_lower_bound([kernel for kernel, _ in samples.pairs + drawn.pairs])
-    return 0 if is_tight and not samples.misses and not drawn.misses else 1
+    tallies = [samples, *compare_random_schedules(options.build, options.first_seed, options.schedules)]
+    is_tight = reaches_lower_bound([kernel for tally in tallies for kernel, _ in tally.pairs])
+    return 0 if is_tight and not any(tally.misses for tally in tallies) else 1
 
 
 if __name__ == "__main__":

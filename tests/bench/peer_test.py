@@ -14,7 +14,7 @@ if importlib.util.find_spec("halide") is None:
     sys.exit(77)
 
 import numpy
-from kernels import ROOT, Kernel, Tally, kernels_of, reaches_lower_bound
+from kernels import ROOT, Entry, Kernel, Tally, compare, kernels_of, reaches_lower_bound
 from peer.judge import KernelFigures, Trial, Verdict, judge
 from peer.streams import errors_into
 from peer.translate import algorithm_of
@@ -49,7 +49,7 @@ class JudgeTest(unittest.TestCase):
     def test_measures_and_runs_a_right_kernel(self):
         judgement = judge(STENCIL)
         self.assertEqual(judgement.verdict, Verdict.RIGHT, judgement.reason)
-        self.assertEqual(judgement.kernels, {6: KernelFigures(shared_bytes=18 * 8 + 24, barriers=2)})
+        self.assertEqual(judgement.kernels, [{6: KernelFigures(shared_bytes=18 * 8 + 24, barriers=2)}])
 
     def test_finds_a_race(self):
         judgement = judge(RECURRENCE)
@@ -103,10 +103,19 @@ class ComparisonTest(unittest.TestCase):
     def test_excuses_more_bytes_only_where_halide_is_wrong(self):
         tally = Tally()
         text = (ROOT / "tests/programs/live_across_loop.pipe").read_text()
-        tally.add("lifetimes", text, kernels_of(BUILD, text))
-        tally.add("wasteful", STENCIL, [Kernel("dst", 6, shared_bytes=169, barriers=3, buffers=2, lower_bound=163)])
+        compare("lifetimes", Entry(text, kernels_of(BUILD, text), tally))
+        wasteful = Kernel("dst", 6, shared_bytes=169, barriers=3, buffers=2, lower_bound=163)
+        compare("wasteful", Entry(STENCIL, [wasteful], tally))
         self.assertRegex("\n".join(tally.exceptions), r"^lifetimes, out: 408 bytes against 276; .* differ .*$")
         self.assertEqual(tally.misses, ["wasteful, dst: 169 bytes against 168, 3 barriers against 2; Halide: is right"])
+
+    def test_holds_each_size_to_halides_figure_at_that_size(self):
+        below_a_tile, whole_tiles = Tally(), Tally()
+        kernels = [Kernel("dst", 6, shared_bytes=163, barriers=2, buffers=2, lower_bound=163)]
+        texts = [f"param w: i32 = {w}; " + STENCIL.replace("dst[60]", "dst[w]") for w in (5, 60)]
+        compare("constant", Entry(texts[0], kernels, below_a_tile), Entry(texts[1], kernels, whole_tiles))
+        self.assertEqual(below_a_tile.misses, ["constant, dst: 163 bytes against 64; Halide: is right"])
+        self.assertEqual((len(whole_tiles.pairs), whole_tiles.misses), (1, []))
 
     def test_needs_most_kernels_at_the_lower_bound(self):
         tight, loose = (Kernel("k", 1, size, 0, 2, lower_bound=64) for size in (64, 68))

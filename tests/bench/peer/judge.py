@@ -3,7 +3,7 @@
 import multiprocessing
 import os
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from multiprocessing.connection import Connection
@@ -48,8 +48,9 @@ class KernelFigures:
 class Judgement:
     verdict: Verdict
     reason: str = ""
-    # By each line that schedules the kernel's definition. Kernels that are never launched are left out.
-    kernels: dict[int, KernelFigures] = field(default_factory=dict)
+    # For each set of values of the params, by each line that schedules the kernel's definition.
+    # Kernels that are never launched are left out, and all are where Halide cannot run at those values.
+    kernels: list[dict[int, KernelFigures]] = field(default_factory=list)
     # What went wrong in a kernel, by the same lines. Wrong results that no kernel is to blame for are at line 0.
     faults: dict[int, str] = field(default_factory=dict)
 
@@ -148,61 +149,70 @@ def lowering_log(translation: Translation) -> str:
 
 class Judge:
     def __init__(self, text: str) -> None:
-        self.text = text
         self.translation = Translation(text)
         self.log = lowering_log(self.translation)
         self.program = fused_program(self.log)
+        self.barriers = barrier_counts(self.log)
 
     def lines_of(self, stage: StageName | None) -> list[int]:
         return [line for line, scheduled in self.translation.stage_of_line.items() if scheduled == stage]
 
-    def measure(self) -> Judgement:
-        machine = Trial(self.text, self.translation.algorithm).machine(computes=False)
+    def figures(self, text: str) -> dict[int, KernelFigures]:
+        machine = Trial(text, self.translation.algorithm).machine(computes=False)
         machine.run([self.program])
-        barriers = barrier_counts(self.log)
         kernels: dict[int, KernelFigures] = {}
         for stage, size in machine.shared_bytes.items():
-            kernels |= dict.fromkeys(self.lines_of(stage), KernelFigures(size, barriers.get(stage, 0)))
-        return Judgement(Verdict.COMPILES, kernels=kernels)
+            kernels |= dict.fromkeys(self.lines_of(stage), KernelFigures(size, self.barriers.get(stage, 0)))
+        return kernels
 
-    def trials(self, smaller: str) -> Iterator[tuple[Trial, Machine]]:
+    def measure(self, texts: Sequence[str]) -> Judgement:
+        judgement = Judgement(Verdict.CANNOT_RUN)
+        for text in texts:
+            try:
+                judgement.kernels.append(self.figures(text))
+                judgement.verdict = Verdict.COMPILES
+            except Rejected as error:
+                judgement.kernels.append({})
+                judgement.reason = str(error)
+        return judgement
+
+    def trials(self, texts: Sequence[str]) -> Iterator[tuple[Trial, Machine]]:
         """Finished runs. One kernel serves all values of the params, so it is also tried where its loops are longer."""
-        algorithm, ran = self.translation.algorithm, False
-        for growth in (0, 5) if algorithm.params else ():
-            trial = Trial(smaller or self.text, algorithm, growth)
+        algorithm, rejections = self.translation.algorithm, []
+        settings = [(texts[0], 0), *([(texts[0], 5)] if algorithm.params else []), *((text, 0) for text in texts[1:])]
+        for text, growth in settings:
+            trial = Trial(text, algorithm, growth)
             try:
                 yield trial, trial.run(self.program)
-                ran = True
-            except Rejected:
-                continue
-        if not ran:
-            trial = Trial(self.text, algorithm)
-            yield trial, trial.run(self.program)
+            except Rejected as error:
+                rejections.append(error)
+        if len(rejections) == len(settings):
+            raise rejections[0]
 
-    def verify(self, judgement: Judgement, smaller: str) -> None:
-        for trial, machine in self.trials(smaller):
+    def verify(self, judgement: Judgement, texts: Sequence[str], wants_proof: Callable[[Judgement], bool]) -> None:
+        for trial, machine in self.trials(texts):
             found = {line: fault for stage, fault in machine.faults.items() for line in self.lines_of(stage)}
             if not machine.faults and (difference := trial.compare(machine)):
                 found[0] = difference
             values = "".join(f", {name} = {value.item()}" for name, value in trial.params.items())
             judgement.faults = {line: fault + values for line, fault in found.items()} | judgement.faults
-            if all(map(judgement.fault_of, judgement.kernels)) and judgement.faults:
+            if not wants_proof(judgement):
                 break
         judgement.verdict = Verdict.WRONG if judgement.faults else Verdict.RIGHT
         judgement.reason = next(iter(judgement.faults.values()), "")
 
 
-def judge_here(text: str, wants_proof: Callable[[Judgement], bool], smaller: str) -> Judgement:
+def judge_here(texts: Sequence[str], wants_proof: Callable[[Judgement], bool]) -> Judgement:
     try:
-        judge = Judge(text)
+        judge = Judge(texts[0])
     except RuntimeError as error:  # How Halide's errors reach Python.
         lines = [line for line in str(error).splitlines() if line.strip() not in ("", "Error:")]
         return Judgement(Verdict.CRASHES if "Internal" in lines[0] else Verdict.REFUSES, " ".join(lines)[:200])
     judgement = Judgement(Verdict.UNKNOWN)
     try:
-        judgement = judge.measure()
-        if wants_proof(judgement):
-            judge.verify(judgement, smaller)
+        judgement = judge.measure(texts)
+        if judgement.verdict == Verdict.COMPILES and wants_proof(judgement):
+            judge.verify(judgement, texts, wants_proof)
     except Rejected as error:
         return Judgement(Verdict.CANNOT_RUN, str(error))
     except Wrong as error:  # On the host.
@@ -212,10 +222,10 @@ def judge_here(text: str, wants_proof: Callable[[Judgement], bool], smaller: str
     return judgement
 
 
-def judge(text: str, wants_proof: Callable[[Judgement], bool] = lambda _: True, smaller: str = "") -> Judgement:
-    """COMPILES means that it passes its own checks and the GPU's limits. If `wants_proof` of that, it is run.
+def judge(*texts: str, wants_proof: Callable[[Judgement], bool] = lambda so_far: not so_far.faults) -> Judgement:
+    """`texts` are one program with different values of the params, the quickest to run first.
 
-    `smaller` is the same program with values of the params that are quicker to run.
+    COMPILES means that it passes its own checks and the GPU's limits. It is then run for as long as `wants_proof`.
     """
 
     def work(answer: Connection) -> None:
@@ -227,7 +237,7 @@ def judge(text: str, wants_proof: Callable[[Judgement], bool] = lambda _: True, 
         numpy.seterr(all="ignore")
         signal.setitimer(signal.ITIMER_PROF, MOST_SECONDS)
         try:
-            answer.send(judge_here(text, wants_proof, smaller))
+            answer.send(judge_here(texts, wants_proof))
         except Exception as error:
             answer.send(Judgement(Verdict.UNKNOWN, repr(error)))
 
