@@ -12,6 +12,9 @@ namespace {
 /// A variable's bound past this size costs more to carry than it is worth, and could double with every let.
 constexpr int largest_kept = 2000;
 
+/// A producer's guard has a limit that its consumer's guard limits. Each further level multiplies the cost.
+constexpr int most_narrowings = 2;
+
 /// Null unless both are known.
 Expr if_both(Op op, const Expr& a, const Expr& b) {
   return a && b ? binary(op, a, b) : Expr();
@@ -27,6 +30,17 @@ Interval from_constants(ConstantRange range, Type type) {
     return ConstantRange{value, value}.fits(type) ? constant(type, value) : Expr();
   };
   return {end(range.low), end(range.high)};
+}
+
+/// The low end says whether a condition holds throughout its operands' intervals, and the high end whether anywhere.
+Interval truth(const Expr& condition, const Interval& a, const Interval& b) {
+  const Op op = condition->op;
+  if (!a.bounded() || !b.bounded()) return Intervals::anything(condition->type);
+  if (op == Op::And || op == Op::Or) return {binary(op, a.low, b.low), binary(op, a.high, b.high)};
+  if (!is_comparison(op) || op == Op::Eq || op == Op::Ne || condition->args[0]->type != types::i32)
+    return Intervals::anything(condition->type);
+  const Interval result = {binary(op, a.high, b.low), binary(op, a.low, b.high)};
+  return op == Op::Lt || op == Op::Le ? result : Interval{result.high, result.low};
 }
 
 /// The interval of one operation's result, from those of its operands.
@@ -45,6 +59,26 @@ class Rules {
     if (result.bounded()) return result;
     const Interval fallback = from_constants(result_range(op, type_, constants(a, type_), constants(b, type_)), type_);
     return {result.low ? result.low : fallback.low, result.high ? result.high : fallback.high};
+  }
+
+  /// Tighter and shorter than a product, whose factors vary apart.
+  [[nodiscard]] Interval square(const Interval& a) const {
+    if (!a.bounded()) return {number(0), {}};
+    const Expr nearest = max(max(a.low, unary(Op::Neg, a.high)), number(0));
+    const Expr furthest = magnitude(a).high;
+    return {nearest * nearest, furthest * furthest};
+  }
+
+  /// Where the condition is decided, only one side counts.
+  [[nodiscard]] Interval choice(const Interval& condition, const Interval& a, const Interval& b) const {
+    if (type_ != types::i32 || !a.bounded() || !b.bounded() || !condition.bounded()) {
+      return {if_both(Op::Min, a.low, b.low), if_both(Op::Max, a.high, b.high), a.may_be_nan || b.may_be_nan};
+    }
+    const auto end = [&](Op op, const Expr& x, const Expr& y) {
+      const Expr if_always = select(condition.low, x, y);
+      return condition.is_point() ? if_always : binary(op, if_always, select(condition.high, x, y));
+    };
+    return {end(Op::Min, a.low, b.low), end(Op::Max, a.high, b.high)};
   }
 
   [[nodiscard]] Interval conversion(const Interval& value, Type from) const {
@@ -211,7 +245,7 @@ void Intervals::assume(const Expr& condition) {
 
 Interval Intervals::of(const Expr& expr) const {
   // By algebra alone: the prover might drop a clamp for a reason that interval arithmetic cannot see.
-  Interval interval = visit(expr->type == types::i32 ? simplify(expr) : expr, Narrow::Yes);
+  Interval interval = visit(expr->type == types::i32 ? simplify(expr) : expr, most_narrowings);
   const Interval all = anything(expr->type);
   const auto tidy = [&](const Expr& end, const Expr& fallback) {
     return end && end->size <= 16 * largest_kept && !overflows(end, {}) ? simplify(end, prover_) : fallback;
@@ -223,13 +257,16 @@ Interval Intervals::of(const Expr& expr) const {
   return interval;
 }
 
-Interval Intervals::visit(const Expr& expr, Narrow narrowing) const {
-  Interval interval = combine(expr, narrowing);
-  if (narrowing == Narrow::Yes && expr->type == types::i32 && !interval.is_point()) narrow(expr, interval);
-  return interval;
+Interval Intervals::visit(const Expr& expr, int narrowings) const {
+  Interval interval = combine(expr, narrowings);
+  if (narrowings > 0 && expr->type == types::i32 && !interval.is_point()) narrow(expr, interval, narrowings);
+  if (expr->type != types::i32 || !abbreviate) return interval;
+  const auto shorter = [&](const Expr& end) { return end && !end->has_load ? abbreviate(end) : end; };
+  const Expr low = shorter(interval.low);
+  return {low, interval.is_point() ? low : shorter(interval.high)};
 }
 
-Interval Intervals::combine(const Expr& expr, Narrow narrowing) const {
+Interval Intervals::combine(const Expr& expr, int narrowings) const {
   const Type type = expr->type;
   if (expr->op == Op::Var) {
     const auto found = varying_.find(expr->var);
@@ -239,7 +276,7 @@ Interval Intervals::combine(const Expr& expr, Narrow narrowing) const {
   if (expr->op == Op::Shuffle || (expr->op == Op::Load && !load_bounds)) return anything(type);
   std::vector<Interval> args;
   args.reserve(expr->args.size());
-  for (const Expr& arg : expr->args) args.push_back(visit(arg, narrowing));
+  for (const Expr& arg : expr->args) args.push_back(visit(arg, narrowings));
   const bool fixed = std::ranges::all_of(args, &Interval::is_point);
   const auto fixed_expr = [&] {
     std::vector<Expr> points;
@@ -249,20 +286,16 @@ Interval Intervals::combine(const Expr& expr, Narrow narrowing) const {
   };
   if (expr->op == Op::Load) return load_bounds(fixed ? fixed_expr() : expr, fixed);
   if (fixed) return Interval::point(fixed_expr());
-  if (type.is_bool()) return anything(type);
+  if (type.is_bool()) return truth(expr, args[0], args.back());
   if (expr->op == Op::Cast) return Rules(prover_, type).conversion(args[0], expr->args[0]->type);
-  if (expr->op == Op::Select && args[0].is_point() && type == types::i32 && args[1].bounded() && args[2].bounded()) {
-    return {select(args[0].low, args[1].low, args[2].low), select(args[0].low, args[1].high, args[2].high)};
-  }
-  if (expr->op == Op::Select) {
-    return {if_both(Op::Min, args[1].low, args[2].low), if_both(Op::Max, args[1].high, args[2].high),
-            args[1].may_be_nan || args[2].may_be_nan};
-  }
+  if (expr->op == Op::Select) return Rules(prover_, type).choice(args[0], args[1], args[2]);
+  if (expr->op == Op::Mul && type == types::i32 && equal(expr->args[0], expr->args[1]))
+    return Rules(prover_, type).square(args[0]);
   return Rules(prover_, type).operation(expr->op, args[0], args.back());
 }
 
 /// If `expr` and a condition differ only in what does not vary, that difference bounds `expr`.
-void Intervals::narrow(const Expr& expr, Interval& interval) const {
+void Intervals::narrow(const Expr& expr, Interval& interval, int narrowings) const {
   if (conditions_.empty()) return;
   const Linear form(expr);
   const auto varies = [&](const Linear::Term& term) { return term.atom->has_load || depends_on_varying(term.atom); };
@@ -278,7 +311,7 @@ void Intervals::narrow(const Expr& expr, Interval& interval) const {
     const bool partial = std::ranges::any_of(
         rest.terms, [&](const Linear::Term& term) { return varies(term) && form.coefficient_of(term.atom) != 0; });
     if (partial || !rest.fits()) continue;
-    const Interval limit = visit(rest.to_expr(), Narrow::No);
+    const Interval limit = visit(rest.to_expr(), narrowings - 1);
     if (from_above) interval.high = if_either(Op::Min, interval.high, limit.high);
     if (!from_above) interval.low = if_either(Op::Max, interval.low, limit.low);
   }

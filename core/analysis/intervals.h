@@ -60,14 +60,18 @@ class Intervals {
   /// What a load may give, told whether it reads one fixed element. By default, any value of its type.
   std::function<Interval(const Expr& load, bool fixed_element)> load_bounds;
 
+  /// If set, it sees the bounds of every i32 part, and may give them names that the prover knows. Without names, a
+  /// bound that grows too long is dropped.
+  std::function<Expr(const Expr& bound)> abbreviate;
+
   /// Every value of a type.
   static Interval anything(Type type);
 
  private:
-  enum class Narrow { No, Yes };
-  [[nodiscard]] Interval visit(const Expr& expr, Narrow narrowing) const;
-  [[nodiscard]] Interval combine(const Expr& expr, Narrow narrowing) const;
-  void narrow(const Expr& expr, Interval& interval) const;
+  /// A condition's limit may be limited by another condition in turn, to a depth of `narrowings`.
+  [[nodiscard]] Interval visit(const Expr& expr, int narrowings) const;
+  [[nodiscard]] Interval combine(const Expr& expr, int narrowings) const;
+  void narrow(const Expr& expr, Interval& interval, int narrowings) const;
 
   const Prover& prover_;
   std::unordered_map<Var, Interval> varying_;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/ir/arithmetic.h"
+#include "core/ir/traverse.h"
 
 namespace stepwell {
 namespace {
@@ -65,6 +66,7 @@ class Prover::Search {
     const Linear::Term* either = nullptr;
     const Linear::Term* quotient = nullptr;
     const Linear::Term* product = nullptr;
+    const Linear::Term* ratio = nullptr;
     const Linear::Term* innermost = nullptr;
     const Known* innermost_known = nullptr;
     for (const Linear::Term& term : form.terms) {
@@ -73,6 +75,7 @@ class Prover::Search {
       if ((op == Op::Min || op == Op::Max) && either == nullptr) either = &term;
       if (op == Op::Mul && term.coefficient > 0) product = &term;
       if (op == Op::Div && as_integer(term.atom->args[1]) > 0 && quotient == nullptr) quotient = &term;
+      if (op == Op::Div && term.coefficient > 0 && term.atom->args[1]->op != Op::Const) ratio = &term;
       const auto found = op == Op::Var ? prover_.known_.find(term.atom->var) : prover_.known_.end();
       if (found == prover_.known_.end()) continue;
       const Known& known = found->second;
@@ -85,6 +88,7 @@ class Prover::Search {
     }
     if (either != nullptr) return better_case(form, *either, goal);
     if (quotient != nullptr) return without_rounding(form, *quotient, goal);
+    if (innermost == nullptr && ratio != nullptr) return by_excess(form, *ratio, goal);
     if (innermost == nullptr) return product != nullptr ? by_factors(form, *product, goal) : infinity;
     return bound(replaced(form, *innermost, innermost->coefficient > 0 ? innermost_known->high : innermost_known->low),
                  goal);
@@ -125,6 +129,15 @@ class Prover::Search {
     };
     const int64_t value = saturating_multiply(most(factors[0]), most(factors[1]));
     return value > INT32_MAX ? infinity : bound(replaced(form, term, static_cast<int>(value)), goal);
+  }
+
+  /// `(a + d)/d`, which counts tiles, is at most `max(a, 0) + 1` unless `d` is negative.
+  int64_t by_excess(const Linear& form, const Linear::Term& term, std::optional<int64_t> goal) {
+    const Exprs args = term.atom->args;
+    if (!prover_.less_equal(0, args[1])) return infinity;
+    const int64_t excess = Search(prover_, budget_ / 2).bound(Linear::difference(args[0], args[1]), {});
+    return excess >= INT32_MAX ? infinity
+                               : bound(replaced(form, term, static_cast<int>(std::max<int64_t>(excess, 0) + 1)), goal);
   }
 
   /// `k × (a/k)` lies between `a - k + 1` and `a`.
@@ -184,6 +197,16 @@ void Prover::define(const Var& var, const Expr& value) {
 void Prover::learn(const Stmt& stmt) {
   if (const auto* let = stmt.as<Let>()) define(let->var, let->value);
   if (const auto* loop = stmt.as<For>()) declare(loop->var, loop->range);
+}
+
+Prover Prover::of_whole(const Program& program) {
+  Prover prover(program);
+  for_each_stmt(program.body, [&](const Stmt& stmt) { prover.learn(stmt); });
+  for (const Stmt& stmt : program.body) {
+    if (stmt.as<Require>() == nullptr) break;
+    prover.assume(stmt.as<Require>()->condition);
+  }
+  return prover;
 }
 
 void Prover::assume(const Expr& condition) {

@@ -17,6 +17,8 @@ class Prover {
   Prover() = default;
   /// Starts from the knowledge that no argument has a negative extent.
   explicit Prover(const Program& program);
+  /// Knows every variable, and the requirements that the program starts with, so it must not simplify those.
+  static Prover of_whole(const Program& program);
 
   /// Variables are declared once, so what is learnt of them never needs forgetting.
   void declare(const Var& var, const Range& range);

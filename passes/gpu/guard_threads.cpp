@@ -17,7 +17,7 @@ Expr takes_part(Region& region, const Stage& stage) {
     if (loop == nullptr)
       throw not_ready(stage.origin->source, "this stage lacks an axis of its block", "normalize-threads");
     const Size width = region.value(block[axis]);
-    if (width && region.largest(stage.nest.extent(axis)) > width) {
+    if (width && region.largest_within(stage.nest.extent(axis), width) > width) {
       throw not_ready(loop->where(), "this stage is wider than its block", "measure-block");
     }
     region.prover().declare(loop->as<For>()->var, {0, block[axis]});

@@ -24,9 +24,10 @@ class BlockMeasurer {
 
   Stmt run() {
     GpuRegion measured = region_.node;
-    for (int axis = 0; axis < 3; ++axis) measured.block[axis] = measure(axis);
-    record_shape(region_, outline_, facts_);
+    measured.block = measure(Slack::Allowed);
+    if (!is_within_limits(measured.block)) narrow_if_that_fits(measured.block);
     facts_.block = sizes(measured.block, region_.bindings());
+    record_shape(region_, outline_, facts_);
     for (int axis = 0; axis < 3; ++axis) facts_.set_by[axis] = setter(axis);
     check_limits();
     explain(measured.block);
@@ -35,11 +36,13 @@ class BlockMeasurer {
   }
 
  private:
-  Expr measure(int axis) {
+  Dim3 measure(Slack slack) { return {measure(0, slack), measure(1, slack), measure(2, slack)}; }
+
+  Expr measure(int axis, Slack slack) {
     Expr widest = 1;
     for (const Stage& stage : outline_.stages) {
       const std::string name = stage.writes.empty() ? "threads" : stage.writes.back().name() + ".threads";
-      const Expr extent = region_.tight_maximum(stage.nest.extent(axis), name, stage.origin, context_);
+      const Expr extent = region_.tight_maximum(stage.nest.extent(axis), name, stage.origin, context_, slack);
       if (!extent) {
         throw refusal(stage.nest.loops[axis]->where(), "the threads of {} number {}, which has no bound", stage.name,
                       brief(stage.nest.extent(axis)))
@@ -48,6 +51,23 @@ class BlockMeasurer {
       widest = simplify(max(extent, widest), region_.prover());
     }
     return widest;
+  }
+
+  [[nodiscard]] bool is_within_limits(const Dim3& block) const {
+    const Size3 threads = sizes(block, region_.bindings());
+    return product(threads) <= Architecture::threads_per_block && threads[2] <= Architecture::max_block[2];
+  }
+
+  /// Whole tiles would need too many threads, but the current sizes may fill none.
+  void narrow_if_that_fits(Dim3& block) {
+    const Dim3 narrow = measure(Slack::None);
+    if (!product(sizes(narrow, region_.bindings())) || !is_within_limits(narrow)) return;
+    context_.warn(
+        {region_.stmt.origin()},
+        fmt::format("the block of {} fits only because the current sizes are small: a whole tile would need {} "
+                    "threads, and a run stops if it passes {}; shrink the tile",
+                    region_.node.name, shape_text(block), Architecture::threads_per_block));
+    block = narrow;
   }
 
   /// Whether lanes may read one another's registers.

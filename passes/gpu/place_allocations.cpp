@@ -29,6 +29,11 @@ const char* name_of(Memory memory) {
   return memory == Memory::Pool ? "the global pool" : "shared memory";
 }
 
+/// Shared memory is scarce, and the pool is not.
+Slack slack_in(Memory memory) {
+  return memory == Memory::Shared ? Slack::None : Slack::Allowed;
+}
+
 class Placer {
  public:
   Placer(Region& region, PassContext& context) : region_(region), context_(context), outline_(region) {}
@@ -89,8 +94,10 @@ class Placer {
       if (wish == Memory::Register || (wish == Memory::Auto && fits_in_a_thread(stmt))) {
         return out.push_back(recorded(in_registers(stmt), {number, number}));
       }
-      const auto& [thread, threads] = interleaved[stmt.as<Allocate>()->buffer] = numbering(outline_.stages[number]);
-      block.push_back(recorded(for_each_thread(stmt, threads), {number, number}));
+      const Memory memory = wish == Memory::Shared ? Memory::Shared : Memory::Pool;
+      const auto& [thread, threads] = interleaved[stmt.as<Allocate>()->buffer] =
+          numbering(outline_.stages[number], slack_in(memory));
+      block.push_back(recorded(for_each_thread(stmt, memory, threads), {number, number}));
     });
     if (interleaved.empty()) return append(block, rest);
     append(block, map_indices(rest, [&](const Buffer& buffer, const Expr& index) {
@@ -102,13 +109,14 @@ class Placer {
   }
 
   /// A thread's number among those of its stage, and their count. Both size and stride must come from this one count.
-  std::pair<Expr, Expr> numbering(const Stage& stage) {
+  std::pair<Expr, Expr> numbering(const Stage& stage, Slack slack) {
     Expr thread = 0;
     Expr threads = 1;
     for (int axis = 2; axis >= 0; --axis) {
       const Stmt* loop = stage.nest.loops[axis];
       if (loop == nullptr) continue;
-      const Expr most = region_.maximum(stage.nest.extent(axis));
+      const Expr most =
+          region_.tight_maximum(stage.nest.extent(axis), stage.name + ".threads", stage.origin, context_, slack);
       const Expr extent = most ? simplify(min(most, region_.block()[axis]), region_.prover()) : region_.block()[axis];
       thread = thread * extent + loop->as<For>()->var;
       threads = threads * extent;
@@ -116,9 +124,7 @@ class Placer {
     return {simplify(thread), simplify(threads)};
   }
 
-  Stmt for_each_thread(const Stmt& stmt, const Expr& threads) {
-    const Memory wish = wish_of(stmt);
-    const Memory memory = wish == Memory::Shared ? Memory::Shared : Memory::Pool;
+  Stmt for_each_thread(const Stmt& stmt, Memory memory, const Expr& threads) {
     const Expr size = largest_size(stmt, memory);
     const Expr total = simplify(size * threads);
     if (saturating_multiply(region_.value(size).value_or(0), region_.value(threads).value_or(0)) > INT32_MAX) {
@@ -126,7 +132,7 @@ class Placer {
                     stmt.as<Allocate>()->buffer.name(), *region_.value(size), *region_.value(threads))
           .help("compute it at an inner loop, or at the root");
     }
-    const char* why = wish != Memory::Auto    ? "as asked"
+    const char* why = wish_of(stmt) != Memory::Auto ? "as asked"
                       : size->op == Op::Const ? "more than a thread's own memory holds"
                                               : "a size that registers cannot have, since it is known only at run time";
     context_.note({stmt.origin()},
@@ -138,7 +144,8 @@ class Placer {
 
   Expr largest_size(const Stmt& stmt, Memory memory) {
     const std::string& name = stmt.as<Allocate>()->buffer.name();
-    if (Expr size = region_.tight_maximum(flat_size(stmt), name + ".size", stmt.origin(), context_)) return size;
+    if (Expr size = region_.tight_maximum(flat_size(stmt), name + ".size", stmt.origin(), context_, slack_in(memory)))
+      return size;
     throw refusal(stmt.where(), "{} needs {} elements of {}, which has no bound", name, brief(flat_size(stmt)),
                   name_of(memory))
         .help("clamp the coordinates at which it is read, or compute it at the root");

@@ -6,7 +6,7 @@
 #include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
 #include "core/support/text.h"
-#include "passes/gpu/host_search.h"
+#include "passes/host_search.h"
 #include "passes/wording.h"
 
 namespace stepwell {
@@ -121,63 +121,66 @@ Prover& Region::prover() {
   return prover_;
 }
 
-Expr Region::maximum(const Expr& expr) {
+Sweep Region::sweep(const Expr& expr) {
+  if (!declarations_) {
+    declarations_.emplace();
+    for_each_stmt(node.body, [&](const Stmt& inner) { declarations_->learn(inner); });
+  }
+  return declarations_->sweep(expr);
+}
+
+Expr Region::maximum(const Expr& expr, Slack slack) {
   if (expr->op == Op::Const) return expr;
+  if (slack == Slack::None && !expr->has_load && sweep(expr).declarations.empty()) return expr;
   // A small constant is worth some slack. A large one may be only the range of a narrow parameter's type.
   constexpr int64_t small = 1024;
   const std::optional<int64_t> most = prover().maximum(expr);
   Expr fixed = most && *most <= INT32_MAX ? Expr(static_cast<int>(std::max<int64_t>(*most, 0))) : Expr();
-  if (fixed && *most <= small) return fixed;
+  if (fixed && *most <= small && slack == Slack::Allowed) return fixed;
   if (!intervals_) {
     intervals_.emplace(prover_);
     for_each_stmt(node.body, [&](const Stmt& inner) { intervals_->learn(inner); });
   }
   const Expr high = intervals_->of(expr).high;
-  return fixed && (!value(high) || value(high) >= most) ? fixed : high;
+  if (!fixed) return high;
+  return !value(high) || value(high) >= most ? fixed : simplify(min(high, fixed));
 }
 
-Size Region::searched(const Expr& expr, const Bindings& bindings, int64_t ceiling) const {
-  const Block code = search_for_maximum(node.body, expr, Var("most"), stmt.origin());
-  const std::optional<Scalar> found = code.empty() ? std::nullopt : result_of_search(code, bindings, ceiling);
-  return found ? Size(found->integer()) : std::nullopt;
-}
-
-bool Region::has_loose_bound(const Expr& expr) {
+bool Region::has_loose_bound(const Expr& expr, Slack slack) {
   if (expr->op == Op::Const) return false;
   if (!prover().is_piecewise_linear(expr)) return true;
-  // A constant is kept even where the current sizes fill no tile. Intervals, though, miss terms that cancel.
-  const Expr bound = maximum(expr);
+  const Expr bound = maximum(expr, slack);
   const Size ceiling = value(bound);
   if (!ceiling) return false;
-  if (bound->op != Op::Const) return searched(expr, bindings_, *ceiling).value_or(*ceiling) < *ceiling;
-  bool rounds = false;  // Each quotient may add slack to a constant bound.
+  const auto falls_short = [&](const Bindings& bindings) {
+    return sweep(expr).largest(bindings, *ceiling).value_or(*ceiling) < *ceiling;
+  };
+  // Intervals miss terms that cancel, and each quotient may add slack to a constant bound.
+  if (bound->op != Op::Const || slack == Slack::None) return falls_short(bindings_);
+  bool rounds = false;
   for_each_node(expr, [&](const Expr& node) { rounds |= node->op == Op::Div; });
-  return rounds && searched(expr, {}, *ceiling).value_or(*ceiling) < *ceiling;
+  return rounds && falls_short({});
 }
 
-Expr Region::tight_maximum(const Expr& expr, const std::string& name, const Origin& cause, PassContext& context) {
-  if (!has_loose_bound(expr)) return maximum(expr);
-  const auto loops_under = [&](const Expr& part) {
-    int loops = 0;
-    for_each_stmt(search_for_maximum(node.body, part, Var("most"), cause),
-                  [&](const Stmt& inner) { loops += inner.as<For>() != nullptr ? 1 : 0; });
-    return loops;
-  };
+Expr Region::tight_maximum(const Expr& expr, const std::string& name, const Origin& cause, PassContext& context,
+                           Slack slack) {
+  if (!has_loose_bound(expr, slack)) return maximum(expr, slack);
+  const Sweep all = sweep(expr);
   // Factors that depend on different loops, as the extents of a tile do, are largest together, unless both are
   // negative.
   const auto is_extent = [&](const Expr& factor) { return prover().less_equal(0, factor); };
   if (expr->op == Op::Mul && std::ranges::any_of(expr->args, is_extent) &&
-      (expr->has_load || loops_under(expr->args[0]) + loops_under(expr->args[1]) == loops_under(expr))) {
-    const Expr first = tight_maximum(expr->args[0], name, cause, context);
-    const Expr second = tight_maximum(expr->args[1], name, cause, context);
+      (all.reads_memory() || sweep(expr->args[0]).loops() + sweep(expr->args[1]).loops() == all.loops())) {
+    const Expr first = tight_maximum(expr->args[0], name, cause, context, slack);
+    const Expr second = tight_maximum(expr->args[1], name, cause, context, slack);
     const bool fits = saturating_multiply(value(first).value_or(0), value(second).value_or(0)) <= INT32_MAX;
     return first && second && fits ? simplify(max(first, 0) * max(second, 0), prover()) : Expr();
   }
-  if (const Size fixed = searched(expr, {})) return static_cast<int>(*fixed);
+  if (all.reads_memory()) return maximum(expr, slack);
+  if (const Size fixed = all.largest({})) return static_cast<int>(*fixed);
   const Var result(name);
-  const Block code = search_for_maximum(node.body, expr, result, context.derive(cause));
-  if (code.empty()) return maximum(expr);
-  if (const std::optional<Scalar> found = result_of_search(code, bindings_)) bindings_[result] = *found;
+  const Block code = search_for_maximum(all, result, context.derive(cause));
+  if (const Size found = all.largest(bindings_)) bindings_[result] = Scalar::from_integer(types::i32, *found);
   append(prelude, code);
   context.note({code[0].origin()},
                fmt::format("{} differs from block to block and need not be largest at either end, so before the launch "
@@ -186,15 +189,20 @@ Expr Region::tight_maximum(const Expr& expr, const std::string& name, const Orig
   return result;
 }
 
-Size Region::largest(const Expr& expr) {
-  const bool is_loose = has_loose_bound(expr);
-  const Size found = is_loose ? searched(expr, bindings_) : Size();
-  return found || (is_loose && !expr->has_load) ? found : value(maximum(expr));
+Size Region::largest(const Expr& expr, Slack slack) {
+  const bool is_loose = has_loose_bound(expr, slack);
+  const Size found = is_loose ? sweep(expr).largest(bindings_) : Size();
+  return found || (is_loose && !expr->has_load) ? found : value(maximum(expr, slack));
+}
+
+Size Region::largest_within(const Expr& expr, Size room) {
+  const Size most = largest(expr);
+  return room && most > room ? largest(expr, Slack::None) : most;
 }
 
 Size Region::constant_maximum(const Expr& expr) {
   Size most = as_integer(expr);
-  if (!most && !prover().is_piecewise_linear(expr)) most = searched(expr, {});
+  if (!most && !prover().is_piecewise_linear(expr)) most = sweep(expr).largest({});
   if (!most) most = prover().maximum(expr);
   return most ? Size(std::max<int64_t>(*most, 0)) : most;
 }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/analysis/intervals.h"
+#include "core/analysis/sweep.h"
 #include "core/ir/evaluate.h"
 #include "core/support/error.h"
 #include "core/support/function_ref.h"
@@ -18,6 +19,9 @@ bool holds_loop(const Block& block, LoopKind kind);
 
 /// For a hand-written program that lacks the form an earlier pass gives.
 Error not_ready(SourceRange where, std::string_view problem, std::string_view pass);
+
+/// Whether a constant bound will do where the parameters' current values need less, as below one tile.
+enum class Slack { Allowed, None };
 
 /// A GPU region, with what is known where the host launches it.
 class Region {
@@ -45,11 +49,14 @@ class Region {
   /// Knows the range of every variable in the region.
   Prover& prover();
   /// An upper bound over all blocks and loops, which the host can work out before the launch; null if there is none.
-  Expr maximum(const Expr& expr);
+  Expr maximum(const Expr& expr, Slack slack = Slack::Allowed);
   /// As `maximum`, but where that would be loose, the host searches for the largest value and calls it `name`.
-  Expr tight_maximum(const Expr& expr, const std::string& name, const Origin& cause, PassContext& context);
+  Expr tight_maximum(const Expr& expr, const std::string& name, const Origin& cause, PassContext& context,
+                     Slack slack = Slack::Allowed);
   /// What `tight_maximum` comes to, for the parameters' current values.
-  Size largest(const Expr& expr);
+  Size largest(const Expr& expr, Slack slack = Slack::Allowed);
+  /// As `largest`, with slack unless that passes `room`.
+  Size largest_within(const Expr& expr, Size room);
   /// An upper bound for all values of the parameters, and at least 0.
   Size constant_maximum(const Expr& expr);
 
@@ -59,14 +66,16 @@ class Region {
   Block prelude;
 
  private:
-  [[nodiscard]] Size searched(const Expr& expr, const Bindings& bindings, int64_t ceiling = INT64_MAX) const;
+  /// Over the region's own loops.
+  Sweep sweep(const Expr& expr);
   /// Whether `maximum` is, or may well be, above every value that the expression takes.
-  bool has_loose_bound(const Expr& expr);
+  bool has_loose_bound(const Expr& expr, Slack slack);
 
   Prover& prover_;
   Bindings& bindings_;
   bool learnt_ = false;
   std::optional<Intervals> intervals_;
+  std::optional<Declarations> declarations_;
 };
 
 /// Replaces each GPU region by what `rewrite` returns.

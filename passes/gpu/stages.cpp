@@ -274,7 +274,8 @@ void record_shape(Region& region, const BlockOutline& outline, KernelFacts& fact
   for (const Stage& stage : outline.stages) {
     Size3 threads;
     for (int axis = 0; axis < 3; ++axis) {
-      if (const Size most = region.largest(stage.nest.extent(axis))) threads[axis] = std::max<int64_t>(*most, 0);
+      if (const Size most = region.largest_within(stage.nest.extent(axis), facts.block[axis]))
+        threads[axis] = std::max<int64_t>(*most, 0);
     }
     facts.stages.push_back({stage.name, stage.origin, threads, names_of(stage.reads), names_of(stage.writes)});
   }

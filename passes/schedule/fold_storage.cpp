@@ -8,11 +8,14 @@
 
 #include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
+#include "passes/host_search.h"
+#include "passes/schedule/bound_form.h"
 #include "passes/schedule/footprint.h"
 #include "passes/schedule/iterations.h"
 #include "passes/schedule/producer.h"
 #include "passes/schedule/requirements.h"
 #include "passes/schedule/schedule_passes.h"
+#include "passes/schedule/storage_sizer.h"
 #include "passes/wording.h"
 
 namespace stepwell {
@@ -76,6 +79,8 @@ struct Span {
   /// Null if unbounded.
   Expr extent;
   std::optional<int64_t> most;
+  /// Whether a loop between the storage and these statements moves it.
+  bool moves = false;
 };
 
 struct Windows {
@@ -85,6 +90,7 @@ struct Windows {
   /// Accesses that lie in no scope. With any, nothing is known of how long values live.
   int64_t strays = 0;
   /// Of the loops around the allocation.
+  size_t loops = 0;
   int parallel_loops = 0;
   bool has_producer = false;
   bool in_scope = false;
@@ -92,7 +98,7 @@ struct Windows {
 
 class WindowFinder {
  public:
-  explicit WindowFinder(const Program& program) : prover_(program), values_(program) {}
+  WindowFinder(const Program& program, StorageSizer& sizer) : prover_(program), values_(program), sizer_(sizer) {}
 
   std::unordered_map<Buffer, Windows> run(const Block& body) {
     for_each_stmt(body, [&](const Stmt& stmt) {
@@ -133,8 +139,10 @@ class WindowFinder {
 
   void visit(const Stmt& stmt) {
     prover_.learn(stmt);
+    sizer_.enter(stmt);
     if (const auto* allocate = stmt.as<Allocate>(); allocate != nullptr && windows_.contains(allocate->buffer)) {
       Windows& windows = windows_.at(allocate->buffer);
+      windows.loops = loops_.size();
       windows.parallel_loops = parallel_loops_;
       windows.scopes.resize(allocate->shape.size());
       for (const Range& range : allocate->shape) windows.whole.push_back(span_of(range));
@@ -143,12 +151,15 @@ class WindowFinder {
     const bool is_serial = loop != nullptr && (loop->kind == LoopKind::Serial || loop->kind == LoopKind::Unrolled);
     const int parallel = (loop != nullptr && !is_serial) || stmt.as<ThreadBody>() != nullptr ? 1 : 0;
     parallel_loops_ += parallel;
+    if (loop != nullptr) loops_.push_back(loop);
     for_each_body(stmt, [&](const Block& body) {
       const Prover::Scope scope(prover_);
       assume_entry(stmt, body, prover_);
       visit(body, loop != nullptr ? sliding_[loop->var] : std::vector<Buffer>());
     });
+    if (loop != nullptr) loops_.pop_back();
     parallel_loops_ -= parallel;
+    sizer_.leave(stmt);
   }
 
   void measure(const Block& scope, const std::vector<Buffer>& buffers) {
@@ -156,33 +167,55 @@ class WindowFinder {
     for (const Buffer& buffer : buffers) footprints.watch(buffer);
     for (const Stmt& stmt : scope) footprints.add(stmt);
     for (const Buffer& buffer : buffers) {
-      const std::vector<Access>& accesses = footprints.of(buffer);
       Windows& windows = windows_.at(buffer);
-      windows.strays -= std::ssize(accesses);
-      for (size_t d = 0; d < windows.scopes.size() && !accesses.empty(); ++d) {
-        Interval all = accesses[0].box[d];
-        for (const Access& access : accesses) all = hull(all, access.box[d], prover_);
-        windows.scopes[d].push_back(all.bounded() ? span_of({all.low, all.high + 1}) : Span());
+      windows.strays -= std::ssize(footprints.of(buffer));
+      const std::vector<Interval> box = footprints.box({buffer});
+      for (size_t d = 0; d < windows.scopes.size() && !box.empty(); ++d) {
+        const Interval& all = box[d];
+        Span& span = windows.scopes[d].emplace_back(all.bounded() ? span_of({all.low, all.high + 1}) : Span());
+        span.moves = !all.bounded() || depends_on(std::span(loops_).subspan(windows.loops), min(all.low, all.high));
       }
     }
   }
 
+  /// A loop that runs once does not count.
+  [[nodiscard]] bool depends_on(std::span<const For* const> loops, const Expr& expr) const {
+    return std::ranges::any_of(sizer_.sweep(expr).declarations, [&](const Stmt& stmt) {
+      const auto* loop = stmt.as<For>();
+      return std::ranges::count(loops, loop) > 0 && span_of(loop->range).most.value_or(INT64_MAX) > 1;
+    });
+  }
+
   [[nodiscard]] Span span_of(const Range& range) const {
-    const Expr extent = extent_of(range, prover_);
-    return {extent, prover_.maximum(extent)};
+    const Expr extent = extent_of({flatten_bound(range.begin, prover_), flatten_bound(range.end, prover_)}, prover_);
+    const std::optional<int64_t> most = prover_.maximum(extent);
+    const std::optional<int64_t> tried = sizer_.sweep(extent).largest({}, most.value_or(INT64_MAX));
+    return {extent, tried ? tried : most};
   }
 
   Prover prover_;
   ValueBounds values_;
+  StorageSizer& sizer_;
   std::unordered_map<Buffer, Windows> windows_;
   std::unordered_map<Var, std::vector<Buffer>> sliding_;
+  std::vector<const For*> loops_;
   int parallel_loops_ = 0;
+};
+
+/// Coordinate `i` is stored at `(i - start) % size`.
+struct Fold {
+  /// 0 where the dimension is not folded.
+  int size = 0;
+  Expr start = 0;
 };
 
 class Folder {
  public:
   Folder(const Program& program, PassContext& context)
-      : program_(program), context_(context), windows_(WindowFinder(program).run(with_held_boxes(program.body))) {}
+      : program_(program),
+        context_(context),
+        sizer_(program),
+        windows_(WindowFinder(program, sizer_).run(with_held_boxes(program.body))) {}
 
   Block run() {
     const Block body = map_stmts(program_.body, [&](const Stmt& stmt, Block& out) {
@@ -207,9 +240,11 @@ class Folder {
   }
 
   std::vector<Expr> wrapped(const Buffer& buffer, std::vector<Expr> indices) const {
-    const std::vector<int>& folds = folds_.at(buffer);
+    const std::vector<Fold>& folds = folds_.at(buffer);
     for (size_t d = 0; d < folds.size(); ++d) {
-      if (folds[d] > 0) indices[d] = simplify(indices[d] % broadcast(folds[d], indices[d]->type.lanes));
+      const auto& [size, start] = folds[d];
+      const int lanes = indices[d]->type.lanes;
+      if (size > 0) indices[d] = simplify((indices[d] - broadcast(start, lanes)) % broadcast(size, lanes));
     }
     return indices;
   }
@@ -217,14 +252,18 @@ class Folder {
   Stmt fold(const Stmt& stmt, Allocate allocate) {
     const Windows& windows = windows_.at(allocate.buffer);
     const bool knows_lifetimes = windows.strays == 0;
-    std::vector<int> folds;
+    std::vector<Fold> folds;
     for (size_t d = 0; d < allocate.shape.size(); ++d) {
       const std::vector<Span> spans = knows_lifetimes ? windows.scopes[d] : std::vector{windows.whole[d]};
       const int asked = fold_asked(allocate, d);
-      folds.push_back(asked > 0 ? as_asked(stmt, d, asked, spans) : automatic(stmt, d, spans));
-      if (folds[d] > 0) allocate.shape[d] = {0, folds[d]};
+      Fold& fold = folds.emplace_back(Fold{asked > 0 ? as_asked(stmt, d, asked, spans) : automatic(stmt, d, spans)});
+      if (fold.size == 0) continue;
+      // Where the current sizes never go round the circle, it need be no longer than the storage that it replaces.
+      const Expr extent = sizer_.rounded(allocate.buffer, min(windows.whole[d].extent, fold.size), fold.size);
+      if (!is_constant(extent, fold.size)) fold.start = allocate.shape[d].begin;
+      allocate.shape[d] = {0, extent};
     }
-    if (std::ranges::count(folds, 0) < std::ssize(folds)) {
+    if (std::ranges::any_of(folds, &Fold::size)) {
       folds_[allocate.buffer] = std::move(folds);
     } else if (!may_fold(stmt)) {
       context_.note({stmt.origin()},
@@ -270,6 +309,16 @@ class Folder {
                                                  buffer.name(), dimension, fold));
       return 0;
     }
+    const Windows& windows = windows_.at(buffer);
+    if ((windows.strays == 0 || !windows.has_producer) && std::ranges::none_of(spans, &Span::moves)) {
+      context_.warn(
+          {stmt.origin()},
+          fmt::format("{} is not folded in dimension {}: no loop between its storage and its computation moves "
+                      "along that dimension, so all of it is needed at once; store it further out with "
+                      "store_root() or store_at, or compute it further in",
+                      buffer.name(), dimension));
+      return 0;
+    }
     bool is_proven = true;
     for (const Span& span : spans) {
       if (span.most.value_or(INT64_MAX) <= fold) continue;
@@ -284,13 +333,22 @@ class Folder {
 
   void require_room(const Stmt& stmt, size_t dimension, int fold, const Span& span) {
     const Buffer& buffer = stmt.as<Allocate>()->buffer;
-    const std::string help = windows_.at(buffer).has_producer
-                                 ? "fold it by more, or compute it at a loop further in"
-                                 : "a fold needs a loop between storage and computation: add store_root() or store_at";
+    const std::string help = "fold it by more, or compute it at a loop further in";
     Expr window = span.extent ? over_all_loops(by_cases(span.extent)) : Expr();
     if (span.most && *span.most <= INT32_MAX) {
       const Expr most = static_cast<int>(*span.most);
       window = window ? simplify(min(window, most)) : most;
+    }
+    // Intervals miss terms that cancel, so before a refusal the host tries every iteration.
+    Bindings params = param_bindings(program_);
+    if (span.extent && evaluate_integer(window, params).value_or(INT64_MAX) > fold) {
+      const Sweep all = sizer_.sweep(span.extent);
+      if (const std::optional<int64_t> now = all.largest(params, span.most.value_or(INT64_MAX))) {
+        const Var largest(buffer.name() + ".window");
+        append(requirements_, search_for_maximum(all, largest, context_.derive(stmt.origin())));
+        window = largest;
+        params[largest] = Scalar::from_integer(types::i32, *now);
+      }
     }
     if (!window) {
       throw refusal(stmt.where(), "{} cannot be folded in dimension {}, because its window there has no bound",
@@ -301,7 +359,7 @@ class Folder {
                     fmt::format("{} is folded to {} in dimension {}, but needs {{}} there at one time", buffer.name(),
                                 fold, dimension),
                     {window}};
-    refuse_if_broken(require, param_bindings(program_), stmt.where(), help);
+    refuse_if_broken(require, params, stmt.where(), help);
     requirements_.emplace_back(context_.derive(stmt.origin()), std::move(require));
   }
 
@@ -316,9 +374,10 @@ class Folder {
 
   const Program& program_;
   PassContext& context_;
+  StorageSizer sizer_;
   std::unordered_map<Buffer, Windows> windows_;
-  /// By dimension; 0 where it is not folded.
-  std::unordered_map<Buffer, std::vector<int>> folds_;
+  /// By dimension.
+  std::unordered_map<Buffer, std::vector<Fold>> folds_;
   Block requirements_;
   Prover no_knowledge_;
   std::optional<Intervals> everything_varies_;

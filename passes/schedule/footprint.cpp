@@ -81,6 +81,17 @@ void Footprints::add(const Stmt& stmt) {
   }
 }
 
+std::vector<Interval> Footprints::box(const std::vector<Buffer>& buffers) const {
+  std::vector<Interval> all;
+  for (const Buffer& buffer : buffers) {
+    for (const Access& access : of(buffer)) {
+      if (all.empty()) all = access.box;
+      for (size_t i = 0; i < all.size(); ++i) all[i] = hull(all[i], access.box[i], prover_);
+    }
+  }
+  return all;
+}
+
 void Footprints::add(const Block& block, const Expr& condition) {
   const Intervals::Scope scope(intervals_);
   if (condition) intervals_.assume(condition);

@@ -39,11 +39,15 @@ class Footprints {
   /// `is_fixed` tells whether a load of one fixed element may itself appear in a bound.
   Footprints(const Prover& prover, const ValueBounds& values, std::function<bool(const Buffer&)> is_fixed);
 
+  /// See Intervals::abbreviate.
+  void abbreviate_by(std::function<Expr(const Expr&)> name) { intervals_.abbreviate = std::move(name); }
   void watch(const Buffer& buffer) { accesses_[buffer]; }
   /// For a let that the statements can see, but the place that will use their footprint cannot.
   void hide(const Let& let) { intervals_.define(let.var, let.value); }
   void add(const Stmt& stmt);
   [[nodiscard]] const std::vector<Access>& of(const Buffer& buffer) const { return accesses_.at(buffer); }
+  /// The smallest that holds every access to these buffers so far; empty if there is none.
+  [[nodiscard]] std::vector<Interval> box(const std::vector<Buffer>& buffers) const;
 
  private:
   void add(const Block& block, const Expr& condition);

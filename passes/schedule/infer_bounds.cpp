@@ -7,9 +7,12 @@
 #include "core/support/text.h"
 #include "passes/schedule/bound_form.h"
 #include "passes/schedule/footprint.h"
+#include "passes/schedule/producer.h"
 #include "passes/schedule/recomputation.h"
 #include "passes/schedule/requirements.h"
 #include "passes/schedule/schedule_passes.h"
+#include "passes/schedule/storage_sizer.h"
+#include "passes/schedule/tails.h"
 #include "passes/wording.h"
 
 namespace stepwell {
@@ -23,13 +26,18 @@ Buffer pending_buffer(const Stmt& stmt) {
   return allocate != nullptr && std::ranges::any_of(allocate->shape, is_open) ? allocate->buffer : Buffer();
 }
 
+struct Unbounded : Error {
+  explicit Unbounded(Error error) : Error(std::move(error)) {}
+};
+
 const Interval& bounded(const Access& access, size_t dimension) {
   if (access.box[dimension].bounded()) return access.box[dimension];
   const std::string& name = access.element->buffer.name();
-  throw refusal(access.origin->source, "there is no bound on the coordinate at which this {} {}",
-                access.is_write ? "writes" : "reads", name)
-      .note(fmt::format("{} could be anything that 32 bits hold", brief(access.element->args[dimension])))
-      .help(fmt::format("limit it, as in {}(clamp(i, 0, n - 1))", name));
+  throw Unbounded(
+      refusal(access.origin->source, "there is no bound on the coordinate at which this {} {}",
+              access.is_write ? "writes" : "reads", name)
+          .note(fmt::format("{} could be anything that 32 bits hold", brief(access.element->args[dimension])))
+          .help(fmt::format("limit it, as in {}(clamp(i, 0, n - 1))", name)));
 }
 
 /// Null if there are no outputs.
@@ -52,11 +60,21 @@ struct Sized {
   bool is_argument = false;
 };
 
+/// Which long bounds get lets. A product's bounds repeat its factors' many times, so those of nested products stay
+/// within reach only if every part has one. But names hide terms that would cancel.
+enum class Naming { Results, EveryPart };
+
 /// Works from consumers to producers: outer loops before inner ones, and each block from its end to its start.
 class BoundsInference {
  public:
-  BoundsInference(const Program& program, PassContext& context)
-      : program_(program), context_(context), prover_(program), values_(program) {
+  BoundsInference(const Program& program, Naming naming, Tails& tails, PassContext& context)
+      : program_(program),
+        naming_(naming),
+        tails_(tails),
+        context_(context),
+        prover_(program),
+        values_(program),
+        sizer_(program) {
     for (const Argument& argument : program.arguments) {
       Sized& sized = sized_.emplace_back(Sized{argument.buffer, {}, argument.origin, true});
       for (const Expr& extent : argument.extents) sized.shape.push_back({0, extent});
@@ -82,12 +100,15 @@ class BoundsInference {
       body = {Stmt(origin, If{has_work, body})};
       notes_.emplace_back(origin, "every output is empty at these sizes, so nothing is needed of the inputs");
     }
-    std::ranges::stable_sort(notes_, {}, [](const auto& note) { return note.first->source.line; });
-    for (auto& [origin, message] : notes_) context_.note({origin}, std::move(message));
     if (has_window_) return body;  // fold-storage needs the assumptions too.
     return map_stmts(body, [](const Stmt& stmt, Block& out) {
       if (stmt.as<Assume>() == nullptr) out.push_back(stmt);
     });
+  }
+
+  void explain() {
+    std::ranges::stable_sort(notes_, {}, [](const auto& note) { return note.first->source.line; });
+    for (auto& [origin, message] : notes_) context_.note({origin}, std::move(message));
   }
 
  private:
@@ -109,6 +130,10 @@ class BoundsInference {
       const Argument* argument = program_.find_argument(buffer);
       return !is_root && argument != nullptr && argument->direction == Direction::Input;
     });
+    if (naming_ == Naming::EveryPart) {
+      footprints.abbreviate_by(
+          [&](const Expr& bound) { return shortened(bound, Var("bound"), first->origin(), result); });
+    }
     for (size_t i = 0; is_root && i < sized_.size(); ++i) footprints.watch(sized_[i].buffer);
     for (auto stmt = first; stmt != block.end(); ++stmt) {
       if (const Buffer buffer = pending_buffer(*stmt)) footprints.watch(buffer);
@@ -128,12 +153,44 @@ class BoundsInference {
       const auto* produce = stmt->as<Produce>();
       const bool is_window = !is_root && produce != nullptr && needs_no_window.insert(produce->buffer).second;
       has_window_ |= is_window;
-      reversed.push_back(descend(pending_buffer(*stmt) ? settle(*stmt, footprints, is_window, result) : *stmt));
+      std::vector<Range> region;
+      reversed.push_back(descend(pending_buffer(*stmt) ? settle(*stmt, footprints, is_window, region, result) : *stmt));
       footprints.add(reversed.back());
+      if (!region.empty()) look_for_tails(*produce, region, footprints);
     }
     if (is_root) require_sizes(footprints, result);
     result.insert(result.end(), reversed.rbegin(), reversed.rend());
     return result;
+  }
+
+  /// `region` is what a definition must compute, and the footprints have just taken in what it does.
+  void look_for_tails(const Produce& produce, const std::vector<Range>& region, const Footprints& footprints) {
+    const std::vector<Access>& accesses = footprints.of(produce.buffer);
+    if (accesses.empty() || !accesses.back().is_write || tails_.is_guarded(produce.buffer)) return;
+    for (size_t i = 0; i < region.size(); ++i) {
+      const Range& needed = region[i];
+      const Interval& stored = accesses.back().box[produce.pending[i].dimension];
+      if (!stored.bounded() ||
+          (prover_.less_equal(needed.begin, stored.low) && prover_.less_equal(stored.high + 1, needed.end)))
+        continue;
+      for (const Buffer& buffer : components_of(produce))
+        tails_.add(buffer, sizer_.sweep(needed.end - needed.begin), sizer_.sweep(stored.high + 1 - stored.low));
+    }
+  }
+
+  Stmt with_tails_guarded(const Stmt& stmt, const std::vector<PendingRange>& pending,
+                          const std::vector<Range>& region) {
+    Block block = {stmt};
+    const Producer definition = Producer::all_in(block)[0];
+    for (size_t i = 0; i < region.size(); ++i) {
+      definition.cut({pending[i].dimension, region[i].begin, true}, prover_, context_);
+      definition.cut({pending[i].dimension, region[i].end, false}, prover_, context_);
+    }
+    notes_.emplace_back(stmt.origin(),
+                        fmt::format("{}'s tail is guarded after all: to compute values that nobody reads, earlier "
+                                    "stages would need more shared memory, or more of an input than there is",
+                                    definition.name()));
+    return block[0];
   }
 
   /// A variable that comes from a fusion is then as well known as if it still had its own loop.
@@ -157,7 +214,9 @@ class BoundsInference {
     }
     const auto* loop = stmt.as<For>();
     if (loop != nullptr) open_loops_.insert(loop->var);
+    sizer_.enter(stmt);
     Stmt result = map_bodies(stmt, [&](const Block& body) { return resolve(body, false); });
+    sizer_.leave(stmt);
     if (loop != nullptr) open_loops_.erase(loop->var);
     return result;
   }
@@ -179,13 +238,18 @@ class BoundsInference {
     if (bound->size <= largest_repeated && !bound->has_load) return bound;
     lets.emplace_back(context_.derive(origin), Let{name, bound});
     prover_.define(name, bound);
+    sizer_.enter(lets.back());
     return name;
   }
 
-  Stmt settle(const Stmt& stmt, const Footprints& footprints, bool is_window, Block& lets) {
+  /// For a definition, `region` gets each range that was pending.
+  Stmt settle(const Stmt& stmt, const Footprints& footprints, bool is_window, std::vector<Range>& region, Block& lets) {
     std::vector<Access> accesses = footprints.of(pending_buffer(stmt));
-    if (const auto* allocate = stmt.as<Allocate>())
+    if (const auto* allocate = stmt.as<Allocate>()) {
+      sizer_.enter(stmt);
+      if (sizer_.is_shared(allocate->buffer)) tails_.add_shared(allocate->buffer);
       return stmt.rewritten(settle(*allocate, stmt.origin(), accesses, lets));
+    }
     const Produce& produce = *stmt.as<Produce>();
     for (const Buffer& sibling : produce.siblings)
       std::ranges::copy(footprints.of(sibling), std::back_inserter(accesses));
@@ -196,6 +260,7 @@ class BoundsInference {
       const Range range = cover(accesses, pending.dimension, false);
       const Expr begin = bounds[pending.begin] = shortened(range.begin, pending.begin, stmt.origin(), lets);
       const Expr end = bounds[pending.end] = shortened(range.end, pending.end, stmt.origin(), lets);
+      region.push_back({begin, end});
       ranges.push_back(brief(begin) + ".." + brief(end));
       if (!holds.empty()) holds[pending.dimension] = {begin, end};
     }
@@ -214,7 +279,9 @@ class BoundsInference {
     notes_.emplace_back(stmt.origin(), fmt::format("{} {} computed over [{}], to cover {}", list_of(names),
                                                    names.size() > 1 ? "are" : "is", join(ranges, ", "),
                                                    reads.empty() ? "nothing" : list_of(reads)));
-    return stmt.rewritten(Produce{produce.buffer, {}, substitute(produce.body, bounds), produce.siblings, holds});
+    const Stmt settled =
+        stmt.rewritten(Produce{produce.buffer, {}, substitute(produce.body, bounds), produce.siblings, holds});
+    return tails_.is_guarded(produce.buffer) ? with_tails_guarded(settled, produce.pending, region) : settled;
   }
 
   /// Whether two extents depend on one loop, so that where one is largest the other need not be.
@@ -234,7 +301,8 @@ class BoundsInference {
 
   Allocate settle(Allocate allocate, const Origin& origin, const std::vector<Access>& accesses, Block& lets) {
     std::vector<std::string> extents;
-    bool rounded = false;
+    bool is_rounded = false;
+    bool fills_tile = true;
     std::vector<Range> needed;
     needed.reserve(allocate.shape.size());
     for (const Range& given : allocate.shape)
@@ -245,22 +313,28 @@ class BoundsInference {
       if (!range.end) {
         range = needed[i];
         const Expr extent = extent_of(range, prover_);
-        // One size for every iteration gives constant strides, and lets a GPU hold it in registers or shared memory.
         const bool is_tight = may_round && prover_.is_piecewise_linear(extent);
         const std::optional<int64_t> most = is_tight ? prover_.maximum(extent) : as_integer(extent);
         const std::string prefix = fmt::format("{}.{}.", allocate.buffer.name(), i);
         range.begin = shortened(range.begin, Var(prefix + "begin"), origin, lets);
-        const bool is_fixed = most && *most <= INT32_MAX;
-        rounded |= is_fixed && extent->op != Op::Const;
-        range.end = is_fixed ? simplify(range.begin + static_cast<int>(std::max<int64_t>(*most, 0)))
-                             : shortened(range.end, Var(prefix + "end"), origin, lets);
+        if (most && *most <= INT32_MAX) {
+          const Expr rounded = sizer_.rounded(allocate.buffer, extent, static_cast<int>(std::max<int64_t>(*most, 0)));
+          range.end = simplify(range.begin + rounded);
+          is_rounded |= extent->op != Op::Const;
+          fills_tile &= rounded->op == Op::Const;
+        } else {
+          range.end = shortened(range.end, Var(prefix + "end"), origin, lets);
+        }
       }
       const Expr extent = extent_of(range);
       extents.push_back(extent->args.empty() || allocate.shape.size() == 1 ? brief(extent) : "(" + brief(extent) + ")");
     }
-    notes_.emplace_back(origin, fmt::format("{} gets storage for {} element{}{}", allocate.buffer.name(),
-                                            join(extents, "×"), extents == std::vector<std::string>{"1"} ? "" : "s",
-                                            rounded ? ", the most that any iteration needs" : ""));
+    const char* why = !fills_tile  ? ", sized at each launch, since the current sizes fill no whole tile"
+                      : is_rounded ? ", the most that any iteration needs"
+                                   : "";
+    notes_.emplace_back(origin,
+                        fmt::format("{} gets storage for {} element{}{}", allocate.buffer.name(), join(extents, "×"),
+                                    extents == std::vector<std::string>{"1"} ? "" : "s", why));
     return allocate;
   }
 
@@ -321,9 +395,12 @@ class BoundsInference {
   }
 
   const Program& program_;
+  Naming naming_;
+  Tails& tails_;
   PassContext& context_;
   Prover prover_;
   ValueBounds values_;
+  StorageSizer sizer_;
   std::vector<Sized> sized_;
   std::vector<std::pair<Origin, std::string>> notes_;
   std::unordered_set<Var> open_loops_;
@@ -331,10 +408,28 @@ class BoundsInference {
   bool has_window_ = false;
 };
 
+/// Starts again whenever a round finds tails that need guards, or loses a bound.
+Block infer(const Program& program, PassContext& context) {
+  Naming naming = Naming::Results;
+  for (Tails tails;;) {
+    BoundsInference round(program, naming, tails, context);
+    try {
+      Block body = round.run();
+      if (tails.guard_those_that_cost_shared_memory(program)) continue;
+      round.explain();
+      return body;
+    } catch (const Unbounded&) {
+      if (std::exchange(naming, Naming::EveryPart) == Naming::EveryPart) throw;
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::Refused || !tails.guard_those_that_read_other_producers(program)) throw;
+    }
+  }
+}
+
 }  // namespace
 
 Program infer_bounds(const Program& program, PassContext& context) {
-  Program result = program.with_body(BoundsInference(program, context).run());
+  Program result = program.with_body(infer(program, context));
   warn_of_overlapping_producers(result, context);
   return result;
 }

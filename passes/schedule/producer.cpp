@@ -82,6 +82,9 @@ class Cutter {
       body = cut(body);
     } else if (!useful && !(may_recompute_ && loop.kind == LoopKind::Vectorized)) {
       body = guarded(body);
+    } else if (useful && inner_vars_.size() > 1) {
+      // Intervals cannot see that this loop's new range makes up for the outer ones.
+      body.insert(body.begin(), Stmt(context_.derive(definition_.origin()), Assume{kept_}));
     }
     if (!useful && body == loop.body) return stmt;
     return stmt.rewritten(loop.over(useful ? intersect(*useful, loop.range, prover_) : loop.range, std::move(body)));

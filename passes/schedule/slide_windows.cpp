@@ -11,6 +11,7 @@
 #include "passes/schedule/iterations.h"
 #include "passes/schedule/producer.h"
 #include "passes/schedule/schedule_passes.h"
+#include "passes/schedule/warm_up.h"
 #include "passes/wording.h"
 
 namespace stepwell {
@@ -18,6 +19,10 @@ namespace {
 
 bool has_window(const Stmt& stmt) {
   return stmt.as<Produce>() != nullptr && !stmt.as<Produce>()->holds.empty();
+}
+
+bool is_serial(const For& loop) {
+  return loop.kind == LoopKind::Serial || loop.kind == LoopKind::Unrolled;
 }
 
 bool has_select(const Expr& expr) {
@@ -32,7 +37,16 @@ struct Enclosing {
   const For* loop = nullptr;
   /// Null unless it is an `if`: what holds in this branch.
   Expr condition;
+  /// Set once the loop has been made to start early; `loop` then points into it.
+  std::shared_ptr<const WarmUp> warm_up;
 };
+
+/// Whether the body is a block with windows, or nothing but guards around one.
+bool leads_straight_to_windows(const Block& body) {
+  const auto* branch = body.size() == 1 ? body[0].as<If>() : nullptr;
+  if (branch == nullptr) return std::ranges::any_of(body, has_window);
+  return branch->else_body.empty() && leads_straight_to_windows(branch->then_body);
+}
 
 /// What one loop means to one producer's window.
 struct Motion {
@@ -42,11 +56,14 @@ struct Motion {
   std::string obstacle;
   /// For the remark: where the new part starts or ends, after the first iteration.
   Expr edge;
+  /// The window in the iteration before.
+  Range before;
 };
 
 class Slider {
  public:
-  Slider(const Program& program, PassContext& context) : context_(context), prover_(program), values_(program) {
+  Slider(const Program& program, PassContext& context)
+      : context_(context), prover_(program), values_(program), sizer_(program) {
     for_each_stmt(program.body, [&](const Stmt& stmt) {
       if (const auto* produce = stmt.as<Produce>()) ++definition_counts_[produce->buffer];
     });
@@ -58,14 +75,22 @@ class Slider {
     if (std::ranges::any_of(block, has_window)) block = slide_producers(std::move(block));
     for (Stmt& stmt : block) {
       context_.check_cancelled();
-      if (stmt.as<For>() != nullptr) prover_.learn(stmt);
+      const auto* loop = stmt.as<For>();
+      if (loop != nullptr) {
+        prover_.learn(stmt);
+        sizer_.enter(stmt);
+      }
+      std::shared_ptr<const WarmUp> warm_up;
       stmt = map_bodies(stmt, [&](const Block& body) {
         const Prover::Scope scope(prover_);
-        around_.push_back({stmt.as<For>(), assume_entry(stmt, body, prover_)});
+        around_.push_back({loop, assume_entry(stmt, body, prover_)});
         Block result = visit(body);
+        warm_up = around_.back().warm_up;
         around_.pop_back();
         return result;
       });
+      sizer_.leave(stmt);
+      if (warm_up) stmt = with_early_steps(stmt, *warm_up);
     }
     return block;
   }
@@ -78,14 +103,61 @@ class Slider {
   };
 
   void learn(const Stmt& stmt) {
-    if (const auto* allocate = stmt.as<Allocate>()) storage_depths_[allocate->buffer] = around_.size();
+    if (stmt.as<For>() == nullptr) sizer_.enter(stmt);
+    if (const auto* allocate = stmt.as<Allocate>()) {
+      storage_depths_[allocate->buffer] = around_.size();
+      for (const StoredDimension& stored : allocate->layout) {
+        if (stored.fold > 0 &&
+            prover_.maximum(extent_of(allocate->shape[stored.dimension])).value_or(INT64_MAX) > stored.fold)
+          folded_dimensions_[allocate->buffer].push_back(stored.dimension);
+      }
+    }
     if (const auto* let = stmt.as<Let>()) {
       lets_[let->var] = {let->value, around_.size()};
       prover_.learn(stmt);
     }
   }
 
+  /// The block with its windows filled by early steps of the loop around it, if that saves shared memory.
+  std::optional<Block> warmed_up(Block block) {
+    size_t depth = around_.size();
+    while (depth > 0 && around_[depth - 1].loop == nullptr) --depth;
+    if (depth-- == 0) return std::nullopt;
+    Enclosing& place = around_[depth];
+    const For& loop = *place.loop;
+    if (!is_serial(loop) || place.warm_up || !leads_straight_to_windows(loop.body)) return std::nullopt;
+    if (loop.range.end->has_load ||
+        !equal(previous_ran(depth), simplify(binary(Op::Gt, loop.var, loop.range.begin), prover_)))
+      return std::nullopt;
+    std::unordered_map<Buffer, Slide> slides;
+    for (const Producer& producer : Producer::all_in(block)) {
+      if (!producer.last().slides_along.empty()) return std::nullopt;
+      if (producer.last().holds.empty() || storage_depth(producer) > depth ||
+          parallel_loop_sharing(producer) != nullptr)
+        continue;
+      const Motion motion = motion_along(depth, producer);
+      if (motion.cut) slides[producer.last().buffer] = {motion.cut->dimension, motion.cut->keeps_upper, motion.before};
+    }
+    std::optional<WarmUp> found = warm_up(loop, block, slides, values_, sizer_, prover_, context_);
+    if (!found) return std::nullopt;
+    // Windows further in may yet slide along the new loop.
+    lets_[loop.var] = {found->index, depth + 1};
+    for (const Stmt& stmt : found->block) learn(stmt);
+    place.warm_up = std::make_shared<const WarmUp>(std::move(*found));
+    place.loop = &place.warm_up->loop;
+    return place.warm_up->block;
+  }
+
+  Stmt with_early_steps(const Stmt& stmt, const WarmUp& warm_up) {
+    const For& loop = *stmt.as<For>();
+    const Stmt longer =
+        stmt.rewritten(warm_up.loop.over(warm_up.loop.range, substitute(loop.body, {{loop.var, warm_up.index}})));
+    const Expr runs = simplify(less(loop.range.begin, loop.range.end), prover_);
+    return is_constant(runs, 1) ? longer : Stmt(context_.derive(stmt.origin()), If{runs, {longer}});
+  }
+
   Block slide_producers(Block block) {
+    if (std::optional<Block> warm = warmed_up(block)) return std::move(*warm);
     std::unordered_map<const Stmt*, Block> limits;
     const std::vector<Producer> producers = Producer::all_in(block);
     for (const Producer& producer : producers) {
@@ -108,9 +180,7 @@ class Slider {
       context_.note({producer.origin()}, fmt::format("{} does not slide{}", producer.name(), why));
     };
     const size_t outermost = storage_depth(producer);
-    for (size_t depth = outermost; depth < around_.size(); ++depth) {
-      const For* loop = around_[depth].loop;
-      if (loop == nullptr || loop->kind == LoopKind::Serial || loop->kind == LoopKind::Unrolled) continue;
+    if (const For* loop = parallel_loop_sharing(producer)) {
       stays(fmt::format(": the iterations of {} share its storage, and run side by side", loop->var.name()));
       return {};
     }
@@ -118,12 +188,19 @@ class Slider {
     std::vector<Expr> along;
     std::vector<bool> is_cut(producer.last().holds.size());
     bool moves = false;
+    const For* goes_round_fold = nullptr;
     for (size_t depth = around_.size(); depth-- > outermost;) {
       const For* loop = around_[depth].loop;
       if (loop == nullptr) continue;
       Motion motion = motion_along(depth, producer);
       if (!motion.cut && motion.obstacle.empty()) continue;
       if (motion.cut && is_cut[motion.cut->dimension]) continue;
+      if (goes_round_fold != nullptr) {
+        stays(fmt::format(" along {}: {} goes round its fold, and overwrites what would be kept", loop->var.name(),
+                          goes_round_fold->var.name()));
+        break;
+      }
+      if (moves_a_folded_dimension(depth, producer)) goes_round_fold = loop;
       moves = true;
       if (!motion.cut) {
         stays(fmt::format(" along {}: {}", loop->var.name(), motion.obstacle));
@@ -142,6 +219,21 @@ class Slider {
     marked.slides_along = std::move(along);
     producer.definitions().back() = producer.definitions().back().rewritten(std::move(marked));
     return lets;
+  }
+
+  bool moves_a_folded_dimension(size_t depth, const Producer& producer) {
+    return std::ranges::any_of(folded_dimensions_[producer.last().buffer], [&](int dimension) {
+      const Expr& begin = producer.last().holds[dimension].begin;
+      return !equal(previous(begin, depth), begin);
+    });
+  }
+
+  /// One that stands between its storage and its computation, or null.
+  const For* parallel_loop_sharing(const Producer& producer) {
+    for (size_t depth = storage_depth(producer); depth < around_.size(); ++depth) {
+      if (const For* loop = around_[depth].loop; loop != nullptr && !is_serial(*loop)) return loop;
+    }
+    return nullptr;
   }
 
   size_t storage_depth(const Producer& producer) {
@@ -194,7 +286,7 @@ class Slider {
     const Expr warm = previous_ran(depth);
     if (!warm) return {.obstacle = "data decide whether the iteration before computed it"};
     const Expr edge = simplify_bound(rises ? before.end : before.begin, prover_);
-    return {Cut{*moving, select(warm, edge, rises ? now.begin : now.end), rises}, {}, edge};
+    return {Cut{*moving, select(warm, edge, rises ? now.begin : now.end), rises}, {}, edge, before};
   }
 
   bool is_computed_elsewhere(const Producer& producer, const For& loop) {
@@ -213,7 +305,7 @@ class Slider {
     const For& loop = *around_[depth].loop;
     if (loop.range.begin->has_load) return {};
     Expr ran = binary(Op::Gt, loop.var, loop.range.begin);
-    for (const auto& [inner, branch] : std::span(around_).subspan(depth + 1)) {
+    for (const auto& [inner, branch, warm_up] : std::span(around_).subspan(depth + 1)) {
       const Expr reaches = inner == nullptr
                                ? branch
                                : both(less_equal(inner->range.begin, inner->var), less(inner->var, inner->range.end));
@@ -267,13 +359,7 @@ class Slider {
   }
 
   void narrow(const Producer& producer, const Footprints& reads) {
-    std::vector<Interval> box;
-    for (const Buffer& buffer : components_of(producer.last())) {
-      for (const Access& access : reads.of(buffer)) {
-        if (box.empty()) box = access.box;
-        for (size_t i = 0; i < box.size(); ++i) box[i] = hull(box[i], access.box[i], prover_);
-      }
-    }
+    const std::vector<Interval> box = reads.box(components_of(producer.last()));
     for (int dimension = 0; dimension < std::ssize(box); ++dimension) {
       for (const bool keeps_upper : {true, false}) {
         // Only an edge that sliding has moved chooses between the first iteration and the others.
@@ -291,9 +377,12 @@ class Slider {
   PassContext& context_;
   Prover prover_;
   ValueBounds values_;
+  StorageSizer sizer_;
   std::vector<Enclosing> around_;
   std::unordered_map<Var, Named> lets_;
   std::unordered_map<Buffer, size_t> storage_depths_;
+  /// Those that the schedule folds to less than their extent.
+  std::unordered_map<Buffer, std::vector<int>> folded_dimensions_;
   /// The Produce markers of each buffer, in the whole program.
   std::unordered_map<Buffer, size_t> definition_counts_;
 };

@@ -12,8 +12,7 @@ Program unroll_loops(const Program& program, PassContext& context) {
     return stmt.as<For>() != nullptr && stmt.as<For>()->kind == LoopKind::Unrolled;
   };
   if (!any_stmt(program.body, is_unrolled)) return program;
-  Prover prover(program);
-  for_each_stmt(program.body, [&](const Stmt& stmt) { prover.learn(stmt); });
+  const Prover prover = Prover::of_whole(program);
   int64_t nodes = count_nodes(program.body);
 
   return program.with_body(map_stmts(program.body, [&](const Stmt& stmt, Block& out) {

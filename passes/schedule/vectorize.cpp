@@ -247,8 +247,7 @@ Block vectorize(const Stmt& stmt, const Prover& prover, PassContext& context) {
 
 Program vectorize_loops(const Program& program, PassContext& context) {
   if (!any_stmt(program.body, [](const Stmt& stmt) { return is_vectorized(stmt); })) return program;
-  Prover prover(program);
-  for_each_stmt(program.body, [&](const Stmt& stmt) { prover.learn(stmt); });
+  const Prover prover = Prover::of_whole(program);
   return program.with_body(map_stmts(program.body, [&](const Stmt& stmt, Block& out) {
     context.check_cancelled();
     append(out, is_vectorized(stmt) ? vectorize(stmt, prover, context) : Block{stmt});

@@ -68,6 +68,8 @@ TEST_F(Tiled, FindsConstantMaxima) {
 TEST_F(Tiled, BoundsCoordinates) {
   EXPECT_EQ(bounds("xo*32 + xi - 1"), "xo*32 - 1 to xo*32 + 30");
   EXPECT_EQ(bounds("xo*32 + xi", "xo*32 + xi < w"), "xo*32 to min(xo*32 + 31, w - 1)");
+  EXPECT_EQ(bounds("(xi - 5)*(xi - 5)"), "0 to 676");
+  EXPECT_EQ(bounds("select(xi < 40, xi, y)"), "0 to 31");
   EXPECT_EQ(bounds("y - xi*2"), "y - 62 to y");
   EXPECT_EQ(bounds("i32(u32(abs(y + xi)))"), "0 to max(-y, y + 31)");
   EXPECT_EQ(bounds("i32(bytes[xi]/16u8)"), "0 to 15");
@@ -124,6 +126,7 @@ class RandomExprs {
     const Expr a = make(type, depth - 1);
     if (is_unary(op)) return unary(op, a);
     if (op == Op::Shl && type.is_exact()) return binary(op, a, constant(type, between(0, 3)));
+    if (op == Op::Mul && depth == 2) return a * a;
     const bool small = (op == Op::Mul && type.is_exact()) || (op >= Op::Div && op <= Op::Mod && between(0, 3) > 0);
     return binary(op, a, make(type, small ? 0 : depth - 1));
   }

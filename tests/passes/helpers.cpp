@@ -85,6 +85,13 @@ Trace checked(const std::string& text, const CompileOptions& options) {
   return trace;
 }
 
+std::string remarks_after(const Trace& trace, std::string_view pass) {
+  std::string text = failure_of(trace);
+  if (trace.failure) return text;
+  for (const Remark& remark : trace.find(pass)->remarks) text += remark.message + "\n";
+  return text;
+}
+
 std::string code_after(const Trace& trace, std::string_view pass) {
   const Snapshot* snapshot = trace.find(pass);
   return snapshot != nullptr ? squeezed(snapshot->listing().text) : failure_of(trace);

@@ -31,6 +31,8 @@ std::string faults_of(const Trace& trace);
 void expect_round_trips(const Trace& trace);
 /// Lowers a pipeline, and expects every snapshot to be right and to parse back.
 Trace checked(const std::string& text, const CompileOptions& options = {});
+/// Those of one pass, a line each; or the failure.
+std::string remarks_after(const Trace& trace, std::string_view pass);
 /// A whole snapshot, squeezed.
 std::string code_after(const Trace& trace, std::string_view pass);
 

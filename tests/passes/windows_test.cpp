@@ -14,13 +14,6 @@ namespace {
   return ::testing::AssertionFailure() << "'" << text << "' lacks '" << part << "'";
 }
 
-std::string remarks_after(const Trace& trace, std::string_view pass) {
-  std::string text = failure_of(trace);
-  if (trace.failure) return text;
-  for (const Remark& remark : trace.find(pass)->remarks) text += remark.message + "\n";
-  return text;
-}
-
 /// How many stores to the buffer a run of the program after slide-windows makes.
 int64_t stores_to(const std::string& name, const Trace& trace) {
   if (trace.failure) return -1;
@@ -177,11 +170,10 @@ const std::string strips = stencil + "out.tile(x, y, xo, yo, xi, yi, 8, 6).gpu_b
 
 TEST(SlideWindows, InABlockTheFirstIterationSetsItsSize) {
   const Trace trace = checked(strips + R"(out.reorder(xi, yi);
-    f.store_at(out, xo).compute_at(out, yi).gpu_threads(x, y);
-    g.store_at(out, xo).compute_at(out, yi).gpu_threads(x);)");
+    f.store_at(out, xo).compute_at(out, yi).gpu_threads(x, y);)");
   const KernelFacts& kernel = trace.snapshots.back().facts->kernels.at(0);
   EXPECT_EQ(kernel.block, (Size3{8, 3, 1}));
-  EXPECT_EQ(kernel.shared_bytes, 8 * (4 + 8) * 4);
+  EXPECT_EQ(kernel.shared_bytes, 8 * 4 * 4);
   EXPECT_EQ(stores_to("f", trace), 10 * (8 + 8 + 3));
 }
 
@@ -218,11 +210,24 @@ TEST(FoldStorage, TakesTheSizeAskedForIfTheWindowFits) {
   expect_refusal("slide-windows", window("layout(0 fold 2)"), "f is folded to 2 in dimension 0, but needs 3");
 }
 
-TEST(FoldStorage, IsRefusedAtItsDirectiveWhereAllIsLiveAtOnce) {
-  const Trace trace = lower(stencil + "f.compute_root()\n.fold_storage(y, 4);");
-  EXPECT_TRUE(has(failure_of(trace), "needs 15 there at one time"));
-  EXPECT_TRUE(has(failure_of(trace), ".fold_storage(y, 4)"));
-  EXPECT_TRUE(has(failure_of(trace), "store_root()"));
+TEST(FoldStorage, IsRefusedAtItsDirectiveWhereTheWindowIsLarger) {
+  const Trace trace = lower(stencil + "f.store_root().compute_at(out, y)\n.fold_storage(y, 2);");
+  EXPECT_TRUE(has(failure_of(trace), "needs 3 there at one time"));
+  EXPECT_TRUE(has(failure_of(trace), ".fold_storage(y, 2)"));
+}
+
+TEST(FoldStorage, WarnsOfAFoldThatNoLoopMovesAlong) {
+  for (const char* schedule :
+       {"f.compute_root().fold_storage(y, 4);", "f.store_root().compute_at(out, y).fold_storage(x, 4);"}) {
+    EXPECT_TRUE(has(remarks_after(checked(stencil + schedule), "fold-storage"), "so all of it is needed at once"));
+  }
+}
+
+TEST(FoldStorage, StopsAWindowSlidingAlongOuterLoops) {
+  const Trace trace =
+      checked(rows + "out(x, y) = f(x, y) + f(x + 2, y + 2); f.store_root().compute_at(out, x).fold_storage(x, 4);");
+  EXPECT_TRUE(has(remarks_after(trace, "slide-windows"), "does not slide along y: x goes round its fold"));
+  EXPECT_EQ(stores_to("f", trace), 12 * 3 * 13);
 }
 
 TEST(FoldStorage, AWindowThatJumpsIsRecomputedAndSoFits) {
@@ -259,7 +264,9 @@ TEST(FoldStorage, IterationsPastTheEndDoNotWidenTheWindow) {
   };
   for (const std::string height : {"19", "h"}) {
     for (const std::string& taps :
-         {std::string("f(x, y) + f(x, y + 2)"), fmt::format("f(x, {0} - 1 - y) + f(x, {0} + 1 - y)", height)}) {
+         {std::string("f(x, y) + f(x, y + 2)"), fmt::format("f(x, {0} - 1 - y) + f(x, {0} + 1 - y)", height),
+          fmt::format("f(x, max(y - 1, 0)) + f(x, min(y + 1, {} - 1))", height),
+          fmt::format("f(x, clamp(y - 1, 0, {0} - 1)) + f(x, clamp(y + 1, 0, {0} - 1))", height)}) {
       SCOPED_TRACE(in_strips(height, taps, ""));
       EXPECT_TRUE(has(remarks_after(checked(in_strips(height, taps, "")), "fold-storage"),
                       "folded to 8 in dimension 1, because its window there is at most 6"));

@@ -100,6 +100,19 @@ Layout following(Layout slots) {
   return slots;
 }
 
+/// `now` is the smaller at the current sizes. Each launch takes whichever is the smaller at its own.
+Layout either(Layout now, const Layout& other) {
+  const Expr wins = less_equal(now.bytes, other.bytes);
+  for (Decision& decision : now.decisions) {
+    Expr& offset = now.offsets[decision.tenant];
+    if (equal(offset, other.offsets[decision.tenant])) continue;
+    offset = select(wins, offset, other.offsets[decision.tenant]);
+    decision.reason += ", unless a launch's sizes make the order of slots the smaller";
+  }
+  now.bytes = min(now.bytes, other.bytes);
+  return now;
+}
+
 Layout for_any_sizes(const Arena& arena, const Puzzle& puzzle, const Layout& slots,
                      const std::vector<int64_t>& slot_offsets) {
   Region& region = arena.region;
@@ -108,14 +121,15 @@ Layout for_any_sizes(const Arena& arena, const Puzzle& puzzle, const Layout& slo
     return other && region.value(other->bytes) < region.value(best.bytes);
   };
   if (region.value(slots.bytes) <= puzzle.solution.bytes) return best;
-  // In the slots' own order, a buffer can only sink. Any other order needs a proof that it never loses to them.
+  // In the slots' own order, a buffer can only sink. Any other order may lose to them at other sizes.
   // A slot that is empty now has the offset of the next, so the offsets no longer tell that order.
   if (std::ranges::count(puzzle.pieces, 0, &Piece::bytes) == 0) {
     std::optional<Layout> sunk = stacked(arena, puzzle.rivals, ascending(slot_offsets));
     if (is_better(sunk)) best = std::move(*sunk);
   }
   std::optional<Layout> found = stacked(arena, puzzle.rivals, ascending(puzzle.solution.offsets));
-  return is_better(found) && region.prover().less_equal(found->bytes, slots.bytes) ? std::move(*found) : best;
+  if (!is_better(found)) return best;
+  return region.prover().less_equal(found->bytes, slots.bytes) ? std::move(*found) : either(std::move(*found), best);
 }
 
 }  // namespace
