@@ -141,7 +141,7 @@ Expr Region::maximum(const Expr& expr, Slack slack) {
     intervals_.emplace(prover_);
     for_each_stmt(node.body, [&](const Stmt& inner) { intervals_->learn(inner); });
   }
-  const Expr high = intervals_->of(expr).high;
+  Expr high = intervals_->of(expr).high;
   if (!fixed) return high;
   return !value(high) || value(high) >= most ? fixed : simplify(min(high, fixed));
 }
