@@ -133,7 +133,7 @@ class Rules {
       case Op::Neg: return each(a.high, a.low);
       case Op::Mul: return a.is_point() && !b.is_point() ? product(b, a) : product(a, b);
       case Op::Div: return quotient(a, b);
-      case Op::Mod: return remainder(b);
+      case Op::Mod: return remainder(a, b);
       case Op::Shr: return b.is_point() ? Interval{if_both(op, a.low, b.low), if_both(op, a.high, b.low)} : Interval();
       case Op::Abs: return magnitude(a);
       case Op::Floor:
@@ -183,8 +183,9 @@ class Rules {
     return result;
   }
 
-  [[nodiscard]] Interval remainder(const Interval& divisor) const {
+  [[nodiscard]] Interval remainder(const Interval& a, const Interval& divisor) const {
     if (!divisor.bounded()) return {number(0), {}};
+    if (type_ == types::i32 && a.bounded() && at_least(a.low, 0) && at_least(divisor.low - a.high, 1)) return a;
     const Expr largest = at_least(divisor.low, 0) ? divisor.high : max(divisor.high, unary(Op::Neg, divisor.low));
     return {number(0), max(largest - number(1), number(0))};
   }

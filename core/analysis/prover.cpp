@@ -134,7 +134,13 @@ class Prover::Search {
   /// `(a + d)/d`, which counts tiles, is at most `max(a, 0) + 1` unless `d` is negative.
   int64_t by_excess(const Linear& form, const Linear::Term& term, std::optional<int64_t> goal) {
     const Exprs args = term.atom->args;
-    if (!prover_.less_equal(0, args[1])) return infinity;
+    // Not by a new search, which could meet this quotient again in a condition.
+    const auto rules_out_negative = [&](const Linear& condition) {
+      Linear rest = Linear::difference(0, args[1]);
+      rest.add(condition, -1);
+      return rest.fits() && by_intervals(rest) <= 0;
+    };
+    if (!rules_out_negative({}) && std::ranges::none_of(prover_.conditions_, rules_out_negative)) return infinity;
     const int64_t excess = Search(prover_, budget_ / 2).bound(Linear::difference(args[0], args[1]), {});
     return excess >= INT32_MAX ? infinity
                                : bound(replaced(form, term, static_cast<int>(std::max<int64_t>(excess, 0) + 1)), goal);

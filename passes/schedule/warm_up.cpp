@@ -118,6 +118,7 @@ class Warmer {
     for (const Stmt& stmt : block) {
       prover_.learn(stmt);
       if (const auto* let = stmt.as<Let>()) touched_.hide(*let);
+      if (const auto* allocate = stmt.as<Allocate>()) touched_.watch(allocate->buffer);
     }
     touched_.add(rest);
     for (const Producer& producer : std::views::reverse(producers)) {

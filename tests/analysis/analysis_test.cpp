@@ -70,6 +70,7 @@ TEST_F(Tiled, BoundsCoordinates) {
   EXPECT_EQ(bounds("xo*32 + xi", "xo*32 + xi < w"), "xo*32 to min(xo*32 + 31, w - 1)");
   EXPECT_EQ(bounds("(xi - 5)*(xi - 5)"), "0 to 676");
   EXPECT_EQ(bounds("select(xi < 40, xi, y)"), "0 to 31");
+  EXPECT_EQ(bounds("(xo*32 + xi) % w", "xo*32 + xi < w"), "xo*32 to min(xo*32 + 31, w - 1)");
   EXPECT_EQ(bounds("y - xi*2"), "y - 62 to y");
   EXPECT_EQ(bounds("i32(u32(abs(y + xi)))"), "0 to max(-y, y + 31)");
   EXPECT_EQ(bounds("i32(bytes[xi]/16u8)"), "0 to 15");

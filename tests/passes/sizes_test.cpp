@@ -192,6 +192,19 @@ TEST(WarmUp, LeavesAFeederOnlyWhatOneNewRowReads) {
   }
 }
 
+TEST(WarmUp, AllowsAFeederThatIsComputedFurtherIn) {
+  const Trace trace = checked(sized(8, 9, R"(
+    e(x, y) = in(x, y) + 1;
+    g(x, y) = in(x, y) * 3;
+    f(x, y) = g(x, y) - g(x, y + 1) + e(x, y) + e(x, y + 1);
+    out(x, y) = f(x, y) + f(x, y + 2);
+    out.split(x, xo, xi, 8).reorder(xi, y, xo).gpu_blocks(xo).gpu_threads(xi);
+    f.store_at(out, xo).compute_at(out, y).gpu_threads(x);
+    g.compute_at(out, y).gpu_threads(x);
+    e.store_at(out, y).compute_at(f, y).gpu_threads(x);)"));
+  EXPECT_THAT(remarks_after(trace, "slide-windows"), HasSubstr("2 steps early"));
+}
+
 TEST(WarmUp, TakesNoEarlyStepsOfAnEmptyLoop) {
   const Trace trace = checked(sized(8, 2, R"(
     param n: i32 = 3;
