@@ -21,9 +21,14 @@ std::string snapshots_text(const CheckResult& result) {
   Table table("<<<");
   for (const SnapshotCheck& snapshot : result.snapshots) {
     table.add_row({snapshot.name, std::string(to_string(snapshot.verdict)),
-                   snapshot.reused ? "the same program as before" : snapshot.reason});
+                   snapshot.reused && snapshot.reason.empty() ? "the same program as before" : snapshot.reason});
   }
-  return table.text("  ");
+  Table trials("<<<");
+  for (const SizeTrial& trial : result.trials) {
+    trials.add_row({describe_sizes(trial.sizes), std::string(to_string(trial.verdict)), trial.reason});
+  }
+  return table.text("  ") +
+         (result.trials.empty() ? "" : "\nOther sizes, which --set would pin:\n" + trials.text("  "));
 }
 
 std::string verdict_text(const CheckResult& result, const Console& console) {

@@ -23,6 +23,7 @@ std::span<const CommandHelp> command_help() {
       {Command::Run, "run", "Run the program, and say where it ran", R"(Examples:
   stepwell run samples/blur.pipe --input photo=samples/photo.png --output out=blurred.png
   stepwell run samples/blur.pipe --on sim --after infer-bounds
+  stepwell run samples/transpose_shared.pipe --on sim --counters
 
 Inputs that are not given, and have no default file, are seeded random data.
 --on auto takes CUDA if there is a GPU, else the simulator, and the CPU for a program without kernels.)"},
@@ -30,7 +31,9 @@ Inputs that are not given, and have no default file, are seeded random data.
       {Command::Check, "check", "Run every snapshot with all checks, and name the first pass that goes wrong",
        R"(Examples:
   stepwell check samples/blur.pipe --set w=70 --set h=37
-  stepwell check samples/blur.pipe --set w=70 --set h=37 --skip insert-barriers    # finds a race, and exits with 1)"},
+  stepwell check samples/blur.pipe --set w=70 --set h=37 --skip insert-barriers    # finds a race, and exits with 1
+
+It also tries awkward values of the sizes that neither --set nor --input has pinned.)"},
 
       {Command::Emit, "emit", "Write generated code", R"(Examples:
   stepwell emit samples/blur.pipe --as ptx --arch sm_80

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/trace/report.h"
+#include "core/trace/statement_lines.h"
 
 namespace stepwell::cli {
 namespace {
@@ -157,6 +158,23 @@ Json describe_kernel(const KernelFacts& kernel) {
           {"barrier_details", array_of(kernel.barriers, describe_barrier)}};
 }
 
+Json describe_values(const std::map<std::string, Scalar>& sizes) {
+  Json object = Json::object();
+  for (const auto& [name, value] : sizes) object[name] = value.integer();
+  return object;
+}
+
+Json describe_actor(const Actor& actor) {
+  const bool on_host = actor.kernel.empty();
+  return {{"line", line_of(actor.statement)},
+          {"kernel", or_null(actor.kernel)},
+          {"launch", on_host ? Json() : Json(actor.launch)},
+          {"block", on_host ? Json() : Json(actor.block.at)},
+          {"thread", actor.thread ? Json(actor.thread->at) : Json()},
+          {"buffer", or_null(actor.buffer)},
+          {"element", or_null(actor.element)}};
+}
+
 Json describe_finding(const Finding& finding) {
   return {{"kind", to_string(finding.kind)},
           {"severity", to_string(finding.severity)},
@@ -165,17 +183,53 @@ Json describe_finding(const Finding& finding) {
           {"message", finding.message},
           {"help", or_null(finding.help)},
           {"count", finding.count},
-          {"pass", or_null(finding.pass)}};
+          {"pass", or_null(finding.pass)},
+          {"actors", array_of(finding.actors, describe_actor)},
+          {"sizes", describe_values(finding.sizes)}};
 }
 
-Json describe_kernel_run(const KernelRun& kernel) {
+Json describe_counters(const Counters& counters) {
+  return {{"warps", counters.warps},
+          {"active_lanes", counters.lanes},
+          {"float_operations", counters.float_operations},
+          {"integer_operations", counters.integer_operations},
+          {"barriers", counters.barriers},
+          {"shared_requests", counters.shared_requests},
+          {"shared_bytes", counters.shared_bytes},
+          {"bank_conflicts", counters.bank_conflicts},
+          {"bank_conflicts_estimated", counters.conflicts_estimated},
+          {"global_requests", counters.global_requests},
+          {"global_bytes", counters.global_bytes},
+          {"global_sectors", counters.global_sectors},
+          {"ideal_sectors", counters.ideal_sectors}};
+}
+
+Json describe_statement_run(const StatementRun& run, const StatementLines& lines, const Listing& listing) {
+  const auto line = lines.find(run.statement.identity());
+  Json object = {{"line", line_of(run.statement.origin())}, {"ir_line", nullptr}, {"text", nullptr}};
+  if (line != lines.end()) {
+    object["ir_line"] = line->second + 1;
+    object["text"] = listing.line(line->second).substr(2 * static_cast<size_t>(listing.lines[line->second].depth));
+  }
+  object.update(describe_counters(run.counters));
+  return object;
+}
+
+Json describe_advice(const Remark& remark) {
+  return {{"severity", to_string(remark.severity)}, {"line", position(remark.where.line)}, {"message", remark.message}};
+}
+
+Json describe_kernel_run(const KernelRun& kernel, const StatementLines& lines, const Listing& listing) {
+  const auto describe_statement = [&](const StatementRun& run) { return describe_statement_run(run, lines, listing); };
   return {{"name", kernel.name},
           {"launches", kernel.launches},
           {"threads", kernel.threads},
           {"bank_conflicts", or_null(kernel.bank_conflicts)},
           {"bank_conflicts_estimated", kernel.conflicts_estimated},
           {"global_sectors", or_null(kernel.global_sectors)},
-          {"time_us", kernel.time ? rounded(kernel.time->median_us) : Json()}};
+          {"time_us", kernel.time ? rounded(kernel.time->median_us) : Json()},
+          {"counters", kernel.global_sectors ? describe_counters(total_of(kernel.statements)) : Json()},
+          {"statements", array_of(kernel.statements, describe_statement)}};
 }
 
 Json describe_gpu(const Gpu& gpu) {
@@ -239,7 +293,12 @@ std::string report_json(const Trace& trace, const Snapshot& snapshot) {
                  {"remarks", list_remarks(so_far)}});
 }
 
-std::string run_json(const Execution& execution, const std::map<std::string, std::string>& written) {
+std::string run_json(const Execution& execution, const Snapshot& snapshot,
+                     const std::map<std::string, std::string>& written) {
+  const StatementLines lines = statement_lines(snapshot);
+  const auto describe_run = [&](const KernelRun& kernel) {
+    return describe_kernel_run(kernel, lines, snapshot.listing());
+  };
   const RunResult& result = execution.result;
   const auto describe_output = [&](const NamedArray& output) -> Json {
     const auto file = written.find(output.name);
@@ -253,10 +312,11 @@ std::string run_json(const Execution& execution, const std::map<std::string, std
                  {"after", execution.snapshot},
                  {"copies", result.copies},
                  {"copied_bytes", result.copied_bytes},
-                 {"kernels", array_of(result.kernels, describe_kernel_run)},
+                 {"kernels", array_of(result.kernels, describe_run)},
                  {"cpu_ms", execution.cpu_milliseconds ? rounded(*execution.cpu_milliseconds) : Json()},
                  {"outputs", array_of(result.outputs, describe_output)},
                  {"findings", array_of(result.findings, describe_finding)},
+                 {"remarks", array_of(execution.advice, describe_advice)},
                  {"notes", execution.notes}});
 }
 
@@ -264,11 +324,17 @@ std::string check_json(const CheckResult& result) {
   const auto describe_snapshot = [](const SnapshotCheck& snapshot) -> Json {
     return {{"name", snapshot.name}, {"verdict", to_string(snapshot.verdict)}, {"reason", or_null(snapshot.reason)}};
   };
+  const auto describe_trial = [](const SizeTrial& trial) -> Json {
+    return {{"values", describe_values(trial.sizes)},
+            {"verdict", to_string(trial.verdict)},
+            {"reason", or_null(trial.reason)}};
+  };
   return finish({{"verdict", to_string(result.verdict)},
                  {"first_bad_pass", or_null(result.first_bad_pass)},
                  {"reason", or_null(result.reason)},
                  {"findings", array_of(result.findings, describe_finding)},
-                 {"passes", array_of(result.snapshots, describe_snapshot)}});
+                 {"passes", array_of(result.snapshots, describe_snapshot)},
+                 {"other_sizes", array_of(result.trials, describe_trial)}});
 }
 
 std::string emit_json(const std::string& format, const Trace& trace, const std::string& path, const std::string& code) {

@@ -25,7 +25,8 @@ std::string show_json(const Snapshot& snapshot);
 std::string diff_json(const Snapshot& before, const Snapshot& after, const Diff& diff,
                       std::span<const Snapshot> passes);
 std::string report_json(const Trace& trace, const Snapshot& snapshot);
-std::string run_json(const Execution& execution, const std::map<std::string, std::string>& written);
+std::string run_json(const Execution& execution, const Snapshot& snapshot,
+                     const std::map<std::string, std::string>& written);
 std::string check_json(const CheckResult& result);
 /// Holds the code itself if `path` is empty.
 std::string emit_json(const std::string& format, const Trace& trace, const std::string& path, const std::string& code);

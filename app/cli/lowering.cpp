@@ -85,7 +85,8 @@ Inputs read_inputs(const Program& program, const Options& options, Console& cons
 RunOptions run_options(const Trace& trace, const Options& options, Console& console) {
   return {.architecture = trace.architecture,
           .budget = options.budget,
-          .progress = [&console](const Progress& progress) { console.show_progress(progress); }};
+          .progress = [&console](const Progress& progress) { console.show_progress(progress); },
+          .checks = !options.unchecked};
 }
 
 void check_destination(const std::string& path, const Options& options) {

@@ -102,6 +102,8 @@ class Declarations {
         text("--on", "TARGET", "auto (default), cuda, sim or cpu", options.target);
         text("--after", "PASS", "Run the IR as it is after this pass", options.pass);
         pairs("--output", "NAME=FILE", "Write an array as .npy, .png or .jpg", options.outputs);
+        app_.add_flag("--counters", options.counters, "In the simulator, list the counters of each source line");
+        app_.add_flag("--no-checks", options.unchecked, "In the simulator, do not look for races or unwritten memory");
         break;
       case Command::Emit:
         value("--as", "FORMAT", "ptx, llvm, cuda or bundle", [&options](const std::string& format) {

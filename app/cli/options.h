@@ -41,6 +41,8 @@ struct Options {
   std::map<std::string, std::string> outputs;
   Budget budget;
   uint64_t seed = default_seed;
+  bool unchecked = false;
+  bool counters = false;
   std::string format;
   std::string output_path;
 

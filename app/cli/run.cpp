@@ -56,6 +56,31 @@ std::string kernels_text(const Execution& execution) {
   return table.text("  ");
 }
 
+/// A row for each line of the source.
+std::string counters_text(const KernelRun& kernel, const SourceFile& source) {
+  constexpr size_t longest_text = 28;
+  Table table("<>>>>>>>>>");
+  table.add_row({"kernel " + kernel.name, "active lanes", "float ops", "integer ops", "shared bytes", "conflicts",
+                 "global bytes", "sectors", "ideal", "barriers"});
+  const auto add_row = [&](const std::string& label, const Counters& counters) {
+    std::vector<std::string> row = {label, fmt::format("{:.0f}%", 100 * counters.active_share())};
+    for (const int64_t count :
+         {counters.float_operations, counters.integer_operations, counters.shared_bytes, counters.bank_conflicts,
+          counters.global_bytes, counters.global_sectors, counters.ideal_sectors, counters.barriers}) {
+      row.push_back(count == 0 ? "-" : with_commas(count));
+    }
+    table.add_row(std::move(row));
+  };
+  for (const auto& [line, counters] : by_source_line(kernel.statements)) {
+    std::string_view text = source.line(line);
+    text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+    const size_t cut = text.size() <= longest_text ? text.size() : std::min(text.rfind(' ', longest_text), text.size());
+    add_row(fmt::format("{:>3} {}{}", line, text.substr(0, cut), cut < text.size() ? " …" : ""), counters);
+  }
+  add_row("all", total_of(kernel.statements));
+  return table.text("  ");
+}
+
 std::string arrays_text(const RunResult& result, const Inputs& inputs, const Options& options, bool written) {
   Table table("<<<");
   for (const auto& [name, array] : inputs.arrays) {
@@ -97,6 +122,7 @@ int run_program(const Options& options, Console& console) {
   const RunResult& result = execution.result;
   for (const std::string& note : execution.notes) console.note(note);
   for (const Finding& finding : result.findings) console.diagnose(finding.diagnostic());
+  for (const Remark& remark : execution.advice) console.diagnose({remark.severity, remark.where, remark.message});
 
   // After a fault the outputs mean nothing, and must not replace good files.
   const bool sound = first_fault(result.findings) == nullptr;
@@ -107,11 +133,14 @@ int run_program(const Options& options, Console& console) {
   }
 
   if (options.json) {
-    console.print(run_json(execution, written));
+    console.print(run_json(execution, snapshot, written));
   } else {
     std::string text = console.styled(style::heading, headline(execution, options)) + "\n";
     text += arrays_text(result, inputs, options, sound);
     if (!result.kernels.empty()) text += "\n" + kernels_text(execution);
+    for (const KernelRun& kernel : result.kernels) {
+      if (options.counters && !kernel.statements.empty()) text += "\n" + counters_text(kernel, trace.source);
+    }
     if (result.copies > 0) {
       text += fmt::format("\n  {} between host and device, {} bytes in all\n", count_of(result.copies, "transfer"),
                           with_commas(result.copied_bytes));

@@ -20,9 +20,18 @@ struct SnapshotCheck {
   Verdict verdict = Verdict::Unknown;
   /// Whether the verdict is that of the snapshot before, which is the same program.
   bool reused = false;
-  /// Why it is Unknown or NotRunnable.
+  /// Why it is Unknown or NotRunnable, or the sizes of a Fault that the user's own do not show.
   std::string reason;
   std::vector<Finding> findings;
+};
+
+/// Sizes that `check` tried besides the user's own.
+struct SizeTrial {
+  std::map<std::string, Scalar> sizes;
+  /// NotRunnable if the program refuses them, or its source is not meant for them.
+  Verdict verdict = Verdict::Unknown;
+  /// Why it is Unknown or NotRunnable.
+  std::string reason;
 };
 
 struct CheckResult {
@@ -34,11 +43,13 @@ struct CheckResult {
   std::string reason;
   /// Each once, from the first snapshot that shows it; faults before notes.
   std::vector<Finding> findings;
-  /// One for each snapshot of the trace.
+  /// One for each snapshot of the trace, with the worst of its verdicts over all sizes.
   std::vector<SnapshotCheck> snapshots;
+  std::vector<SizeTrial> trials;
 };
 
 /// Runs every snapshot with all checks, and compares its outputs with those of the first that can run.
+/// It does so again with awkward values of Inputs::unpinned.
 /// The budget is for the whole check, and spending it gives Unknown. Throws on cancellation, on the trace's failure if
 /// it has no snapshots, and where the program refuses these inputs. The architecture is the trace's.
 CheckResult check(const Trace& trace, const Inputs& inputs, const RunOptions& options = {});

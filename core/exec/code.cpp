@@ -106,7 +106,7 @@ Value ExprCompiler::compile(const Expr& expr, Code& code) {
     case Op::Load: return compile_load(expr, code);
     case Op::Shuffle: return compile_shuffle(expr, code);
     case Op::BlockIndex:
-    case Op::ThreadIndex: throw internal_error("a block or thread index is used outside a kernel");
+    case Op::ThreadIndex: return compile_position(expr);
     default: break;
   }
   std::vector<Value> operands = compile(expr->args, code);
@@ -172,6 +172,10 @@ std::vector<Value> ExprCompiler::compile_vector_load(const Expr& load, Code& /*c
 
 Value ExprCompiler::compile_shuffle(const Expr& /*shuffle*/, Code& /*code*/) {
   throw internal_error("a shuffle is used outside a thread body");
+}
+
+Value ExprCompiler::compile_position(const Expr& /*index*/) {
+  throw internal_error("a block or thread index is used outside a kernel");
 }
 
 Value ExprCompiler::fresh(Type type, bool varying, int pool) {

@@ -127,6 +127,8 @@ class ExprCompiler {
   virtual Value compile_load(const Expr& load, Code& code) = 0;
   virtual std::vector<Value> compile_vector_load(const Expr& load, Code& code);
   virtual Value compile_shuffle(const Expr& shuffle, Code& code);
+  /// A block or thread index.
+  virtual Value compile_position(const Expr& index);
   /// Unary and binary operations, casts and selects, with a result of `type`. This one is for operands that do not
   /// vary.
   virtual Value compile_operation(Op op, Type type, std::vector<Value>& operands, Code& code);

@@ -51,6 +51,7 @@ std::optional<Finding> compare_arrays(const std::string& name, const Array& got,
     if (agrees(got.at(offset), right.at(offset), tolerance, typical) || finding.count++ > 0) continue;
     finding.message = fmt::format("{} is {}, but should be {}", subscripted(name, right.coordinates(offset)),
                                   to_string(got.at(offset)), to_string(right.at(offset)));
+    finding.element = offset;
   }
   return finding.count > 0 ? std::optional(finding) : std::nullopt;
 }

@@ -12,6 +12,12 @@ namespace stepwell {
 /// Device memory, in whatever form the device likes: for CUDA, a CUdeviceptr.
 using DeviceAddress = uint64_t;
 
+/// One element of a buffer, and who last wrote it.
+struct Watch {
+  int64_t element = 0;
+  std::optional<Actor> writer;
+};
+
 /// A buffer of the host program while it exists.
 struct BufferView {
   /// Null for a buffer in device memory.
@@ -23,6 +29,10 @@ struct BufferView {
   std::vector<int32_t> extents;
   /// With RunOptions::checks, one byte for each element, which is not 0 once it has been written; else null.
   uint8_t* written = nullptr;
+  /// Whether `written` was all set when the buffer was filled, so that reads need not look.
+  bool filled = false;
+  /// Null without RunOptions::watched_element.
+  Watch* watch = nullptr;
 };
 
 /// The grid is not empty, and the shape is within the architecture's limits.
@@ -60,9 +70,6 @@ struct RegionLaunch {
 /// What a device learnt from one launch.
 struct LaunchReport {
   std::optional<Timing> time;
-  std::optional<int64_t> bank_conflicts;
-  std::optional<int64_t> global_sectors;
-  bool conflicts_estimated = false;
   /// For a region; a kernel's threads follow from its launch.
   int64_t threads = 0;
   std::vector<Finding> findings;
@@ -86,6 +93,8 @@ class Device {
   /// before insert-copies. Other devices are never given a region or a host buffer: the evaluator refuses the program.
   [[nodiscard]] virtual bool simulated() const { return false; }
   virtual LaunchReport launch_region(const RegionLaunch& launch);
+  /// Over all launches so far of a Kernel, or of the region with this identity. Only a simulator counts.
+  [[nodiscard]] virtual std::vector<StatementRun> statement_runs(const void* /*code*/) const { return {}; }
 };
 
 }  // namespace stepwell

@@ -9,10 +9,6 @@ int64_t product(const std::array<int64_t, 3>& extents) {
   return extents[0] * extents[1] * extents[2];
 }
 
-void add(std::optional<int64_t>& sum, const std::optional<int64_t>& more) {
-  if (more) sum = sum.value_or(0) + *more;
-}
-
 void add(std::optional<Timing>& sum, const std::optional<Timing>& more) {
   if (!more) return;
   const Timing before = sum.value_or(Timing{.samples = more->samples});
@@ -92,6 +88,8 @@ void Dispatcher::copy(const HostBuffer& from, HostBuffer& to, const Origin& orig
     event.time = device_.copy_to_host({to.view.host, to.bytes()}, from.view.address);
   }
   if (to.view.written != nullptr) std::copy_n(from.view.written, from.view.elements, to.view.written);
+  to.view.filled = from.view.filled;
+  if (to.view.watch != nullptr) *to.view.watch = *from.view.watch;
   ++result_.copies;
   result_.copied_bytes += event.bytes;
   record(std::move(event));
@@ -103,13 +101,22 @@ void Dispatcher::record_launch(const void* code, RunEvent event, LaunchReport re
   KernelRun& kernel = result_.kernels[row->second];
   ++kernel.launches;
   kernel.threads += report.threads;
-  add(kernel.bank_conflicts, report.bank_conflicts);
-  add(kernel.global_sectors, report.global_sectors);
   add(kernel.time, report.time);
-  kernel.conflicts_estimated |= report.conflicts_estimated;
   for (Finding& finding : report.findings) fold_into(result_.findings, std::move(finding));
   event.time = report.time;
   record(std::move(event));
+}
+
+void Dispatcher::collect_counters() {
+  if (!device_.simulated()) return;
+  for (const auto& [code, row] : rows_) {
+    KernelRun& kernel = result_.kernels[row];
+    kernel.statements = device_.statement_runs(code);
+    const Counters total = total_of(kernel.statements);
+    kernel.bank_conflicts = total.bank_conflicts;
+    kernel.global_sectors = total.global_sectors;
+    kernel.conflicts_estimated = total.conflicts_estimated;
+  }
 }
 
 void Dispatcher::record(RunEvent event) {

@@ -16,6 +16,8 @@ class Dispatcher {
   void launch(const KernelLaunch& launch);
   void launch(const RegionLaunch& launch);
   void copy(const HostBuffer& from, HostBuffer& to, const Origin& origin);
+  /// After the last launch.
+  void collect_counters();
 
  private:
   void check_limits(const KernelLaunch& launch) const;

@@ -19,9 +19,20 @@ std::string_view to_string(FindingKind kind) {
 
 Diagnostic Finding::diagnostic() const {
   Diagnostic result{severity, where(), fmt::format("{}: {}", to_string(kind), message), {}, help};
+  if (actors.size() == 2 && actors[0].block == actors[1].block && !actors[0].kernel.empty()) {
+    result.notes.push_back(fmt::format("in block {} of {}", to_string(actors[0].block), actors[0].kernel));
+  }
+  if (!sizes.empty()) result.notes.push_back("with " + describe_sizes(sizes));
   if (count > 1) result.notes.push_back(fmt::format("and {} more like it", count - 1));
   if (!pass.empty()) result.notes.push_back(pass == "source" ? "the source itself has it" : "first seen after " + pass);
   return result;
+}
+
+std::string describe_sizes(const std::map<std::string, Scalar>& sizes) {
+  std::string text;
+  for (const auto& [name, value] : sizes)
+    text += fmt::format("{}{} = {}", text.empty() ? "" : ", ", name, to_string(value));
+  return text;
 }
 
 const Finding* first_fault(const std::vector<Finding>& findings) {

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "core/ir/origin.h"
+#include "core/exec/actor.h"
+#include "core/ir/scalar.h"
 #include "core/support/error.h"
 
 namespace stepwell {
@@ -30,11 +32,20 @@ struct Finding {
   int64_t count = 1;
   /// Set by `check`: the first snapshot that shows it.
   std::string pass;
+  /// For a mismatch, the offset of the first wrong element.
+  std::optional<int64_t> element;
+  /// Who met it and, in a race, who made the other access. For a mismatch, who wrote the element.
+  std::vector<Actor> actors;
+  /// Set by `check`: the params that it changed, where it was found only with sizes of its own.
+  std::map<std::string, Scalar> sizes;
 
   [[nodiscard]] bool is_fault() const { return severity == Severity::Error; }
   [[nodiscard]] SourceRange where() const { return origin ? origin->source : SourceRange{}; }
   [[nodiscard]] Diagnostic diagnostic() const;
 };
+
+/// "w = 33, h = 1".
+std::string describe_sizes(const std::map<std::string, Scalar>& sizes);
 
 /// Null if there are only notes.
 const Finding* first_fault(const std::vector<Finding>& findings);

@@ -59,6 +59,7 @@ class HostEvaluator : ExprCompiler {
     layout().prepare(slots, frame);
     meter_.poll();
     execute(code, frame);
+    dispatcher_.collect_counters();
     for (const Argument& argument : program_.arguments) {
       if (argument.direction != Direction::Input) hand_back(*buffers_.at(argument.buffer));
     }
@@ -69,6 +70,7 @@ class HostEvaluator : ExprCompiler {
   HostBuffer& declare(const Buffer& buffer, const Origin& origin, size_t rank, bool on_device) {
     const bool tracked = options_.checks && device_.simulated();
     HostBuffer& made = storage_.emplace_back(buffer, origin, rank, on_device ? &device_ : nullptr, tracked, meter_);
+    if (options_.watched_element) made.watch(*options_.watched_element);
     buffers_[buffer] = &made;
     return made;
   }
@@ -239,7 +241,7 @@ class HostEvaluator : ExprCompiler {
 
   void compile_region(const Stmt& stmt, Code& code) {
     require_simulator(stmt, "has GPU loops that are not yet a kernel");
-    RegionLaunch launch{.region = stmt};
+    RegionLaunch launch{.region = stmt, .name = "kernel"};
     std::vector<Value> values;
     std::unordered_set<const void*> seen;
     for_each_stmt({stmt}, [&](const Stmt& inner) {
@@ -295,6 +297,9 @@ class HostEvaluator : ExprCompiler {
         update(element, frame.at<std::byte>(value.slot));
       }
       if (view.written != nullptr) view.written[offset] = 1;
+      if (view.watch != nullptr && view.watch->element == offset) {
+        view.watch->writer = {.statement = access.origin, .buffer = access.buffer->buffer.name(), .element = offset};
+      }
     });
     release(indices);
     release(value);

@@ -26,6 +26,8 @@ void HostBuffer::allocate(std::span<const int32_t> begins, const Extents& extent
     data_.reserve(bytes(), buffer.name());
     view.host = data_.data();
   }
+  if (watch_) watch_->writer.reset();
+  view.filled = false;
   if (!tracked_) return;
   written_.reserve(view.elements, buffer.name());
   view.written = written_.data<uint8_t>();
@@ -45,6 +47,7 @@ void HostBuffer::release() noexcept {
 void HostBuffer::fill(const Array& array) {
   std::ranges::copy(array.bytes, view.host);
   if (tracked_) std::fill_n(view.written, view.elements, 1);
+  view.filled = true;
 }
 
 NamedArray HostBuffer::contents() const {
@@ -52,6 +55,7 @@ NamedArray HostBuffer::contents() const {
   if (std::ranges::any_of(view.begins, [](int32_t begin) { return begin != 0; })) {
     result.begins.assign(view.begins.begin(), view.begins.end());
   }
+  if (watch_) result.writer = watch_->writer;
   if (!on_device()) {
     std::copy_n(view.host, bytes(), result.array.bytes.data());
   } else if (bytes() > 0) {

@@ -16,6 +16,8 @@ class HostBuffer {
   /// Gives it storage of this shape, none of it written.
   void allocate(std::span<const int32_t> begins, const Extents& extents);
   void release() noexcept;
+  /// Keeps BufferView::watch.
+  void watch(int64_t element) { view.watch = &watch_.emplace(Watch{element}); }
   /// Sets all its elements; it must be in host memory.
   void fill(const Array& array);
   [[nodiscard]] NamedArray contents() const;
@@ -34,6 +36,7 @@ class HostBuffer {
   Bytes data_;
   Bytes written_;
   Charge simulated_bytes_;
+  std::optional<Watch> watch_;
 };
 
 /// "0..64, 2..10": the valid coordinates, for a message.

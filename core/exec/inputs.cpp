@@ -36,6 +36,7 @@ Extents argument_extents(const Argument& argument, const Bindings& params) {
 Inputs complete_inputs(const Program& program, Inputs given, uint64_t seed, size_t memory_bytes) {
   for (const Param& param : program.params) given.params.emplace(param.var.name(), param.value);
   const Bindings params = param_bindings(program, given);
+  given.seed = seed;
   size_t room = memory_bytes;
   for (const Argument& argument : program.arguments) {
     const std::string& name = argument.buffer.name();
@@ -48,6 +49,21 @@ Inputs complete_inputs(const Program& program, Inputs given, uint64_t seed, size
     given.random.insert(name);
   }
   return given;
+}
+
+Inputs with_sizes(const Program& program, const Inputs& inputs, const std::map<std::string, Scalar>& sizes,
+                  size_t memory_bytes) {
+  Inputs resized{.params = sizes};
+  resized.params.insert(inputs.params.begin(), inputs.params.end());
+  const Bindings params = param_bindings(program, resized);
+  for (const Argument& argument : program.arguments) {
+    const std::string& name = argument.buffer.name();
+    const auto array = inputs.arrays.find(name);
+    if (array == inputs.arrays.end() || array->second.extents != argument_extents(argument, params)) continue;
+    resized.arrays.insert(*array);
+    if (inputs.random.contains(name)) resized.random.insert(name);
+  }
+  return complete_inputs(program, std::move(resized), inputs.seed, memory_bytes);
 }
 
 const Array& input_array(const Argument& argument, const Bindings& params, const Inputs& inputs) {

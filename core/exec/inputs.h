@@ -11,6 +11,9 @@
 
 namespace stepwell {
 
+constexpr uint64_t default_seed = 1;
+constexpr size_t default_memory_budget = size_t{4} << 30;
+
 /// What one run is given. All is by name, so the same inputs serve every snapshot, and survive a recompilation.
 struct Inputs {
   /// A parameter that is not here has its value in the program.
@@ -21,10 +24,11 @@ struct Inputs {
   std::set<std::string> random;
   /// Conversions and fallbacks that the user should hear of.
   std::vector<std::string> notes;
+  /// The params that neither a value nor a file of the user's has fixed, for which `check` may try other values.
+  std::set<std::string> unpinned;
+  /// Of the random data.
+  uint64_t seed = default_seed;
 };
-
-constexpr uint64_t default_seed = 1;
-constexpr size_t default_memory_budget = size_t{4} << 30;
 
 /// The program's parameters, with the values of `inputs` where it has them.
 Bindings param_bindings(const Program& program, const Inputs& inputs);
@@ -36,6 +40,10 @@ Extents argument_extents(const Argument& argument, const Bindings& params);
 /// seed and the array's name, type and size. Throws an ErrorKind::Budget rather than make more than `memory_bytes`.
 Inputs complete_inputs(const Program& program, Inputs given = {}, uint64_t seed = default_seed,
                        size_t memory_bytes = default_memory_budget);
+
+/// Complete inputs with other values of some params. An array whose shape changes becomes random data.
+Inputs with_sizes(const Program& program, const Inputs& inputs, const std::map<std::string, Scalar>& sizes,
+                  size_t memory_bytes = default_memory_budget);
 
 /// The array for an `input` or `inout` argument. Refuses one that is missing, or has another type or shape.
 const Array& input_array(const Argument& argument, const Bindings& params, const Inputs& inputs);

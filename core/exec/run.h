@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/device/architecture.h"
+#include "core/exec/counters.h"
 #include "core/exec/finding.h"
 #include "core/exec/inputs.h"
 
@@ -33,12 +34,14 @@ struct RunOptions {
   Cancellation cancellation;
   /// Called at most 20 times a second, from any thread but never from two at once. May be empty.
   std::function<void(const Progress&)> progress;
-  /// Also look for races and for reads of unwritten memory. Bounds and barriers are always checked.
-  bool checks = false;
+  /// In the simulator: look for races and for reads of unwritten memory. Bounds and barriers are always checked.
+  bool checks = true;
   /// Fill RunResult::intermediates.
   bool keep_intermediates = false;
   /// The most threads to simulate on; 0 for one on each core.
   int workers = 0;
+  /// In the simulator: an offset, for which each array of the result is to say who last wrote that element.
+  std::optional<int64_t> watched_element;
 };
 
 /// Measured on a GPU, never simulated.
@@ -55,10 +58,11 @@ struct KernelRun {
   Origin origin;
   int64_t launches = 0;
   int64_t threads = 0;
-  /// From the simulator only.
+  /// From the simulator only: the counters of each statement that ran, and two of their sums.
+  std::vector<StatementRun> statements;
   std::optional<int64_t> bank_conflicts;
   std::optional<int64_t> global_sectors;
-  /// Whether bank_conflicts includes 8-byte accesses, whose rule NVIDIA does not document.
+  /// Whether bank_conflicts includes 8- or 16-byte accesses, whose rule NVIDIA does not document.
   bool conflicts_estimated = false;
   std::optional<Timing> time;
 };
@@ -83,6 +87,8 @@ struct NamedArray {
   Array array;
   /// The coordinates of its first element; empty where they are all 0.
   std::vector<int64_t> begins;
+  /// Of RunOptions::watched_element, if anyone wrote it.
+  std::optional<Actor> writer;
 };
 
 struct RunResult {

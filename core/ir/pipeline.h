@@ -128,6 +128,8 @@ struct Pipeline {
   /// Each function comes after all others that it calls. An output's function shares its Argument's buffer.
   /// Inputs are not functions.
   std::vector<Function> functions;
+  /// Where `rfactor` or `in` has rewritten the definitions: the functions as they were before. Otherwise empty.
+  std::vector<Function> as_written;
 };
 
 }  // namespace stepwell

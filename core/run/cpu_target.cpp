@@ -70,7 +70,7 @@ class Arguments {
   [[nodiscard]] size_t output_bytes() const { return output_bytes_; }
 
   std::vector<NamedArray> take_outputs() && {
-    for (auto& [name, array, begins] : outputs_) {
+    for (auto& [name, array, begins, writer] : outputs_) {
       const std::byte* data = memory_.front().data();
       array.bytes.assign(data, data + element_count(array.extents, name) * array.type.bytes());
       memory_.pop_front();

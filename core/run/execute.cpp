@@ -5,6 +5,7 @@
 
 #include "core/codegen/native.h"
 #include "core/device/discovery.h"
+#include "core/exec/advice.h"
 #include "core/exec/simulator.h"
 #include "core/ir/traverse.h"
 #include "core/run/targets.h"
@@ -65,6 +66,7 @@ Execution execute(const Trace& trace, const Snapshot& snapshot, const Inputs& in
                       .device = "the simulator",
                       .snapshot = snapshot.name,
                       .result = simulate(snapshot.program, inputs, settled.run)};
+  if (first_fault(execution.result.findings) == nullptr) execution.advice = advise(trace, execution.result);
   if (!choice.reason.empty()) execution.notes.push_back("simulated, because " + choice.reason);
   return execution;
 }

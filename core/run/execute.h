@@ -42,6 +42,8 @@ struct Execution {
   std::optional<double> cpu_milliseconds;
   /// What the user should know of how it ran, such as why Auto took the simulator.
   std::vector<std::string> notes;
+  /// Target::Sim: what its counters show to be slow, with remedies.
+  std::vector<Remark> advice;
 };
 
 /// Runs one of the trace's snapshots. `inputs` must be complete. Blocks until the run ends; safe on any thread.

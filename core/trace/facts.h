@@ -18,7 +18,7 @@ using Size3 = std::array<Size, 3>;
 
 /// One thread-loop nest, or one run of plain statements, inside a block.
 struct StageFacts {
-  /// The buffer it computes, with ".1", ".2", … on later stages that write the same one.
+  /// What it computes: "f", "f.update(0)" or "f (copy 2)".
   std::string name;
   /// Of its first store.
   Origin origin;

@@ -349,6 +349,30 @@ class Running(CommandLineTest):
         self.assertIn("fault: first seen at fuse-threads", done.stdout)
         self.assertRegex(done.stderr, r"blur.pipe:\d+:\d+: error: ")
 
+    def test_check_tries_other_sizes_unless_they_are_pinned(self):
+        sizes = [trial["values"] for trial in self.json("check blur.pipe --set h=5")["other_sizes"]]
+        self.assertEqual(sizes, [{"w": 1}, {"w": 31}, {"w": 33}, {"w": 67}])
+        np.save(self.folder / "in.npy", np.zeros((39, 72), np.float32))
+        self.assertEqual(self.json("check blur.pipe --input in=in.npy")["other_sizes"], [])
+
+    def test_a_plain_run_finds_races_unless_told_not_to(self):
+        finding = self.json("run blur.pipe --skip insert-barriers", status=1)["findings"][0]
+        actors = [(actor["line"], actor["thread"], actor["element"]) for actor in finding["actors"]]
+        self.assertEqual(actors, [(7, [0, 0, 0], 32), (6, [0, 1, 0], 32)])
+        self.assertEqual(self.json("run blur.pipe --skip insert-barriers --no-checks")["findings"], [])
+
+    def test_counters_and_their_remedy(self):
+        sample = shlex.quote(str(ROOT / "samples/transpose_shared.pipe"))
+        result = self.json(f"run {sample}")
+        kernel = result["kernels"][0]
+        self.assertEqual(sum(each["bank_conflicts"] for each in kernel["statements"]), 256 * 192 // 32 * 31)
+        self.assertEqual(kernel["counters"]["global_bytes"], 2 * 4 * 256 * 192)
+        listing = self.stepwell(f"show {sample}").stdout.splitlines()
+        for statement in kernel["statements"]:
+            self.assertEqual(listing[statement["ir_line"] - 1].strip(), statement["text"])
+        self.assertIn("pad tile's rows to 33", result["remarks"][0]["message"])
+        self.assertRegex(self.stepwell(f"run {sample} --counters").stdout, r"out\(x, y\) = tile\(y, x\); .* 47,616 ")
+
     def test_emit(self):
         ptx = self.stepwell("emit blur.pipe --as ptx --arch sm_80").stdout
         self.assertIn(".target sm_80", ptx)

@@ -77,7 +77,8 @@ TEST(Check, NamesAWrongPassAndItsFirstWrongElement) {
     const CheckResult result = check_through(halving, {commute, truncate, keep, commute}, {.workers = workers});
     EXPECT_EQ(verdicts(result), "fault; ok; ok; fault; fault again; fault");
     EXPECT_EQ(result.first_bad_pass, "2");
-    EXPECT_EQ(listed(result.findings), "line 2: mismatch ×1: out[1, 1] is -1, but should be -2\n");
+    EXPECT_EQ(listed(result.findings),
+              "line 2: mismatch ×1: out[1, 1] is -1, but should be -2; thread 1 of block 1 wrote it on line 5\n");
     EXPECT_EQ(result.findings.at(0).pass, "2");
   }
 }

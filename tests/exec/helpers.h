@@ -58,7 +58,7 @@ inline std::string checked(const std::string& text) {
 
 /// The first output of a program, which must be the same, and without findings, in a plain run and a checked one.
 inline Numbers output_of(const std::string& text, const Inputs& given = {}) {
-  const RunResult plain = run_loop(text, {.workers = 3}, given);
+  const RunResult plain = run_loop(text, {.checks = false, .workers = 3}, given);
   const RunResult careful = run_loop(text, {.checks = true}, given);
   EXPECT_EQ(listed(plain.findings) + listed(careful.findings), "");
   EXPECT_EQ(plain.outputs[0].array, careful.outputs[0].array);

@@ -16,46 +16,44 @@ std::string in_block(const std::string& body) {
 }
 
 TEST(Races, AMissingBarrierIsARaceThoughLockstepHidesIt) {
-  EXPECT_EQ(in_block("s[t] = t\ng[t] = s[(t + 1)%4]"),
-            "line 9: race ×4: s[1] is read by thread (0, 0, 0) of block (0, 0, 0), and written by thread (1, 0, 0) at "
-            "line 8, with nothing to order the two\n");
+  EXPECT_EQ(
+      in_block("s[t] = t\ng[t] = s[(t + 1)%4]"),
+      "line 9: race ×4: thread 0 reads s[1] on line 9 while thread 1 writes it on line 8; no barrier between them\n");
   EXPECT_EQ(in_block("s[t] = t\nbarrier shared\ng[t] = s[(t + 1)%4]"), "");
   EXPECT_EQ(in_block("s[t] = t\ng[t] = s[t]"), "");
 }
 
 TEST(Races, ABarrierOrdersOnlyTheMemoryItFences) {
-  EXPECT_TRUE(mentions(in_block("s[t] = t\nbarrier global\ng[t] = s[3 - t]"), "race ×4: s[3]"));
-  EXPECT_TRUE(mentions(in_block("g[t] = t\nbarrier shared\ns[t] = g[3 - t]"), "race ×4: g[3]"));
+  EXPECT_TRUE(mentions(in_block("s[t] = t\nbarrier global\ng[t] = s[3 - t]"), "race ×4: thread 0 reads s[3]"));
+  EXPECT_TRUE(mentions(in_block("g[t] = t\nbarrier shared\ns[t] = g[3 - t]"), "race ×4: thread 0 reads g[3]"));
   EXPECT_EQ(in_block("g[t] = t\nbarrier global\ns[t] = g[3 - t]"), "");
 }
 
 TEST(Races, ALoopNeedsABarrierOnItsBackEdge) {
   const std::string loop = "for i in 0..2 {\ns[t] = i\nbarrier shared\ng[t] = s[3 - t]\n";
-  EXPECT_TRUE(
-      mentions(in_block(loop + "}"),
-               "s[0] is written by thread (0, 0, 0) of block (0, 0, 0), and read by thread (3, 0, 0) at line 11"));
+  EXPECT_TRUE(mentions(in_block(loop + "}"), "thread 0 writes s[0] on line 9 while thread 3 reads it on line 11"));
   EXPECT_EQ(in_block(loop + "barrier shared\n}"), "");
 }
 
 TEST(Races, TheLastOfManyReadersStillRacesWithTheOthers) {
   for (const char* writer : {"0", "3"}) {
     EXPECT_TRUE(mentions(in_block(fmt::format("s[t] = g[7]\nif t == {} {{\ng[7] = 1\n}}", writer)),
-                         "race ×1: g[7] is written"));
+                         fmt::format("race ×1: thread {} writes g[7]", writer)));
   }
 }
 
 TEST(Races, BuffersThatShareBytesRace) {
   const std::string first = "s[t] = t\nbarrier shared\ng[t] = s[t]\n";
   EXPECT_TRUE(mentions(in_block(first + "alias[7 - 2*t] = 0i16"),
-                       "and read as s, which shares its bytes, by thread (3, 0, 0)"));
+                       "writes alias[7] on line 11 while thread 3 reads the same bytes as s[3] on line 10"));
   EXPECT_EQ(in_block(first + "alias[2*t + 1] = 0i16"), "");
   EXPECT_EQ(in_block(first + "barrier shared\nalias[7 - 2*t] = 0i16"), "");
 }
 
 TEST(Races, StoringTheSameValueIsANoteUnlessItIsRead) {
   EXPECT_EQ(in_block("g[0] = 5"),
-            "line 8: note race ×3: g[0] is written by thread (1, 0, 0) of block (0, 0, 0), and written by thread "
-            "(0, 0, 0) at line 8; both store the same value\n");
+            "line 8: note race ×3: thread 1 writes g[0] on line 8 while thread 0 writes it on line 8; both store the "
+            "same value\n");
   EXPECT_TRUE(mentions(in_block("g[0] = t/3"), "line 8: race ×1"));
   EXPECT_TRUE(mentions(in_block("g[0] = g[0] + 1"), "line 8: race ×4"));
   for (const char* reader : {"0", "3"}) {
@@ -69,8 +67,8 @@ TEST(Races, NoBarrierOrdersBlocksButLaunchesAreOrdered) {
       "\ninout g: i32[3]\nkernel k(n: i32, p: i32[]) block(1, 1, 1) {\n"
       "let v = p[n + block.x + 1]\nbarrier shared global\np[n + block.x] = v\n}\n";
   EXPECT_EQ(checked(kernel + "launch k(0, g) grid(2, 1, 1) block(1, 1, 1) shared(0)"),
-            "line 6: race ×1: p[1] is written by thread (0, 0, 0) of block (1, 0, 0), and read by block (0, 0, 0) at "
-            "line 4, with nothing to order the two\n");
+            "line 6: race ×1: thread 0 of block 1 writes p[1] on line 6 while block 0 reads it on line 4; nothing "
+            "orders one block against another\n");
   EXPECT_EQ(checked(kernel + "for n in 0..2 {\nlaunch k(n, g) grid(1, 1, 1) block(1, 1, 1) shared(0)\n}"), "");
 }
 
@@ -80,20 +78,55 @@ TEST(Races, SharedMemoryStartsUnwrittenInEachBlock) {
         checked(fmt::format("\ninout g: i32[2]\ngpu k shared(4) {{\nfor b in 0..2 on block.x {{\nshared s: i32[1]{}\n"
                             "if b == 0 {{\ns[0] = 1\n}}\ng[b] = s[0]\n}}\n}}",
                             place)),
-        "line 9: uninitialized ×1: s[0] is read by block (1, 0, 0), but has not been written\n");
+        "line 9: uninitialized ×1: s[0] is read by block 1, but has not been written\n");
   }
 }
 
 TEST(Races, ThreadsFarApartInALongLoopRace) {
-  EXPECT_TRUE(
-      mentions(checked("\ninout g: i32[3000]\nfor t in 0..3001 on thread.x {\ng[t%3000] = t\n}"),
-               "race ×1: g[0] is written by thread (3000, 0, 0) of block (0, 0, 0), and written by thread (0, 0, 0)"));
+  EXPECT_TRUE(mentions(checked("\ninout g: i32[3000]\nfor t in 0..3001 on thread.x {\ng[t%3000] = t\n}"),
+                       "race ×1: thread 3000 writes g[0] on line 4 while thread 0 writes it"));
+}
+
+TEST(Races, BetweenFarBlocksAreTheSameOnAnyNumberOfCores) {
+  // Only the first and the last of many blocks meet.
+  const std::string text =
+      "\ninout g: i32[1280000]\nfor b in 0..5001 on block.x {\nfor t in 0..256 on thread.x {\n"
+      "g[(b*256 + t)%1280000] = b\n}\n}";
+  for (const int workers : {1, 2, 7}) {
+    EXPECT_EQ(listed(run_loop(text, {.workers = workers}).findings),
+              "line 5: race ×256: thread 0 of block 5000 writes g[0] on line 5 while block 0 writes it on line 5; "
+              "nothing orders one block against another\n");
+  }
+}
+
+TEST(Races, NeedLittleMemoryWhereThereAreNone) {
+  const auto run = [](int modulus) {
+    return run_loop(
+        fmt::format("\ninout g: i32[256000]\nfor b in 0..1000 on block.x {{\nfor t in 0..256 on thread.x {{\n"
+                    "g[(b*256 + t)%{0}] = g[(b*256 + t)%{0}] + 1\n}}\n}}",
+                    modulus),
+        {.budget = {.memory_bytes = 5 << 20}, .workers = 2});
+  };
+  EXPECT_EQ(listed(run(256000).findings), "");
+  EXPECT_EQ(error_of([&] { run(255999); }).kind, ErrorKind::Budget) << "a suspicion that is not settled must not pass";
+}
+
+TEST(Races, WithManyBarriersBetweenThemAreStillToldFromOrderedAccesses) {
+  const std::string waits = "g[t] = t\nfor i in 0..32768 {\nbarrier global\n}\n";
+  EXPECT_EQ(in_block(waits + "s[t] = g[3 - t]"), "");
+  EXPECT_TRUE(mentions(in_block(waits + "g[t] = 1\ns[t] = g[3 - t]"), "race ×4"));
+}
+
+TEST(Bounds, AStrayAccessNamesTheNeighbourThatItWouldHit) {
+  EXPECT_EQ(checked("\ninout g: i32[1]\ngpu k shared(32) {\nfor b in 0..1 on block.x {\nshared a: i32[4] at 0\n"
+                    "shared c: i32[4] at 16\na[5] = 1\n}\n}"),
+            "line 7: out-of-bounds ×1: a[5] is written by block 0, outside a[0..4] and in the bytes of c\n");
 }
 
 TEST(Barriers, MustBeReachedByAllThreadsTogether) {
-  EXPECT_EQ(in_block("if t != 2 {\nbarrier shared\n}"),
-            "line 9: divergent-barrier ×1: only 3 of 4 threads reach this barrier together; thread (2, 0, 0) of block "
-            "(0, 0, 0) does not\n");
+  EXPECT_EQ(
+      in_block("if t != 2 {\nbarrier shared\n}"),
+      "line 9: divergent-barrier ×1: only 3 of 4 threads reach this barrier together; thread 2 of block 0 does not\n");
   EXPECT_TRUE(mentions(in_block("for i in 0..t/3 + 1 {\nbarrier shared\n}"), "only 1 of 4"));
   EXPECT_EQ(in_block("if t < 4 {\nbarrier shared\n}\nif t > 4 {\nbarrier shared\n}"), "");
 }

@@ -4,7 +4,7 @@
 #include <random>
 #include <set>
 
-#include "core/exec/sim/counters.h"
+#include "core/exec/sim/memory_costs.h"
 
 #include "tests/exec/helpers.h"
 
@@ -129,7 +129,7 @@ for y2 in 0..2 on thread.y {
 })"),
             (Numbers{10, 11, 12, 110, 111, 112}));
   EXPECT_TRUE(mentions(checked(head + "for x in 0..5 on thread.x {\nr[0] = x\n}\n}\n}"),
-                       "thread (4, 0, 0) of block (0, 0, 0), which is outside the block's declared shape"));
+                       "thread (4,0) of block 0, which is outside the block's declared shape"));
 }
 
 const std::string reversing_kernel = R"(
@@ -175,7 +175,7 @@ gpu k shared(8) {
 })";
   EXPECT_EQ(numbers(run_loop(text).outputs[0].array), Numbers{768});
   EXPECT_EQ(checked(text),
-            "line 9: uninitialized ×1: word[1] is read by block (0, 0, 0), but its bytes were last written as bytes, "
+            "line 9: uninitialized ×1: word[1] is read by block 0, but its bytes were last written as bytes, "
             "which shares them\n");
 }
 
@@ -191,7 +191,7 @@ for y in 0..3000 on block.y {
   for (const int workers : {1, 4}) {
     const RunResult result = run_loop(text, {.workers = workers});
     EXPECT_EQ(listed(result.findings),
-              "line 6: out-of-bounds ×1300: in[4, 1700] is read by thread (4, 0, 0) of block (0, 1700, 0), outside "
+              "line 6: out-of-bounds ×1300: in[4, 1700] is read by thread 4 of block (0,1700), outside "
               "in[0..4, 0..3000]\n");
     EXPECT_EQ(error_of([&] { result.throw_if_faulty(); }).kind, ErrorKind::Fault);
   }
@@ -199,7 +199,7 @@ for y in 0..3000 on block.y {
 
 TEST(Simulator, AThreadCannotReachItsNeighboursPrivateStorage) {
   EXPECT_EQ(checked("\nfor x in 0..2 on thread.x {\nalloc t: i32[x + 1]\nt[1] = 0\n}"),
-            "line 4: out-of-bounds ×1: t[1] is written by thread (0, 0, 0) of block (0, 0, 0), outside t[0..1]\n");
+            "line 4: out-of-bounds ×1: t[1] is written by thread 0 of block 0, outside t[0..1]\n");
 }
 
 /// Values at and around the edges of a type.
@@ -331,8 +331,8 @@ TEST(Counters, AgreeWithTheirDefinitionsOnRandomAccesses) {
       conflicts += static_cast<int64_t>(cycles) - 1;
     }
     const exec::LaneAccess access{lanes, threads.data(), offsets.data(), element, width, base};
-    ASSERT_EQ(exec::count_sectors(access), std::ssize(sectors)) << round;
-    ASSERT_EQ(exec::count_bank_conflicts(access), conflicts) << round;
+    ASSERT_EQ(exec::count_sectors(access).actual, std::ssize(sectors)) << round;
+    ASSERT_EQ(exec::count_bank_conflicts(access).actual, conflicts) << round;
   }
 }
 

@@ -78,7 +78,7 @@ TEST(Vectors, ABrokenPromiseOfAlignmentIsAFinding) {
 /// One warp runs the body.
 RunResult warp_runs(const std::string& body, int offset = 0) {
   return run_loop(fmt::format(R"(
-output out: f32[256]
+inout out: f32[256]
 kernel k(to: f32[]) block(32, 1, 1) {{
   shared s: f32[256] at {}
   {}
@@ -168,12 +168,13 @@ TEST(Atomics, RacePlainAccessesButNotEachOther) {
   const std::string read = "if thread.x == 5 {\natomic to[0] += s[0]\n}\n";
   const std::string write = "if thread.x == 5 {\ns[0] = 64\n}\n";
   EXPECT_EQ(in_a_block(update + "barrier shared\n" + read), "");
-  EXPECT_TRUE(mentions(in_a_block(update + read), "s[0] is read by thread (5, 0, 0) of block (0, 0, 0), and updated"));
-  EXPECT_TRUE(mentions(in_a_block(read + update), "s[0] is updated atomically by thread (0, 0, 0)"));
+  EXPECT_TRUE(
+      mentions(in_a_block(update + read), "thread 5 reads s[0] on line 11 while thread 0 atomically updates it"));
+  EXPECT_TRUE(mentions(in_a_block(read + update), "thread 0 atomically updates s[0]"));
   // The value is the one that is there already, which excuses only a race between plain stores.
   EXPECT_TRUE(mentions(in_a_block(update + write), ": race ×"));
   EXPECT_TRUE(mentions(in_a_block(write + update), ": race ×"));
-  EXPECT_TRUE(mentions(in_a_block("atomic to[0] += 1\nbarrier global\nlet seen = to[0]"), "by block (0, 0, 0)"));
+  EXPECT_TRUE(mentions(in_a_block("atomic to[0] += 1\nbarrier global\nlet seen = to[0]"), "while block 0"));
 }
 
 TEST(Atomics, ReadTheElement) {

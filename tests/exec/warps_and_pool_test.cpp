@@ -50,7 +50,7 @@ TEST(WarpRegisters, AreOneCopyForEachWarpAndNeedNoBarrier) {
 
 TEST(WarpRegisters, AreStoredOnlyByTheirOwner) {
   EXPECT_TRUE(mentions(checked(two_warps("x + 1", "x + 1")),
-                       "race ×64: a[1] is written by thread (0, 0, 0) of block (0, 0, 0), which is lane 0 of its warp, "
+                       "race ×64: a[1] is written by thread (0,0) of block 0, which is lane 0 of its warp, "
                        "but the element is a register of lane 1"));
 }
 
@@ -93,7 +93,7 @@ TEST(Pool, IsGlobalMemoryOfEachBlock) {
   EXPECT_EQ(output_of(text), tabulate(96, [](int n) { return 1000 + n / 32 * 100 + 31 - n % 32; }));
   EXPECT_EQ(run_loop(text).kernels[0].global_sectors, 3 * 3 * 4);
   const RunResult unfenced = run_loop(through_pool("barrier shared"), {.checks = true});
-  EXPECT_TRUE(mentions(listed(unfenced.findings), "race ×96: p[31] is read"));
+  EXPECT_TRUE(mentions(listed(unfenced.findings), "race ×96: thread 0 reads p[31]"));
   EXPECT_TRUE(mentions(unfenced.findings.at(0).help, "fences global"));
 }
 

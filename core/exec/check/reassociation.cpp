@@ -85,6 +85,21 @@ std::map<std::string, Tolerance> of_loops(const Program& source, const Bindings&
 
 }  // namespace
 
+std::optional<Program> as_written(const Program& source) {
+  if (!source.pipeline || source.pipeline->as_written.empty()) return std::nullopt;
+  std::unordered_map<Buffer, const Function*> scheduled;
+  for (const Function& function : source.pipeline->functions) scheduled[function.buffer] = &function;
+  Pipeline pipeline{source.pipeline->as_written};
+  for (Function& function : pipeline.functions) {
+    for (size_t i = 0; i < function.definitions.size(); ++i) {
+      function.definitions[i].may_reassociate = scheduled.at(function.buffer)->definitions[i].may_reassociate;
+    }
+  }
+  Program program = source;
+  program.pipeline = std::make_shared<const Pipeline>(std::move(pipeline));
+  return program;
+}
+
 std::map<std::string, Tolerance> reassociated_outputs(const Program& source, const Bindings& params) {
   return source.pipeline ? of_pipeline(source, params) : of_loops(source, params);
 }

@@ -111,10 +111,21 @@ class Binder {
       inputs_.arrays[file.name()] =
           file.header.is_image ? fit_image(file, std::move(array), extents) : std::move(array);
     }
+    for (const Param& param : program_.params) {
+      if (!is_pinned(param.var)) inputs_.unpinned.insert(param.var.name());
+    }
     return complete_inputs(program_, std::move(inputs_), request_.seed, request_.memory_bytes);
   }
 
  private:
+  /// Whether the user set it, or gave a file whose shape depends on it.
+  [[nodiscard]] bool is_pinned(const Var& param) const {
+    const auto sizes = [&](const DataFile& file) {
+      return !file.is_default &&
+             std::ranges::any_of(file.argument->extents, [&](const Expr& extent) { return uses(extent, param); });
+    };
+    return request_.values.contains(param.name()) || std::ranges::any_of(files_, sizes);
+  }
   void note_setting(const std::string& name, const std::string& text) {
     const auto param = std::ranges::find(program_.params, name, [](const Param& known) { return known.var.name(); });
     if (param == program_.params.end()) {

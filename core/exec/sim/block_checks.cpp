@@ -5,6 +5,7 @@
 
 #include "core/exec/host_buffer.h"
 #include "core/exec/sim/worker.h"
+#include "core/support/text.h"
 
 namespace stepwell::exec {
 namespace {
@@ -12,6 +13,16 @@ namespace {
 std::string_view participle(const Site& site) {
   if (site.update != nullptr) return "updated atomically";
   return site.is_store ? "written" : "read";
+}
+
+std::string_view verb(const Site& site) {
+  if (site.update != nullptr) return "atomically updates";
+  return site.is_store ? "writes" : "reads";
+}
+
+/// Within one block, the block goes without saying.
+std::string short_name(const Actor& actor, bool one_block) {
+  return one_block && actor.thread ? "thread " + to_string(*actor.thread) : to_string(actor);
 }
 
 }  // namespace
@@ -27,18 +38,30 @@ void BlockMemory::check(const Site& site, Lanes lanes) {
     check_marks(site, lanes, arenas_[number], cells);
     return transfer_watched(site, lanes, arenas_[number].shadow, cells);
   }
+  if (storage.screen_cells != nullptr) screen(site, lanes);
   uint8_t* written = storage.written;
-  if (site.reads()) {
+  if (written != nullptr && site.reads()) {
     for (const uint16_t lane : lanes) {
       if (written[offsets_[lane]] == 0) report_uninitialized(site, lane, 0);
     }
   }
-  if (site.is_store) {
+  if (written != nullptr && site.is_store) {
     for (const uint16_t lane : lanes) written[offsets_[lane]] = 1;
     if (plan.copies == BufferPlan::Copies::PerWarp) check_owners(site, lanes);
   }
   if (storage.shadow) return transfer_watched(site, lanes, *storage.shadow, {});
   transfer(site, lanes);
+}
+
+void BlockMemory::screen(const Site& site, Lanes lanes) const {
+  const Visit visit = worker_.visit(!site.is_store ? AccessKind::Read
+                                    : site.reads() ? AccessKind::Update
+                                                   : AccessKind::Write);
+  uint64_t* cells = storage_[site.buffer].screen_cells;
+  const uint32_t first_strand = worker_.strand(0);
+  for (const uint16_t lane : lanes) {
+    if (!visit.admits(cells[offsets_[lane]], first_strand + lane)) throw SuspectedRace();
+  }
 }
 
 void BlockMemory::check_marks(const Site& site, Lanes lanes, const Arena& arena, Cells cells) {
@@ -107,21 +130,54 @@ void BlockMemory::transfer_watched(const Site& site, Lanes lanes, const Shadow& 
   transfer(site, lanes.subspan(transferred));
 }
 
-std::string BlockMemory::describe(const Site& site, int lane) const {
+std::string BlockMemory::element_name(const Site& site, int lane) const {
   std::vector<int64_t> element;
   element.reserve(site.indices.size());
   for (const Value& index : site.indices) element.push_back(worker_.index_of(index, lane));
-  return fmt::format("{} is {} by {}", subscripted(plan_.buffers[site.buffer].buffer.name(), element), participle(site),
-                     worker_.describe_lane(lane));
+  return subscripted(plan_.buffers[site.buffer].buffer.name(), element);
+}
+
+Actor BlockMemory::actor(const Site& site, int lane) const {
+  const BufferPlan& plan = plan_.buffers[site.buffer];
+  Actor actor = worker_.actor(lane, site.origin);
+  actor.buffer = plan.buffer.name();
+  if (offsets_[lane] >= 0) actor.element = offsets_[lane] % worker_.index(plan.size.slot);
+  return actor;
+}
+
+void BlockMemory::add_finding(const Site& site, int lane, FindingKind kind, Severity severity,
+                              FunctionRef<void(Finding&)> describe) {
+  worker_.findings.add(&site, kind, severity, [&](Finding& finding) {
+    finding.actors = {actor(site, lane)};
+    finding.buffer = finding.actors[0].buffer;
+    finding.origin = site.origin;
+    describe(finding);
+  });
 }
 
 void BlockMemory::report(const Site& site, int lane, FindingKind kind, Severity severity,
                          FunctionRef<std::string(Finding&)> explain) {
-  worker_.findings.add(&site, kind, severity, [&](Finding& finding) {
-    finding.buffer = plan_.buffers[site.buffer].buffer.name();
-    finding.origin = site.origin;
-    finding.message = describe(site, lane) + ", " + explain(finding);
+  add_finding(site, lane, kind, severity, [&](Finding& finding) {
+    finding.message = fmt::format("{} is {} by {}, {}", element_name(site, lane), participle(site),
+                                  to_string(finding.actors[0]), explain(finding));
   });
+}
+
+std::string BlockMemory::describe_neighbour(const Site& site, int lane) const {
+  const std::optional<int64_t>& start = storage_[site.buffer].arena_offset;
+  if (!start || site.indices.size() != 1) return "";
+  const int64_t element =
+      int64_t{worker_.index_of(site.indices[0], lane)} - worker_.index_of(site.shape[0].begin, lane);
+  const int64_t address = *start + element * site.data.type.bytes();
+  std::vector<std::string> neighbours;
+  for (size_t other = 0; other < storage_.size(); ++other) {
+    const BufferPlan& plan = plan_.buffers[other];
+    const std::optional<int64_t>& offset = storage_[other].arena_offset;
+    if (!offset || plan.arena() != plan_.buffers[site.buffer].arena() || address < *offset) continue;
+    const int64_t bytes = int64_t{worker_.index(plan.size.slot)} * plan.buffer.type().bytes();
+    if (address < *offset + bytes) neighbours.push_back(plan.buffer.name());
+  }
+  return neighbours.empty() ? "" : " and in the bytes of " + list_of(neighbours);
 }
 
 void BlockMemory::report_out_of_bounds(const Site& site, int lane) {
@@ -137,7 +193,8 @@ void BlockMemory::report_out_of_bounds(const Site& site, int lane) {
     }
     if (inside)
       return fmt::format("which is outside the block's declared shape and has no {} of its own", finding.buffer);
-    return fmt::format("outside {}[{}]", finding.buffer, describe_ranges(begins, extents));
+    return fmt::format("outside {}[{}]{}", finding.buffer, describe_ranges(begins, extents),
+                       describe_neighbour(site, lane));
   });
 }
 
@@ -157,26 +214,43 @@ void BlockMemory::report_race(const Site& site, int lane, const AccessRecord& ot
   const std::byte* value = worker_.at<std::byte>(site.data.slot) + (site.data.varying ? lane * width : 0);
   const bool harmless = !site.reads() && !other_site.reads() && other_site.buffer == site.buffer &&
                         std::memcmp(element, value, width) == 0;
-  report(site, lane, FindingKind::Race, harmless ? Severity::Note : Severity::Error, [&](Finding& finding) {
+  add_finding(site, lane, FindingKind::Race, harmless ? Severity::Note : Severity::Error, [&](Finding& finding) {
+    const Actor first = finding.actors[0];
+    Actor second = first;
+    second.statement = other_site.origin;
+    second.buffer = plan_.buffers[other_site.buffer].buffer.name();
     const std::optional<Position> thread = races_->thread_of(other);
-    std::string text = fmt::format("and {}", participle(other_site));
+    second.thread = thread ? std::optional(worker_.thread_coordinates(*thread)) : std::nullopt;
+    if (!thread) second.block.at = races_->block_of(other);
     if (other_site.buffer != site.buffer) {
-      text += fmt::format(" as {}, which shares its bytes,", plan_.buffers[other_site.buffer].buffer.name());
+      const int64_t address = *storage_[site.buffer].arena_offset + int64_t{offsets_[lane]} * width;
+      const int64_t start = storage_[other_site.buffer].arena_offset.value_or(0);
+      second.element = std::max<int64_t>(address - start, 0) / other_site.data.type.bytes();
     }
-    text += thread ? " by thread " + to_string(*thread) : " by block " + to_string(races_->block_of(other));
-    if (other_site.origin->source.known()) text += fmt::format(" at line {}", other_site.origin->source.line);
-    if (harmless) return text + "; both store the same value";
-    if (!thread) {
-      finding.help = "nothing orders one block against another: give each its own elements, or use two kernels";
-    } else if (worker_.in_thread_body()) {
-      const bool global = plan_.buffers[site.buffer].space == BufferPlan::Space::Global;
-      finding.help =
-          fmt::format("a barrier that fences {} memory must come between the two", global ? "global" : "shared");
-    } else {
-      finding.help = "the iterations of a thread loop run in any order: give each its own elements";
-    }
-    return text + ", with nothing to order the two";
+    finding.actors.push_back(second);
+
+    std::string_view reason = "both store the same value";
+    if (!harmless) reason = explain_race(site, thread.has_value(), finding.help);
+    finding.message = fmt::format(
+        "{} {} {}{} while {} {} {}{}; {}", short_name(first, thread.has_value()), verb(site), element_name(site, lane),
+        on_line(site.origin), short_name(second, true), verb(other_site),
+        other_site.buffer == site.buffer ? "it" : "the same bytes as " + subscripted(second.buffer, {*second.element}),
+        on_line(other_site.origin), reason);
   });
+}
+
+std::string_view BlockMemory::explain_race(const Site& site, bool in_one_block, std::string& help) const {
+  if (!in_one_block) {
+    help = "give each block its own elements, or use two kernels";
+    return "nothing orders one block against another";
+  }
+  if (!worker_.in_thread_body()) {
+    help = "give each iteration of the thread loop its own elements";
+    return "nothing orders the iterations of a thread loop";
+  }
+  const bool global = plan_.buffers[site.buffer].space == BufferPlan::Space::Global;
+  help = fmt::format("a barrier that fences {} memory must come between the two", global ? "global" : "shared");
+  return "no barrier between them";
 }
 
 }  // namespace stepwell::exec

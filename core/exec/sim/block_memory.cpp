@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/exec/sim/counters.h"
+#include "core/exec/sim/memory_costs.h"
+#include "core/exec/sim/recorder.h"
 #include "core/exec/sim/worker.h"
 #include "core/support/limits.h"
 
@@ -12,7 +13,7 @@ namespace stepwell::exec {
 using Copies = BufferPlan::Copies;
 using Space = BufferPlan::Space;
 
-BlockMemory::BlockMemory(Worker& worker) : worker_(worker), plan_(worker.launch.plan), races_(worker.launch.races) {
+BlockMemory::BlockMemory(Worker& worker) : worker_(worker), plan_(worker.launch.plan), races_(worker.races) {
   while (arenas_.size() < arena_kinds.size()) {
     arenas_.push_back({Bytes(worker.launch.meter), Bytes(worker.launch.meter)});
   }
@@ -27,13 +28,19 @@ void BlockMemory::attach_host_buffers() {
     const BufferView& view = *worker_.launch.views[buffer];
     const BufferPlan& plan = plan_.buffers[buffer];
     storage_[buffer].data = view.host != nullptr ? view.host : reinterpret_cast<std::byte*>(view.address);
-    storage_[buffer].written = view.written;
+    storage_[buffer].written = view.filled ? nullptr : view.written;
+    storage_[buffer].watch = view.watch;
     worker_.index(plan.size.slot) = static_cast<int32_t>(view.elements);
     for (size_t d = 0; d < plan.shape.size(); ++d) {
       worker_.index(plan.shape[d].begin.slot) = view.begins[d];
       worker_.index(plan.shape[d].extent.slot) = view.extents[d];
     }
-    watch_for_races(buffer, view.elements);
+    if (worker_.launch.recorder != nullptr) worker_.launch.recorder->allocate(buffer, view.elements, std::nullopt);
+    if (worker_.launch.screen != nullptr) {
+      storage_[buffer].screen_cells = worker_.launch.screen_cells[buffer];
+    } else {
+      watch_for_races(buffer, view.elements);
+    }
   }
 }
 
@@ -101,8 +108,10 @@ void BlockMemory::allocate(size_t buffer, std::span<const Value> ends) {
 
   Storage& storage = storage_[buffer];
   const int64_t bytes = elements * plan.buffer.type().bytes();
-  if (plan.arena_offset && place_in_arena(plan, storage, bytes)) return;
   storage.arena_offset.reset();
+  const bool in_arena = plan.arena_offset && place_in_arena(plan, storage, bytes);
+  if (worker_.launch.recorder != nullptr) worker_.launch.recorder->allocate(buffer, size, storage.arena_offset);
+  if (in_arena) return;
   storage.own_data.reserve(bytes, name);
   storage.data = storage.own_data.data();
   if (races_ == nullptr) return;
@@ -142,8 +151,15 @@ void BlockMemory::access(const Site& site) {
   if (lanes.empty()) return;
   if (site.bytes_moved > site.data.type.bytes()) check_alignment(site, lanes);
   if (site.bytes_moved > 0) count(site, lanes);
-  if (races_ != nullptr) return check(site, lanes);
-  transfer(site, lanes);
+  if (races_ != nullptr) {
+    check(site, lanes);
+  } else {
+    transfer(site, lanes);
+  }
+  if (site.is_store && storage_[site.buffer].watch != nullptr) note_writer(site, lanes);
+  if (Recorder* recorder = worker_.launch.recorder) {
+    recorder->access(worker_, site, lanes, offsets_.data(), storage_[site.buffer].data);
+  }
 }
 
 void BlockMemory::add_dimension(const Value& index, const Dimension& dimension, bool is_first) {
@@ -222,16 +238,37 @@ BlockMemory::Lanes BlockMemory::locate(const Site& site) {
 
 void BlockMemory::count(const Site& site, Lanes lanes) {
   const Space space = plan_.buffers[site.buffer].space;
-  const LaneAccess access{lanes,
-                          worker_.thread_numbers(),
-                          offsets_.data(),
-                          site.data.type.bytes(),
-                          site.bytes_moved,
-                          storage_[site.buffer].arena_offset.value_or(0)};
-  if (space == Space::Global) global_sectors += count_sectors(access);
-  if (space != Space::Shared) return;
-  bank_conflicts += count_bank_conflicts(access);
-  conflicts_estimated |= access.bytes_moved > 4;
+  if (space == Space::Private) return;
+  const auto cost_of = [space](const auto& access) {
+    return space == Space::Global ? count_sectors(access) : count_bank_conflicts(access);
+  };
+  LaneAccess access{lanes,
+                    worker_.thread_numbers(),
+                    offsets_.data(),
+                    site.data.type.bytes(),
+                    site.bytes_moved,
+                    storage_[site.buffer].arena_offset.value_or(0)};
+  const Cost cost = cost_of(access);
+  Tally::Traffic& traffic = worker_.tally.sites[site.number];
+  if (traffic.requests == 0 || (cost.is_wasteful() && !traffic.example_is_wasteful)) {
+    traffic.example_block = worker_.findings.current_block;
+    traffic.example_is_wasteful = cost.is_wasteful();
+    traffic.example = take_first_request(access);
+    while (cost.is_wasteful() && !access.lanes.empty() && !cost_of(traffic.example).is_wasteful()) {
+      traffic.example = take_first_request(access);
+    }
+  }
+  traffic.requests += worker_.running_warps();
+  traffic.lanes += std::ssize(lanes);
+  traffic.cost += cost.actual;
+  traffic.ideal_cost += cost.ideal;
+}
+
+void BlockMemory::note_writer(const Site& site, Lanes lanes) const {
+  Watch& watch = *storage_[site.buffer].watch;
+  for (const uint16_t lane : lanes) {
+    if (offsets_[lane] == watch.element) watch.writer = actor(site, lane);
+  }
 }
 
 void BlockMemory::transfer(const Site& site, Lanes lanes) const {

@@ -41,10 +41,6 @@ class BlockMemory {
   void allocate(size_t buffer, std::span<const Value> ends);
   void access(const Site& site);
 
-  int64_t bank_conflicts = 0;
-  int64_t global_sectors = 0;
-  bool conflicts_estimated = false;
-
  private:
   using Lanes = std::span<const uint16_t>;
 
@@ -62,9 +58,13 @@ class BlockMemory {
     std::byte* data = nullptr;
     /// Its byte offset, if it is in an arena.
     std::optional<int64_t> arena_offset;
+    Watch* watch = nullptr;
 
     // Only when checking.
+    /// Null if every element has been.
     uint8_t* written = nullptr;
+    /// For a buffer of the host's that the screen watches.
+    uint64_t* screen_cells = nullptr;
     /// In the arena: the mark that its stores leave on their bytes, new for each allocation.
     uint32_t mark = 0;
     std::optional<Shadow> shadow;
@@ -89,6 +89,8 @@ class BlockMemory {
   void count(const Site& site, Lanes lanes);
   void transfer(const Site& site, Lanes lanes) const;
   void check(const Site& site, Lanes lanes);
+  void screen(const Site& site, Lanes lanes) const;
+  void note_writer(const Site& site, Lanes lanes) const;
   void check_marks(const Site& site, Lanes lanes, const Arena& arena, Cells cells);
   void check_owners(const Site& site, Lanes lanes);
   /// As `transfer`, looking for races.
@@ -97,11 +99,19 @@ class BlockMemory {
   /// `explain` gives the second half of the message.
   void report(const Site& site, int lane, FindingKind kind, Severity severity,
               FunctionRef<std::string(Finding&)> explain);
+  /// `describe` fills in the message and the help.
+  void add_finding(const Site& site, int lane, FindingKind kind, Severity severity,
+                   FunctionRef<void(Finding&)> describe);
   void report_out_of_bounds(const Site& site, int lane);
   void report_uninitialized(const Site& site, int lane, uint32_t mark);
   void report_race(const Site& site, int lane, const AccessRecord& other);
-  /// "bx[3, 4] is read by thread … of block …".
-  [[nodiscard]] std::string describe(const Site& site, int lane) const;
+  /// Why the two accesses are not ordered.
+  std::string_view explain_race(const Site& site, bool in_one_block, std::string& help) const;
+  /// ", in the bytes of b", if an access past the end of a buffer in an arena would reach another.
+  [[nodiscard]] std::string describe_neighbour(const Site& site, int lane) const;
+  /// "bx[3, 4]".
+  [[nodiscard]] std::string element_name(const Site& site, int lane) const;
+  [[nodiscard]] Actor actor(const Site& site, int lane) const;
 
   Worker& worker_;
   const Plan& plan_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/exec/sim/lane_arithmetic.h"
+#include "core/exec/sim/recorder.h"
 #include "core/exec/sim/worker.h"
 #include "core/ir/traverse.h"
 #include "core/ir/vectors.h"
@@ -68,7 +69,7 @@ void emit_step(Code& code, Action action) {
 
 class Planner : ExprCompiler {
  public:
-  explicit Planner(Plan& plan) : plan_(plan) {}
+  Planner(Plan& plan, bool for_recording) : plan_(plan), for_recording_(for_recording) {}
 
   void compile_launch(const RegionLaunch& launch) {
     for (const Var& var : launch.vars) {
@@ -82,7 +83,10 @@ class Planner : ExprCompiler {
     }
     shared_loop_ = find_loop_to_share({launch.region});
     plan_.shares_blocks = shared_loop_ != nullptr;
-    plan_.code = compile_block({launch.region});
+    // The variables that as_region adds to a kernel's own have no names.
+    std::vector<Var> named;
+    std::ranges::copy_if(launch.vars, std::back_inserter(named), [](const Var& var) { return !var.name().empty(); });
+    plan_.code = compile_block({launch.region}, named);
     plan_.layout = layout();
   }
 
@@ -148,6 +152,10 @@ class Planner : ExprCompiler {
     return emit_operation(find_lane_operation(op, type, operands), type, operands, code);
   }
 
+  Value compile_position(const Expr& index) override {
+    return variable((index->op == Op::BlockIndex ? block_vars_ : thread_vars_)[index->axis]);
+  }
+
   Value compile_load(const Expr& load, Code& code) override { return compile_vector_load(load, code)[0]; }
 
   std::vector<Value> compile_vector_load(const Expr& load, Code& code) override {
@@ -177,6 +185,7 @@ class Planner : ExprCompiler {
     BufferPlan& plan = plan_.buffers[site.buffer];
     (is_store ? plan.stored : plan.loaded) = true;
     plan.contended |= plan.copies == Copies::PerLane && level() > plan.level;
+    site.statement = statement_;
     site.data = data;
     site.base = import(plan.base, plan.level);
     if (site.indices.size() == plan.shape.size()) {
@@ -190,15 +199,44 @@ class Planner : ExprCompiler {
     return site;
   }
 
-  Code compile_block(const Block& block) {
+  /// `vars` are those that come into scope with it. `loop` is the serial loop whose body it is.
+  Code compile_block(const Block& block, std::span<const Var> vars = {}, std::optional<size_t> loop = {}) {
     Code code;
     const size_t mark = held_.size();
+    const int outer_scope = scope_;
+    if (loop) record_step(*loop, code);
+    for (const Var& var : vars) {
+      if (var) record_binding(var, loop, code);
+    }
+    const size_t passage = plan_.passages++;
+    if (!block.empty()) emit_step(code, [passage](Worker& worker) { worker.count_passage(passage); });
     for (const Stmt& stmt : block) {
       origin_ = stmt.origin();
+      statement_ = plan_.statements.size();
+      plan_.statements.push_back({stmt, passage, scope_});
       stmt.visit([&](const auto& node) { compile_stmt(node, code); });
     }
     for (; held_.size() > mark; held_.pop_back()) release(held_.back());
+    scope_ = outer_scope;
     return code;
+  }
+
+  void record_step(size_t statement, Code& code) const {
+    if (!for_recording_) return;
+    emit_step(code, [statement](Worker& worker) { worker.launch.recorder->begin_step(worker, statement); });
+  }
+
+  /// `setter` is the statement whose step gives the variable its value, if it has one.
+  void record_binding(const Var& var, std::optional<size_t> setter, Code& code) {
+    if (!for_recording_) return;
+    plan_.variables.push_back({var, scope_});
+    scope_ = static_cast<int>(plan_.variables.size()) - 1;
+    if (setter) plan_.statements[*setter].scope = scope_;
+    std::vector<Value> values;
+    for (const Var& element : elements_of(var)) values.push_back(variable(element));
+    emit_step(code, [number = scope_, values, in_step = setter.has_value()](Worker& worker) {
+      worker.launch.recorder->bind(worker, number, values, in_step);
+    });
   }
 
   /// `vars` are given the values in `slots` on the new level.
@@ -208,7 +246,7 @@ class Planner : ExprCompiler {
     for (size_t i = 0; i < vars.size(); ++i) {
       if (vars[i]) name(vars[i], slots[i]);
     }
-    Code code = compile_block(body);
+    Code code = compile_block(body, vars);
     LevelCode result = std::move(open_levels_.back().code);
     result.code = std::move(code);
     for (const LevelCode::Import& imported : result.imports) release(imported.inner, level());
@@ -224,9 +262,11 @@ class Planner : ExprCompiler {
   static void compile_stmt(const Assume& /*assume*/, Code& /*code*/) {}
 
   void compile_stmt(const Let& let, Code& code) {
+    record_step(statement_, code);
     const std::vector<Value> values = compile_elements(let.value, code);
     const std::vector<Var> names = elements_of(let.var);
     for (size_t i = 0; i < names.size(); ++i) name(names[i], hold(values[i]));
+    record_binding(let.var, statement_, code);
   }
 
   void compile_stmt(const Produce& produce, Code& code) {
@@ -234,6 +274,7 @@ class Planner : ExprCompiler {
   }
 
   void compile_stmt(const Store& store, Code& code) {
+    record_step(statement_, code);
     std::vector<std::vector<Value>> coordinates = compile_coordinates(store.indices, code);
     const std::vector<Value> values = compile_elements(store.value, code);
     for (size_t i = 0; i < values.size(); ++i) {
@@ -324,6 +365,7 @@ class Planner : ExprCompiler {
   }
 
   void compile_stmt(const If& branch, Code& code) {
+    record_step(statement_, code);
     const Value condition = compile(branch.condition, code);
     const Value kept = fresh(types::u16, condition.varying);
     emit_step(code, [condition, kept, then_code = compile_block(branch.then_body),
@@ -344,6 +386,8 @@ class Planner : ExprCompiler {
     const Value end = compile(loop.range.end, code);
     const bool on_lanes = loop.kind == LoopKind::GpuThread || (loop.on_gpu() && level() > 0);
     const Value var = fresh(types::i32, on_lanes || begin.varying);
+    if (loop.kind == LoopKind::GpuBlock) block_vars_[loop.axis] = loop.var;
+    if (loop.kind == LoopKind::GpuThread) plan_.thread_axes = std::max(plan_.thread_axes, loop.axis + 1);
     if (on_lanes) {
       const std::optional<int> axis = loop.kind == LoopKind::GpuThread ? std::optional(loop.axis) : std::nullopt;
       emit_step(code, [step = ThreadLoop{var, begin, end, axis, compile_level(loop.body, {&loop.var, 1}, {&var, 1})}](
@@ -358,11 +402,12 @@ class Planner : ExprCompiler {
   void compile_plain_loop(const For& loop, const Value& var, const Value& begin, const Value& end, Code& code) {
     if (loop.kind == LoopKind::GpuBlock) {
       BlockLoop step{var, begin, end, loop.axis, &loop == shared_loop_, !any_stmt(loop.body, is_block_loop)};
-      step.body = compile_block(loop.body);
+      step.body = compile_block(loop.body, {&loop.var, 1});
       return emit_step(code, [step = std::move(step)](Worker& worker) { worker.run_blocks(step); });
     }
+    const auto compile_body = [&] { return compile_block(loop.body, {&loop.var, 1}, statement_); };
     if (!begin.varying && !end.varying) {
-      return emit_step(code, [var, begin, end, body = compile_block(loop.body)](Worker& worker) {
+      return emit_step(code, [var, begin, end, body = compile_body()](Worker& worker) {
         for (int32_t i = worker.index(begin.slot); i < worker.index(end.slot); ++i) {
           worker.index(var.slot) = i;
           execute(body, worker);
@@ -372,7 +417,7 @@ class Planner : ExprCompiler {
     }
     // Each lane takes its own iterations, and drops out after its last.
     const Value kept = fresh(types::u16, true);
-    emit_step(code, [var, begin, end, kept, body = compile_block(loop.body)](Worker& worker) {
+    emit_step(code, [var, begin, end, kept, body = compile_body()](Worker& worker) {
       Worker::Lanes lanes = worker.lanes();
       for (int64_t done = 0; !lanes.empty(); ++done) {
         lanes = filter(lanes, worker.at<uint16_t>(kept.slot), [&](int lane) {
@@ -391,6 +436,7 @@ class Planner : ExprCompiler {
     WholeBlock step{.where = origin_->source};
     for (int axis = 0; axis < 3; ++axis) step.extents[axis] = compile(threads.extents[axis], code);
     for (Value& var : step.vars) var = fresh(types::i32, true);
+    thread_vars_ = threads.vars;
     step.body = compile_level(threads.body, threads.vars, step.vars);
     release(step.extents);
     release(step.vars);
@@ -398,6 +444,7 @@ class Planner : ExprCompiler {
   }
 
   void compile_stmt(const Barrier& barrier, Code& code) const {
+    record_step(statement_, code);
     if (level() == 0) return;  // Thread loops have joined already.
     emit_step(code, [barrier, origin = origin_](Worker& worker) { worker.barrier(barrier, origin); });
   }
@@ -410,16 +457,22 @@ class Planner : ExprCompiler {
   /// Levels 1 and up.
   std::deque<OpenLevel> open_levels_;
   std::vector<Value> held_;
-  /// Of the statement being compiled.
+  bool for_recording_;
+  /// By axis: what a kernel's block and thread indices stand for.
+  std::array<Var, 3> block_vars_;
+  std::array<Var, 3> thread_vars_;
+  /// The statement being compiled: its origin, its place in Plan::statements, and its scope.
   Origin origin_;
+  size_t statement_ = 0;
+  int scope_ = -1;
 };
 
 }  // namespace
 
-std::unique_ptr<Plan> make_plan(const RegionLaunch& launch) {
+std::unique_ptr<Plan> make_plan(const RegionLaunch& launch, bool for_recording) {
   auto plan = std::make_unique<Plan>();
   plan->name = launch.name;
-  Planner(*plan).compile_launch(launch);
+  Planner(*plan, for_recording).compile_launch(launch);
   return plan;
 }
 

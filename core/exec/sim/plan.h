@@ -8,6 +8,7 @@
 
 #include "core/exec/code.h"
 #include "core/exec/device.h"
+#include "core/exec/recording.h"
 
 namespace stepwell::exec {
 
@@ -35,7 +36,7 @@ struct ArenaPlan {
 
 struct BufferPlan {
   /// Which counter its accesses feed, and which fence orders them.
-  enum class Space { Global, Shared, Private };
+  using Space = Recording::Space;
   enum class Copies {
     One,
     PerLane,    ///< declared inside a thread loop or thread body
@@ -83,8 +84,18 @@ struct Site {
   AtomicUpdate update = nullptr;
   /// What the hardware moves at once from this element on; 0 if an earlier element's access has moved this one.
   int bytes_moved = 0;
+  /// An index into Plan::statements.
+  size_t statement = 0;
 
   [[nodiscard]] bool reads() const { return !is_store || update != nullptr; }
+};
+
+struct StatementPlan {
+  Stmt stmt;
+  /// The number of the Block that it stands in.
+  size_t passage = 0;
+  /// The innermost of Plan::variables that is in scope once it has run, or -1.
+  int scope = -1;
 };
 
 struct Plan {
@@ -96,14 +107,21 @@ struct Plan {
   /// Those of RegionLaunch::views first.
   std::deque<BufferPlan> buffers;
   std::deque<Site> sites;
+  /// In the order of the text.
+  std::vector<StatementPlan> statements;
+  size_t passages = 0;
+  /// Only in a plan for recording.
+  std::vector<Recording::Variable> variables;
   int levels = 1;
+  /// How many axes its thread loops use.
+  int thread_axes = 1;
   /// Whether some block loop deals its iterations out to the workers.
   bool shares_blocks = false;
   /// By ArenaKind.
   std::array<ArenaPlan, arena_kinds.size()> arenas;
 };
 
-/// For launches of this region with buffers of these ranks.
-std::unique_ptr<Plan> make_plan(const RegionLaunch& launch);
+/// For launches of this region with buffers of these ranks. A plan `for_recording` needs a SharedLaunch::recorder.
+std::unique_ptr<Plan> make_plan(const RegionLaunch& launch, bool for_recording);
 
 }  // namespace stepwell::exec

@@ -44,9 +44,24 @@ void RaceDetector::begin_block(Position block) {
   charge_tables();
 }
 
-void RaceDetector::enter_threads() {
+void RaceDetector::enter_thread_body(Position extents) {
+  if (body_ == extents) {
+    joined_until_.fill(tick());
+    return first_strands_.push_back(0);
+  }
+  enter_thread_loop();
+  for (int z = 0; z < extents[2]; ++z) {
+    for (int y = 0; y < extents[1]; ++y) {
+      for (int x = 0; x < extents[0]; ++x) add_strand(Strand::none, {x, y, z});
+    }
+  }
+  body_ = extents;
+}
+
+void RaceDetector::enter_thread_loop() {
   if (first_strands_.empty()) {
     strands_.clear();
+    body_.reset();
     joined_until_.fill(tick());
   }
   first_strands_.push_back(next_strand());

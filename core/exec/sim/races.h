@@ -13,12 +13,10 @@
 #include <optional>
 #include <vector>
 
+#include "core/exec/actor.h"
 #include "core/exec/meter.h"
 
 namespace stepwell::exec {
-
-/// Zero-based, by axis.
-using Position = std::array<int32_t, 3>;
 
 struct AccessRecord {
   /// 0 for none.
@@ -120,13 +118,17 @@ class RaceDetector {
   void begin_block(Position block);
   void leave_block_loop() { block_loops_.pop_back(); }
 
-  /// A thread loop or a thread body.
-  void enter_threads();
+  void enter_thread_loop();
   /// Strands are numbered in the order in which they are added.
   [[nodiscard]] uint32_t next_strand() const { return static_cast<uint32_t>(strands_.size()); }
   void add_strand(uint32_t parent, Position thread);
+  /// Its threads are the strands from 0 on, with x running fastest.
+  void enter_thread_body(Position extents);
   void leave_threads();
   void barrier(bool fences_shared, bool fences_global);
+
+  /// It changes whenever all the block's accesses to global memory so far are ordered before its next.
+  [[nodiscard]] uint32_t global_epoch() const { return joined_until_[0]; }
 
   [[nodiscard]] Shortcut shortcut(const Shadow& shadow, uint32_t site) const;
   /// These record an access, and return an earlier one that races with it, or null. A write returns another write only
@@ -174,6 +176,8 @@ class RaceDetector {
   std::vector<Block> blocks_;
   /// Since the outermost open thread loop began.
   std::vector<Strand> strands_;
+  /// If they are those of a thread body, its extents. The next block's are then the same, and need not be made again.
+  std::optional<Position> body_;
   /// Of each open thread loop.
   std::vector<uint32_t> first_strands_;
   std::deque<ShadowMemory> shadows_;

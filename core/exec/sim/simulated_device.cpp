@@ -5,37 +5,32 @@
 
 #include "core/exec/host.h"
 #include "core/exec/reference/evaluator.h"
-#include "core/exec/sim/worker.h"
+#include "core/exec/sim/crew.h"
+#include "core/exec/sim/recorder.h"
 #include "core/exec/simulator.h"
-#include "core/ir/traverse.h"
 
 namespace stepwell {
 namespace exec {
 namespace {
 
 /// A kernel as the block loops and thread body that it stands for, so that kernels and regions run by the same code.
-/// Its variables are the kernel's scalars, then the grid, the block, and the bytes of shared memory and the pool.
+/// Its variables are the kernel's scalars and then, without names, the grid, the block, and the bytes of shared memory
+/// and of the pool.
 RegionLaunch as_region(const Kernel& kernel) {
   std::vector<Var> vars = kernel.scalars;
   const auto extents = [&] {
     Dim3 result;
-    for (Expr& extent : result) extent = vars.emplace_back("extent");
+    for (Expr& extent : result) extent = vars.emplace_back("");
     return result;
   };
   const Dim3 grid = extents();
   const Dim3 block = extents();
-  const Var shared_bytes = vars.emplace_back("shared");
-  const Var pool_bytes = vars.emplace_back("pool");
+  const Var shared_bytes = vars.emplace_back("");
+  const Var pool_bytes = vars.emplace_back("");
 
   const std::array<Var, 3> blocks = {Var("block.x"), Var("block.y"), Var("block.z")};
   const std::array<Var, 3> threads = {Var("thread.x"), Var("thread.y"), Var("thread.z")};
-  const Block body = map_all_exprs(kernel.body, [&](const Expr& expr) {
-    return map_nodes(expr, [&](const Expr& node) -> Expr {
-      if (node->op == Op::BlockIndex) return blocks[node->axis];
-      return node->op == Op::ThreadIndex ? threads[node->axis] : node;
-    });
-  });
-  Stmt nest(kernel.origin, ThreadBody{threads, block, body});
+  Stmt nest(kernel.origin, ThreadBody{threads, block, kernel.body});
   for (int axis = 0; axis < 3; ++axis) {
     nest = Stmt(kernel.origin, For{blocks[axis], {0, grid[axis]}, LoopKind::GpuBlock, axis, {nest}});
   }
@@ -45,83 +40,23 @@ RegionLaunch as_region(const Kernel& kernel) {
   return region;
 }
 
-/// The workers of one launch. The caller's thread is the first, and calls for more only if the launch is not over
-/// soon, because starting threads costs more than a small launch does.
-class Crew {
- public:
-  Crew(SharedLaunch& launch, int most_workers, bool reports_progress)
-      : launch_(launch), helpers_wanted_(most_workers - 1), reports_progress_(reports_progress) {}
-
-  LaunchReport run() {
-    Member& first = members_.emplace_back();
-    first.worker = std::make_unique<Worker>(launch_);
-    first.worker->before_block = [this](double done) {
-      if (reports_progress_) launch_.meter.report(launch_.plan.name, done);
-      if (helpers_wanted_ > 0 && Clock::now() - start_ > std::chrono::microseconds(200)) start_helpers();
-    };
-    work(first);
-    for (Member& member : members_) {
-      if (member.thread.joinable()) member.thread.join();
-    }
-    return collect();
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-
-  struct Member {
-    std::unique_ptr<Worker> worker;
-    std::exception_ptr failure;
-    std::thread thread;
-  };
-
-  void work(Member& member) noexcept {
-    try {
-      member.worker->run();
-    } catch (...) {
-      member.failure = std::current_exception();
-      launch_.abandoned = true;
-    }
-  }
-
-  void start_helpers() {
-    try {
-      for (; helpers_wanted_ > 0; --helpers_wanted_) {
-        Member& member = members_.emplace_back(Member{std::make_unique<Worker>(launch_)});
-        member.thread = std::thread([this, &member] { work(member); });
-      }
-    } catch (const std::exception&) {
-      helpers_wanted_ = 0;  // No memory or no thread to be had: those that have started do all the work.
-    }
-  }
-
-  LaunchReport collect() {
-    LaunchReport report{.bank_conflicts = 0, .global_sectors = 0};
-    std::multimap<int64_t, Finding> by_block;
-    for (const Member& member : members_) {
-      if (member.failure) std::rethrow_exception(member.failure);
-      Worker& worker = *member.worker;
-      report.threads += worker.threads;
-      *report.bank_conflicts += worker.memory.bank_conflicts;
-      *report.global_sectors += worker.memory.global_sectors;
-      report.conflicts_estimated |= worker.memory.conflicts_estimated;
-      for (auto& [block, finding] : worker.findings.entries) by_block.emplace(block, std::move(finding));
-    }
-    for (auto& [block, finding] : by_block) fold_into(report.findings, std::move(finding));
-    return report;
-  }
-
-  SharedLaunch& launch_;
-  int helpers_wanted_;
-  bool reports_progress_;
-  Clock::time_point start_ = Clock::now();
-  std::deque<Member> members_;
+enum class RaceChecks {
+  None,
+  Screened,  ///< on all cores; it gives up with a SuspectedRace
+  Exact,     ///< one block after another, which also makes its findings the same every time
 };
 
 class SimulatedDevice final : public Device {
  public:
-  SimulatedDevice(const RunOptions& options, Meter& meter)
-      : options_(options), meter_(meter), races_(meter), workers_(worker_count(options)) {}
+  /// With a recorder, nothing runs after the launch that it records.
+  SimulatedDevice(const RunOptions& options, Meter& meter, RaceChecks checks, Recorder* recorder = nullptr)
+      : options_(options), meter_(meter), recorder_(recorder) {
+    if (checks == RaceChecks::Screened) screen_.emplace(meter);
+    const int workers = checks == RaceChecks::Exact || options.watched_element ? 1 : worker_count(options);
+    while (std::ssize(detectors_) < workers) {
+      detectors_.push_back(checks == RaceChecks::None ? nullptr : &detector_storage_.emplace_back(meter));
+    }
+  }
 
   [[nodiscard]] bool simulated() const override { return true; }
 
@@ -144,36 +79,83 @@ class SimulatedDevice final : public Device {
   }
 
   LaunchReport launch(const KernelLaunch& launch) override {
-    std::unique_ptr<Plan>& plan = plans_[launch.kernel];
-    if (!plan) plan = make_plan(as_region(*launch.kernel));
     std::vector<Scalar> scalars = launch.scalars;
     for (const auto& extents : {launch.grid, launch.block}) {
       for (const int64_t extent : extents) scalars.push_back(Scalar::from_integer(types::i32, extent));
     }
     scalars.push_back(Scalar::from_integer(types::i32, launch.shared_bytes));
     scalars.push_back(Scalar::from_integer(types::i32, launch.pool_bytes));
-    return run(*plan, scalars, launch.buffers);
+    return run(launch.kernel, [&] { return as_region(*launch.kernel); }, scalars, launch.buffers);
   }
 
   LaunchReport launch_region(const RegionLaunch& launch) override {
-    std::unique_ptr<Plan>& plan = plans_[launch.region.identity()];
-    if (!plan) plan = make_plan(launch);
-    return run(*plan, launch.values, launch.views);
+    return run(launch.region.identity(), [&] { return launch; }, launch.values, launch.views);
+  }
+
+  [[nodiscard]] std::vector<StatementRun> statement_runs(const void* code) const override {
+    const Launched& launched = launched_.at(code);
+    return launched.tally.statements(*launched.plan);
   }
 
  private:
-  LaunchReport run(const Plan& plan, std::span<const Scalar> scalars, std::span<const BufferView* const> views) {
-    // Checking on one thread makes its findings the same every time. `check` spreads the snapshots instead.
-    SharedLaunch launch{plan, scalars, views, meter_, options_.checks ? &races_ : nullptr};
-    return Crew(launch, options_.checks ? 1 : workers_, static_cast<bool>(options_.progress)).run();
+  struct Launched {
+    explicit Launched(const RegionLaunch& region) : plan(make_plan(region, false)), tally(*plan) {}
+
+    std::unique_ptr<Plan> plan;
+    Tally tally;
+    int64_t launches = 0;
+  };
+
+  LaunchReport run(const void* code, FunctionRef<RegionLaunch()> make_region, std::span<const Scalar> scalars,
+                   std::span<const BufferView* const> views) {
+    if (!launched_.contains(code)) launched_.try_emplace(code, make_region());
+    Launched& launched = launched_.at(code);
+    if (recorder_ != nullptr) {
+      Recording& recording = recorder_->recording;
+      if (launched.plan->name == recording.choice.kernel && recording.launches++ == recording.choice.launch) {
+        record(make_region(), scalars, views);
+      }
+      if (recording.launches > recording.choice.launch) return {};
+    }
+    SharedLaunch launch{*launched.plan, scalars, views, meter_, launched.launches++};
+    if (screen_) prepare_screen(launch, *screen_);
+    return Crew(launch, detectors_, static_cast<bool>(options_.progress)).run(launched.tally);
+  }
+
+  static void prepare_screen(SharedLaunch& launch, RaceScreen& screen) {
+    launch.screen = &screen;
+    launch.screen_number = screen.next_number();
+    for (size_t i = 0; i < launch.views.size(); ++i) {
+      launch.screen_cells.push_back(launch.plan.buffers[i].stored ? screen.cells(i, launch.views[i]->elements)
+                                                                  : nullptr);
+    }
+  }
+
+  void record(const RegionLaunch& region, std::span<const Scalar> scalars, std::span<const BufferView* const> views) {
+    const auto* frame = region.region.as<GpuRegion>();
+    if (frame == nullptr || !frame->block[0]) {
+      throw refusal(region.region.where(), "the block of {} has not been measured yet", region.name)
+          .help("record it after measure-block, or any later pass");
+    }
+    const std::unique_ptr<Plan> plan = make_plan(region, true);
+    recorder_->begin_launch(*plan);
+    SharedLaunch launch{.plan = *plan, .scalars = scalars, .views = views, .meter = meter_, .recorder = recorder_};
+    try {
+      Worker(launch, nullptr).run();
+    } catch (const RecordingFull&) {
+      return;
+    }
   }
 
   const RunOptions& options_;
   Meter& meter_;
-  RaceDetector races_;
-  int workers_;
+  Recorder* recorder_;
+  std::optional<RaceScreen> screen_;
+  std::deque<RaceDetector> detector_storage_;
+  /// One for each worker.
+  std::vector<RaceDetector*> detectors_;
   /// By kernel or region.
-  std::unordered_map<const void*, std::unique_ptr<Plan>> plans_;
+  std::unordered_map<const void*, Launched> launched_;
 };
 
 }  // namespace
@@ -184,8 +166,15 @@ int worker_count(const RunOptions& options) {
 
 RunResult simulate(const Program& program, const Inputs& inputs, const RunOptions& options, Meter& meter) {
   if (program.pipeline) return run_reference(program, inputs, options, meter);
-  SimulatedDevice device(options, meter);
-  return run_host(program, inputs, device, options, meter);
+  const auto run = [&](RaceChecks checks) {
+    SimulatedDevice device(options, meter, checks);
+    return run_host(program, inputs, device, options, meter);
+  };
+  try {
+    return run(options.checks ? RaceChecks::Screened : RaceChecks::None);
+  } catch (const SuspectedRace&) {
+    return run(RaceChecks::Exact);
+  }
 }
 
 }  // namespace exec
@@ -193,6 +182,17 @@ RunResult simulate(const Program& program, const Inputs& inputs, const RunOption
 RunResult simulate(const Program& program, const Inputs& inputs, const RunOptions& options) {
   Meter meter(options);
   return exec::simulate(program, inputs, options, meter);
+}
+
+Recording record_block(const Program& program, const Inputs& inputs, const BlockChoice& choice,
+                       const RunOptions& options, size_t most_bytes) {
+  RunOptions unchecked = options;
+  unchecked.checks = false;
+  Meter meter(unchecked);
+  exec::Recorder recorder(choice, most_bytes);
+  exec::SimulatedDevice device(unchecked, meter, exec::RaceChecks::None, &recorder);
+  run_host(program, inputs, device, unchecked, meter);
+  return std::move(recorder.recording);
 }
 
 }  // namespace stepwell

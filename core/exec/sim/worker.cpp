@@ -4,6 +4,8 @@
 #include <memory>
 #include <numeric>
 
+#include "core/exec/sim/recorder.h"
+
 namespace stepwell::exec {
 namespace {
 
@@ -24,12 +26,14 @@ int64_t checked_block_size(Position shape, SourceRange where) {
 
 }  // namespace
 
-std::string to_string(Position position) {
-  return fmt::format("({}, {}, {})", position[0], position[1], position[2]);
-}
-
-Worker::Worker(SharedLaunch& launch)
-    : launch(launch), pacer(launch.meter), memory(*this), frame_memory_(launch.meter), level_memory_(launch.meter) {
+Worker::Worker(SharedLaunch& launch, RaceDetector* races)
+    : launch(launch),
+      races(races),
+      pacer(launch.meter),
+      tally(launch.plan),
+      memory(*this),
+      frame_memory_(launch.meter),
+      level_memory_(launch.meter) {
   launch.plan.layout.prepare(frame_memory_, *this);
   level_memory_.reserve(launch.plan.levels * sizeof(Level), "the simulator's threads");
   levels_ = level_memory_.data<Level>();
@@ -40,7 +44,8 @@ Worker::Worker(SharedLaunch& launch)
 
 void Worker::run() {
   for (size_t i = 0; i < launch.scalars.size(); ++i) set(launch.plan.scalars[i], launch.scalars[i]);
-  if (launch.races != nullptr) launch.races->begin_launch();
+  if (races != nullptr) races->begin_launch();
+  renew_screen_block();
   memory.attach_host_buffers();
   execute(launch.plan.code, *this);
   if (!met_block_loop_ && !launch.plan.shares_blocks) count_block();
@@ -50,6 +55,29 @@ void Worker::set_lanes(Lanes lanes) {
   lanes_ = lanes;
   first_lane = lanes.front();
   end_lane = lanes.back() + 1;
+  warps_ = 0;
+}
+
+int Worker::running_warps() {
+  if (warps_ > 0) return warps_;
+  const auto warp_at = [&](size_t place) { return thread_numbers()[lanes_[place]] >> warp_bits; };
+  for (size_t first = 0; first < lanes_.size(); ++warps_) {
+    size_t end = std::min(first + warp_size, lanes_.size());
+    while (warp_at(end - 1) != warp_at(first)) --end;
+    first = end;
+  }
+  return warps_;
+}
+
+void Worker::count_passage(size_t passage) {
+  Tally::Passage& counts = tally.passages[passage];
+  ++counts.times;
+  counts.warps += running_warps();
+  counts.lanes += std::ssize(lanes_);
+}
+
+void Worker::renew_screen_block() {
+  if (launch.screen != nullptr) screen_block_ = launch.screen->next_number();
 }
 
 void Worker::run_on(Lanes lanes, const Code& code) {
@@ -63,6 +91,7 @@ void Worker::run_on(Lanes lanes, const Code& code) {
 void Worker::set_block_shape(Position shape, SourceRange where) {
   checked_block_size(shape, where);
   block_shape_ = shape;
+  if (launch.recorder != nullptr) launch.recorder->recording.block = shape;
 }
 
 std::optional<int64_t> Worker::block_size() const {
@@ -73,8 +102,10 @@ void Worker::run_blocks(const BlockLoop& loop) {
   const int64_t extent = std::max<int64_t>(int64_t{index(loop.end.slot)} - index(loop.begin.slot), 0);
   met_block_loop_ = true;
   block_loops_.push_back({loop.axis, 0, extent});
-  if (launch.races != nullptr) launch.races->enter_block_loop();
-  if (loop.shared_out) {
+  if (races != nullptr) races->enter_block_loop();
+  if (launch.recorder != nullptr) {
+    if (extent > 0) run_block(loop, launch.recorder->choose_block(loop.axis, extent));
+  } else if (loop.shared_out) {
     const int64_t first = std::exchange(blocks_passed_, blocks_passed_ + extent);
     while (!launch.abandoned.load(std::memory_order_relaxed)) {
       if (!taken_block_) taken_block_ = launch.next_block.fetch_add(1, std::memory_order_relaxed);
@@ -85,8 +116,9 @@ void Worker::run_blocks(const BlockLoop& loop) {
   } else {
     for (int64_t iteration = 0; iteration < extent && !launch.abandoned; ++iteration) run_block(loop, iteration);
   }
-  if (launch.races != nullptr) launch.races->leave_block_loop();
+  if (races != nullptr) races->leave_block_loop();
   block_loops_.pop_back();
+  renew_screen_block();
 }
 
 void Worker::run_block(const BlockLoop& loop, int64_t iteration) {
@@ -99,7 +131,8 @@ void Worker::run_block(const BlockLoop& loop, int64_t iteration) {
     }
     before_block(done);
   }
-  if (launch.races != nullptr) launch.races->begin_block(block_position());
+  if (races != nullptr) races->begin_block(block_position());
+  renew_screen_block();
   if (loop.innermost) memory.begin_block();
   execute(loop.body, *this);
   if (loop.innermost) count_block();
@@ -115,7 +148,7 @@ void Worker::run_threads(const ThreadLoop& loop) {
   Level& level = levels_[depth_ + 1];
   level.axis = loop.axis;
   level.extents.reset();
-  if (launch.races != nullptr) launch.races->enter_threads();
+  if (races != nullptr) races->enter_thread_loop();
   int count = 0;
   int64_t total = 0;
   for (const uint16_t parent : lanes_) {
@@ -135,7 +168,7 @@ void Worker::run_threads(const ThreadLoop& loop) {
     }
   }
   if (count > 0) run_level(loop.body, count);
-  if (launch.races != nullptr) launch.races->leave_threads();
+  if (races != nullptr) races->leave_threads();
   widest_ = std::max(widest_, total);
 }
 
@@ -174,9 +207,10 @@ void Worker::run_threads(const WholeBlock& block) {
     std::fill_n(&level.thread[first] + inside, extents[0] - inside, -1);
   }
   std::fill_n(level.parent.begin(), count, 0);
-  if (launch.races != nullptr) launch.races->enter_threads();
+  level.first_strand = 0;
+  if (races != nullptr) races->enter_thread_body(extents);
   run_level(block.body, count);
-  if (launch.races != nullptr) launch.races->leave_threads();
+  if (races != nullptr) races->leave_threads();
   widest_ = std::max<int64_t>(widest_, count);
 }
 
@@ -190,10 +224,10 @@ void Worker::run_level(const LevelCode& body, int count) {
       for (int lane = 0; lane < count; ++lane) inner[lane] = outer[level.parent[lane]];
     });
   }
-  if (launch.races != nullptr) {
-    level.first_strand = launch.races->next_strand();
+  if (races != nullptr && !level.extents) {
+    level.first_strand = races->next_strand();
     for (int lane = 0; lane < count; ++lane) {
-      launch.races->add_strand(strand(level.parent[lane]), thread_position(depth_ + 1, lane));
+      races->add_strand(strand(level.parent[lane]), thread_position(depth_ + 1, lane));
     }
   }
   ++depth_;
@@ -208,12 +242,13 @@ void Worker::barrier(const Barrier& barrier, const Origin& origin) {
     findings.add(&barrier, FindingKind::DivergentBarrier, Severity::Error, [&](Finding& finding) {
       const auto absent = static_cast<int>(std::ranges::mismatch(lanes_, every_lane).in1 - lanes_.begin());
       finding.origin = origin;
+      finding.actors = {actor(absent, origin)};
       finding.message = fmt::format("only {} of {} threads reach this barrier together; {} does not", lanes_.size(),
-                                    count, describe_lane(absent));
+                                    count, to_string(finding.actors[0]));
       finding.help = "move the barrier out of conditions and loops that differ from thread to thread";
     });
   }
-  if (launch.races != nullptr) launch.races->barrier(barrier.fences_shared, barrier.fences_global);
+  if (races != nullptr) races->barrier(barrier.fences_shared, barrier.fences_global);
 }
 
 void Worker::shuffle(const Shuffle& shuffle) {
@@ -239,8 +274,9 @@ void Worker::report_broken_warp(const Shuffle& shuffle, Lanes warp) {
     const int64_t first_thread = thread_numbers()[warp.front()] & -warp_size;
     const int64_t launched = block_size().value_or(levels_[depth_].count);
     finding.origin = shuffle.origin;
+    finding.actors = {actor(warp.front(), shuffle.origin)};
     finding.message = fmt::format("only {} of a warp's {} threads reach this shuffle together with {}", warp.size(),
-                                  warp_size, describe_lane(warp.front()));
+                                  warp_size, to_string(finding.actors[0]));
     finding.help = first_thread < 0 || first_thread + warp_size > launched
                        ? "launch whole warps: make the block a multiple of 32 threads"
                        : "move the shuffle out of conditions and loops that differ within a warp";
@@ -265,9 +301,26 @@ Position Worker::block_position() const {
   return position;
 }
 
-std::string Worker::describe_lane(int lane) const {
-  const std::string block = "block " + to_string(block_position());
-  return depth_ == 0 ? block : fmt::format("thread {} of {}", to_string(thread_position(depth_, lane)), block);
+std::array<bool, 3> Worker::thread_axes() const {
+  if (in_thread_body()) return {true, true, true};
+  std::array<bool, 3> axes = {};
+  for (int depth = 1; depth <= depth_; ++depth) {
+    if (const std::optional<int> axis = levels_[depth].axis) axes[*axis] = true;
+  }
+  return axes;
+}
+
+Coordinates Worker::thread_coordinates(Position thread) const {
+  const std::optional<Position> shape = block_shape_ ? block_shape_ : levels_[depth_].extents;
+  return shape ? Coordinates::within(*shape, thread) : Coordinates{thread, launch.plan.thread_axes};
+}
+
+Actor Worker::actor(int lane, const Origin& statement) const {
+  Position grid = {};
+  for (const OpenBlockLoop& loop : block_loops_) grid[loop.axis] = static_cast<int32_t>(loop.extent);
+  Actor actor{statement, launch.plan.name, launch.number, Coordinates::within(grid, block_position())};
+  if (depth_ > 0) actor.thread = thread_coordinates(thread_position(depth_, lane));
+  return actor;
 }
 
 }  // namespace stepwell::exec

@@ -5,9 +5,13 @@
 #include "core/exec/sim/block_memory.h"
 #include "core/exec/sim/findings_log.h"
 #include "core/exec/sim/plan.h"
+#include "core/exec/sim/race_screen.h"
 #include "core/exec/sim/races.h"
+#include "core/exec/sim/tally.h"
 
 namespace stepwell::exec {
+
+class Recorder;
 
 /// What the workers of one launch share.
 struct SharedLaunch {
@@ -15,8 +19,15 @@ struct SharedLaunch {
   std::span<const Scalar> scalars;
   std::span<const BufferView* const> views;
   Meter& meter;
-  /// Null unless checking, and then there is only one worker.
-  RaceDetector* races = nullptr;
+  /// Counted from 0 for each plan.
+  int64_t number = 0;
+  /// If set, it watches the host's buffers, and the workers' own detectors only what belongs to one block.
+  RaceScreen* screen = nullptr;
+  /// From the screen: the launch's number, and the cells of each view that is stored to.
+  uint32_t screen_number = 0;
+  std::vector<uint64_t*> screen_cells;
+  /// If set, only the block that it chooses runs, on one worker.
+  Recorder* recorder = nullptr;
   /// The first block that no worker has taken.
   std::atomic<int64_t> next_block = 0;
   std::atomic<bool> abandoned = false;
@@ -74,7 +85,8 @@ class Worker : public Frame {
  public:
   using Lanes = std::span<const uint16_t>;
 
-  explicit Worker(SharedLaunch& launch);
+  /// `races` is null unless checking.
+  Worker(SharedLaunch& launch, RaceDetector* races);
 
   /// Runs the launch's code, and in it the blocks that other workers have not taken.
   void run();
@@ -90,8 +102,16 @@ class Worker : public Frame {
   [[nodiscard]] bool in_thread_body() const { return levels_[depth_].extents.has_value(); }
   /// The threads in a block, if the region declares them.
   [[nodiscard]] std::optional<int64_t> block_size() const;
-  /// "thread (3, 0, 0) of block (1, 2, 0)".
-  [[nodiscard]] std::string describe_lane(int lane) const;
+  /// The warps that have a running lane.
+  [[nodiscard]] int running_warps();
+  /// The axes of the open thread loops; all three in a thread body.
+  [[nodiscard]] std::array<bool, 3> thread_axes() const;
+  /// The lane, as it runs this statement.
+  [[nodiscard]] Actor actor(int lane, const Origin& statement) const;
+  [[nodiscard]] Coordinates thread_coordinates(Position thread) const;
+  [[nodiscard]] Visit visit(AccessKind kind) const {
+    return {launch.screen_number, screen_block_, races->global_epoch(), kind};
+  }
 
   void set_block_shape(Position shape, SourceRange where);
   /// Does nothing if there are no lanes.
@@ -99,11 +119,14 @@ class Worker : public Frame {
   void run_blocks(const BlockLoop& loop);
   void run_threads(const ThreadLoop& loop);
   void run_threads(const WholeBlock& block);
+  void count_passage(size_t passage);
   void barrier(const Barrier& barrier, const Origin& origin);
   void shuffle(const Shuffle& shuffle);
 
   SharedLaunch& launch;
+  RaceDetector* races;
   Pacer pacer;
+  Tally tally;
   FindingsLog findings;
   BlockMemory memory;
   int64_t threads = 0;
@@ -131,6 +154,8 @@ class Worker : public Frame {
   void set_lanes(Lanes lanes);
   void run_block(const BlockLoop& loop, int64_t iteration);
   void count_block();
+  /// What the worker does from now on is, to the screen, the work of another block.
+  void renew_screen_block();
   /// Runs the code on the first `count` lanes of the next level.
   void run_level(const LevelCode& body, int count);
   void number_threads(const ThreadLoop& loop, int parent, int first, int count);
@@ -144,6 +169,9 @@ class Worker : public Frame {
   Level* levels_ = nullptr;
   int depth_ = 0;
   Lanes lanes_;
+  /// Of `lanes_`; 0 until it is asked for.
+  int warps_ = 0;
+  uint32_t screen_block_ = 0;
   std::optional<Position> block_shape_;
   std::vector<OpenBlockLoop> block_loops_;
   /// Iterations of the shared-out loop that this worker has passed, and the one it has taken but not reached.
@@ -153,8 +181,5 @@ class Worker : public Frame {
   int64_t widest_ = 1;
   bool met_block_loop_ = false;
 };
-
-/// "(3, 0, 0)".
-std::string to_string(Position position);
 
 }  // namespace stepwell::exec

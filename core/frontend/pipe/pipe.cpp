@@ -1,5 +1,7 @@
 #include "core/frontend/pipe/pipe.h"
 
+#include <algorithm>
+
 #include "core/analysis/simplify.h"
 #include "core/frontend/pipe/borders.h"
 #include "core/frontend/pipe/definitions.h"
@@ -10,6 +12,11 @@
 namespace stepwell {
 namespace pipe_frontend {
 namespace {
+
+bool rewrites_definitions(const Syntax& syntax) {
+  if (syntax.kind == Syntax::Kind::Method && (syntax.text == "rfactor" || syntax.text == "in")) return true;
+  return std::ranges::any_of(syntax.parts, rewrites_definitions);
+}
 
 class Reader {
  public:
@@ -23,8 +30,13 @@ class Reader {
       throw refusal({1, 1, 1, 1}, "this pipeline has no output")
           .help("declare one, as in output out[64, 64]; and define it");
     }
+    Pipeline pipeline;
+    if (std::ranges::any_of(chains_, [](const Statement* chain) { return rewrites_definitions(chain->value); })) {
+      pipeline.as_written = Environment(environment_).take_functions();
+    }
     apply_directives(environment_, chains_);
-    program_.pipeline = std::make_shared<Pipeline>(Pipeline{environment_.take_functions()});
+    pipeline.functions = environment_.take_functions();
+    program_.pipeline = std::make_shared<Pipeline>(std::move(pipeline));
     program_.next_pass = "build-loops";
     return std::move(program_);
   }

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <span>
 
+#include "core/exec/counters.h"
+
 namespace stepwell::exec {
 
 /// One load or store, made by several threads at once.
@@ -19,12 +21,29 @@ struct LaneAccess {
   int64_t base = 0;
 };
 
-/// Over all warps, the distinct 32-byte sectors that each touches.
-int64_t count_sectors(const LaneAccess& access);
+struct Cost {
+  int64_t actual = 0;
+  int64_t ideal = 0;
+
+  [[nodiscard]] bool is_wasteful() const { return actual > ideal; }
+};
+
+constexpr int sector_bytes = 32;
+constexpr int bank_count = 32;
+constexpr int bank_bytes = 4;
+
+/// Over all warps, the distinct sectors that each touches. Ideally its threads' bytes lie side by side.
+Cost count_sectors(const LaneAccess& access);
 
 /// Over all warps, the cycles beyond the fewest that an access of this width needs. There are 32 banks of 4 bytes, a
 /// bank serves one word in a cycle, and threads share a word freely. Each half-warp makes an 8-byte access by itself,
 /// and each quarter-warp a 16-byte one.
-int64_t count_bank_conflicts(const LaneAccess& access);
+Cost count_bank_conflicts(const LaneAccess& access);
+
+Cost count_sectors(const WarpRequest& request);
+Cost count_bank_conflicts(const WarpRequest& request);
+
+/// The request of the warp that the access's first lane is in. Drops that warp's lanes from the access.
+WarpRequest take_first_request(LaneAccess& access);
 
 }  // namespace stepwell::exec

@@ -1,4 +1,4 @@
-#include "core/exec/sim/counters.h"
+#include "core/exec/sim/memory_costs.h"
 
 #include <algorithm>
 #include <array>
@@ -21,14 +21,13 @@ struct Units {
   }
 };
 
-/// Sums `cost` over the groups of 2^group_bits threads, for units of 2^unit_bits bytes.
-template <class Cost>
-int64_t sum_over_groups(const LaneAccess& access, int group_bits, int unit_bits, Cost cost) {
+/// Calls `action` with the units, of 2^unit_bits bytes, that each group of 2^group_bits threads touches.
+template <class Action>
+void for_each_group(const LaneAccess& access, int group_bits, int unit_bits, Action action) {
   const int element_bits = std::countr_zero(static_cast<unsigned>(access.element_bytes));
   const auto first_element = static_cast<uint32_t>(access.base >> element_bits);
   const int shift = unit_bits - element_bits;
   const auto group_of = [&](size_t place) { return access.threads[access.lanes[place]] >> group_bits; };
-  int64_t sum = 0;
   for (size_t first = 0; first < access.lanes.size();) {
     size_t end = std::min(first + (size_t{1} << group_bits), access.lanes.size());
     while (group_of(end - 1) != group_of(first)) --end;
@@ -41,10 +40,9 @@ int64_t sum_over_groups(const LaneAccess& access, int group_bits, int unit_bits,
     } else {
       for (int i = 0; i < units.count; ++i) units.values[i] = (first_element + access.offsets[lanes[i]]) >> shift;
     }
-    sum += cost(units);
+    action(units);
     first = end;
   }
-  return sum;
 }
 
 int distinct_count(Units& units) {
@@ -86,20 +84,58 @@ int extra_cycles(Units& units, uint32_t banks) {
   return std::ranges::max(words) - 1;
 }
 
-}  // namespace
-
-int64_t count_sectors(const LaneAccess& access) {
-  constexpr int sector_bits = 5;
-  return sum_over_groups(access, warp_bits, sector_bits, [](Units& units) { return distinct_count(units); });
+Cost cost_of(const WarpRequest& request, Cost (*count)(const LaneAccess&)) {
+  std::array<int32_t, warp_size> threads = {};
+  std::vector<uint16_t> lanes;
+  for (uint16_t lane = 0; lane < warp_size; ++lane) {
+    threads[lane] = lane;
+    if (request.elements[lane] != WarpRequest::idle) lanes.push_back(lane);
+  }
+  return count(
+      {lanes, threads.data(), request.elements.data(), request.element_bytes, request.bytes_moved, request.base});
 }
 
-int64_t count_bank_conflicts(const LaneAccess& access) {
+}  // namespace
+
+Cost count_sectors(const LaneAccess& access) {
+  Cost cost;
+  for_each_group(access, warp_bits, std::countr_zero(unsigned{sector_bytes}), [&](Units& units) {
+    const int packed = (units.count * access.bytes_moved + sector_bytes - 1) / sector_bytes;
+    const int sectors = distinct_count(units);
+    cost.actual += sectors;
+    cost.ideal += std::min(sectors, packed);
+  });
+  return cost;
+}
+
+Cost count_bank_conflicts(const LaneAccess& access) {
   // A wide access fills a group of 2 or 4 banks, of which there are as many as threads that are served together.
-  constexpr int word_bits = 2;
+  constexpr int word_bits = std::countr_zero(unsigned{bank_bytes});
   const int unit_bits = std::max(std::countr_zero(static_cast<unsigned>(access.bytes_moved)), word_bits);
   const int group_bits = warp_bits - (unit_bits - word_bits);
-  return sum_over_groups(access, group_bits, unit_bits,
-                         [&](Units& units) { return extra_cycles(units, 1U << group_bits); });
+  Cost cost;
+  for_each_group(access, group_bits, unit_bits,
+                 [&](Units& units) { cost.actual += extra_cycles(units, 1U << group_bits); });
+  return cost;
+}
+
+Cost count_sectors(const WarpRequest& request) {
+  return cost_of(request, count_sectors);
+}
+
+Cost count_bank_conflicts(const WarpRequest& request) {
+  return cost_of(request, count_bank_conflicts);
+}
+
+WarpRequest take_first_request(LaneAccess& access) {
+  WarpRequest request{.element_bytes = access.element_bytes, .bytes_moved = access.bytes_moved, .base = access.base};
+  request.elements.fill(WarpRequest::idle);
+  const int32_t warp = access.threads[access.lanes[0]] >> warp_bits;
+  for (; !access.lanes.empty() && access.threads[access.lanes[0]] >> warp_bits == warp;
+       access.lanes = access.lanes.subspan(1)) {
+    request.elements[access.threads[access.lanes[0]] & (warp_size - 1)] = access.offsets[access.lanes[0]];
+  }
+  return request;
 }
 
 }  // namespace stepwell::exec
