@@ -14,6 +14,7 @@
 #include "app/ide/tool_bar.h"
 #include "passes/compile.h"
 #include "views/editor/editor_view.h"
+#include "views/session/debugging.h"
 #include "views/session/runs.h"
 
 namespace stepwell {
@@ -48,6 +49,7 @@ MainWindow::MainWindow(Session& session, Theme& theme, QString state_folder)
   tools_ = new ToolBar(session, theme, add_passes_menu());
   addToolBar(tools_);
   add_run_menu();
+  add_debug_menu();
   add_view_menu();
   add_help_menu();
 
@@ -113,11 +115,15 @@ void MainWindow::settle() {
 void MainWindow::follow_runs() {
   Runs& runs = session_.runs();
   connect(&runs, &Runs::changed, this, &MainWindow::show_problem_count);
+  connect(&session_.debugging(), &Debugging::focused, this, [this] {
+    if (!session_.debugging().focus().actors.empty()) panels_.show("threads");
+  });
   connect(&runs, &Runs::failed, this, [this] { panels_.show("problems"); });
   connect(&runs, &Runs::ran, this, [this, &runs] {
     if (first_fault(runs.latest()->execution.result.findings) != nullptr) return panels_.show("problems");
-    // Someone who is comparing times wants to go on seeing them.
-    if (!panels_.named("timings").view->isVisible()) panels_.show("data");
+    // Someone who is comparing times, or debugging, wants to go on doing so.
+    if (!panels_.named("timings").view->isVisible() && !panels_.named("threads").view->isVisible())
+      panels_.show("data");
   });
   connect(&runs, &Runs::checked, this, [this, &runs] {
     const CheckRecord* check = runs.current_check();
@@ -151,15 +157,41 @@ void MainWindow::choose_input(const std::string& name) {
   if (!path.isEmpty()) session_.set_input_file(name, path.toStdString());
 }
 
-void MainWindow::export_snapshot() {
+const Snapshot* MainWindow::snapshot_with_loops() {
   const Snapshot* snapshot = session_.snapshot();
+  if (snapshot == nullptr || !snapshot->program.pipeline) return snapshot;
+  complain(refusal({}, "before the first pass there are no loops").help("step to a pass with F10"));
+  return nullptr;
+}
+
+QString MainWindow::loop_file_name() const {
+  return QFileInfo(to_qt(session_.source().path)).completeBaseName() + "." + to_qt(session_.snapshot()->name) + ".loop";
+}
+
+void MainWindow::edit_snapshot() {
+  const Snapshot* snapshot = snapshot_with_loops();
   if (snapshot == nullptr) return;
-  if (snapshot->program.pipeline) {
-    return complain(refusal({}, "before the first pass there are no loops to save").help("step to a pass with F10"));
+  // The copy has no folder, so its default data needs a whole path.
+  Program program = snapshot->program;
+  const QDir folder = QFileInfo(to_qt(session_.source().path)).absoluteDir();
+  for (Argument& argument : program.arguments) {
+    if (!argument.file.empty()) argument.file = folder.filePath(to_qt(argument.file)).toStdString();
   }
+  CompileOptions options = session_.options();
+  options.values.clear();  // The text has them.
+  const std::map<std::string, std::string> input_files = session_.input_files();
+  EditorTab& tab = editor_->open_untitled(loop_file_name().toStdString(), print(program).text);
+  tab.set_options(std::move(options), input_files);
+  tab.enter();
+  session_.go_to_pass("source");
+  editor_->setFocus();
+}
+
+void MainWindow::export_snapshot() {
+  const Snapshot* snapshot = snapshot_with_loops();
+  if (snapshot == nullptr) return;
   const std::string text = snapshot->listing().text;
-  const QFileInfo source(to_qt(session_.source().path));
-  const QString name = source.dir().filePath(source.completeBaseName() + "." + to_qt(snapshot->name) + ".loop");
+  const QString name = QFileInfo(to_qt(session_.source().path)).dir().filePath(loop_file_name());
   const QString path = QFileDialog::getSaveFileName(this, "Save This Pass's Result", name, "Loop IR (*.loop)");
   try {
     if (!path.isEmpty()) write_file(path.toStdString(), text);

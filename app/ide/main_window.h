@@ -46,6 +46,7 @@ class MainWindow : public QMainWindow {
   /// Returns the actions that step.
   QList<QAction*> add_passes_menu();
   void add_run_menu();
+  void add_debug_menu();
   void add_view_menu();
   void add_help_menu();
 
@@ -53,7 +54,11 @@ class MainWindow : public QMainWindow {
   void open_file(const QString& path);
   void choose_files();
   void choose_input(const std::string& name);
+  /// Null, after a complaint, if the current pass has no loops.
+  const Snapshot* snapshot_with_loops();
+  [[nodiscard]] QString loop_file_name() const;
   void export_snapshot();
+  void edit_snapshot();
   void set_theme(std::optional<Theme::Mode> mode);
   void follow_runs();
   void show_title();

@@ -13,7 +13,10 @@
 #include "app/ide/status_bar.h"
 #include "views/diff/diff_view.h"
 #include "views/editor/editor_view.h"
+#include "views/session/debugging.h"
+#include "views/session/heat.h"
 #include "views/session/runs.h"
+#include "views/threads/threads_view.h"
 
 namespace stepwell {
 namespace {
@@ -76,6 +79,7 @@ void MainWindow::add_file_menu() {
   file->addSeparator();
   add_tab_command(file, "&Save", keys("Ctrl+S"), &EditorTab::save);
   add_tab_command(file, "Save &As…", keys("Ctrl+Shift+S"), &EditorTab::save_as);
+  add_tab_command(file, "&Edit This Pass's Result", keys("Ctrl+E"), [this](EditorTab&) { edit_snapshot(); });
   add_tab_command(file, "Save This &Pass's Result…", {}, [this](EditorTab&) { export_snapshot(); });
   file->addSeparator();
   add_command(file, "Next File", keys("Ctrl+Tab; Ctrl+PgDown"), [this] { editor_->cycle(1); });
@@ -146,12 +150,50 @@ void MainWindow::add_run_menu() {
   QMenu* run = menuBar()->addMenu("&Run");
   add_command(run, "&Run", keys("F5"), [this] { session_.runs().run(); });
   add_command(run, "Run After This &Pass", keys("Shift+F5"), [this] { session_.runs().run_current_pass(); });
+  add_command(run, "Count on the &Simulator", keys("Ctrl+F5"), [this] { session_.runs().simulate(); });
   add_command(run, "&Check", keys("F6"), [this] { session_.runs().check(); });
   add_command(run, "C&ancel", keys("Ctrl+."), [this] { status_->cancel_jobs(); });
   run->addSeparator();
   add_live_menu(run, "Choose &Input", [this](QMenu* menu) {
     for (const std::string& name : session_.input_names()) {
       add_command(menu, to_qt(name) + "…", {}, [this, name] { choose_input(name); });
+    }
+  });
+}
+
+void MainWindow::add_debug_menu() {
+  using Stride = ThreadsView::Stride;
+  QMenu* debug = menuBar()->addMenu("&Debug");
+  const auto add_move = [&](const QString& title, const char* key, Stride stride, int direction) {
+    add_command(debug, title, keys(key), [this, stride, direction] {
+      auto* threads = static_cast<ThreadsView*>(panels_.named("threads").view);
+      // A step that nobody sees would be lost, so the first press only brings the view forward.
+      if (!threads->isVisible()) return panels_.show("threads");
+      threads->advance(stride, direction);
+    });
+  };
+  add_move("Next &Statement", "F11", Stride::Statement, 1);
+  add_move("Previous S&tatement", "Shift+F11", Stride::Statement, -1);
+  add_move("Next &Barrier", "F12", Stride::Barrier, 1);
+  add_move("Previous B&arrier", "Shift+F12", Stride::Barrier, -1);
+  add_move("&Continue to a Breakpoint", "F8", Stride::Breakpoint, 1);
+  add_move("&Rewind to a Breakpoint", "Shift+F8", Stride::Breakpoint, -1);
+  debug->addSeparator();
+  add_tab_command(debug, "Toggle Break&point", keys("F9"), [this](EditorTab& tab) {
+    const Selection& pinned = session_.selection();
+    session_.debugging().toggle_breakpoint(pinned.empty() ? tab.editor().caret_selection() : pinned);
+  });
+  add_command(debug, "C&lear All Breakpoints", {}, [this] { session_.debugging().clear_breakpoints(); });
+  debug->addSeparator();
+  add_live_menu(debug, "&Heat Margin", [this](QMenu* menu) {
+    for (int metric = Heat::hidden; metric < std::ssize(Heat::metrics()); ++metric) {
+      QAction* choice =
+          add_command(menu, metric == Heat::hidden ? "None" : Heat::metrics()[metric].title, {}, [this, metric] {
+            session_.heat().choose_metric(metric);
+            if (metric != Heat::hidden && !session_.heat().available()) session_.runs().simulate();
+          });
+      choice->setCheckable(true);
+      choice->setChecked(metric == session_.heat().metric());
     }
   });
 }
@@ -163,6 +205,7 @@ void MainWindow::add_view_menu() {
   int number = 0;
   for (const Panels::Panel& panel : panels_.all()) {
     QKeySequence key = ++number <= 10 ? QKeySequence(QString("Alt+%1").arg(number % 10)) : QKeySequence();
+    if (panel.name == "threads") key = QKeySequence("Ctrl+Shift+D");
     if (panel.name == "problems") key = QKeySequence("Ctrl+Shift+M");
     add_command(view, panel.title, {key}, [this, &panel] {
       panels_.show(panel.name);

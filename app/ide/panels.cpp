@@ -16,12 +16,13 @@
 #include "views/passes/passes_view.h"
 #include "views/passes/reasons_view.h"
 #include "views/problems/problems_view.h"
+#include "views/threads/threads_view.h"
 #include "views/timings/timings_view.h"
 
 namespace stepwell {
 namespace {
 
-constexpr int layout_version = 2;
+constexpr int layout_version = 3;
 
 struct PanelKind {
   const char* name;
@@ -46,6 +47,7 @@ constexpr PanelKind kinds[] = {
     {"code", "Code", Qt::BottomDockWidgetArea, make<CodeView>},
     {"timings", "Timings", Qt::BottomDockWidgetArea, make<TimingsView>},
     {"data", "Data", Qt::BottomDockWidgetArea, make<DataView>},
+    {"threads", "Threads", Qt::BottomDockWidgetArea, make<ThreadsView>},
     {"problems", "Problems", Qt::BottomDockWidgetArea, make<ProblemsView>},
 };
 

@@ -68,7 +68,7 @@ bool measure_file(Theme& theme, const std::string& path) {
   user.press(Qt::Key_F5);  // The Timings and Data views then have something to draw.
   bool met = true;
   for (const QString view : {"memory", "memory:strategies", "memory:replay", "extents", "graph", "graph:loops", "code",
-                             "code:cuda", "timings", "data", "problems"}) {
+                             "code:cuda", "timings", "data", "threads", "threads:step", "problems"}) {
     const QString name = view.section(':', 0, 0);
     user.window.panels().show(name);
     if (name != view) user.window.panels().choose_mode(name, view.section(':', 1));

@@ -94,7 +94,7 @@ void ArrayPicture::for_each_visible_cell(FunctionRef<void(int64_t x, int64_t y)>
   }
 }
 
-void ArrayPicture::draw(RasterCache& cache, std::optional<QPoint> pointed) {
+void ArrayPicture::draw(RasterCache& cache, std::optional<QPoint> pointed, const ElementClick& click) {
   if (pointed)
     pointed = holds(*pointed) ? std::optional(*pointed - space_of(plane_).topLeft().toPoint()) : std::nullopt;
   if (plane_.look == Look::Plot) {
@@ -113,7 +113,8 @@ void ArrayPicture::draw(RasterCache& cache, std::optional<QPoint> pointed) {
     frame_.outline(box.adjusted(-1, -1, 1, 1), colours_.base, 3);
     frame_.outline(box, colours_.text);
   }
-  frame_.hotspot({area_, [plane = plane_, columns = columns_, rows = rows_](QPointF point) -> std::string {
+  frame_.hotspot({area_,
+                  [plane = plane_, columns = columns_, rows = rows_](QPointF point) -> std::string {
                     const std::optional<QPoint> at = position_at(point, plane, columns, rows);
                     if (!at) return {};
                     std::string text = plane.element_name(at->x(), at->y()) + "\n" +
@@ -121,6 +122,11 @@ void ArrayPicture::draw(RasterCache& cache, std::optional<QPoint> pointed) {
                     if (!plane.wrong_at(at->x(), at->y())) return text;
                     return text + "\nThe reference has " +
                            plane.values_at(*plane.item->difference->right, at->x(), at->y());
+                  },
+                  {},
+                  [plane = plane_, columns = columns_, rows = rows_, click](QPointF point) {
+                    const std::optional<QPoint> at = position_at(point, plane, columns, rows);
+                    if (at) click(*plane.item, plane.offset(at->x(), at->y()));
                   }});
 }
 

@@ -13,6 +13,9 @@ struct RasterCache {
   QImage difference;
 };
 
+/// Takes the array, and the offset of the element that was clicked.
+using ElementClick = std::function<void(const DataItem&, int64_t)>;
+
 /// One array in one pane, as a picture, a plot or a table.
 class ArrayPicture {
  public:
@@ -24,7 +27,7 @@ class ArrayPicture {
   [[nodiscard]] std::optional<QPoint> element_at(QPointF point) const;
   [[nodiscard]] bool holds(QPoint element) const;
   /// The frame's hotspot points into the plane's item.
-  void draw(RasterCache& cache, std::optional<QPoint> pointed);
+  void draw(RasterCache& cache, std::optional<QPoint> pointed, const ElementClick& click);
 
  private:
   /// By position from 0.

@@ -118,8 +118,8 @@ void draw_caption(Frame& frame, Caption caption, const DataPane& pane, std::opti
 
 }  // namespace
 
-void draw_data(Frame& frame, const std::vector<DataPane>& panes, Viewport& viewport,
-               std::array<RasterCache, 2>& caches) {
+void draw_data(Frame& frame, const std::vector<DataPane>& panes, Viewport& viewport, std::array<RasterCache, 2>& caches,
+               const ElementClick& click) {
   const std::optional<QRectF> common = common_space(panes);
   std::array<std::optional<ArrayPicture>, 2> pictures;
   std::vector<Caption> captions;
@@ -155,7 +155,7 @@ void draw_data(Frame& frame, const std::vector<DataPane>& panes, Viewport& viewp
     if (const std::optional<QPoint>& other = pointed[1 - index]; common && other && pictures[index]->holds(*other)) {
       element = other;
     }
-    if (pictures[index]) pictures[index]->draw(caches[index], element);
+    if (pictures[index]) pictures[index]->draw(caches[index], element, click);
     draw_caption(frame, captions[index], panes[index], element);
   }
 }

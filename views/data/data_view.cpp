@@ -9,6 +9,7 @@
 
 #include "core/exec/array_file.h"
 #include "core/support/text.h"
+#include "views/session/debugging.h"
 
 namespace stepwell {
 namespace {
@@ -35,6 +36,8 @@ DataView::DataView(Session& session, Theme& theme, QWidget* parent)
   add_controls();
   connect(&session.runs(), &Runs::changed, this, [this] {
     saved_note_.clear();
+    writer_.reset();
+    watching_.cancel();
     invalidate();
   });
   connect(&session, &Session::opened, this, [this] {
@@ -176,6 +179,8 @@ void DataView::choose_notice() {
       store_.cancel_comparison();
       invalidate();
     });
+  } else if (writer_) {
+    show_writer();
   } else if (!saved_note_.isEmpty()) {
     set_notice(saved_note_);
   } else if (store_.comparison_failure()) {
@@ -206,8 +211,33 @@ void DataView::draw(Frame& frame) {
                     "The input cannot be used:\n" + explanation(*refused).toStdString(),
                     {frame.colours.text, Face::Plain, Qt::AlignCenter});
   } else {
-    draw_data(frame, panes_, viewport_, caches_);
+    draw_data(frame, panes_, viewport_, caches_,
+              [this](const DataItem& item, int64_t offset) { ask_who_wrote(item, offset); });
   }
+}
+
+void DataView::ask_who_wrote(const DataItem& item, int64_t offset) {
+  const std::shared_ptr<const RunRecord> run = session().runs().latest();
+  if (!run) return;
+  const auto adopt = [this, run](Writer writer) {
+    writer_ = std::move(writer);
+    // The statements of a stale run are no longer on the screen.
+    if (!is_current(*run)) writer_->actor.reset();
+    if (writer_->actor) session().select(Selection::of(writer_->actor->statement));
+    invalidate();
+  };
+  const auto work = [run, item, offset, adopt](const Job::Context& context) {
+    return [adopt, writer = find_writer(*run, item, offset, {.cancellation = context.cancellation})] { adopt(writer); };
+  };
+  watching_.start("Finding who wrote it", work, [adopt](const Error& error) { adopt({error.diagnostic.message}); });
+}
+
+void DataView::show_writer() {
+  if (!writer_->actor || writer_->actor->kernel.empty()) return set_notice(to_qt(writer_->text));
+  set_notice(to_qt(writer_->text), "Show the thread", [this, writer = *writer_] {
+    session().select(Selection::of(writer.actor->statement));
+    session().debugging().set_focus({{*writer.actor}, writer.text});
+  });
 }
 
 std::string DataView::input_to_replace() const {
@@ -269,6 +299,7 @@ void DataView::save_array(const QString& path) {
                                  ? write_array_file(path.toStdString(), array)
                                  : write_array_file(path.toStdString(), {array.type, item.extents, array.bytes});
     return [this, path, note] {
+      writer_.reset();
       saved_note_ = "Saved " + QFileInfo(path).fileName() + (note.empty() ? "" : ": " + to_qt(note));
       invalidate();
     };

@@ -3,6 +3,7 @@
 #include "views/canvas/drawn_view.h"
 #include "views/data/data_picture.h"
 #include "views/data/data_store_model.h"
+#include "views/data/writer_model.h"
 
 class QSpinBox;
 
@@ -15,7 +16,9 @@ class DataView : public DrawnView {
 
   [[nodiscard]] const std::vector<DataPane>& panes() const { return panes_; }
   /// Whether it is reading, comparing or saving in the background.
-  [[nodiscard]] bool busy() const { return store_.reading() || store_.comparing() || saving_.busy(); }
+  [[nodiscard]] bool busy() const {
+    return store_.reading() || store_.comparing() || saving_.busy() || watching_.busy();
+  }
   /// Takes the file for the input that is shown, or else for the first.
   void use_file(const QString& path);
   /// Saves the array on the right in the background, as the path's extension says.
@@ -36,6 +39,8 @@ class DataView : public DrawnView {
   void choose_notice();
   /// Empty if the program has no input.
   [[nodiscard]] std::string input_to_replace() const;
+  void ask_who_wrote(const DataItem& item, int64_t offset);
+  void show_writer();
   void ask_for_input();
   void ask_where_to_save();
 
@@ -49,6 +54,8 @@ class DataView : public DrawnView {
   std::array<QString, 2> chosen_;
   std::vector<int64_t> slice_;
   QString saved_note_;
+  /// Of the element that was clicked last.
+  std::optional<Writer> writer_;
 
   std::array<QComboBox*, 2> choosers_;
   QComboBox* look_;
@@ -58,6 +65,7 @@ class DataView : public DrawnView {
   QPushButton* compare_;
   std::vector<std::pair<QSpinBox*, QWidget*>> slice_controls_;
   Job saving_{this};
+  Job watching_{this};
 };
 
 }  // namespace stepwell

@@ -40,6 +40,14 @@ bool DiffModel::unfold(const Selection& selection) {
   return any;
 }
 
+bool DiffModel::unfold_lines(FunctionRef<bool(int)> test) {
+  bool any = false;
+  for (size_t row = 0; row < unfolded_.size(); ++row) {
+    if (!unfolded_[row] && test(difference().rows[row].after + 1)) unfolded_[row] = any = true;
+  }
+  return any;
+}
+
 PageRow DiffModel::both_sides(const DiffRow& row) const {
   const bool same = row.kind == DiffRow::Kind::Same;
   return {{line_of(before().listing(), row.before, same ? Mark::Same : Mark::Removed, row.before_spans),

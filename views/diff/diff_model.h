@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "core/support/function_ref.h"
 #include "views/text/page_model.h"
 
 namespace stepwell {
@@ -20,6 +21,8 @@ class DiffModel {
   void unfold(DiffHunk rows);
   /// Unfolds the relatives of the selection, and tells whether any was folded.
   bool unfold(const Selection& selection);
+  /// The same for the lines of the newer side whose numbers, from 1, pass the test.
+  bool unfold_lines(FunctionRef<bool(int)> test);
 
   /// Where nothing differs there is one side, and nothing is folded.
   [[nodiscard]] Page page(bool side_by_side, bool folding) const;

@@ -1,5 +1,6 @@
 #include "views/diff/diff_view.h"
 
+#include <QAbstractItemView>
 #include <QComboBox>
 #include <QToolButton>
 
@@ -25,19 +26,28 @@ DiffView::DiffView(Session& session, Theme& theme, QWidget* parent)
       arrow_(make_label("→", "muted")),
       title_(new ElidedLabel("title")),
       counts_(make_label({}, "muted")),
+      heat_(new QComboBox),
       previous_(make_tool_button(theme.icon("up"), "Previous change (Shift+F7)")),
       next_(make_tool_button(theme.icon("down"), "Next change (F7)")),
       folding_(make_tool_button(theme.icon("fold"), "Fold unchanged lines")),
       split_(make_tool_button(theme.icon("split"), "Side by side")) {
   base_chooser_->setToolTip("The pass to compare with");
   base_chooser_->setMaxVisibleItems(30);
-  base_chooser_->setFixedWidth(190);
+  base_chooser_->view()->setMinimumWidth(190);
   counts_->setTextFormat(Qt::RichText);
+  heat_->setObjectName("heat");
+  heat_->setToolTip("The simulated counter in the margins of the source and the IR");
+  heat_->addItem("No heat");
+  for (const HeatMetric& metric : Heat::metrics()) heat_->addItem(metric.title);
+  heat_->setFixedWidth(122);
+  heat_->view()->setMinimumWidth(170);
   folding_->setCheckable(true);
   folding_->setChecked(true);
   split_->setCheckable(true);
-  stack_in(content(),
-           {make_bar({base_chooser_, arrow_, title_, counts_, nullptr, previous_, next_, folding_, split_}), pane_}, 1);
+  stack_in(
+      content(),
+      {make_bar({base_chooser_, arrow_, title_, counts_, nullptr, heat_, previous_, next_, folding_, split_}), pane_},
+      1);
   setFocusProxy(pane_);
 
   pane_->offer_copy("Copy the Program Before", [this] { return model_ ? model_->before().listing().text : ""; });
@@ -46,6 +56,8 @@ DiffView::DiffView(Session& session, Theme& theme, QWidget* parent)
 
   connect(base_chooser_, &QComboBox::activated, this,
           [this](int index) { compare_with(index == 0 ? "" : base_chooser_->itemText(index).toStdString()); });
+  connect(heat_, &QComboBox::activated, this, [&session](int index) { session.heat().choose_metric(index - 1); });
+  connect(&session.heat(), &Heat::changed, this, &DiffView::show_heat);
   connect(previous_, &QToolButton::clicked, this, [this] { walk_changes(-1); });
   connect(next_, &QToolButton::clicked, this, [this] { walk_changes(1); });
   connect(folding_, &QToolButton::clicked, this, &DiffView::show_page);
@@ -113,6 +125,7 @@ void DiffView::adopt(std::shared_ptr<DiffModel> model) {
   model_->unfold(session().selection());
   show_summary();
   show_page();
+  show_heat();
   // After an edit the reader's place is kept; after a step it is the pinned statement, or else the first change.
   if (same_place || pane_->reveal(session().selection())) return;
   if (const int change = pane_->page().next_change(-1, 1); change >= 0) pane_->scroll_to(change);
@@ -141,6 +154,20 @@ void DiffView::show_summary() {
 void DiffView::show_page() {
   split_->setChecked(side_by_side());
   if (model_) pane_->set_page(model_->page(side_by_side(), folding_->isChecked()));
+}
+
+void DiffView::show_heat() {
+  const Heat& heat = session().heat();
+  heat_->setVisible(heat.available());
+  heat_->setCurrentIndex(heat.metric() + 1);
+  base_chooser_->setFixedWidth(heat.available() ? 142 : 190);
+  pane_->set_heat(model_ ? heat.in_listing(model_->after()) : HeatMargin());
+  // A hot line is of no use folded away.
+  constexpr double hot = 0.25;
+  const auto is_hot = [&](int number) {
+    return pane_->heat().contains(number) && pane_->heat().at(number).level >= hot;
+  };
+  if (model_ && model_->unfold_lines(is_hot)) show_page();
 }
 
 void DiffView::reveal_selection() {

@@ -37,6 +37,7 @@ class DiffView : public View {
   void adopt(std::shared_ptr<DiffModel> model);
   void show_summary();
   void show_page();
+  void show_heat();
   void reveal_selection();
 
   TextPane* pane_;
@@ -44,6 +45,7 @@ class DiffView : public View {
   QLabel* arrow_;
   QLabel* title_;
   QLabel* counts_;
+  QComboBox* heat_;
   QToolButton* previous_;
   QToolButton* next_;
   QToolButton* folding_;

@@ -48,6 +48,9 @@ CodeEdit::CodeEdit(Theme& theme) : theme_(theme) {
   setMarginMarkerMask(edge_margin, 1 << PinnedEdge);
   setFolding(PlainFoldStyle, fold_margin);
   setMarginWidth(fold_margin, 11);
+  setMarginMarkerMask(fold_margin, static_cast<int>(SC_MASK_FOLDERS | 1U << Breakpoint));
+  setMarginType(heat_margin, TextMarginRightJustified);
+  send(SCI_MARKERDEFINE, Breakpoint, SC_MARK_CIRCLE);
   send(SCI_MARKERDEFINE, SC_MARKNUM_FOLDER, SC_MARK_ARROW);
   send(SCI_MARKERDEFINE, SC_MARKNUM_FOLDEROPEN, SC_MARK_ARROWDOWN);
   send(SCI_MARKERDEFINE, PinnedLine, SC_MARK_BACKGROUND);
@@ -134,6 +137,11 @@ void CodeEdit::apply_theme() {
   mark(PinnedLine, mix(colours.base, colours.pinned, colours.pinned.alphaF()));
   mark(HoveredLine, mix(colours.base, colours.hovered, colours.hovered.alphaF()));
   mark(PinnedEdge, colours.pinned_edge);
+  mark(Breakpoint, colours.error);
+  for (int step = 0; step <= heat_steps; ++step) {
+    paint(first_heat_style + step, step == 0 ? colours.faint : colours.text,
+          heat_colour(colours, 1.0 * step / heat_steps));
+  }
   mark(SC_MARKNUM_FOLDER, colours.accent);
   mark(SC_MARKNUM_FOLDEROPEN, colours.border);
   setFoldMarginColors(colours.base, colours.base);

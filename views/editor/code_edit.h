@@ -27,13 +27,17 @@ class CodeEdit : public QsciScintilla {
   long send(unsigned message, long first = 0, long second = 0) const;
 
  protected:
-  enum Marker { PinnedLine, PinnedEdge, HoveredLine };
+  enum Marker { PinnedLine, PinnedEdge, HoveredLine, Breakpoint };
   /// Added to a Severity, to give the number of an indicator or of an annotation's style.
   static constexpr int first_indicator = 12;
   static constexpr int first_annotation_style = 20;
+  /// Added to a step of heat, from none to `heat_steps`, to give the style of a count in the margin.
+  static constexpr int first_heat_style = 24;
+  static constexpr int heat_steps = 6;
   static constexpr int number_margin = 0;
   static constexpr int edge_margin = 1;
   static constexpr int fold_margin = 2;
+  static constexpr int heat_margin = 3;
 
   [[nodiscard]] std::string_view line_text(int line) const;
 

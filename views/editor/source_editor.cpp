@@ -1,7 +1,10 @@
 #include "views/editor/source_editor.h"
 
 #include <QKeyEvent>
+#include <QToolTip>
+#include <cmath>
 
+#include "views/canvas/canvas.h"
 #include "views/session/runs.h"
 #include "views/text/page_model.h"
 
@@ -34,11 +37,20 @@ SourceEditor::SourceEditor(Session& session, Theme& theme) : CodeEdit(theme), se
   connect(&session.runs(), &Runs::changed, this, &SourceEditor::show_problems);
   connect(&session, &Session::highlight_changed, this, &SourceEditor::show_highlights);
   connect(&session, &Session::selected, this, &SourceEditor::reveal_selection);
+  connect(&session.heat(), &Heat::changed, this, &SourceEditor::show_heat);
+  connect(&theme, &Theme::changed, this, &SourceEditor::show_heat);
+  connect(&session.debugging(), &Debugging::marks_changed, this, &SourceEditor::show_breakpoints);
+  setMarginSensitivity(number_margin, true);
+  connect(this, &QsciScintilla::marginClicked, this, [this](int margin, int line) {
+    if (linked_ && margin == number_margin) session_.debugging().toggle_breakpoint(selection_of(line));
+  });
 }
 
 void SourceEditor::set_linked(bool linked) {
   linked_ = linked;
   show_highlights();
+  show_heat();
+  show_breakpoints();
   show_problems();
 }
 
@@ -79,6 +91,15 @@ bool SourceEditor::event(QEvent* event) {
   return CodeEdit::event(event);
 }
 
+bool SourceEditor::viewportEvent(QEvent* event) {
+  if (event->type() != QEvent::ToolTip) return CodeEdit::viewportEvent(event);
+  const auto* help = static_cast<QHelpEvent*>(event);
+  const auto cell = heat_.find(send(SCI_LINEFROMPOSITION, send(SCI_POSITIONFROMPOINT, 0, help->pos().y())) + 1);
+  const bool on_cell = cell != heat_.end() && help->pos().x() < margins_width();
+  QToolTip::showText(help->globalPos(), on_cell ? tooltip_markup(cell->second.tip) : QString(), viewport());
+  return true;
+}
+
 void SourceEditor::keyPressEvent(QKeyEvent* event) {
   const int line_before = caret_line();
   const int length_before = length();
@@ -115,7 +136,7 @@ void SourceEditor::show_highlights() {
     for (const Origin& origin : selection.origins) ranges.push_back(session_.stale() ? SourceRange{} : origin->source);
     for (const SourceRange& range : ranges) {
       for (int line = range.line; range.known() && line <= std::max(range.line, range.end_line); ++line) {
-        if (markersAtLine(line - 1) == 0) send(SCI_MARKERADDSET, line - 1, markers);
+        if ((markersAtLine(line - 1) & ~(1U << Breakpoint)) == 0) send(SCI_MARKERADDSET, line - 1, markers);
       }
     }
   };
@@ -149,13 +170,36 @@ void SourceEditor::show_problems() {
   if (problems_.empty() || !typing_.isActive()) show_messages();
 }
 
+int SourceEditor::margins_width() const {
+  return marginWidth(number_margin) + marginWidth(edge_margin) + marginWidth(fold_margin) + marginWidth(heat_margin);
+}
+
+void SourceEditor::show_heat() {
+  heat_ = linked_ ? session_.heat().in_source() : HeatMargin();
+  clearMarginText();
+  setMarginWidth(heat_margin, heat_.empty() ? 0 : SendScintilla(SCI_TEXTWIDTH, uintptr_t{STYLE_DEFAULT}, "9999") + 8);
+  for (const auto& [line, cell] : heat_) {
+    SendScintilla(SCI_MARGINSETTEXT, static_cast<uintptr_t>(line - 1), cell.label.c_str());
+    send(SCI_MARGINSETSTYLE, line - 1, first_heat_style + std::lround(std::ceil(cell.level * heat_steps)));
+  }
+  if (!problems_.empty()) show_messages();
+}
+
+void SourceEditor::show_breakpoints() {
+  send(SCI_MARKERDELETEALL, Breakpoint);
+  if (!linked_) return;
+  for (const Selection& breakpoint : session_.debugging().breakpoints()) {
+    if (breakpoint.where().known()) send(SCI_MARKERADD, breakpoint.where().line - 1, Breakpoint);
+  }
+}
+
 void SourceEditor::show_messages() {
   const long caret_row = send(SCI_VISIBLEFROMDOCLINE, caret_line()) - firstVisibleLine();
   const bool caret_in_sight = caret_row >= 0 && caret_row < send(SCI_LINESONSCREEN);
   clearAnnotations();
-  const int margins = marginWidth(number_margin) + marginWidth(edge_margin) + marginWidth(fold_margin);
+
   const double letter_width = SendScintilla(SCI_TEXTWIDTH, uintptr_t{STYLE_DEFAULT}, "0000000000") / 10.0;
-  const int columns = static_cast<int>((viewport()->width() - margins) / letter_width) - 3;
+  const int columns = static_cast<int>((viewport()->width() - margins_width()) / letter_width) - 3;
   // Errors come first. A line shows its first error, or else its warnings. The notes are left to the Problems view.
   std::map<int, std::vector<const Diagnostic*>> by_line;
   for (const Message& problem : problems_) {

@@ -4,10 +4,11 @@
 
 #include "views/editor/code_edit.h"
 #include "views/problems/message_model.h"
+#include "views/session/heat.h"
 
 namespace stepwell {
 
-/// The editor's part in the session: problems in place, and linked highlighting.
+/// The editor's part in the session: problems in place, linked highlighting, breakpoints and heat.
 class SourceEditor : public CodeEdit {
  public:
   SourceEditor(Session& session, Theme& theme);
@@ -15,9 +16,13 @@ class SourceEditor : public CodeEdit {
   /// Only the editor of the session's program is linked to it.
   void set_linked(bool linked);
   [[nodiscard]] bool is_line_pinned(int line) const;
+  [[nodiscard]] const HeatMargin& heat() const { return heat_; }
+  /// The line that the caret is on; empty if it has no code.
+  [[nodiscard]] Selection caret_selection() const { return selection_of(caret_line()); }
 
  protected:
   bool event(QEvent* event) override;
+  bool viewportEvent(QEvent* event) override;
   void keyPressEvent(QKeyEvent* event) override;
   void mouseReleaseEvent(QMouseEvent* event) override;
   void mouseMoveEvent(QMouseEvent* event) override;
@@ -33,11 +38,15 @@ class SourceEditor : public CodeEdit {
   void reveal_selection();
   void show_problems();
   void show_messages();
+  void show_heat();
+  void show_breakpoints();
+  [[nodiscard]] int margins_width() const;
 
   Session& session_;
   bool linked_ = false;
   bool selecting_ = false;
   std::vector<Message> problems_;
+  HeatMargin heat_;
   /// Messages push lines apart, so they wait for a pause in typing.
   QTimer typing_;
 };

@@ -138,6 +138,7 @@ class PassDelegate : public QStyledItemDelegate {
     painter.setFont(font);
     const bool prominent = row.state == State::Changed || row.state == State::Failed || is_current(row);
     painter.setPen(prominent ? colours.text : row.state == State::NotReached ? colours.faint : colours.muted);
+    if (row.verdict == Verdict::Fault) painter.setPen(colours.error);
     painter.drawText(area, Qt::AlignVCenter,
                      painter.fontMetrics().elidedText(to_qt(row.name), Qt::ElideRight, area.width()));
   }

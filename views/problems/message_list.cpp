@@ -127,6 +127,7 @@ void MessageList::follow(const QModelIndex& index) {
   const Message message = messages_[index.row()];
   if (!message.pass.empty()) session_.go_to_pass(message.pass);
   session_.select(message.selection);
+  if (!message.focus.actors.empty()) session_.debugging().set_focus(message.focus);
 }
 
 void MessageList::leaveEvent(QEvent* /*event*/) {

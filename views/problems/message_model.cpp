@@ -23,7 +23,15 @@ Message message_of(const Error& error, const std::string& pass = {}) {
 }
 
 Message message_of(const Finding& finding, const std::string& pass) {
-  return {finding.diagnostic(), pass, Selection::of(finding.origin)};
+  Message message{finding.diagnostic(), pass, Selection::of(finding.origin)};
+  for (const Actor& actor : finding.actors) {
+    std::vector<Origin>& origins = message.selection.origins;
+    if (actor.statement && std::ranges::count(origins, actor.statement) == 0) origins.push_back(actor.statement);
+    if (!actor.kernel.empty()) message.focus.actors.push_back(actor);
+  }
+  message.focus.message = finding.message;
+  message.focus.sizes = finding.sizes;
+  return message;
 }
 
 std::string failed_pass(const Session& session) {
@@ -44,6 +52,7 @@ void add_findings(const Session& session, std::vector<Message>& messages) {
     for (const Finding& finding : run->execution.result.findings) {
       messages.push_back(message_of(finding, run->execution.snapshot));
     }
+    for (const Remark& remark : run->execution.advice) messages.push_back(message_of(remark, {}));
   }
 }
 

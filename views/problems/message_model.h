@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "views/session/debugging.h"
 #include "views/session/session.h"
 
 namespace stepwell {
@@ -15,6 +16,8 @@ struct Message {
   /// The pass that reported it; may be empty.
   std::string pass;
   Selection selection;
+  /// The threads of a finding.
+  Focus focus;
 };
 
 /// The remarks of the current pass.

@@ -1,5 +1,6 @@
 #include "views/problems/problems_view.h"
 
+#include "core/support/text.h"
 #include "views/common/controls.h"
 #include "views/session/runs.h"
 
@@ -19,10 +20,12 @@ void ProblemsView::refresh() {
     show_content();
   } else if (!session().trace()) {
     show_empty().explain_no_trace(session());
-  } else if (runs.current_check() != nullptr) {
+  } else if (const CheckRecord* check = runs.current_check()) {
+    const auto others = std::ranges::count(check->result.trials, Verdict::Ok, &SizeTrial::verdict);
     show_empty().explain(
         "The check passed",
-        "On the simulator, every pass that can run gave the same results, with no race and no bad access.");
+        "On the simulator, every pass that can run gave the same results, with no race and no bad access" +
+            to_qt(others == 0 ? "." : ", for these sizes and " + count_of(others, "awkward other") + "."));
   } else {
     show_empty().explain(
         "No errors or warnings",

@@ -38,11 +38,15 @@ Runs::Runs(Session& session) : session_(session), executor_(execute) {
 }
 
 void Runs::run() {
-  when_compiled([this] { start_run({}); });
+  when_compiled([this] { start_run({}, target_); });
+}
+
+void Runs::simulate() {
+  when_compiled([this] { start_run({}, Target::Sim); });
 }
 
 void Runs::run_current_pass() {
-  when_compiled([this] { start_run(session_.snapshot()->name); });
+  when_compiled([this] { start_run(session_.snapshot()->name, target_); });
 }
 
 void Runs::check() {
@@ -81,9 +85,9 @@ void Runs::forget() {
   cancel();
 }
 
-void Runs::start_run(const std::string& pass) {
+void Runs::start_run(const std::string& pass, Target target) {
   const RunRecord blank{.trace = session_.trace(), .settings = join(session_.overrides(), ", ")};
-  const auto work = [this, pass, blank, executor = executor_, request = session_.input_request(), target = target_,
+  const auto work = [this, pass, blank, executor = executor_, request = session_.input_request(), target,
                      launcher = launcher_](const Job::Context& context) {
     auto run = std::make_shared<RunRecord>(blank);
     const Snapshot& snapshot = pass.empty() ? run->trace->result() : run->trace->after(pass);

@@ -42,6 +42,8 @@ class Runs : public QObject {
   /// These wait for a pending compilation. run() takes the fully lowered program.
   void run();
   void run_current_pass();
+  /// Whatever the target, for the sake of the counters.
+  void simulate();
   void check();
   void cancel();
   [[nodiscard]] bool busy() const { return job_.busy() || waiting_ != nullptr; }
@@ -79,7 +81,7 @@ class Runs : public QObject {
   void when_compiled(std::function<void()> start);
   void compilation_ended();
   void forget();
-  void start_run(const std::string& pass);
+  void start_run(const std::string& pass, Target target);
   void start_check();
   void record(RunRecord run);
   void fail(const Error& error);

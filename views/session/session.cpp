@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/ir/traverse.h"
+#include "views/session/debugging.h"
+#include "views/session/heat.h"
 #include "views/session/runs.h"
 
 namespace stepwell {
@@ -49,7 +51,11 @@ void set_or_erase(std::map<std::string, std::string>& map, const std::string& ke
 
 }  // namespace
 
-Session::Session(Compiler compiler) : compiler_(std::move(compiler)), runs_(std::make_unique<Runs>(*this)) {
+Session::Session(Compiler compiler)
+    : compiler_(std::move(compiler)),
+      runs_(std::make_unique<Runs>(*this)),
+      heat_(std::make_unique<Heat>(*this)),
+      debugging_(std::make_unique<Debugging>(*this)) {
   debounce_.setSingleShot(true);
   debounce_.setTimerType(Qt::PreciseTimer);
   debounce_.setInterval(debounce_milliseconds);

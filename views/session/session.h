@@ -12,6 +12,8 @@
 
 namespace stepwell {
 
+class Debugging;
+class Heat;
 class Runs;
 struct InputRequest;
 
@@ -95,6 +97,10 @@ class Session : public QObject {
 
   /// Runs and checks of this program: views/session/runs.h.
   [[nodiscard]] Runs& runs() const { return *runs_; }
+  /// The counters for the margins: views/session/heat.h.
+  [[nodiscard]] Heat& heat() const { return *heat_; }
+  /// Breakpoints, and the threads to look at: views/session/debugging.h.
+  [[nodiscard]] Debugging& debugging() const { return *debugging_; }
 
   /// No compilation, run or check is pending.
   [[nodiscard]] bool idle() const;
@@ -136,6 +142,8 @@ class Session : public QObject {
   QTimer debounce_;
   Job compilation_;
   std::unique_ptr<Runs> runs_;
+  std::unique_ptr<Heat> heat_;
+  std::unique_ptr<Debugging> debugging_;
 };
 
 }  // namespace stepwell

@@ -9,7 +9,9 @@
 #include <algorithm>
 
 #include "core/support/text.h"
+#include "views/canvas/canvas.h"
 #include "views/common/controls.h"
+#include "views/session/debugging.h"
 
 namespace stepwell {
 namespace {
@@ -38,6 +40,7 @@ TextPane::TextPane(Session& session, Theme& theme) : session_(session), theme_(t
     return page_.text(current_side_, std::min(anchor_row_, current_row_), std::max(anchor_row_, current_row_));
   });
   connect(&session, &Session::highlight_changed, viewport(), qOverload<>(&QWidget::update));
+  connect(&session.debugging(), &Debugging::marks_changed, viewport(), qOverload<>(&QWidget::update));
   connect(&theme, &Theme::changed, this, [this] {
     code_.emplace(theme_);
     lay_out();
@@ -56,6 +59,22 @@ void TextPane::set_dimmed(bool dimmed) {
   viewport()->update();
 }
 
+void TextPane::set_heat(HeatMargin heat) {
+  heat_ = std::move(heat);
+  lay_out();
+}
+
+bool TextPane::is_current(const PageLine& line) const {
+  return line.origin != nullptr && line.mark != Mark::Removed &&
+         session_.debugging().stands_at(*line.origin, line.number);
+}
+
+const HeatCell* TextPane::heat_of(const PageLine& line, int side) const {
+  const bool is_newer = side == page_.sides - 1 && line.mark != Mark::Removed && line.mark != Mark::Absent;
+  const auto found = heat_.find(line.number);
+  return is_newer && found != heat_.end() ? &found->second : nullptr;
+}
+
 void TextPane::offer_copy(const QString& title, std::function<std::string()> make) {
   addAction(title, this, [make = std::move(make)] {
     if (const std::string text = make(); !text.empty()) QApplication::clipboard()->setText(to_qt(text));
@@ -65,7 +84,8 @@ void TextPane::offer_copy(const QString& title, std::function<std::string()> mak
 void TextPane::lay_out() {
   int highest = 99;
   for (const PageRow& row : page_.rows) highest = std::max({highest, row.sides[0].number, row.sides[1].number});
-  gutter_ = qRound(code_->width(std::to_string(highest) + " + ")) + 6;
+  heat_width_ = heat_.empty() ? 0 : qRound(code_->width("9999")) + 8;
+  gutter_ = heat_width_ + qRound(code_->width(std::to_string(highest) + " + ")) + 6;
   const int side_width = viewport()->width() / page_.sides;
   columns_ = static_cast<int>((side_width - gutter_ - 4) / code_->letter_width());
 
@@ -122,7 +142,11 @@ void TextPane::scroll_to(int row) {
 }
 
 bool TextPane::reveal(const Selection& selection) {
-  const int row = page_.find(selection);
+  const auto current = std::ranges::find_if(page_.rows, [&](const PageRow& each) {
+    const PageLine& line = each.sides[page_.sides - 1];
+    return is_current(line) && line.relates_to(selection);
+  });
+  const int row = current == page_.rows.end() ? page_.find(selection) : static_cast<int>(current - page_.rows.begin());
   if (row >= 0 && !in_sight(row)) scroll_to(row);
   return row >= 0;
 }
@@ -200,7 +224,11 @@ bool TextPane::viewportEvent(QEvent* event) {
   if (event->type() != QEvent::ToolTip) return QAbstractScrollArea::viewportEvent(event);
   const auto* help = static_cast<QHelpEvent*>(event);
   const PageLine* line = line_at(help->pos());
-  QToolTip::showText(help->globalPos(), line ? provenance(*line) : QString(), viewport());
+  QString text = line ? provenance(*line) : QString();
+  const HeatCell* heat = line ? heat_of(*line, side_at(help->pos().x())) : nullptr;
+  if (heat != nullptr && help->pos().x() % (viewport()->width() / page_.sides) < gutter_)
+    text = tooltip_markup(heat->tip);
+  QToolTip::showText(help->globalPos(), text, viewport());
   return true;
 }
 
@@ -222,6 +250,7 @@ void TextPane::paintEvent(QPaintEvent* /*event*/) {
       const bool selected = side == current_side_ && index >= first_selected && index <= last_selected;
       if (selected && first_selected != last_selected) painter.fillRect(cell, colours.current);
       paint_background(painter, cell, row.sides[side]);
+      paint_margin(painter, cell, row.sides[side], side);
       paint_text(painter, cell, row.sides[side]);
     }
     if (index == current_row_) painter.fillRect(QRect(0, area.top(), 2, area.height()), colours.accent);
@@ -252,6 +281,31 @@ void TextPane::paint_background(QPainter& painter, const QRect& area, const Page
   } else if (line.relates_to(session_.hovered())) {
     painter.fillRect(area, colours.hovered);
   }
+}
+
+void TextPane::paint_margin(QPainter& painter, const QRect& area, const PageLine& line, int side) {
+  const Colours& colours = theme_.colours();
+  if (const HeatCell* heat = heat_of(line, side)) {
+    painter.fillRect(QRect(area.topLeft(), QSize(heat_width_ - 2, area.height())), heat_colour(colours, heat->level));
+    code_->add({area.left() + heat_width_ - 5 - code_->width(heat->label), area.top() + 0.0}, heat->label,
+               heat->level > 0 ? colours.text : colours.faint);
+  }
+  if (line.origin == nullptr || line.text.ends_with('}')) return;
+  const double middle = area.top() + code_->line_height() / 2.0;
+  painter.save();
+  painter.setRenderHint(QPainter::Antialiasing);
+  painter.setPen(Qt::NoPen);
+  for (const Selection& breakpoint : session_.debugging().breakpoints()) {
+    painter.setBrush(colours.error);
+    if (std::ranges::count(breakpoint.origins, *line.origin) > 0)
+      painter.drawEllipse(QPointF(area.left() + heat_width_ + 4, middle), 3, 3);
+  }
+  if (is_current(line)) {
+    const double tip = area.left() + gutter_ + 7;
+    painter.setBrush(colours.accent);
+    painter.drawPolygon(QPolygonF({{tip - 8, middle - 5}, {tip, middle}, {tip - 8, middle + 5}}));
+  }
+  painter.restore();
 }
 
 void TextPane::paint_text(QPainter& painter, const QRect& area, const PageLine& line) {

@@ -3,6 +3,7 @@
 #include <QAbstractScrollArea>
 #include <optional>
 
+#include "views/session/heat.h"
 #include "views/session/session.h"
 #include "views/text/code_painter.h"
 #include "views/text/page_model.h"
@@ -22,6 +23,9 @@ class TextPane : public QAbstractScrollArea {
   /// Greys the text, to show that it is out of date.
   void set_dimmed(bool dimmed);
   [[nodiscard]] bool dimmed() const { return dimmed_; }
+  /// For the lines of the newer side, by their numbers. An empty one takes no room.
+  void set_heat(HeatMargin heat);
+  [[nodiscard]] const HeatMargin& heat() const { return heat_; }
   /// Adds a command to the context menu, which copies the text that `make` gives.
   void offer_copy(const QString& title, std::function<std::string()> make);
 
@@ -57,6 +61,11 @@ class TextPane : public QAbstractScrollArea {
   void pin(const Selection& selection);
   void paint_fold(QPainter& painter, const QRect& area, const PageRow& row) const;
   void paint_background(QPainter& painter, const QRect& area, const PageLine& line) const;
+  /// Whether the debugger stands there.
+  [[nodiscard]] bool is_current(const PageLine& line) const;
+  /// Null for a line without one.
+  [[nodiscard]] const HeatCell* heat_of(const PageLine& line, int side) const;
+  void paint_margin(QPainter& painter, const QRect& area, const PageLine& line, int side);
   void paint_text(QPainter& painter, const QRect& area, const PageLine& line);
 
   Session& session_;
@@ -65,6 +74,9 @@ class TextPane : public QAbstractScrollArea {
   Page page_;
   /// The top of each row, in lines, and then the end of the last.
   std::vector<int> tops_ = {0};
+  HeatMargin heat_;
+  /// The heat margin is the first part of the gutter.
+  int heat_width_ = 0;
   int gutter_ = 0;
   int columns_ = 0;
   bool dimmed_ = false;

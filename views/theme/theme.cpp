@@ -209,6 +209,10 @@ QIcon Theme::icon(const QString& name, QColor Colours::* colour) const {
   return QIcon(new ThemedIcon(*this, name, colour));
 }
 
+QColor heat_colour(const Colours& colours, double level) {
+  return level > 0 ? mix(colours.base, QColor(0xf0701e), 0.1 + 0.45 * level) : colours.base;
+}
+
 QColor mix(const QColor& under, const QColor& over, double amount) {
   const auto channel = [&](int a, int b) { return qRound(a + (b - a) * amount); };
   return {channel(under.red(), over.red()), channel(under.green(), over.green()), channel(under.blue(), over.blue())};

@@ -71,5 +71,7 @@ class Theme : public QObject {
 
 /// `amount` of `over`, from 0 to 1, on `under`.
 QColor mix(const QColor& under, const QColor& over, double amount);
+/// Behind a count in a heat margin, for a level from 0 to 1. `text` can be read on it.
+QColor heat_colour(const Colours& colours, double level);
 
 }  // namespace stepwell
