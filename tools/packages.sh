@@ -11,7 +11,7 @@ window_packages=(qt6-base-dev qt6-svg-dev qt6-qpa-plugins libqscintilla2-qt6-dev
   fonts-inter fonts-jetbrains-mono fonts-dejavu-core)
 test_packages=(libgtest-dev libgmock-dev libboost-context-dev zlib1g-dev python3-numpy)
 lint_packages=("clang-format-$llvm" "clang-tidy-$llvm" shellcheck python3-venv)
-bench_packages=(python3-halide)
+bench_packages=(python3-halide oclgrind)
 
 say() {
   echo "dev: $*" >&2

@@ -12,12 +12,15 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from checker import run_oclgrind, run_stepwell, threads_of
 from pipelines import COMPARED, Chain, Pipeline
 
 HERE = Path(__file__).resolve().parent
 LEAST_SPEEDUP = 3
 MOST_GROWTH = 15
 MOST_MEGABYTES = 500
+LEAST_CHECKER_SPEEDUP = 100
+MOST_CHECKER_GROWTH = 12
 
 # The first run in each process warms it up, and is dropped.
 RUNS = 4
@@ -131,6 +134,31 @@ def compare_kernels(build: Path, _rounds: int) -> bool:
     return subprocess.run([sys.executable, "-B", HERE / "kernels.py", "--build", build], check=False).returncode == 0
 
 
+def compare_checkers(build: Path, rounds: int) -> bool:
+    side, larger_side = 1024, 3238  # Ten times the pixels.
+    print(f"Checking a blur of {side}x{side}, beside oclgrind --data-races: whole processes, in wall time")
+    print_row("", "Stepwell", "Oclgrind", "ratio", "target")
+    ours, larger, theirs = [], [], []
+    for _ in range(rounds):
+        for _ in range(3):
+            ours.append(run_stepwell(build, side))
+            larger.append(run_stepwell(build, larger_side))
+        theirs.append(run_oclgrind(side))
+    seconds, more, peer = (statistics.median(run.seconds for run in runs) for runs in (ours, larger, theirs))
+    memory, peer_memory = max(run.megabytes for run in ours), min(run.megabytes for run in theirs)
+    rates = (f"{threads_of(side) / time / 1e6:.3g} M/s" for time in (seconds, peer))
+    speed = (*rates, f"{peer / seconds:.0f}x", f">= {LEAST_CHECKER_SPEEDUP}x")
+    sizes = (f"{memory:.0f} MB", f"{peer_memory:.0f} MB", f"{memory / peer_memory:.2f}x", "< 1x")
+    growth = (f"{more * 1000:.0f} ms", "", f"{more / seconds:.1f}x", f"<= {MOST_CHECKER_GROWTH}x")
+    print_row("time", f"{seconds * 1000:.0f} ms", f"{peer * 1000:.0f} ms")
+    verdicts = [
+        print_verdict(peer / seconds >= LEAST_CHECKER_SPEEDUP, "threads", *speed),
+        print_verdict(memory < peer_memory, "peak memory", *sizes),
+        print_verdict(more / seconds <= MOST_CHECKER_GROWTH, "ten times the pixels", *growth),
+    ]
+    return all(verdicts)
+
+
 def measure_window(build: Path, _rounds: int) -> bool:
     print("The window", flush=True)
     samples = sorted((HERE.parents[1] / "samples").glob("*.pipe"))
@@ -143,6 +171,7 @@ def main() -> int:
         "growth": measure_growth,
         "window": measure_window,
         "kernels": compare_kernels,
+        "checker": compare_checkers,
     }
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
