@@ -35,7 +35,11 @@ std::string verdict_text(const CheckResult& result, const Console& console) {
   switch (result.verdict) {
     case Verdict::Ok:
       return console.styled(style::good, "ok") +
-             ": in the simulator, every snapshot that can run gives the same results\n";
+             ": in the simulator, every snapshot that can run gives the same results\n" +
+             (result.excused_bad_access() ? console.styled(style::bad, "but") +
+                                                " the source makes a bad access with sizes or data that check made up: "
+                                                "see the notes. With --set or --input it is a fault\n"
+                                          : "");
     case Verdict::Fault: return console.styled(style::bad, "fault") + ": first seen at " + result.first_bad_pass + "\n";
     default: return fmt::format("unknown: {}\n  note: {}\n", result.reason, budget_flags);
   }

@@ -12,12 +12,15 @@ std::vector<Remark> advise(const Trace& trace, const RunResult& result);
 
 /// How a buffer's elements form rows, which flatten-storage has since hidden.
 struct Rows {
-  /// With any padding.
-  int64_t length = 0;
-  /// Of the whole buffer.
-  int64_t elements = 0;
-  /// The variable that runs along a row; empty if the source has no definitions.
-  std::string variable;
+  struct Dimension {
+    /// With any padding.
+    int64_t extent = 0;
+    /// The variable that runs along it; empty if the source has no definitions.
+    std::string variable;
+  };
+
+  /// At least two, the contiguous one first.
+  std::vector<Dimension> dimensions;
 };
 
 /// For the allocation with this origin, at the params' present values. Nothing if it has fewer than two dimensions.

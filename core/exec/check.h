@@ -46,6 +46,9 @@ struct CheckResult {
   /// One for each snapshot of the trace, with the worst of its verdicts over all sizes.
   std::vector<SnapshotCheck> snapshots;
   std::vector<SizeTrial> trials;
+
+  /// Whether the source made a bad access, which counts only as a note because `check` made up the sizes or the data.
+  [[nodiscard]] bool excused_bad_access() const;
 };
 
 /// Runs every snapshot with all checks, and compares its outputs with those of the first that can run.

@@ -110,6 +110,23 @@ TEST(Advice, NamesAPaddingThatRemovesTheConflicts) {
   EXPECT_TRUE(mentions(advice_on(transpose(staged + ".reorder_storage(y, x);")), "align_storage(y, 33)"));
 }
 
+TEST(Advice, PadsTwoDimensionsWhereOneIsNotEnough) {
+  const std::string text =
+      "input in: f32[4, 32, 32];\noutput out[32, 32, 4];\ntile(c, x, y) = in(c, x, y);\nout(x, y, c) = tile(c, y, x);\n"
+      "out.gpu_tile(x, y, xo, yo, xi, yi, 32, 32).reorder(c, xi, yi, xo, yo);\n"
+      "tile.compute_at(out, xo).gpu_threads(x, y)";
+  EXPECT_TRUE(mentions(advice_on(text + ";"),
+                       "rows to 5 and its planes to 33 rows, with align_storage(c, 5).align_storage(x, 33)"));
+  EXPECT_EQ(run_lowered(lowered(text + ".align_storage(c, 5).align_storage(x, 33);")).kernels[0].bank_conflicts, 0);
+}
+
+TEST(Advice, IsSilentOnceNothingMoreCanBeDone) {
+  std::string text = transpose("tile.compute_at(out, xo).gpu_threads(x, y).align_storage(x, 18);");
+  text.replace(text.find("32, 32"), 6, "16, 16");
+  EXPECT_GT(run_lowered(lowered(text)).kernels[0].bank_conflicts, 0);
+  EXPECT_EQ(advice_on(text), "");
+}
+
 TEST(Advice, TellsWhyAccessesAreNotCoalesced) {
   EXPECT_EQ(
       advice_on(transpose("")),

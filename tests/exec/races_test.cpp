@@ -62,6 +62,19 @@ TEST(Races, StoringTheSameValueIsANoteUnlessItIsRead) {
   }
 }
 
+TEST(Races, EqualStoresAreNoExcuseAfterADifferentOneInEitherOrder) {
+  const std::string twice = "if t == 0 {\ns[0] = 1\ns[0] = 2\n}\n";
+  const std::string once = "if t == 1 {\ns[0] = 2\n}\n";
+  EXPECT_TRUE(mentions(in_block(twice + once), ": race ×1"));
+  EXPECT_TRUE(mentions(in_block(once + twice), ": race ×1"));
+  EXPECT_TRUE(mentions(in_block("if t == 0 {\ns[0] = 1\n}\nbarrier shared\ns[0] = 2"), ": note race ×3"));
+  for (const int block : {0, 1}) {
+    const std::string text =
+        "\ninout g: i32[1]\nfor b in 0..2 on block.x {{\nif b == {} {{\ng[0] = 1\n}}\ng[0] = 2\n}}";
+    EXPECT_TRUE(mentions(checked(fmt::format(fmt::runtime(text), block)), ": race ×1")) << block;
+  }
+}
+
 TEST(Races, NoBarrierOrdersBlocksButLaunchesAreOrdered) {
   const std::string kernel =
       "\ninout g: i32[3]\nkernel k(n: i32, p: i32[]) block(1, 1, 1) {\n"

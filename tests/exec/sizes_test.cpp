@@ -84,6 +84,7 @@ TEST(AwkwardSizes, MakeABadAccessOfTheSourceOnlyANote) {
   EXPECT_EQ(result.verdict, Verdict::Ok);
   EXPECT_TRUE(mentions(trials_of(result), "n = 1: not runnable\nn = 31: ok"));
   EXPECT_TRUE(mentions(listed(result.findings), "line 4: note out-of-bounds"));
+  EXPECT_TRUE(result.excused_bad_access());
 }
 
 TEST(AwkwardSizes, CountAgainstTheBudget) {

@@ -60,6 +60,11 @@ std::string_view to_string(Verdict verdict) {
   return "not runnable";
 }
 
+bool CheckResult::excused_bad_access() const {
+  return std::ranges::any_of(
+      findings, [](const Finding& finding) { return !finding.is_fault() && finding.kind != FindingKind::Race; });
+}
+
 CheckResult check(const Trace& trace, const Inputs& inputs, const RunOptions& options) {
   if (trace.snapshots.empty() && trace.failure) throw Error(*trace.failure);
   Meter meter(options);

@@ -66,18 +66,25 @@ std::string subject_of(const AccessGroup& group) {
   return fmt::format("{} {}", group.worst->is_store ? "writing" : "reading", group.worst->buffer.name());
 }
 
-/// The conflicts of all accesses to a buffer with rows of another length, judged by the example of each.
-int64_t conflicts_with_rows(const KernelRun& kernel, const Buffer& buffer, int64_t length, int64_t padded) {
+/// The extents of a buffer's two innermost dimensions.
+using Plane = std::array<int64_t, 2>;
+
+/// The conflicts of all accesses to a buffer if it were padded, judged by the example of each.
+int64_t conflicts_if_padded(const KernelRun& kernel, const Buffer& buffer, Plane plane, Plane padded) {
+  const auto moved = [&](int64_t element) {
+    const int64_t row = element / plane[0];
+    return static_cast<int32_t>((row / plane[1] * padded[1] + row % plane[1]) * padded[0] + element % plane[0]);
+  };
   int64_t conflicts = 0;
   for (const StatementRun& run : kernel.statements) {
     for (const AccessRun& access : run.accesses) {
       if (access.buffer != buffer) continue;
       WarpRequest request = access.example;
       // A wide access must stay aligned.
-      if ((padded - length) * request.element_bytes % request.bytes_moved != 0) return INT64_MAX;
-      for (int32_t& element : request.elements) {
-        if (element != WarpRequest::idle) element = static_cast<int32_t>(element / length * padded + element % length);
+      for (const int64_t growth : {padded[0] - plane[0], padded[0] * padded[1] - plane[0] * plane[1]}) {
+        if (growth * request.element_bytes % request.bytes_moved != 0) return INT64_MAX;
       }
+      for (int32_t& element : request.elements) element = element == WarpRequest::idle ? element : moved(element);
       // Narrow accesses share words, and other warps may start elsewhere in one.
       int64_t worst = 0;
       for (int shift = 0; shift < exec::bank_bytes; shift += request.bytes_moved, request.base += request.bytes_moved) {
@@ -89,12 +96,38 @@ int64_t conflicts_with_rows(const KernelRun& kernel, const Buffer& buffer, int64
   return conflicts;
 }
 
-/// The shortest rows that have the fewest conflicts, if that at least halves them.
-std::optional<int64_t> best_padding(const KernelRun& kernel, const Buffer& buffer, int64_t length) {
-  const auto conflicts = [&](int64_t padded) { return conflicts_with_rows(kernel, buffer, length, padded); };
+/// The smallest padding that has the fewest conflicts, if that at least halves them.
+std::optional<Plane> best_padding(const KernelRun& kernel, const Buffer& buffer, const Rows& rows) {
+  const Plane plane = {rows.dimensions[0].extent, rows.dimensions[1].extent};
   const int64_t row_of_banks = exec::bank_count * exec::bank_bytes / buffer.type().bytes();
-  const int64_t best = std::ranges::min(std::views::iota(length, length + row_of_banks + 1), {}, conflicts);
-  return best != length && conflicts(best) <= conflicts(length) / 2 ? std::optional(best) : std::nullopt;
+  // The outermost dimension has nothing after it to move.
+  const int64_t most_extra_rows = rows.dimensions.size() > 2 ? 4 : 0;
+  const auto merit = [&](Plane padded) {
+    return std::pair(conflicts_if_padded(kernel, buffer, plane, padded), padded[0] * padded[1]);
+  };
+  Plane best = plane;
+  const auto present = merit(plane);
+  auto best_merit = present;
+  // Twice the memory would cost more than the conflicts do.
+  for (Plane padded = plane; padded[1] <= plane[1] + most_extra_rows; ++padded[1]) {
+    for (padded[0] = plane[0]; padded[0] <= std::min(plane[0] + row_of_banks, plane[0] * 3 / 2); ++padded[0]) {
+      if (const auto own = merit(padded); own < best_merit) std::tie(best, best_merit) = std::pair(padded, own);
+    }
+  }
+  return best != plane && best_merit.first <= present.first / 2 ? std::optional(best) : std::nullopt;
+}
+
+std::string describe_padding(const Buffer& buffer, const Rows& rows, Plane padded) {
+  std::vector<std::string> changes;
+  std::vector<std::string> directives;
+  for (size_t d = 0; d < padded.size(); ++d) {
+    const auto& [extent, variable] = rows.dimensions[d];
+    if (padded[d] == extent) continue;
+    changes.push_back(d == 0 ? fmt::format("rows to {}", padded[d]) : fmt::format("planes to {} rows", padded[d]));
+    if (!variable.empty()) directives.push_back(fmt::format("align_storage({}, {})", variable, padded[d]));
+  }
+  return fmt::format("pad {}'s {}{}{}", buffer.name(), join(changes, " and its "), directives.empty() ? "" : ", with ",
+                     join(directives, "."));
 }
 
 std::optional<std::string> advise_on_banks(const Trace& trace, const KernelRun& kernel, const AccessGroup& group) {
@@ -106,17 +139,21 @@ std::optional<std::string> advise_on_banks(const Trace& trace, const KernelRun& 
                   counters.conflicts_estimated ? "an estimated " : "", with_commas(counters.bank_conflicts),
                   ratio(counters.bank_conflicts, counters.shared_requests));
   const std::optional<Rows> rows = rows_of(trace, access.declaration);
-  if (const auto padded = rows ? best_padding(kernel, access.buffer, rows->length) : std::nullopt) {
-    const std::string directive = fmt::format(", with align_storage({}, {})", rows->variable, *padded);
-    return fmt::format("{}; pad {}'s rows to {}{}", problem, access.buffer.name(), *padded,
-                       rows->variable.empty() ? "" : directive);
+  if (const auto padded = rows ? best_padding(kernel, access.buffer, *rows) : std::nullopt) {
+    return problem + "; " + describe_padding(access.buffer, *rows, *padded);
   }
   const std::optional<int64_t> stride = usual_stride(access.example);
-  if (!stride || *stride <= 1) return problem + "; let the threads of a warp take neighbouring elements";
-  return fmt::format(
-      "{}, because neighbouring threads are {} elements apart; let them take neighbouring elements, or "
-      "make the distance an odd number of 4-byte words",
-      problem, *stride);
+  const int64_t accesses_apart =
+      stride.value_or(0) * access.example.element_bytes / std::max(access.example.bytes_moved, exec::bank_bytes);
+  if (accesses_apart > 1 && accesses_apart % 2 == 0) {
+    return fmt::format("{}, because neighbouring threads are {} elements apart; let them take neighbouring elements",
+                       problem, *stride);
+  }
+  // An odd distance has no conflicts of its own, so they come from a warp that spans rows. One extra cycle is then
+  // often the least that any padding gives.
+  if (counters.bank_conflicts <= counters.shared_requests) return std::nullopt;
+  return problem + (stride ? "; make the tile 32 threads wide, so that a warp stays within one row"
+                           : "; the addresses are scattered, and a warp should take neighbouring elements");
 }
 
 std::optional<std::string> advise_on_sectors(const AccessGroup& group) {
@@ -201,12 +238,16 @@ std::optional<Rows> rows_of(const Trace& trace, const Origin& allocation) {
     return (extent + stored.alignment - 1) / stored.alignment * stored.alignment;
   };
   const auto stored = [&](int place) { return boxed->layout.empty() ? StoredDimension{place} : boxed->layout[place]; };
-  Rows rows{size_of(*boxed, stored(0)), 1,
-            variable_name(trace.snapshots.front().program, boxed->buffer, stored(0).dimension)};
-  for (int place = 0; place < std::ssize(boxed->shape); ++place) rows.elements *= size_of(*boxed, stored(place));
+  Rows rows;
+  int64_t elements = 1;
+  for (int place = 0; place < std::ssize(boxed->shape); ++place) {
+    rows.dimensions.push_back({size_of(*boxed, stored(place)),
+                               variable_name(trace.snapshots.front().program, boxed->buffer, stored(place).dimension)});
+    elements *= rows.dimensions.back().extent;
+  }
   // A later pass may have dealt it out to threads, or interleaved their copies.
-  const bool is_intact = last == boxed || size_of(*last, {}) == rows.elements;
-  return rows.elements > 0 && is_intact ? std::optional(rows) : std::nullopt;
+  const bool is_intact = last == boxed || size_of(*last, {}) == elements;
+  return elements > 0 && is_intact ? std::optional(rows) : std::nullopt;
 }
 
 std::vector<Remark> advise(const Trace& trace, const RunResult& result) {

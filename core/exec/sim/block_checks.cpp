@@ -106,7 +106,23 @@ void BlockMemory::check_alignment(const Site& site, Lanes lanes) {
   }
 }
 
+bool BlockMemory::stores_what_is_there(const Site& site, int lane) const {
+  const int width = site.data.type.bytes();
+  const std::byte* element = storage_[site.buffer].data + int64_t{offsets_[lane]} * width;
+  return std::memcmp(element, worker_.at<std::byte>(site.data.slot) + (site.data.varying ? lane * width : 0), width) ==
+         0;
+}
+
+void BlockMemory::note_replaced_values(const Site& site, Lanes lanes, const Shadow& shadow, Cells cells) const {
+  for (const uint16_t lane : lanes) {
+    const size_t cell = cells.first + offsets_[lane] * cells.per_element;
+    const AccessRecord& last = shadow.writers[cell][0];
+    if (last.time >= shadow.born && !stores_what_is_there(site, lane)) shadow.replaced[cell] = last;
+  }
+}
+
 void BlockMemory::transfer_watched(const Site& site, Lanes lanes, const Shadow& shadow, Cells cells) {
+  if (!site.reads()) note_replaced_values(site, lanes, shadow, cells);
   const Shortcut shortcut = races_->shortcut(shadow, site.number);
   const uint32_t first_strand = worker_.strand(0);
   const bool is_store = site.is_store;
@@ -124,7 +140,10 @@ void BlockMemory::transfer_watched(const Site& site, Lanes lanes, const Shadow& 
       // Whether a race is harmless depends on what the lanes before this one have stored.
       transfer(site, lanes.subspan(transferred, place - transferred));
       transferred = place;
-      report_race(site, lane, *other);
+      const Site& other_site = plan_.sites[other->site];
+      report_race(site, lane, *other,
+                  !site.reads() && !other_site.reads() && other_site.buffer == site.buffer &&
+                      stores_what_is_there(site, lane) && races_->is_ordered(shadow.replaced[first], shadow, strand));
     }
   }
   transfer(site, lanes.subspan(transferred));
@@ -207,13 +226,8 @@ void BlockMemory::report_uninitialized(const Site& site, int lane, uint32_t mark
   });
 }
 
-void BlockMemory::report_race(const Site& site, int lane, const AccessRecord& other) {
+void BlockMemory::report_race(const Site& site, int lane, const AccessRecord& other, bool harmless) {
   const Site& other_site = plan_.sites[other.site];
-  const int width = site.data.type.bytes();
-  const std::byte* element = storage_[site.buffer].data + int64_t{offsets_[lane]} * width;
-  const std::byte* value = worker_.at<std::byte>(site.data.slot) + (site.data.varying ? lane * width : 0);
-  const bool harmless = !site.reads() && !other_site.reads() && other_site.buffer == site.buffer &&
-                        std::memcmp(element, value, width) == 0;
   add_finding(site, lane, FindingKind::Race, harmless ? Severity::Note : Severity::Error, [&](Finding& finding) {
     const Actor first = finding.actors[0];
     Actor second = first;
@@ -223,7 +237,7 @@ void BlockMemory::report_race(const Site& site, int lane, const AccessRecord& ot
     second.thread = thread ? std::optional(worker_.thread_coordinates(*thread)) : std::nullopt;
     if (!thread) second.block.at = races_->block_of(other);
     if (other_site.buffer != site.buffer) {
-      const int64_t address = *storage_[site.buffer].arena_offset + int64_t{offsets_[lane]} * width;
+      const int64_t address = *storage_[site.buffer].arena_offset + int64_t{offsets_[lane]} * site.data.type.bytes();
       const int64_t start = storage_[other_site.buffer].arena_offset.value_or(0);
       second.element = std::max<int64_t>(address - start, 0) / other_site.data.type.bytes();
     }

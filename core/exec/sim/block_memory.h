@@ -93,6 +93,9 @@ class BlockMemory {
   void note_writer(const Site& site, Lanes lanes) const;
   void check_marks(const Site& site, Lanes lanes, const Arena& arena, Cells cells);
   void check_owners(const Site& site, Lanes lanes);
+  /// Whether the lane is about to store what the element holds already.
+  [[nodiscard]] bool stores_what_is_there(const Site& site, int lane) const;
+  void note_replaced_values(const Site& site, Lanes lanes, const Shadow& shadow, Cells cells) const;
   /// As `transfer`, looking for races.
   void transfer_watched(const Site& site, Lanes lanes, const Shadow& shadow, Cells cells);
 
@@ -104,7 +107,7 @@ class BlockMemory {
                    FunctionRef<void(Finding&)> describe);
   void report_out_of_bounds(const Site& site, int lane);
   void report_uninitialized(const Site& site, int lane, uint32_t mark);
-  void report_race(const Site& site, int lane, const AccessRecord& other);
+  void report_race(const Site& site, int lane, const AccessRecord& other, bool harmless);
   /// Why the two accesses are not ordered.
   std::string_view explain_race(const Site& site, bool in_one_block, std::string& help) const;
   /// ", in the bytes of b", if an access past the end of a buffer in an arena would reach another.

@@ -18,15 +18,20 @@ uint32_t RaceDetector::tick() {
 }
 
 Shadow RaceDetector::make_shadow(size_t number, size_t cells, ShadowUse use) {
-  while (shadows_.size() <= number) shadows_.push_back({Bytes(meter_), Bytes(meter_), Bytes(meter_)});
+  while (shadows_.size() <= number) shadows_.push_back({Bytes(meter_), Bytes(meter_), Bytes(meter_), Bytes(meter_)});
   const auto records = [&](Bytes& memory, bool needed) -> RecordPair* {
     if (!needed) return nullptr;
     memory.reserve(cells * sizeof(RecordPair), purpose);
     return memory.data<RecordPair>();
   };
   ShadowMemory& memory = shadows_[number];
-  return {records(memory.writers, true), records(memory.readers, use.loads),
-          records(memory.updaters, use.atomic_stores), tick(), use.in_shared_memory};
+  memory.replaced.reserve(cells * sizeof(AccessRecord), purpose);
+  return {records(memory.writers, true),
+          records(memory.readers, use.loads),
+          records(memory.updaters, use.atomic_stores),
+          memory.replaced.data<AccessRecord>(),
+          tick(),
+          use.in_shared_memory};
 }
 
 void RaceDetector::begin_launch() {

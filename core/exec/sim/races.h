@@ -34,6 +34,8 @@ struct Shadow {
   RecordPair* readers = nullptr;
   /// Null if nothing updates it atomically.
   RecordPair* updaters = nullptr;
+  /// The last write whose value a different one has replaced. Equal stores are harmless only if that is ordered.
+  AccessRecord* replaced = nullptr;
   /// Earlier records are of an earlier use of this shadow, which therefore never needs clearing.
   uint32_t born = 0;
   bool in_shared_memory = false;
@@ -137,6 +139,10 @@ class RaceDetector {
   const AccessRecord* write(const Shadow& shadow, size_t cell, uint32_t strand, uint32_t site);
   const AccessRecord* update(const Shadow& shadow, size_t cell, uint32_t strand, uint32_t site);
 
+  [[nodiscard]] bool is_ordered(const AccessRecord& record, const Shadow& shadow, uint32_t strand) const {
+    return parting(record, shadow, strand) == ordered;
+  }
+
   /// Who made a conflicting access: a thread of this block, or else another block.
   [[nodiscard]] std::optional<Position> thread_of(const AccessRecord& record) const;
   [[nodiscard]] Position block_of(const AccessRecord& record) const;
@@ -154,6 +160,7 @@ class RaceDetector {
     Bytes writers;
     Bytes readers;
     Bytes updaters;
+    Bytes replaced;
   };
   static constexpr int ordered = 0;
 

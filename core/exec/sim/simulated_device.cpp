@@ -173,7 +173,13 @@ RunResult simulate(const Program& program, const Inputs& inputs, const RunOption
   try {
     return run(options.checks ? RaceChecks::Screened : RaceChecks::None);
   } catch (const SuspectedRace&) {
-    return run(RaceChecks::Exact);
+    try {
+      return run(RaceChecks::Exact);
+    } catch (Error& error) {
+      if (error.kind == ErrorKind::Budget)
+        error.diagnostic.notes.emplace_back("this was a second, costlier run, to look into a possible race");
+      throw;
+    }
   }
 }
 
