@@ -116,7 +116,9 @@ void MainWindow::follow_runs() {
   Runs& runs = session_.runs();
   connect(&runs, &Runs::changed, this, &MainWindow::show_problem_count);
   connect(&session_.debugging(), &Debugging::focused, this, [this] {
-    if (!session_.debugging().focus().actors.empty()) panels_.show("threads");
+    if (session_.debugging().focus().actors.empty()) return;
+    panels_.show("threads");
+    panels_.named("threads").view->setFocus();
   });
   connect(&runs, &Runs::failed, this, [this] { panels_.show("problems"); });
   connect(&runs, &Runs::ran, this, [this, &runs] {
@@ -127,7 +129,7 @@ void MainWindow::follow_runs() {
   });
   connect(&runs, &Runs::checked, this, [this, &runs] {
     const CheckRecord* check = runs.current_check();
-    if (check == nullptr || check->result.verdict == Verdict::Ok) return;
+    if (check == nullptr || (check->result.verdict == Verdict::Ok && !check->result.excused_bad_access())) return;
     panels_.show("problems");
     if (!check->result.first_bad_pass.empty()) session_.go_to_pass(check->result.first_bad_pass);
   });
@@ -178,7 +180,8 @@ void MainWindow::edit_snapshot() {
     if (!argument.file.empty()) argument.file = folder.filePath(to_qt(argument.file)).toStdString();
   }
   CompileOptions options = session_.options();
-  options.values.clear();  // The text has them.
+  // The text has the consts. A param that was set must stay so, or a default file would size it again.
+  for (const Constant& constant : program.constants) options.values.erase(constant.name);
   const std::map<std::string, std::string> input_files = session_.input_files();
   EditorTab& tab = editor_->open_untitled(loop_file_name().toStdString(), print(program).text);
   tab.set_options(std::move(options), input_files);

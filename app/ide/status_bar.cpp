@@ -126,11 +126,16 @@ void StatusBar::show_check() {
   if (check == nullptr)
     return say(icon_of(Severity::Note, theme_), "The program changed during the check. Press F6 to check it again.");
   const CheckResult& result = check->result;
-  if (result.verdict == Verdict::Ok) {
+  if (result.verdict == Verdict::Ok && result.excused_bad_access()) {
+    say(icon_of(Severity::Warning, theme_),
+        "The passes agree, but the source makes a bad access with sizes or data that the check made up");
+  } else if (result.verdict == Verdict::Ok) {
     say(theme_.icon("check", &Colours::success),
         "Check passed: every pass that can run gives the same results on the simulator");
   } else if (result.verdict == Verdict::Fault) {
-    say(icon_of(Severity::Error, theme_), "Check failed: the first fault is after " + to_qt(result.first_bad_pass));
+    say(icon_of(Severity::Error, theme_),
+        result.first_bad_pass == "source" ? "Check failed: the source itself has a fault"
+                                          : "Check failed: the first fault is after " + to_qt(result.first_bad_pass));
   } else {
     say(icon_of(Severity::Warning, theme_), "The check could not tell: " + to_qt(result.reason));
   }

@@ -19,7 +19,7 @@ class Debugger : public Window {
   const Walk& walk() { return *threads().walk(); }
   const std::string& statement() { return walk().text_of(walk().position()); }
   std::string value_of(const std::string& name) {
-    const std::vector<Walk::Variable> variables = walk().variables(threads().thread());
+    const std::vector<Walk::Variable> variables = walk().variables(threads().chosen_thread());
     const auto found = std::ranges::find(variables, name, &Walk::Variable::name);
     return found == variables.end() ? "not in scope" : found->value;
   }
@@ -45,6 +45,11 @@ TEST_F(Debugger, OneClickOnARaceShowsBothStatementsAndBothThreads) {
   ASSERT_TRUE(threads().isVisible());
   const std::vector<Suspect> suspects = threads().suspects();
   ASSERT_EQ(suspects.size(), 2U);
+  EXPECT_TRUE(threads().canvas().hasFocus());
+  const int row = diff().marked_row(Debugging::here);
+  ASSERT_GE(row, 0);
+  EXPECT_TRUE(diff().viewport()->rect().contains(diff().row_area(row)));
+  EXPECT_GE(diff().marked_row('B'), 0);
   EXPECT_EQ(suspects[0].thread, 0);
   EXPECT_EQ(suspects[1].thread, 32);
   EXPECT_EQ(walk().position(), suspects[0].step);
@@ -134,6 +139,30 @@ TEST_F(Debugger, CountersAppearBesideTheSourceAndTheIrUntilAnEdit) {
   EXPECT_TRUE(diff().heat().empty());
 }
 
+TEST_F(Debugger, EachUnrolledCopyHasItsOwnHeatAtEveryPass) {
+  start({STEPWELL_SOURCE_DIR "/samples/transpose_shared.pipe"});
+  user->press(Qt::Key_F5);
+  for (const auto& [pass, copies] : {std::pair("flatten-storage", 1), {"fuse-threads", 4}, {"insert-copies", 4}}) {
+    const HeatMargin heat = user->session->heat().in_listing(user->session->trace()->after(pass));
+    const auto has_its_share = [&](const auto& line) { return line.second.label == (copies == 1 ? "48k" : "12k"); };
+    EXPECT_EQ(std::ranges::count_if(heat, has_its_share), copies) << pass;
+  }
+}
+
+TEST_F(Debugger, ALineLeadsToItsOwnKernelAndItsOwnAccess) {
+  open(
+      "input in: u8[256];\noutput out[256];\nrdom r(0, 256);\nout(x) = 0;\nout(i32(in(r))) += 1;\n"
+      "out.gpu_tile(x, xo, xi, 32).update().atomic().gpu_tile(r, ro, ri, 32);");
+  user->press(Qt::Key_F10, Qt::ControlModifier);
+  user->press(Qt::Key_F11);
+  user->session->select(Selection::of_line(5));
+  user->window.settle();
+  EXPECT_THAT(statement(), HasSubstr("in["));
+  user->session->debugging().toggle_breakpoint(Selection::of_line(4));
+  user->press(Qt::Key_F8);
+  EXPECT_THAT(threads().notice().toStdString(), HasSubstr("No breakpoint"));
+}
+
 TEST_F(Debugger, AClickOnAnElementLeadsToTheThreadThatWroteIt) {
   user->press(Qt::Key_F5);
   DataView& data = user->view<DataView>("data");
@@ -145,13 +174,12 @@ TEST_F(Debugger, AClickOnAnElementLeadsToTheThreadThatWroteIt) {
   ASSERT_TRUE((words >> x).ignore() >> y) << tooltip;
   QTest::mouseClick(&data.canvas(), Qt::LeftButton, {}, point);
   user->window.settle();
-  EXPECT_EQ(data.notice().toStdString(),
-            fmt::format("out[{}, {}] was written by thread ({},{}) of block ({},{}) on line 7", x, y, x % 32, y % 8,
-                        x / 32, y / 8));
+  EXPECT_EQ(data.writer()->text, fmt::format("out[{}, {}] was written by thread ({},{}) of block ({},{}) on line 7", x,
+                                             y, x % 32, y % 8, x / 32, y / 8));
   data.findChild<QPushButton*>("offer")->click();
   user->window.settle();
   EXPECT_EQ(walk().recording().choice.block, (Position{x / 32, y / 8, 0}));
-  EXPECT_EQ(threads().thread(), y % 8 * 32 + x % 32);
+  EXPECT_EQ(threads().chosen_thread(), y % 8 * 32 + x % 32);
   EXPECT_THAT(statement(), testing::StartsWith("out["));
 }
 
@@ -173,11 +201,17 @@ TEST_F(Debugger, ABarrierCanBeMovedByHandInACopyOfASnapshot) {
 
 TEST_F(Debugger, ACopyOfASnapshotKeepsItsDefaultData) {
   start({STEPWELL_SOURCE_DIR "/samples/blur.pipe"});
+  user->session->set_value("rows", "4");
   command("go to: unroll");
   user->press(Qt::Key_E, Qt::ControlModifier);
   user->press(Qt::Key_F5);
   ASSERT_NE(user->session->runs().latest(), nullptr) << status();
   EXPECT_TRUE(user->session->runs().latest()->inputs->random.empty());
+
+  user->session->set_value("w", "70");
+  command("go to: fuse-threads");
+  user->press(Qt::Key_E, Qt::ControlModifier);
+  EXPECT_EQ(user->session->trace()->result().facts->kernels.at(0).grid[0], 3);
 }
 
 }  // namespace

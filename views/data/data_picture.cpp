@@ -118,16 +118,16 @@ void draw_caption(Frame& frame, Caption caption, const DataPane& pane, std::opti
 
 }  // namespace
 
-void draw_data(Frame& frame, const std::vector<DataPane>& panes, Viewport& viewport, std::array<RasterCache, 2>& caches,
-               const ElementClick& click) {
+void draw_data(Frame& frame, const QRectF& whole, const std::vector<DataPane>& panes, Viewport& viewport,
+               std::array<RasterCache, 2>& caches, const ElementClick& click) {
   const std::optional<QRectF> common = common_space(panes);
   std::array<std::optional<ArrayPicture>, 2> pictures;
   std::vector<Caption> captions;
   std::array<std::optional<QPoint>, 2> pointed;
-  QRectF rest = frame.bounds;
+  QRectF rest = whole;
   for (size_t index = 0; index < panes.size(); ++index) {
     const Plane& plane = panes[index].plane;
-    QRectF area = take_left(rest, frame.bounds.width() / panes.size());
+    QRectF area = take_left(rest, whole.width() / panes.size());
     if (index > 0) frame.vertical(area.left(), area.top() + 6, area.bottom() - 6, frame.colours.grid);
     area.adjust(12, 0, -10, -6);
     // In a short dock every line of height goes to the picture.

@@ -13,7 +13,7 @@ struct DataPane {
 };
 
 /// One or two arrays side by side, each with a caption. They zoom together, and the pointer marks an element in both.
-void draw_data(Frame& frame, const std::vector<DataPane>& panes, Viewport& viewport, std::array<RasterCache, 2>& caches,
-               const ElementClick& click);
+void draw_data(Frame& frame, const QRectF& whole, const std::vector<DataPane>& panes, Viewport& viewport,
+               std::array<RasterCache, 2>& caches, const ElementClick& click);
 
 }  // namespace stepwell

@@ -179,8 +179,8 @@ void DataView::choose_notice() {
       store_.cancel_comparison();
       invalidate();
     });
-  } else if (writer_) {
-    show_writer();
+  } else if (writer_ && writer_->actor && !writer_->actor->kernel.empty()) {
+    offer_writer();
   } else if (!saved_note_.isEmpty()) {
     set_notice(saved_note_);
   } else if (store_.comparison_failure()) {
@@ -211,7 +211,10 @@ void DataView::draw(Frame& frame) {
                     "The input cannot be used:\n" + explanation(*refused).toStdString(),
                     {frame.colours.text, Face::Plain, Qt::AlignCenter});
   } else {
-    draw_data(frame, panes_, viewport_, caches_,
+    QRectF area = frame.bounds;
+    if (writer_)
+      frame.text(take_bottom(area, 22).adjusted(12, 0, -12, -4), writer_->text, {frame.colours.text, Face::Plain});
+    draw_data(frame, area, panes_, viewport_, caches_,
               [this](const DataItem& item, int64_t offset) { ask_who_wrote(item, offset); });
   }
 }
@@ -232,9 +235,8 @@ void DataView::ask_who_wrote(const DataItem& item, int64_t offset) {
   watching_.start("Finding who wrote it", work, [adopt](const Error& error) { adopt({error.diagnostic.message}); });
 }
 
-void DataView::show_writer() {
-  if (!writer_->actor || writer_->actor->kernel.empty()) return set_notice(to_qt(writer_->text));
-  set_notice(to_qt(writer_->text), "Show the thread", [this, writer = *writer_] {
+void DataView::offer_writer() {
+  set_notice({}, "Show the thread", [this, writer = *writer_] {
     session().select(Selection::of(writer.actor->statement));
     session().debugging().set_focus({{*writer.actor}, writer.text});
   });

@@ -19,6 +19,8 @@ class DataView : public DrawnView {
   [[nodiscard]] bool busy() const {
     return store_.reading() || store_.comparing() || saving_.busy() || watching_.busy();
   }
+  /// Of the element that was clicked last.
+  [[nodiscard]] const std::optional<Writer>& writer() const { return writer_; }
   /// Takes the file for the input that is shown, or else for the first.
   void use_file(const QString& path);
   /// Saves the array on the right in the background, as the path's extension says.
@@ -40,7 +42,7 @@ class DataView : public DrawnView {
   /// Empty if the program has no input.
   [[nodiscard]] std::string input_to_replace() const;
   void ask_who_wrote(const DataItem& item, int64_t offset);
-  void show_writer();
+  void offer_writer();
   void ask_for_input();
   void ask_where_to_save();
 
@@ -54,7 +56,6 @@ class DataView : public DrawnView {
   std::array<QString, 2> chosen_;
   std::vector<int64_t> slice_;
   QString saved_note_;
-  /// Of the element that was clicked last.
   std::optional<Writer> writer_;
 
   std::array<QComboBox*, 2> choosers_;

@@ -5,6 +5,7 @@
 #include <QToolButton>
 
 #include "views/common/controls.h"
+#include "views/session/debugging.h"
 #include "views/text/text_pane.h"
 
 namespace stepwell {
@@ -57,6 +58,9 @@ DiffView::DiffView(Session& session, Theme& theme, QWidget* parent)
   connect(base_chooser_, &QComboBox::activated, this,
           [this](int index) { compare_with(index == 0 ? "" : base_chooser_->itemText(index).toStdString()); });
   connect(heat_, &QComboBox::activated, this, [&session](int index) { session.heat().choose_metric(index - 1); });
+  connect(&session.debugging(), &Debugging::marks_changed, this, [this] {
+    if (isVisible() && model_ && !pane_->selecting()) reveal_marks();
+  });
   connect(&session.heat(), &Heat::changed, this, &DiffView::show_heat);
   connect(previous_, &QToolButton::clicked, this, [this] { walk_changes(-1); });
   connect(next_, &QToolButton::clicked, this, [this] { walk_changes(1); });
@@ -127,6 +131,7 @@ void DiffView::adopt(std::shared_ptr<DiffModel> model) {
   show_page();
   show_heat();
   // After an edit the reader's place is kept; after a step it is the pinned statement, or else the first change.
+  if (!same_place && !session().debugging().focus().actors.empty()) return reveal_marks();
   if (same_place || pane_->reveal(session().selection())) return;
   if (const int change = pane_->page().next_change(-1, 1); change >= 0) pane_->scroll_to(change);
 }
@@ -168,6 +173,18 @@ void DiffView::show_heat() {
     return pane_->heat().contains(number) && pane_->heat().at(number).level >= hot;
   };
   if (model_ && model_->unfold_lines(is_hot)) show_page();
+}
+
+void DiffView::reveal_marks() {
+  const std::vector<Debugging::Mark>& marks = session().debugging().marks();
+  const std::vector<ListingLine>& lines = model_->after().listing().lines;
+  const auto is_marked = [&](int number) {
+    return std::ranges::any_of(marks, [&](const Debugging::Mark& mark) {
+      return number > 0 && mark.line == number && mark.statement == lines[number - 1].origin;
+    });
+  };
+  if (model_->unfold_lines(is_marked)) show_page();
+  pane_->reveal_debugger();
 }
 
 void DiffView::reveal_selection() {

@@ -38,6 +38,7 @@ class DiffView : public View {
   void show_summary();
   void show_page();
   void show_heat();
+  void reveal_marks();
   void reveal_selection();
 
   TextPane* pane_;

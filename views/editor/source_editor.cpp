@@ -39,7 +39,7 @@ SourceEditor::SourceEditor(Session& session, Theme& theme) : CodeEdit(theme), se
   connect(&session, &Session::selected, this, &SourceEditor::reveal_selection);
   connect(&session.heat(), &Heat::changed, this, &SourceEditor::show_heat);
   connect(&theme, &Theme::changed, this, &SourceEditor::show_heat);
-  connect(&session.debugging(), &Debugging::marks_changed, this, &SourceEditor::show_breakpoints);
+  connect(&session.debugging(), &Debugging::breakpoints_changed, this, &SourceEditor::show_breakpoints);
   setMarginSensitivity(number_margin, true);
   connect(this, &QsciScintilla::marginClicked, this, [this](int margin, int line) {
     if (linked_ && margin == number_margin) session_.debugging().toggle_breakpoint(selection_of(line));

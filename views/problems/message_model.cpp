@@ -31,6 +31,7 @@ Message message_of(const Finding& finding, const std::string& pass) {
   }
   message.focus.message = finding.message;
   message.focus.sizes = finding.sizes;
+  message.focus.is_fault = finding.is_fault();
   return message;
 }
 

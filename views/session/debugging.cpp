@@ -24,24 +24,25 @@ void Debugging::toggle_breakpoint(const Selection& selection) {
   if (std::erase_if(breakpoints_, [&](const Selection& each) { return covers(each, selection); }) == 0) {
     breakpoints_.push_back(selection);
   }
-  Q_EMIT marks_changed();
+  Q_EMIT breakpoints_changed();
 }
 
 void Debugging::clear_breakpoints() {
   breakpoints_.clear();
-  Q_EMIT marks_changed();
+  Q_EMIT breakpoints_changed();
 }
 
-bool Debugging::stops_at(const Stmt& stmt) const {
-  return std::ranges::any_of(breakpoints_, [&](const Selection& breakpoint) {
-    if (breakpoint.origins.empty()) {
-      const bool acts = stmt.as<Store>() != nullptr || stmt.as<Barrier>() != nullptr;
-      const SourceRange where = stmt.where();
-      return acts && where.line <= breakpoint.source.line &&
-             breakpoint.source.line <= std::max(where.line, where.end_line);
+std::vector<bool> Debugging::stops_among(const std::vector<Stmt>& statements) const {
+  const auto acts = [](const Stmt& stmt) { return stmt.as<Store>() != nullptr || stmt.as<Barrier>() != nullptr; };
+  std::vector<bool> stops(statements.size());
+  for (const Selection& breakpoint : breakpoints_) {
+    const auto acts_there = [&](const Stmt& stmt) { return acts(stmt) && breakpoint.holds(stmt.origin()); };
+    const bool only_acts = breakpoint.origins.empty() && std::ranges::any_of(statements, acts_there);
+    for (size_t i = 0; i < statements.size(); ++i) {
+      if (breakpoint.holds(statements[i].origin()) && (acts(statements[i]) || !only_acts)) stops[i] = true;
     }
-    return std::ranges::count(breakpoint.origins, stmt.origin()) > 0;
-  });
+  }
+  return stops;
 }
 
 void Debugging::set_focus(Focus focus) {
@@ -49,10 +50,9 @@ void Debugging::set_focus(Focus focus) {
   Q_EMIT focused();
 }
 
-void Debugging::stand_at(Origin statement, int line) {
-  if (stands_at(statement, line)) return;
-  statement_ = std::move(statement);
-  line_ = line;
+void Debugging::set_marks(std::vector<Mark> marks) {
+  if (marks == marks_) return;
+  marks_ = std::move(marks);
   Q_EMIT marks_changed();
 }
 
@@ -63,7 +63,7 @@ void Debugging::follow_trace() {
   if (!before || !trace_ || breakpoints_.empty()) return;
   for (Selection& breakpoint : breakpoints_) breakpoint = carry_over(breakpoint, *before, *trace_);
   std::erase_if(breakpoints_, [](const Selection& breakpoint) { return breakpoint.empty(); });
-  Q_EMIT marks_changed();
+  Q_EMIT breakpoints_changed();
 }
 
 }  // namespace stepwell

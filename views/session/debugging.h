@@ -17,6 +17,7 @@ struct Focus {
   std::string message;
   /// Values of params that differ from the session's, as in Finding::sizes.
   std::map<std::string, Scalar> sizes;
+  bool is_fault = false;
 };
 
 /// What the other views share with the debugger.
@@ -31,20 +32,29 @@ class Debugging : public QObject {
   /// Removes the breakpoints that the selection has, or else adds one.
   void toggle_breakpoint(const Selection& selection);
   void clear_breakpoints();
-  /// One on a line of the source stops at the line's stores, not at each of its lets and guards.
-  [[nodiscard]] bool stops_at(const Stmt& stmt) const;
+  /// For each of a kernel's statements. A line of the source stops at its stores and barriers, if it has any.
+  [[nodiscard]] std::vector<bool> stops_among(const std::vector<Stmt>& statements) const;
 
   /// It has no actors if there is none. A new trace ends it.
   [[nodiscard]] const Focus& focus() const { return focus_; }
   void set_focus(Focus focus);
 
-  /// Whether the debugger stands at this line of a listing, counted from 1. That tells unrolled copies apart.
-  [[nodiscard]] bool stands_at(const Origin& origin, int line) const { return origin == statement_ && line == line_; }
-  /// A null statement is nowhere.
-  void stand_at(Origin statement, int line);
+  /// A sign beside one line of the IR. Its number, from 1, tells unrolled copies apart.
+  struct Mark {
+    Origin statement;
+    int line = 0;
+    /// A thread of the focus, or `here`.
+    char letter = 0;
+
+    bool operator==(const Mark&) const = default;
+  };
+  /// Where the debugger stands.
+  static constexpr char here = '>';
+  [[nodiscard]] const std::vector<Mark>& marks() const { return marks_; }
+  void set_marks(std::vector<Mark> marks);
 
  Q_SIGNALS:
-  /// The breakpoints, or where the debugger stands.
+  void breakpoints_changed();
   void marks_changed();
   void focused();
 
@@ -56,8 +66,7 @@ class Debugging : public QObject {
   std::shared_ptr<const Trace> trace_;
   std::vector<Selection> breakpoints_;
   Focus focus_;
-  Origin statement_;
-  int line_ = 0;
+  std::vector<Mark> marks_;
 };
 
 }  // namespace stepwell

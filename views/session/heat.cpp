@@ -1,6 +1,8 @@
 #include "views/session/heat.h"
 
+#include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "core/support/table.h"
 #include "core/trace/statement_lines.h"
@@ -51,13 +53,16 @@ std::string describe(const Counters& counters) {
   return text;
 }
 
-/// Each origin's first line.
-std::unordered_map<const OriginNode*, int> first_lines(const Listing& listing) {
-  std::unordered_map<const OriginNode*, int> lines;
+/// Each origin's lines, in order.
+using Copies = std::unordered_map<const OriginNode*, std::vector<int>>;
+
+Copies copies_in(const Listing& listing) {
+  Copies copies;
   for (int index = 0; index < std::ssize(listing.lines); ++index) {
-    if (listing.lines[index].origin) lines.emplace(listing.lines[index].origin.get(), index);
+    const ListingLine& line = listing.lines[index];
+    if (line.role == ListingLine::Role::Statement && line.depth > 0) copies[line.origin.get()].push_back(index);
   }
-  return lines;
+  return copies;
 }
 
 }  // namespace
@@ -114,23 +119,35 @@ HeatMargin Heat::in_source() const {
 
 HeatMargin Heat::in_listing(const Snapshot& snapshot) const {
   if (!run_ || metric() == hidden) return {};
-  const StatementLines exact = statement_lines(snapshot);
-  const auto by_origin = first_lines(snapshot.listing());
+  const Snapshot& ran = run_->trace->after(run_->execution.snapshot);
+  const StatementLines ran_lines = statement_lines(ran);
+  Copies ran_copies = copies_in(ran.listing());
+  const Copies copies = copies_in(snapshot.listing());
   std::map<int, Counters> lines;
+  std::set<int> pooled;
   for (const KernelRun& kernel : run_->execution.result.kernels) {
     for (const StatementRun& run : kernel.statements) {
-      if (const auto own = exact.find(run.statement.identity()); own != exact.end()) {
-        lines[own->second + 1] += run.counters;
+      const OriginNode* origin = run.statement.origin().get();
+      while (origin != nullptr && !copies.contains(origin)) origin = origin->parent.get();
+      const auto ran_line = ran_lines.find(run.statement.identity());
+      if (origin == nullptr || ran_line == ran_lines.end()) continue;
+      const std::vector<int>& here = copies.at(origin);
+      const std::vector<int>& there = ran_copies[origin];
+      if (here.size() == there.size()) {
+        // What was made from a statement stands just before it.
+        const size_t copy = std::ranges::lower_bound(there, ran_line->second) - there.begin();
+        lines[here[std::min(copy, here.size() - 1)] + 1] += run.counters;
         continue;
       }
-      const OriginNode* origin = run.statement.origin().get();
-      while (origin != nullptr && !by_origin.contains(origin)) origin = origin->parent.get();
-      if (origin != nullptr) lines[by_origin.at(origin) + 1] += run.counters;
+      for (const int line : here) lines[line + 1] += run.counters;
+      if (here.size() > 1) pooled.insert(here.begin(), here.end());
     }
   }
-  const std::string& ran = run_->execution.snapshot;
-  return margin_of(lines, snapshot.name == ran ? "Simulated counts of this statement"
-                                               : "Simulated counts of this and its copies, as they are after " + ran);
+  HeatMargin margin =
+      margin_of(lines, &snapshot == &ran ? "Simulated counts of this statement"
+                                         : "Simulated counts of what this has become after " + ran.name);
+  for (const int line : pooled) margin[line + 1].tip += "\nThey are those of all its copies here together";
+  return margin;
 }
 
 }  // namespace stepwell

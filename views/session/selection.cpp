@@ -81,6 +81,10 @@ Selection Selection::of(const Remark& remark) {
   return remark.subjects.empty() ? Selection{.source = remark.where} : Selection{.origins = remark.subjects};
 }
 
+bool Selection::holds(const Origin& origin) const {
+  return origin && (std::ranges::count(origins, origin) > 0 || share_a_line(origin->source, source));
+}
+
 bool Selection::relates_to(const Origin& origin) const {
   if (!origin) return false;
   return comes_from(origin, source) || std::ranges::any_of(origins, [&](const Origin& selected) {

@@ -14,6 +14,8 @@ struct Selection {
   static Selection of(const Remark& remark);
 
   [[nodiscard]] bool empty() const { return origins.empty() && !source.known(); }
+  /// Whether this very statement is selected, or stands on a selected line of the source.
+  [[nodiscard]] bool holds(const Origin& origin) const;
   /// Whether a statement was made from the selection, or the selection from it. A null origin has no relatives.
   [[nodiscard]] bool relates_to(const Origin& origin) const;
   /// Whether these source lines are selected, or are where a selected statement comes from.

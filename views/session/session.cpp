@@ -13,19 +13,29 @@ namespace {
 /// Long enough to gather a burst of changes, such as Replace All, and too short to be noticed.
 constexpr int debounce_milliseconds = 1;
 
-/// The names of the kernels that hold a relative of the selection.
-std::vector<std::string> kernels_holding(const Selection& selection, const Program& program) {
-  const auto holds = [&](const Block& body) {
-    return any_stmt(body, [&](const Stmt& stmt) { return selection.relates_to(stmt.origin()); });
+/// The names of the kernels with a statement that passes the test.
+std::vector<std::string> kernels_with(const Program& program, FunctionRef<bool(const Origin&, bool is_store)> test) {
+  const auto holds = [&](const Origin& own, const Block& body) {
+    return test(own, false) ||
+           any_stmt(body, [&](const Stmt& stmt) { return test(stmt.origin(), stmt.as<Store>() != nullptr); });
   };
   std::vector<std::string> names;
   for (const Kernel& kernel : program.kernels) {
-    if (selection.relates_to(kernel.origin) || holds(kernel.body)) names.push_back(kernel.name);
+    if (holds(kernel.origin, kernel.body)) names.push_back(kernel.name);
   }
   for_each_stmt(program.body, [&](const Stmt& stmt) {
     const auto* region = stmt.as<GpuRegion>();
-    if (region && (selection.relates_to(stmt.origin()) || holds(region->body))) names.push_back(region->name);
+    if (region && holds(stmt.origin(), region->body)) names.push_back(region->name);
   });
+  return names;
+}
+
+/// Those with a store that is selected or, failing that, with any relative of the selection.
+std::vector<std::string> kernels_holding(const Selection& selection, const Program& program) {
+  std::vector<std::string> names =
+      kernels_with(program, [&](const Origin& origin, bool is_store) { return is_store && selection.holds(origin); });
+  if (names.empty())
+    names = kernels_with(program, [&](const Origin& origin, bool) { return selection.relates_to(origin); });
   return names;
 }
 

@@ -20,6 +20,11 @@ using Mark = PageLine::Mark;
 
 constexpr int top_margin = 3;
 
+bool has(const PageLine& line, const Debugging::Mark& mark) {
+  return line.origin != nullptr && line.mark != Mark::Removed && *line.origin == mark.statement &&
+         line.number == mark.line;
+}
+
 QString provenance(const PageLine& line) {
   const SourceRange source = line.selection().where();
   const QString place = source.known() ? QString("line %1 of the source").arg(source.line) : QString();
@@ -40,7 +45,9 @@ TextPane::TextPane(Session& session, Theme& theme) : session_(session), theme_(t
     return page_.text(current_side_, std::min(anchor_row_, current_row_), std::max(anchor_row_, current_row_));
   });
   connect(&session, &Session::highlight_changed, viewport(), qOverload<>(&QWidget::update));
-  connect(&session.debugging(), &Debugging::marks_changed, viewport(), qOverload<>(&QWidget::update));
+  for (const auto signal : {&Debugging::breakpoints_changed, &Debugging::marks_changed}) {
+    connect(&session.debugging(), signal, viewport(), qOverload<>(&QWidget::update));
+  }
   connect(&theme, &Theme::changed, this, [this] {
     code_.emplace(theme_);
     lay_out();
@@ -64,9 +71,19 @@ void TextPane::set_heat(HeatMargin heat) {
   lay_out();
 }
 
-bool TextPane::is_current(const PageLine& line) const {
-  return line.origin != nullptr && line.mark != Mark::Removed &&
-         session_.debugging().stands_at(*line.origin, line.number);
+int TextPane::marked_row(char letter) const {
+  const std::vector<Debugging::Mark>& marks = session_.debugging().marks();
+  const auto mark = std::ranges::find(marks, letter, &Debugging::Mark::letter);
+  if (mark == marks.end()) return -1;
+  const auto row =
+      std::ranges::find_if(page_.rows, [&](const PageRow& each) { return has(each.sides[page_.sides - 1], *mark); });
+  return row == page_.rows.end() ? -1 : static_cast<int>(row - page_.rows.begin());
+}
+
+bool TextPane::reveal_debugger() {
+  const int row = marked_row(Debugging::here);
+  if (row >= 0 && !in_sight(row)) scroll_to(row);
+  return row >= 0;
 }
 
 const HeatCell* TextPane::heat_of(const PageLine& line, int side) const {
@@ -142,11 +159,8 @@ void TextPane::scroll_to(int row) {
 }
 
 bool TextPane::reveal(const Selection& selection) {
-  const auto current = std::ranges::find_if(page_.rows, [&](const PageRow& each) {
-    const PageLine& line = each.sides[page_.sides - 1];
-    return is_current(line) && line.relates_to(selection);
-  });
-  const int row = current == page_.rows.end() ? page_.find(selection) : static_cast<int>(current - page_.rows.begin());
+  const int marked = marked_row(Debugging::here);
+  const int row = marked >= 0 && page_.rows[marked].relates_to(selection) ? marked : page_.find(selection);
   if (row >= 0 && !in_sight(row)) scroll_to(row);
   return row >= 0;
 }
@@ -290,7 +304,11 @@ void TextPane::paint_margin(QPainter& painter, const QRect& area, const PageLine
     code_->add({area.left() + heat_width_ - 5 - code_->width(heat->label), area.top() + 0.0}, heat->label,
                heat->level > 0 ? colours.text : colours.faint);
   }
-  if (line.origin == nullptr || line.text.ends_with('}')) return;
+  if (line.origin != nullptr && !line.text.ends_with('}')) paint_marks(painter, area, line);
+}
+
+void TextPane::paint_marks(QPainter& painter, const QRect& area, const PageLine& line) {
+  const Colours& colours = theme_.colours();
   const double middle = area.top() + code_->line_height() / 2.0;
   painter.save();
   painter.setRenderHint(QPainter::Antialiasing);
@@ -300,10 +318,19 @@ void TextPane::paint_margin(QPainter& painter, const QRect& area, const PageLine
     if (std::ranges::count(breakpoint.origins, *line.origin) > 0)
       painter.drawEllipse(QPointF(area.left() + heat_width_ + 4, middle), 3, 3);
   }
-  if (is_current(line)) {
-    const double tip = area.left() + gutter_ + 7;
-    painter.setBrush(colours.accent);
-    painter.drawPolygon(QPolygonF({{tip - 8, middle - 5}, {tip, middle}, {tip - 8, middle + 5}}));
+  // A kernel's statements are indented, which leaves room for these.
+  double left = area.left() + gutter_ - 1;
+  for (const Debugging::Mark& mark : session_.debugging().marks()) {
+    if (!has(line, mark)) continue;
+    if (mark.letter == Debugging::here) {
+      painter.setBrush(colours.accent);
+      painter.drawPolygon(QPolygonF({{left, middle - 5}, {left + 8, middle}, {left, middle + 5}}));
+    } else {
+      painter.fillRect(QRectF(left, area.top() + 1, code_->letter_width() + 4, code_->line_height() - 2),
+                       colours.error);
+      code_->add({left + 2, area.top() + 0.0}, std::string(1, mark.letter), colours.base);
+    }
+    left += code_->letter_width() + 5;
   }
   painter.restore();
 }

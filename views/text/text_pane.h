@@ -32,6 +32,10 @@ class TextPane : public QAbstractScrollArea {
   void scroll_to(int row);
   /// Scrolls to a relative of the selection, unless one is in sight. False if there is none.
   bool reveal(const Selection& selection);
+  /// The row with the debugger's mark of this letter, or -1.
+  [[nodiscard]] int marked_row(char letter) const;
+  /// Scrolls to where the debugger stands, unless that is in sight. False if it stands on no row.
+  bool reveal_debugger();
   /// Makes `row` the one that the keyboard and Copy act on.
   void set_current_row(int row);
   /// -1 if there is none.
@@ -61,8 +65,7 @@ class TextPane : public QAbstractScrollArea {
   void pin(const Selection& selection);
   void paint_fold(QPainter& painter, const QRect& area, const PageRow& row) const;
   void paint_background(QPainter& painter, const QRect& area, const PageLine& line) const;
-  /// Whether the debugger stands there.
-  [[nodiscard]] bool is_current(const PageLine& line) const;
+  void paint_marks(QPainter& painter, const QRect& area, const PageLine& line);
   /// Null for a line without one.
   [[nodiscard]] const HeatCell* heat_of(const PageLine& line, int side) const;
   void paint_margin(QPainter& painter, const QRect& area, const PageLine& line, int side);

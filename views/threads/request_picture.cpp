@@ -141,12 +141,14 @@ class RequestPicture {
              (static_cast<double>(address - sectors[i].address) + request_.lanes.bytes_moved / 2.0) * byte_width;
     };
     draw_wires(row.top(), x_of, [](int) { return false; });
+    const double widest_label = frame_.width_of(grouped(sectors.back().address)) + 8;
+    const size_t labelled = std::bit_ceil(static_cast<size_t>(std::ceil(widest_label / width)));
     for (size_t i = 0; i < sectors.size(); ++i) {
       const QRectF box(row.left() + lefts[i] * width, row.top(), width, row.height());
       draw_sector(box, sectors[i]);
-      const std::string address = grouped(sectors[i].address);
-      if (frame_.width_of(address) + 6 < width || (i == 0 && sectors.size() > 1)) {
-        frame_.text({box.left(), box.bottom(), std::max(width, 80.0), cell_height + 2}, address, {colours_.faint});
+      if (i % labelled == 0 && box.left() + widest_label <= row.right() + 12) {
+        frame_.text({box.left(), box.bottom(), widest_label, cell_height + 2}, grouped(sectors[i].address),
+                    {colours_.faint});
       }
     }
     frame_.text({area.left(), row.bottom(), label_width, cell_height + 2}, "byte", {colours_.muted});

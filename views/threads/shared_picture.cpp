@@ -15,23 +15,38 @@ struct Grid {
   int buffer = 0;
   int64_t columns = 1;
   int64_t rows = 1;
+  double title_width = 0;
   /// Of its title, when the picture is not zoomed.
   QPointF corner;
 };
 
 /// Sets the corners, shelf by shelf, and returns the size that they need.
 QSizeF shelve(std::vector<Grid>& grids, double cell, double width) {
-  constexpr double narrowest = 56;
   QPointF next;
   QSizeF size(0, 0);
   for (Grid& grid : grids) {
-    const double needed = std::max(static_cast<double>(grid.columns) * cell, narrowest);
+    const double needed = std::max(static_cast<double>(grid.columns) * cell, grid.title_width);
     if (next.x() > 0 && next.x() + needed > width) next = {0, size.height() + 2};
     grid.corner = next;
     size = size.expandedTo({next.x() + needed, next.y() + title_height + static_cast<double>(grid.rows) * cell});
     next.rx() += needed + gap;
   }
   return size;
+}
+
+/// The buffer's own rows if they make a picture of a fair shape; else several to a line, or whole rows of banks.
+int64_t columns_for(int64_t elements, int64_t row) {
+  constexpr int64_t banks = 32;
+  const double fair = 2 * std::sqrt(static_cast<double>(elements));
+  const auto times = [&](int64_t unit) {
+    return unit * std::max<int64_t>(std::llround(fair / static_cast<double>(unit)), 1);
+  };
+  if (row == 0 || row > 20 * (elements / row)) return std::min(elements, times(banks));
+  return elements / row <= 2 * row ? row : times(row);
+}
+
+std::string title_of(const Recording::Storage& storage) {
+  return storage.name + (storage.offset ? fmt::format(" at {}", *storage.offset) : "");
 }
 
 class SharedPicture {
@@ -41,9 +56,9 @@ class SharedPicture {
     for (int buffer = 0; buffer < std::ssize(buffers_); ++buffer) {
       const int64_t elements = buffers_[buffer].elements;
       if (buffers_[buffer].space != Recording::Space::Shared || elements == 0) continue;
-      const int64_t row = scene.walk.row_length(buffer);
-      const int64_t columns = row >= 8 ? row : std::min<int64_t>(elements, elements > 1024 ? 128 : 32);
-      grids_.push_back({buffer, columns, (elements + columns - 1) / columns});
+      const int64_t columns = columns_for(elements, scene.walk.row_length(buffer));
+      grids_.push_back(
+          {buffer, columns, (elements + columns - 1) / columns, frame.width_of(title_of(buffers_[buffer])) + 2});
     }
   }
 
@@ -84,8 +99,9 @@ class SharedPicture {
   void draw_grid(const Grid& grid, const Cells& columns, const Cells& rows) {
     const Recording::Storage& storage = buffers_[grid.buffer];
     const QRectF whole(QPointF(columns.start, rows.start), QPointF(columns.edge(grid.columns), rows.edge(grid.rows)));
-    const QRectF title(whole.left(), whole.top() - title_height, std::max(whole.width(), 56.0), title_height);
-    frame_.text(title, storage.name + (storage.offset ? fmt::format(" at {}", *storage.offset) : ""), {colours_.text});
+    const QRectF title(whole.left(), whole.top() - title_height, std::max(whole.width(), grid.title_width),
+                       title_height);
+    frame_.text(title, title_of(storage), {colours_.text});
     frame_.hotspot({title,
                     [&storage](QPointF) { return storage.name + "\n" + describe(storage.type, {storage.elements}); },
                     Selection::of(storage.origin)});
@@ -119,12 +135,10 @@ class SharedPicture {
 
   void draw_element(const QRectF& box, const Grid& grid, int64_t element) {
     const Contents::Element& held = scene_.contents.at(grid.buffer, element);
-    const auto series = static_cast<int>(&grid - grids_.data());
+
     const bool is_valid = held.step >= 0 && held.lost_to < 0;
     const bool is_new = is_valid && held.step == scene_.walk.position();
-    frame_.fill(box, !is_valid ? colours_.grid
-                     : is_new  ? frame_.theme.series(series)
-                               : frame_.theme.series_fill(series));
+    frame_.fill(box, !is_valid ? colours_.grid : is_new ? frame_.theme.series(0) : frame_.theme.series_fill(0));
     if (held.step >= 0 && !is_valid) frame_.hatch(box, colours_.muted);
     if (!is_valid || box.width() < 38) return;
     const std::string value =

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "views/canvas/quantities.h"
-#include "views/session/debugging.h"
+
 #include "views/threads/threads_pictures.h"
 
 namespace stepwell {
@@ -11,9 +11,6 @@ constexpr int warp_size = Architecture::warp_size;
 
 void draw_marks(Frame& frame, const QRectF& strip, const Cells& steps, const ThreadsScene& scene) {
   const Walk& walk = scene.walk;
-  std::vector<bool> stops;
-  for (const Recording::Statement& each : walk.recording().statements)
-    stops.push_back(scene.debugging.stops_at(each.stmt));
   // There may be far more steps than pixels.
   double last_barrier = -1;
   double last_stop = -1;
@@ -22,17 +19,16 @@ void draw_marks(Frame& frame, const QRectF& strip, const Cells& steps, const Thr
     if (walk.statement_of(step).as<Barrier>() != nullptr && x >= last_barrier + 3) {
       frame.vertical(last_barrier = x, strip.top() - 2, strip.bottom() + 2, frame.colours.text);
     }
-    if (stops[walk.recording().steps[step].statement] && x >= last_stop + 3) {
+    if (scene.stops[walk.recording().steps[step].statement] && x >= last_stop + 3) {
       frame.dot({last_stop = x, strip.center().y()}, 3, frame.colours.error);
     }
   }
 }
 
-/// A block of one axis is wrapped into a row for each warp. Layers lie one under another.
+/// Layers lie one under another.
 struct BlockLayout {
   BlockLayout(const Recording& recording, const QRectF& area) {
-    const bool wraps = recording.block[0] > 2 * warp_size;
-    columns = wraps ? warp_size : recording.block[0];
+    columns = threads_in_a_row(recording);
     const int rows = (recording.thread_count() + columns - 1) / columns;
     size = {std::min(area.width() / columns, 18.0), std::min(area.height() / rows, 18.0)};
     size.setHeight(std::min(size.height(), 2 * size.width()));
@@ -57,6 +53,11 @@ struct BlockLayout {
 
 }  // namespace
 
+int threads_in_a_row(const Recording& recording) {
+  const bool is_flat = recording.block[0] == recording.thread_count();
+  return recording.block[0] > (is_flat ? 1 : 2) * warp_size ? warp_size : recording.block[0];
+}
+
 std::string ThreadsScene::letter_of(int number) const {
   const auto found = std::ranges::find(suspects, number, &Suspect::thread);
   return found == suspects.end() ? "" : std::string(1, static_cast<char>('A' + (found - suspects.begin())));
@@ -71,7 +72,7 @@ void draw_timeline(Frame& frame, QRectF area, const ThreadsScene& scene) {
                          walk.recording().truncated ? " recorded" : ""),
              {colours.text, Face::Strong});
   if (const SourceRange where = walk.statement().where(); where.known()) {
-    frame.flow(line, fmt::format("line {}", where.line), {colours.muted, Face::Plain}, 12);
+    frame.flow(line, fmt::format("source line {}", where.line), {colours.muted, Face::Plain}, 12);
   }
   frame.text(line, walk.text_of(walk.position()), {colours.function, Face::Plain});
   frame.hotspot({line, [&walk](QPointF) { return "The statement that has just run\n" + walk.text_of(walk.position()); },

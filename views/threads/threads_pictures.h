@@ -9,8 +9,6 @@
 
 namespace stepwell {
 
-class Debugging;
-
 /// A thread that a finding names, and where it does what the finding says.
 struct Suspect {
   int step = 0;
@@ -29,12 +27,16 @@ struct ThreadsScene {
 
   const Walk& walk;
   const Contents& contents;
-  const Debugging& debugging;
+  /// By statement: whether it has a breakpoint.
+  const std::vector<bool>& stops;
   const std::vector<Suspect>& suspects;
   int thread = 0;
   /// Goes to a step and a thread.
   std::function<void(int step, int thread)> choose;
 };
+
+/// As draw_block has them: a long row is wrapped at each warp.
+int threads_in_a_row(const Recording& recording);
 
 /// The statement, over a strip of all the steps with their barriers and breakpoints.
 void draw_timeline(Frame& frame, QRectF area, const ThreadsScene& scene);

@@ -51,7 +51,7 @@ ThreadsView::ThreadsView(Session& session, Theme& theme, QWidget* parent)
   canvas().on_arrow = [this](int across, int down) {
     if (!walk_) return;
     const Recording& recording = walk_->recording();
-    const int thread = thread_ + across + down * (recording.block[0] > 2 * warp_size ? warp_size : recording.block[0]);
+    const int thread = thread_ + across + down * threads_in_a_row(recording);
     if (thread >= 0 && thread < recording.thread_count()) choose(walk_->position(), thread);
   };
   connect(&session, &Session::opened, this, [this] {
@@ -62,7 +62,7 @@ ThreadsView::ThreadsView(Session& session, Theme& theme, QWidget* parent)
   });
   connect(&session, &Session::selected, this, &ThreadsView::follow_selection);
   connect(&session.debugging(), &Debugging::focused, this, &ThreadsView::follow_focus);
-  connect(&session.debugging(), &Debugging::marks_changed, &canvas(), &Canvas::redraw);
+  connect(&session.debugging(), &Debugging::breakpoints_changed, this, &ThreadsView::find_stops);
 }
 
 void ThreadsView::add_controls() {
@@ -123,7 +123,7 @@ void ThreadsView::forget() {
 void ThreadsView::hideEvent(QHideEvent* /*event*/) {
   if (job_.busy()) wish_ = {};
   job_.cancel();
-  session().debugging().stand_at(nullptr, 0);
+  session().debugging().set_marks({});
 }
 
 void ThreadsView::showEvent(QShowEvent* event) {
@@ -136,6 +136,8 @@ void ThreadsView::showEvent(QShowEvent* event) {
 void ThreadsView::follow_focus() {
   const Focus& focus = session().debugging().focus();
   seeks_focus_ = !focus.actors.empty();
+  canvas().redraw();
+  suspects_.clear();
   wish_ = {};
   if (seeks_focus_) {
     const Actor& actor = focus.actors.front();
@@ -177,7 +179,11 @@ void ThreadsView::rebuild() {
 void ThreadsView::choose_notice(int snapshot) {
   Debugging& debugging = session().debugging();
   const Focus& focus = debugging.focus();
-  if (focus.actors.size() == 2 && focus.actors[0].block != focus.actors[1].block) {
+  if (session().stale()) {
+    set_notice("Stale: the source has an error");
+  } else if (std::exchange(ran_out_, false)) {
+    set_notice("No breakpoint lies that way in this block");
+  } else if (focus.actors.size() == 2 && focus.actors[0].block != focus.actors[1].block) {
     const bool shows_first = choice_.block == focus.actors[0].block.at;
     const Actor& other = focus.actors[shows_first ? 1 : 0];
     set_notice({}, to_qt("Show block " + to_string(other.block)), [this, block = other.block.at] {
@@ -189,8 +195,6 @@ void ThreadsView::choose_notice(int snapshot) {
     set_notice({}, "Dismiss", [&debugging] { debugging.set_focus({}); });
   } else if (snapshot > session().pass_index()) {
     set_preview_notice({snapshot});
-  } else if (session().stale()) {
-    set_notice("Stale: the source has an error");
   }
 }
 
@@ -250,9 +254,12 @@ void ThreadsView::adopt(std::shared_ptr<Walk> walk) {
   choice_ = wish_.choice = walk_->recording().choice;
   contents_.emplace(walk_->recording());
   thread_ = std::min(thread_, walk_->recording().thread_count() - 1);
+  const bool is_sought = seeks_focus_;
+  find_stops();
   find_place(before.get());
   show_place();
   show_content();
+  if (is_sought) canvas().setFocus();
 }
 
 void ThreadsView::find_place(const Walk* before) {
@@ -278,11 +285,13 @@ void ThreadsView::find_place(const Walk* before) {
 void ThreadsView::advance(Stride stride, int direction) {
   if (!walk_) return;
   canvas().redraw();
-  walk_->go_until(direction, [&](const Stmt& stmt) {
-    if (stride == Stride::Statement || session().debugging().stops_at(stmt)) return true;
-    return stride == Stride::Barrier && stmt.as<Barrier>() != nullptr;
+  const bool found = walk_->go_until(direction, [&](int step) {
+    if (stride == Stride::Statement || stops_[walk_->recording().steps[step].statement]) return true;
+    return stride == Stride::Barrier && walk_->statement_of(step).as<Barrier>() != nullptr;
   });
   choose(walk_->position(), thread_);
+  ran_out_ = stride == Stride::Breakpoint && !found;
+  invalidate();
 }
 
 void ThreadsView::choose(int step, int thread) {
@@ -301,11 +310,29 @@ void ThreadsView::choose(int step, int thread) {
 
 void ThreadsView::show_place() {
   contents_->advance_to(walk_->position());
-  session().debugging().stand_at(walk_->statement().origin(), walk_->line_of(walk_->position()));
+  show_marks();
   requests_ = requests_of(walk_->recording(), walk_->step(), thread_ / warp_size);
   const auto waste = [](const Request& request) { return request.cost - request.ideal; };
   request_ = static_cast<int>(std::ranges::max_element(requests_, {}, waste) - requests_.begin());
   show_choosers();
+}
+
+void ThreadsView::show_marks() {
+  std::vector<Debugging::Mark> marks;
+  const auto mark = [&](int step, char letter) {
+    marks.push_back({walk_->statement_of(step).origin(), walk_->line_of(step), letter});
+  };
+  mark(walk_->position(), Debugging::here);
+  for (size_t i = 0; i < suspects_.size(); ++i) mark(suspects_[i].step, static_cast<char>('A' + i));
+  session().debugging().set_marks(std::move(marks));
+}
+
+void ThreadsView::find_stops() {
+  if (!walk_) return;
+  canvas().redraw();
+  std::vector<Stmt> statements;
+  for (const Recording::Statement& each : walk_->recording().statements) statements.push_back(each.stmt);
+  stops_ = session().debugging().stops_among(statements);
 }
 
 void ThreadsView::show_choosers() {
@@ -331,14 +358,13 @@ std::string ThreadsView::subject() const {
 void ThreadsView::draw(Frame& frame) {
   if (!walk_) return;
   const Focus& focus = session().debugging().focus();
-  if (focus.actors.empty()) suspects_.clear();
-  const ThreadsScene scene{*walk_,    *contents_, session().debugging(),
+  const ThreadsScene scene{*walk_,    *contents_, stops_,
                            suspects_, thread_,    [this](int step, int thread) { choose(step, thread); }};
   QRectF area = frame.bounds.adjusted(12, 2, -12, -4);
   if (!focus.actors.empty()) {
     const std::string text = focus.message + (focus.sizes.empty() ? "" : " (with " + describe_sizes(focus.sizes) + ")");
     const QRectF line = take_top(area, Frame::line_height);
-    frame.text(line, text, {focus.actors.size() > 1 ? frame.colours.error : frame.colours.text, Face::Plain});
+    frame.text(line, text, {focus.is_fault ? frame.colours.error : frame.colours.text, Face::Plain});
     frame.explain(line, text);
   }
   draw_timeline(frame, take_top(area, 36), scene);

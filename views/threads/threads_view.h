@@ -21,7 +21,7 @@ class ThreadsView : public DrawnView {
 
   /// Null until there is a recording. It may be of an earlier snapshot while the view is busy.
   [[nodiscard]] const Walk* walk() const { return walk_.get(); }
-  [[nodiscard]] int thread() const { return thread_; }
+  [[nodiscard]] int chosen_thread() const { return thread_; }
   [[nodiscard]] const std::vector<Suspect>& suspects() const { return suspects_; }
 
  protected:
@@ -57,7 +57,9 @@ class ThreadsView : public DrawnView {
   void find_place(const Walk* before);
   void choose(int step, int thread);
   void show_place();
+  void show_marks();
   void show_choosers();
+  void find_stops();
   void choose_notice(int snapshot);
 
   ModeButtons* modes_;
@@ -76,6 +78,10 @@ class ThreadsView : public DrawnView {
   std::optional<Contents> contents_;
   std::vector<Request> requests_;
   std::vector<Suspect> suspects_;
+  /// By statement: whether it has a breakpoint.
+  std::vector<bool> stops_;
+  /// Whether the last move looked for a breakpoint in vain.
+  bool ran_out_ = false;
   int thread_ = 0;
   int request_ = 0;
   bool seeks_focus_ = false;

@@ -51,7 +51,7 @@ Walk::Walk(std::shared_ptr<const Trace> trace, const Snapshot& snapshot, Recordi
     constexpr size_t most_buffers = 32;
     const bool is_drawn = buffer.space == Recording::Space::Shared && recording_.buffers.size() <= most_buffers;
     const std::optional<Rows> rows = is_drawn ? rows_of(*trace_, buffer.origin) : std::nullopt;
-    row_lengths_.push_back(rows ? rows->length : 0);
+    row_lengths_.push_back(rows ? rows->dimensions[0].extent : 0);
   }
 }
 
@@ -76,18 +76,26 @@ void Walk::go_to(int step) {
   position_ = std::clamp(step, 0, step_count() - 1);
 }
 
-void Walk::go_until(int direction, FunctionRef<bool(const Stmt&)> test) {
+bool Walk::go_until(int direction, FunctionRef<bool(int)> test) {
   int step = position_ + direction;
-  while (step >= 0 && step < step_count() && !test(statement_of(step))) step += direction;
+  while (step >= 0 && step < step_count() && !test(step)) step += direction;
   go_to(step);
+  return step == position_;
 }
 
 bool Walk::go_to(const Selection& selection) {
   const auto rank_of = [&](int step) {
     const Stmt& stmt = statement_of(step);
-    if (std::ranges::count(selection.origins, stmt.origin()) > 0) return 3;
     if (!selection.relates_to(stmt.origin())) return 0;
-    return stmt.as<Store>() != nullptr ? 2 : 1;
+    const bool makes_request =
+        std::ranges::any_of(recording_.steps[step].accesses, [&](const Recording::Access& access) {
+          return recording_.buffers[access.buffer].space != Recording::Space::Private;
+        });
+    const int interest = (makes_request ? 2 : 0) + (stmt.as<Store>() != nullptr ? 1 : 0);
+    // A selected statement is meant as it is, and one of a selected line before any that was made for it.
+    return std::ranges::count(selection.origins, stmt.origin()) > 0
+               ? 9
+               : 1 + interest + (selection.holds(stmt.origin()) ? 4 : 0);
   };
   int best = position_;
   for (int step = 0, rank = rank_of(best); step < step_count(); ++step) {

@@ -28,9 +28,10 @@ class Walk {
   [[nodiscard]] const Stmt& statement() const { return statement_of(position_); }
   /// Stops at either end.
   void go_to(int step);
-  /// To the nearest statement in this direction, 1 or -1, that passes the test; else to the end.
-  void go_until(int direction, FunctionRef<bool(const Stmt&)> test);
-  /// To the first step of a relative of the selection, stores before all else. False if there is none.
+  /// To the nearest step in this direction, 1 or -1, that passes the test. If there is none: to the end, and false.
+  bool go_until(int direction, FunctionRef<bool(int step)> test);
+  /// To the first step of the nearest relative of the selection, and by choice one that touches memory. False if there
+  /// is none.
   bool go_to(const Selection& selection);
   /// The first step in which the actor does what it did, and the thread that does it.
   [[nodiscard]] std::optional<std::pair<int, int>> find(const Actor& actor) const;
