@@ -18,6 +18,13 @@ Linear replaced(const Linear& form, const Linear::Term& term, const Expr& value)
   return result;
 }
 
+/// For a min or max: whether it holds the other. Opening it first brings out cases, in each of which the remaining
+/// terms can choose a different side, as in `min(x + 4, w) - max(min(x, w - 1), 0)`.
+bool is_clamp(const Expr& extremum) {
+  const Op other = extremum->op == Op::Min ? Op::Max : Op::Min;
+  return std::ranges::any_of(extremum->args, [&](const Expr& arg) { return arg->op == other; });
+}
+
 void collect_inequalities(const Expr& condition, std::vector<Linear>& forms) {
   const Op op = condition->op;
   if (op == Op::And) {
@@ -39,7 +46,7 @@ void collect_inequalities(const Expr& condition, std::vector<Linear>& forms) {
 /// Bounds a form from above by replacing one atom at a time with something no smaller, in the hope that terms cancel.
 class Prover::Search {
  public:
-  Search(const Prover& prover, int budget) : prover_(prover), budget_(budget) {}
+  Search(const Prover& prover, int budget) : prover_(prover), budget_(budget), side_budget_(budget) {}
 
   /// With a goal, stops as soon as it is met, or cannot be.
   int64_t bound(const Linear& form, std::optional<int64_t> goal) {
@@ -50,15 +57,32 @@ class Prover::Search {
   }
 
  private:
-  [[nodiscard]] int64_t by_intervals(const Linear& form) const {
+  /// Most atoms outlast many steps, so a long one is walked only once.
+  ConstantRange range_of(const Expr& atom) {
+    constexpr int shortest_remembered = 8;
+    if (atom->size < shortest_remembered) return prover_.range(atom);
+    const auto found = std::ranges::find_if(ranges_, [&](const auto& known) { return known.first.same_as(atom); });
+    return found != ranges_.end() ? found->second : ranges_.emplace_back(atom, prover_.range(atom)).second;
+  }
+
+  int64_t by_intervals(const Linear& form) {
     int64_t total = form.constant;
     for (const auto& [atom, coefficient] : form.terms) {
-      const ConstantRange range = prover_.range(atom);
+      const ConstantRange range = range_of(atom);
       const int64_t most = saturating_multiply(coefficient, coefficient > 0 ? range.high : range.low);
       if (most == infinity || most == -infinity) return infinity;
       total = saturating_add(total, most);
     }
     return total == -infinity ? infinity : total;
+  }
+
+  /// A search of its own, for an operand. They all draw on one budget, or each step could start two more.
+  int64_t bound_part(const Linear& part) {
+    const int share = std::max(std::min(budget_, side_budget_) / 2, 0);
+    Search side(prover_, share);
+    const int64_t result = side.bound(part, {});
+    side_budget_ -= 2 * share - std::max(side.budget_, 0) - side.side_budget_;
+    return result;
   }
 
   /// The steps that lose nothing come first.
@@ -72,7 +96,8 @@ class Prover::Search {
     for (const Linear::Term& term : form.terms) {
       const Op op = term.atom->op;
       if (op == (term.coefficient > 0 ? Op::Max : Op::Min) || op == Op::Select) return worse_case(form, term, goal);
-      if ((op == Op::Min || op == Op::Max) && either == nullptr) either = &term;
+      if ((op == Op::Min || op == Op::Max) && (either == nullptr || (is_clamp(term.atom) && !is_clamp(either->atom))))
+        either = &term;
       if (op == Op::Mul && term.coefficient > 0) product = &term;
       if (op == Op::Div && as_integer(term.atom->args[1]) > 0 && quotient == nullptr) quotient = &term;
       if (op == Op::Div && term.coefficient > 0 && term.atom->args[1]->op != Op::Const) ratio = &term;
@@ -123,10 +148,8 @@ class Prover::Search {
   /// A product of which one factor is not negative is at most the product of their positive bounds.
   int64_t by_factors(const Linear& form, const Linear::Term& term, std::optional<int64_t> goal) {
     const Exprs factors = term.atom->args;
-    if (prover_.range(factors[0]).low < 0 && prover_.range(factors[1]).low < 0) return infinity;
-    const auto most = [&](const Expr& factor) {
-      return std::max<int64_t>(Search(prover_, budget_ / 2).bound(Linear(factor), {}), 0);
-    };
+    if (range_of(factors[0]).low < 0 && range_of(factors[1]).low < 0) return infinity;
+    const auto most = [&](const Expr& factor) { return std::max<int64_t>(bound_part(Linear(factor)), 0); };
     const int64_t value = saturating_multiply(most(factors[0]), most(factors[1]));
     return value > INT32_MAX ? infinity : bound(replaced(form, term, static_cast<int>(value)), goal);
   }
@@ -141,7 +164,7 @@ class Prover::Search {
       return rest.fits() && by_intervals(rest) <= 0;
     };
     if (!rules_out_negative({}) && std::ranges::none_of(prover_.conditions_, rules_out_negative)) return infinity;
-    const int64_t excess = Search(prover_, budget_ / 2).bound(Linear::difference(args[0], args[1]), {});
+    const int64_t excess = bound_part(Linear::difference(args[0], args[1]));
     return excess >= INT32_MAX ? infinity
                                : bound(replaced(form, term, static_cast<int>(std::max<int64_t>(excess, 0) + 1)), goal);
   }
@@ -162,6 +185,8 @@ class Prover::Search {
 
   const Prover& prover_;
   int budget_;
+  int side_budget_;
+  std::vector<std::pair<Expr, ConstantRange>> ranges_;
 };
 
 Prover::Prover(const Program& program) {

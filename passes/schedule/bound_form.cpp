@@ -34,7 +34,7 @@ class Flattener {
 
   /// Nothing if it grows too long.
   std::optional<Greatest> flatten(const Linear& sum) {
-    if (!sum.fits() || --budget_ < 0) return std::nullopt;
+    if (!sum.fits() || --budget_ < 0 || comparisons_ < 0) return std::nullopt;
     const auto term = std::ranges::find_if(sum.terms, is_extremum, &Linear::Term::atom);
     if (term == sum.terms.end()) return Greatest{{sum}};
     const auto with = [&](const Expr& operand) {
@@ -52,13 +52,14 @@ class Flattener {
   }
 
  private:
-  [[nodiscard]] bool at_most(const Linear& a, const Linear& b) const {
+  bool at_most(const Linear& a, const Linear& b) {
+    if (--comparisons_ < 0) return false;
     Linear excess = a;
     excess.add(b, -1);
     return prover_.at_most(excess, 0);
   }
 
-  void add(Greatest& all, const Least& part) const {
+  void add(Greatest& all, const Least& part) {
     add_unless_beaten(all, part, [&](const Least& high, const Least& low) {
       return std::ranges::all_of(high, [&](const Linear& b) {
         return std::ranges::any_of(low, [&](const Linear& a) { return at_most(a, b); });
@@ -66,13 +67,13 @@ class Flattener {
     });
   }
 
-  [[nodiscard]] Greatest greater(Greatest a, const Greatest& b) const {
+  Greatest greater(Greatest a, const Greatest& b) {
     for (const Least& part : b) add(a, part);
     return a;
   }
 
   /// `min(max(a, b), c)` is `max(min(a, c), min(b, c))`.
-  [[nodiscard]] Greatest lesser(const Greatest& a, const Greatest& b) const {
+  Greatest lesser(const Greatest& a, const Greatest& b) {
     Greatest result;
     for (const Least& left : a) {
       for (const Least& right : b) {
@@ -87,6 +88,8 @@ class Flattener {
 
   const Prover& prover_;
   int budget_ = 200;
+  /// Each is a search by the prover.
+  int comparisons_ = 400;
 };
 
 }  // namespace

@@ -61,6 +61,7 @@ TEST_F(Tiled, LeavesFloatsAndWrappingTypesAsWritten) {
 
 TEST_F(Tiled, FindsConstantMaxima) {
   EXPECT_EQ(prover.maximum(parse("clamp(y + 33, 0, w) - clamp(y, 0, w)")), 33);
+  EXPECT_EQ(prover.maximum(parse("min(y + 4, w) - max(min(y, w - 1), 0)")), 4);
   EXPECT_EQ(prover.maximum(parse("(y + 31)/4 - y/4")), 8);
   EXPECT_EQ(prover.maximum(parse("w - xo*32")), std::nullopt);
 }
