@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "core/analysis/simplify.h"
@@ -81,6 +82,8 @@ class Aligner {
     for_each_stmt(region.node.body, [&](const Stmt& stmt) {
       const auto* allocate = stmt.as<Allocate>();
       if (allocate != nullptr && allocate->memory == Memory::Register) registers_.insert(allocate->buffer);
+      if (allocate != nullptr && allocate->memory == Memory::Shared)
+        shared_sizes_[allocate->buffer] = region.value(flat_size(stmt)).value_or(INT64_MAX);
     });
   }
 
@@ -115,6 +118,8 @@ class Aligner {
       const int lanes = index->type.lanes;
       const bool is_dense = index->op == Op::Ramp && is_constant(index->args[1], 1);
       if (!is_dense || registers_.contains(buffer) || !std::has_single_bit(index->type.lanes)) return index;
+      // No vector fits in it at the current sizes, so aligning it would only cost padding.
+      if (shared_sizes_.contains(buffer) && shared_sizes_.at(buffer) < lanes) return index;
       Expr aligned = aligned_ramp(index->args[0], lanes);
       const int bytes = access_alignment(buffer, {aligned});
       const int elements = bytes / buffer.type().bytes();
@@ -144,6 +149,7 @@ class Aligner {
   PassContext& context_;
   Divisibility divisibility_;
   std::unordered_set<Buffer> registers_;
+  std::unordered_map<Buffer, int64_t> shared_sizes_;
   /// For the current stage.
   Expr assumed_;
   std::vector<std::pair<std::string, std::pair<Buffer, bool>>> outcomes_;

@@ -55,10 +55,19 @@ class Placer {
       } else if (stmt.as<Allocate>() != nullptr) {
         out.push_back(recorded(at_block_level(stmt), lifetimes_.at(stmt.identity())));
       } else {
-        out.push_back(map_bodies(stmt, [&](const Block& body) { return place(body); }));
+        out.push_back(map_bodies(stmt, [&](const Block& body) { return place_under(stmt, body); }));
       }
     }
     return out;
+  }
+
+  Block place_under(const Stmt& parent, const Block& body) {
+    const auto* branch = parent.as<If>();
+    if (branch == nullptr || !branch->else_body.empty() || branch->condition->has_load) return place(body);
+    const Expr outer = std::exchange(guard_, guard_ ? both(guard_, branch->condition) : branch->condition);
+    Block result = place(body);
+    guard_ = outer;
+    return result;
   }
 
   Stmt recorded(Stmt allocation, Lifetime live) {
@@ -144,11 +153,20 @@ class Placer {
 
   Expr largest_size(const Stmt& stmt, Memory memory) {
     const std::string& name = stmt.as<Allocate>()->buffer.name();
-    if (Expr size = region_.tight_maximum(flat_size(stmt), name + ".size", stmt.origin(), context_, slack_in(memory)))
+    const Expr needed = memory == Memory::Shared ? where_reached(flat_size(stmt)) : flat_size(stmt);
+    if (Expr size = region_.tight_maximum(needed, name + ".size", stmt.origin(), context_, slack_in(memory)))
       return size;
     throw refusal(stmt.where(), "{} needs {} elements of {}, which has no bound", name, brief(flat_size(stmt)),
                   name_of(memory))
         .help("clamp the coordinates at which it is read, or compute it at the root");
+  }
+
+  /// A block that a guard turns away needs no storage, and past the end of the image it may ask for the most.
+  Expr where_reached(const Expr& size) {
+    if (!guard_ || size->op == Op::Const) return size;
+    const Size most = region_.largest(size, Slack::None);
+    const Expr guarded = select(guard_, size, 0);
+    return most && region_.sweep(guarded).largest(region_.bindings(), *most).value_or(*most) < *most ? guarded : size;
   }
 
   [[nodiscard]] bool fits_in_a_thread(const Stmt& stmt) const {
@@ -180,6 +198,8 @@ class Placer {
   BlockOutline outline_;
   std::unordered_map<const void*, Lifetime> lifetimes_;
   std::vector<AllocationFacts> facts_;
+  /// What the conditions around the current statement ask, or null.
+  Expr guard_;
   int next_stage_ = 0;
   int64_t private_bytes_ = 0;
 };

@@ -48,6 +48,8 @@ class Region {
 
   /// Knows the range of every variable in the region.
   Prover& prover();
+  /// Over the region's own loops.
+  Sweep sweep(const Expr& expr);
   /// An upper bound over all blocks and loops, which the host can work out before the launch; null if there is none.
   Expr maximum(const Expr& expr, Slack slack = Slack::Allowed);
   /// As `maximum`, but where that would be loose, the host searches for the largest value and calls it `name`.
@@ -66,8 +68,6 @@ class Region {
   Block prelude;
 
  private:
-  /// Over the region's own loops.
-  Sweep sweep(const Expr& expr);
   /// Whether `maximum` is, or may well be, above every value that the expression takes.
   bool has_loose_bound(const Expr& expr, Slack slack);
 

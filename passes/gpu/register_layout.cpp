@@ -284,13 +284,12 @@ RegisterLayout lay_out_registers(const Stmt& allocation, Touches& touches, Regio
 }
 
 bool fits_in_registers(const Stmt& allocation, Region& region) {
-  constexpr int most_bytes = 256;
   if (!as_integer(flat_size(allocation))) return false;
   const Buffer& buffer = allocation.as<Allocate>()->buffer;
   try {
     const BlockOutline outline(region);
     Touches touches(region, outline, buffer);
-    return int64_t{lay_out_registers(allocation, touches, region).elements} * buffer.type().bytes() <= most_bytes;
+    return int64_t{lay_out_registers(allocation, touches, region).elements} * buffer.type().bytes() <= most_register_bytes;
   } catch (const Error& error) {
     if (error.kind != ErrorKind::Refused) throw;
     return false;

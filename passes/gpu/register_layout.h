@@ -6,6 +6,9 @@
 
 namespace stepwell {
 
+/// For one thread, of storage that could as well go in shared memory.
+constexpr int most_register_bytes = 256;
+
 /// How a block's buffer is dealt out to the registers of its threads.
 struct RegisterLayout {
   Scope scope = Scope::Thread;

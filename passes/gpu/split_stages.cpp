@@ -7,6 +7,7 @@
 #include "core/ir/vectors.h"
 #include "passes/gpu/gpu_passes.h"
 #include "passes/gpu/nest_builder.h"
+#include "passes/gpu/private_producers.h"
 #include "passes/gpu/register_layout.h"
 #include "passes/gpu/stages.h"
 #include "passes/wording.h"
@@ -22,10 +23,15 @@ bool is_declaration(const Stmt& stmt) {
   return stmt.as<Let>() != nullptr || stmt.as<Allocate>() != nullptr;
 }
 
-/// Such as a sum. If only one thread uses it, it need not take shared memory.
-bool is_scalar(const Allocate& allocate) {
-  return allocate.memory == Memory::Auto && allocate.wanted == Memory::Auto && allocate.shape.size() == 1 &&
-         is_constant(allocate.shape[0].end, 1);
+/// One scalar or one vector, such as a sum. If only one thread uses it, it need not take shared memory.
+bool is_one_value(const Allocate& allocate, std::span<const Stmt> users) {
+  if (allocate.memory != Memory::Auto || allocate.wanted != Memory::Auto || allocate.shape.size() != 1) return false;
+  const Size size = as_integer(allocate.shape[0].end);
+  const auto fills_it = [&](const Stmt& stmt) {
+    const auto* store = stmt.as<Store>();
+    return store != nullptr && store->buffer == allocate.buffer && store->value->type.lanes == size;
+  };
+  return size == 1 || (size && any_stmt({users.begin(), users.end()}, fills_it));
 }
 
 /// Adds the identity of every variable and buffer that a statement uses.
@@ -49,10 +55,18 @@ class StageSplitter {
     for_each_access(region.node.body, [&](const Stmt&, const Buffer& buffer, bool is_write) {
       if (is_write) written_.insert(buffer);
     });
+    for_each_stmt(region.node.body, [&](const Stmt& stmt) {
+      const auto* allocate = stmt.as<Allocate>();
+      if (allocate != nullptr && (allocate->memory == Memory::Register || allocate->wanted == Memory::Register))
+        dealt_out_.insert(allocate->buffer);
+    });
   }
 
   /// Returns statements for the level of the block.
   Block split(const Block& original) {
+    if (threads_.has_loops()) {
+      if (const std::optional<Block> moved = with_producers_inside(original, dealt_out_, context_)) return split(*moved);
+    }
     const size_t outer_levels = threads_.size();
     const Block block = with_named_controls(original);
     Block out;
@@ -113,7 +127,7 @@ class StageSplitter {
         const auto* allocate = run[i].as<Allocate>();
         outlives[i] = (let != nullptr && needed.contains(let->var.identity())) ||
                       (allocate != nullptr && (needed.contains(allocate->buffer.identity()) ||
-                                               !(threads_.has_loops() || is_scalar(*allocate))));
+                                               !(threads_.has_loops() || is_one_value(*allocate, run))));
         if (outlives[i] && (let == nullptr || !changing.contains(let->var))) add_mentions(run[i], needed);
       }
     }
@@ -244,6 +258,7 @@ class StageSplitter {
   Prover& prover_;
   NestBuilder threads_;
   std::unordered_set<Buffer> written_;
+  std::unordered_set<Buffer> dealt_out_;
   /// Where the current iteration's slice of a buffer starts.
   std::unordered_map<Buffer, Expr> slices_;
   std::unordered_set<Var> declared_;

@@ -20,6 +20,24 @@ std::unordered_set<Buffer> sources_of(const Produce& produce, const Program& pro
   return sources;
 }
 
+/// Whether a block has shared memory, and a loop of its own over a whole dimension of the definition's region.
+bool has_untiled_shared(const Produce& produce, const std::unordered_set<Buffer>& shared) {
+  const auto is_shared = [&](const Stmt& stmt) {
+    return stmt.as<Allocate>() != nullptr && shared.contains(stmt.as<Allocate>()->buffer);
+  };
+  const auto spans_region = [&](const Stmt& stmt) {
+    const auto* loop = stmt.as<For>();
+    return loop != nullptr && loop->kind != LoopKind::GpuBlock &&
+           std::ranges::any_of(produce.pending,
+                               [&](const PendingRange& range) { return uses(loop->range.end, range.end); });
+  };
+  return any_stmt(produce.body, [&](const Stmt& stmt) {
+    const auto* loop = stmt.as<For>();
+    return loop != nullptr && loop->kind == LoopKind::GpuBlock && any_stmt(loop->body, spans_region) &&
+           any_stmt(loop->body, is_shared);
+  });
+}
+
 /// In the order in which they finish, so that each comes after all that it reads.
 void for_each_definition(const Block& block, FunctionRef<void(const Produce&)> action) {
   for (const Stmt& stmt : block) {
@@ -59,7 +77,8 @@ bool Tails::guard_those_that_cost_shared_memory(const Program& program) {
     const auto grows = [&](const Buffer& source) {
       return is_other(source) && (shared_.contains(source) || passes_it_on.contains(source));
     };
-    if (std::ranges::any_of(sources, grows)) passes_it_on.insert(own.begin(), own.end());
+    if (std::ranges::any_of(sources, grows) || has_untiled_shared(produce, shared_))
+      passes_it_on.insert(own.begin(), own.end());
   });
   overruns_.clear();
   return guarded_.size() > before;

@@ -67,6 +67,61 @@ TEST(SharedSizes, RegistersStayConstantBelowOneTile) {
   EXPECT_THAT(code_after(trace, "hoist-registers"), HasSubstr("register f: i32[1] per thread"));
 }
 
+TEST(SharedSizes, LeaveOutBlocksThatAGuardTurnsAway) {
+  const Trace trace = checked(sized(4, 6, R"(
+    f(x, y) = x * 3 + y;
+    out(x, y) = f(x, 0) + f(x, y * y);
+    out.split(y, yo, yi, 5).gpu_blocks(yi, yo).gpu_threads(x);
+    f.compute_at(out, yi).gpu_threads(x);)"));
+  EXPECT_EQ(shared_bytes(trace), 4 * 26 * 4);
+  EXPECT_EQ(bytes_at(trace, {{"w", 3}, {"h", 10}}), 3 * 82 * 4);
+}
+
+TEST(SharedSizes, OneThreadsVectorSumGoesInRegisters) {
+  const Trace trace = checked(sized(16, 2, R"(
+    rdom r(0, 3);
+    f(x, y) = in(x, y) * 2;
+    out(x, y) = sum(f(x + r, y));
+    out.bound(x, 0, 16).split(x, xo, xi, 4).gpu_blocks(xo, y).vectorize(xi);
+    f.compute_at(out, xo).gpu_threads(x);)"));
+  EXPECT_EQ(shared_bytes(trace), 6 * 4);
+}
+
+TEST(SharedSizes, NoPaddingForAVectorThatDoesNotFit) {
+  const Trace trace = checked(sized(1, 1, R"(
+    f(x, y) = in(x, y) * 2;
+    g(x, y) = f(x, y) + f(x + 1, y);
+    out(x, y) = g(x, y) + 1;
+    out.split(x, xo, xi, 32).gpu_blocks(xo, y).gpu_threads(xi);
+    g.compute_at(out, xo).split(x, xo, xi, 4).vectorize(xi).gpu_threads(xo);
+    f.compute_at(out, xo).gpu_threads(x);)"));
+  EXPECT_EQ(shared_bytes(trace), (2 + 1) * 4);
+  EXPECT_EQ(bytes_at(trace, {{"w", 70}}), (33 + 32) * 4);
+}
+
+std::string between_thread_loops(int width, const std::string& storage = "") {
+  return sized(64, 4,
+               fmt::format(R"(
+    f(x, y) = in(x, y) * 2;
+    out(x, y) = f(x, y) + f(x + 1, y);
+    out.gpu_tile(x, y, xo, yo, xi, yi, {}, 2);
+    f.compute_at(out, yi){};)",
+                           width, storage));
+}
+
+TEST(SharedSizes, EachThreadComputesASmallProducerBetweenThreadLoops) {
+  const Trace trace = checked(between_thread_loops(8));
+  EXPECT_EQ(shared_bytes(trace), 0);
+  EXPECT_THAT(trace.result().facts->kernels.back().barriers, testing::IsEmpty());
+  EXPECT_THAT(remarks_after(trace, "split-stages"), HasSubstr("each thread of xi computes its own copy"));
+  EXPECT_EQ(bytes_at(trace, {{"w", 13}, {"h", 3}}), 0);
+}
+
+TEST(SharedSizes, AProducerBetweenThreadLoopsIsSharedIfLargeOrAskedTo) {
+  EXPECT_EQ(shared_bytes(checked(between_thread_loops(64))), 2 * 65 * 4);
+  EXPECT_EQ(shared_bytes(checked(between_thread_loops(8, ".store_in(MemoryType::GPUShared)"))), 2 * 9 * 4);
+}
+
 TEST(SharedSizes, AFoldIsNoLongerThanWhatItFolds) {
   const Trace trace = checked(sized(8, 1, R"(
     f(x, y) = in(x, y + 1) * 2;
@@ -157,6 +212,19 @@ TEST(Tails, AreGuardedRatherThanGrowEveryEarlierStage) {
     EXPECT_EQ(shared_bytes(trace), (12 + 11) * 4) << tail;
     EXPECT_THAT(remarks_after(trace, "infer-bounds"), HasSubstr("h's tail is guarded after all"));
   }
+}
+
+TEST(Tails, AreGuardedRatherThanWidenAnEarlierKernelsBlock) {
+  const Trace trace = checked(sized(20, 2, R"(
+    f(x, y) = x * 2 + y;
+    g(x, y) = f(x, y) + f(x + 1, y);
+    k(x, y) = g(x, y) + 1;
+    out(x, y) = k(x, y) * 3;
+    k.compute_root().split(x, xo, xi, 32, TailStrategy::ShiftInwards).gpu_blocks(xo, y).gpu_threads(xi);
+    g.compute_root().gpu_blocks(y).gpu_threads(x);
+    f.compute_at(g, y).gpu_threads(x);)"));
+  EXPECT_EQ(trace.result().facts->kernels.front().shared_bytes, 21 * 4);
+  EXPECT_EQ(bytes_at(trace, {{"w", 64}}), 65 * 4);
 }
 
 TEST(Tails, AreGuardedRatherThanNeedMoreOfAnInput) {
