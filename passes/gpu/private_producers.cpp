@@ -48,8 +48,9 @@ bool can_repeat(const Block& producers, const Stmt& consumer, const std::unorder
     writes |= is_write;
     can &= is_write ? own.contains(buffer) : !dealt_out.contains(buffer);
   });
-  for_each_access({consumer},
-                  [&](const Stmt&, const Buffer& buffer, bool is_write) { can &= !is_write || !touched.contains(buffer); });
+  for_each_access({consumer}, [&](const Stmt&, const Buffer& buffer, bool is_write) {
+    can &= !is_write || !touched.contains(buffer);
+  });
   return writes && can;
 }
 

@@ -289,7 +289,8 @@ bool fits_in_registers(const Stmt& allocation, Region& region) {
   try {
     const BlockOutline outline(region);
     Touches touches(region, outline, buffer);
-    return int64_t{lay_out_registers(allocation, touches, region).elements} * buffer.type().bytes() <= most_register_bytes;
+    return int64_t{lay_out_registers(allocation, touches, region).elements} * buffer.type().bytes() <=
+           most_register_bytes;
   } catch (const Error& error) {
     if (error.kind != ErrorKind::Refused) throw;
     return false;

@@ -65,7 +65,8 @@ class StageSplitter {
   /// Returns statements for the level of the block.
   Block split(const Block& original) {
     if (threads_.has_loops()) {
-      if (const std::optional<Block> moved = with_producers_inside(original, dealt_out_, context_)) return split(*moved);
+      if (const std::optional<Block> moved = with_producers_inside(original, dealt_out_, context_))
+        return split(*moved);
     }
     const size_t outer_levels = threads_.size();
     const Block block = with_named_controls(original);
