@@ -80,9 +80,19 @@ TEST(Races, NoBarrierOrdersBlocksButLaunchesAreOrdered) {
       "\ninout g: i32[3]\nkernel k(n: i32, p: i32[]) block(1, 1, 1) {\n"
       "let v = p[n + block.x + 1]\nbarrier shared global\np[n + block.x] = v\n}\n";
   EXPECT_EQ(checked(kernel + "launch k(0, g) grid(2, 1, 1) block(1, 1, 1) shared(0)"),
-            "line 6: race ×1: thread 0 of block 1 writes p[1] on line 6 while block 0 reads it on line 4; nothing "
+            "line 6: race ×1: thread 0 of block 1 writes p[1] on line 6 while thread 0 of block 0 reads it on line 4; "
+            "nothing "
             "orders one block against another\n");
   EXPECT_EQ(checked(kernel + "for n in 0..2 {\nlaunch k(n, g) grid(1, 1, 1) block(1, 1, 1) shared(0)\n}"), "");
+}
+
+TEST(Races, NameTheThreadOfAnEarlierBlockWhateverItsLoopsWere) {
+  const std::string head = "\ninout g: i32[99]\nfor b in 0..2 on block.x {\n";
+  EXPECT_TRUE(mentions(checked(head + "for y in 0..3 on thread.y {\nfor x in 0..5 - 3*b on thread.x {\n"
+                                      "g[14*b + 5*y + x] = b\n}\n}\n}"),
+                       "thread (0,0) of block 1 writes g[14] on line 6 while thread (4,2) of block 0 writes it"));
+  EXPECT_TRUE(mentions(checked(head + "for x in 0..4 on thread.x {\ng[4*b + x] = 1\n}\ng[4*b + 4] = 2\n}"),
+                       "while block 0 writes it on line 7"));
 }
 
 TEST(Races, SharedMemoryStartsUnwrittenInEachBlock) {
@@ -107,7 +117,8 @@ TEST(Races, BetweenFarBlocksAreTheSameOnAnyNumberOfCores) {
       "g[(b*256 + t)%1280000] = b\n}\n}";
   for (const int workers : {1, 2, 7}) {
     EXPECT_EQ(listed(run_loop(text, {.workers = workers}).findings),
-              "line 5: race ×256: thread 0 of block 5000 writes g[0] on line 5 while block 0 writes it on line 5; "
+              "line 5: race ×256: thread 0 of block 5000 writes g[0] on line 5 while thread 0 of block 0 writes it on "
+              "line 5; "
               "nothing orders one block against another\n");
   }
 }

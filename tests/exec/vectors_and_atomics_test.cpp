@@ -174,7 +174,7 @@ TEST(Atomics, RacePlainAccessesButNotEachOther) {
   // The value is the one that is there already, which excuses only a race between plain stores.
   EXPECT_TRUE(mentions(in_a_block(update + write), ": race ×"));
   EXPECT_TRUE(mentions(in_a_block(write + update), ": race ×"));
-  EXPECT_TRUE(mentions(in_a_block("atomic to[0] += 1\nbarrier global\nlet seen = to[0]"), "while block 0"));
+  EXPECT_TRUE(mentions(in_a_block("atomic to[0] += 1\nbarrier global\nlet seen = to[0]"), "while thread 0 of block 0"));
 }
 
 TEST(Atomics, ReadTheElement) {

@@ -235,7 +235,8 @@ void BlockMemory::report_race(const Site& site, int lane, const AccessRecord& ot
     second.buffer = plan_.buffers[other_site.buffer].buffer.name();
     const std::optional<Position> thread = races_->thread_of(other);
     second.thread = thread ? std::optional(worker_.thread_coordinates(*thread)) : std::nullopt;
-    if (!thread) second.block.at = races_->block_of(other);
+    const bool in_one_block = races_->is_of_this_block(other);
+    if (!in_one_block) second.block.at = races_->block_of(other);
     if (other_site.buffer != site.buffer) {
       const int64_t address = *storage_[site.buffer].arena_offset + int64_t{offsets_[lane]} * site.data.type.bytes();
       const int64_t start = storage_[other_site.buffer].arena_offset.value_or(0);
@@ -244,10 +245,10 @@ void BlockMemory::report_race(const Site& site, int lane, const AccessRecord& ot
     finding.actors.push_back(second);
 
     std::string_view reason = "both store the same value";
-    if (!harmless) reason = explain_race(site, thread.has_value(), finding.help);
+    if (!harmless) reason = explain_race(site, in_one_block, finding.help);
     finding.message = fmt::format(
-        "{} {} {}{} while {} {} {}{}; {}", short_name(first, thread.has_value()), verb(site), element_name(site, lane),
-        on_line(site.origin), short_name(second, true), verb(other_site),
+        "{} {} {}{} while {} {} {}{}; {}", short_name(first, in_one_block), verb(site), element_name(site, lane),
+        on_line(site.origin), short_name(second, in_one_block), verb(other_site),
         other_site.buffer == site.buffer ? "it" : "the same bytes as " + subscripted(second.buffer, {*second.element}),
         on_line(other_site.origin), reason);
   });

@@ -36,6 +36,7 @@ Shadow RaceDetector::make_shadow(size_t number, size_t cells, ShadowUse use) {
 
 void RaceDetector::begin_launch() {
   blocks_.clear();
+  past_threads_.clear();
 }
 
 void RaceDetector::enter_block_loop() {
@@ -51,7 +52,7 @@ void RaceDetector::begin_block(Position block) {
 
 void RaceDetector::enter_thread_body(Position extents) {
   if (body_ == extents) {
-    joined_until_.fill(tick());
+    joined_until_.fill(threads_start_ = tick());
     return first_strands_.push_back(0);
   }
   enter_thread_loop();
@@ -67,7 +68,7 @@ void RaceDetector::enter_thread_loop() {
   if (first_strands_.empty()) {
     strands_.clear();
     body_.reset();
-    joined_until_.fill(tick());
+    joined_until_.fill(threads_start_ = tick());
   }
   first_strands_.push_back(next_strand());
 }
@@ -82,7 +83,15 @@ void RaceDetector::add_strand(uint32_t parent, Position thread) {
 
 void RaceDetector::leave_threads() {
   first_strands_.pop_back();
-  if (first_strands_.empty()) joined_until_.fill(UINT32_MAX);
+  if (!first_strands_.empty()) return;
+  joined_until_.fill(UINT32_MAX);
+  if (!sees_all_blocks_) return;
+  std::vector<Position> threads(strands_.size());
+  std::ranges::transform(strands_, threads.begin(), &Strand::thread);
+  const auto [list, is_new] = thread_lists_.insert(std::move(threads));
+  if (is_new) thread_list_bytes_ += list->size() * sizeof(Position);
+  past_threads_.push_back({threads_start_, tick(), &*list});
+  charge_tables();
 }
 
 void RaceDetector::barrier(bool fences_shared, bool fences_global) {
@@ -91,7 +100,8 @@ void RaceDetector::barrier(bool fences_shared, bool fences_global) {
 }
 
 void RaceDetector::charge_tables() {
-  const size_t bytes = blocks_.capacity() * sizeof(Block) + strands_.capacity() * sizeof(Strand);
+  const size_t bytes = blocks_.capacity() * sizeof(Block) + strands_.capacity() * sizeof(Strand) +
+                       past_threads_.capacity() * sizeof(PastThreads) + thread_list_bytes_;
   if (bytes != tables_.bytes()) tables_.set(bytes, purpose);
 }
 
@@ -173,9 +183,15 @@ const AccessRecord* RaceDetector::update(const Shadow& shadow, size_t cell, uint
   return writer != nullptr ? writer : unordered(shadow.readers, cell, shadow, strand);
 }
 
+bool RaceDetector::is_of_this_block(const AccessRecord& record) const {
+  return block_loops_.empty() || record.time >= block_loops_.back().iteration_start;
+}
+
 std::optional<Position> RaceDetector::thread_of(const AccessRecord& record) const {
-  if (!block_loops_.empty() && record.time < block_loops_.back().iteration_start) return std::nullopt;
-  return strands_[record.strand].thread;
+  if (is_of_this_block(record)) return strands_[record.strand].thread;
+  const auto past = std::ranges::upper_bound(past_threads_, record.time, {}, &PastThreads::end);
+  if (past == past_threads_.end() || record.time < past->start) return std::nullopt;
+  return (*past->threads)[record.strand];
 }
 
 Position RaceDetector::block_of(const AccessRecord& record) const {

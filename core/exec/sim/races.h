@@ -11,6 +11,7 @@
 #include <array>
 #include <deque>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "core/exec/actor.h"
@@ -108,7 +109,8 @@ struct ShadowUse {
 
 class RaceDetector {
  public:
-  explicit RaceDetector(Meter& meter) : meter_(meter), tables_(meter) {}
+  /// One that `sees_all_blocks` remembers the threads of earlier blocks too.
+  RaceDetector(Meter& meter, bool sees_all_blocks) : meter_(meter), tables_(meter), sees_all_blocks_(sees_all_blocks) {}
 
   /// Moves the clock on, and returns it.
   uint32_t tick();
@@ -143,7 +145,8 @@ class RaceDetector {
     return parting(record, shadow, strand) == ordered;
   }
 
-  /// Who made a conflicting access: a thread of this block, or else another block.
+  /// Who made a conflicting access. There is no thread for a block's own statement.
+  [[nodiscard]] bool is_of_this_block(const AccessRecord& record) const;
   [[nodiscard]] std::optional<Position> thread_of(const AccessRecord& record) const;
   [[nodiscard]] Position block_of(const AccessRecord& record) const;
 
@@ -155,6 +158,13 @@ class RaceDetector {
   struct Block {
     uint32_t start = 0;
     Position position = {};
+  };
+  /// An outermost thread loop or a thread body that has ended.
+  struct PastThreads {
+    uint32_t start = 0;
+    uint32_t end = 0;
+    /// By strand.
+    const std::vector<Position>* threads = nullptr;
   };
   struct ShadowMemory {
     Bytes writers;
@@ -176,7 +186,9 @@ class RaceDetector {
 
   Meter& meter_;
   Charge tables_;
+  bool sees_all_blocks_;
   uint32_t now_ = 0;
+  uint32_t threads_start_ = 0;
   /// For global and for shared memory: every access that this block made before then is ordered before the present.
   std::array<uint32_t, 2> joined_until_ = {UINT32_MAX, UINT32_MAX};
   std::vector<BlockLoop> block_loops_;
@@ -188,6 +200,10 @@ class RaceDetector {
   /// Of each open thread loop.
   std::vector<uint32_t> first_strands_;
   std::deque<ShadowMemory> shadows_;
+  std::vector<PastThreads> past_threads_;
+  /// Most blocks have the same.
+  std::set<std::vector<Position>> thread_lists_;
+  size_t thread_list_bytes_ = 0;
 };
 
 }  // namespace stepwell::exec

@@ -54,7 +54,8 @@ class SimulatedDevice final : public Device {
     if (checks == RaceChecks::Screened) screen_.emplace(meter);
     const int workers = checks == RaceChecks::Exact || options.watched_element ? 1 : worker_count(options);
     while (std::ssize(detectors_) < workers) {
-      detectors_.push_back(checks == RaceChecks::None ? nullptr : &detector_storage_.emplace_back(meter));
+      detectors_.push_back(
+          checks == RaceChecks::None ? nullptr : &detector_storage_.emplace_back(meter, checks == RaceChecks::Exact));
     }
   }
 
