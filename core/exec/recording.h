@@ -84,7 +84,7 @@ struct Recording {
     /// An index into `statements`.
     int statement = 0;
     ThreadList threads;
-    /// In the order in which they are made.
+    /// In the order in which they are made. Reads of registers are left out.
     std::vector<Access> accesses;
     /// The buffers that were allocated since the step before, and so hold nothing.
     std::vector<int> allocated;

@@ -1,6 +1,7 @@
 #include "core/exec/sim/recorder.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/exec/sim/worker.h"
 
@@ -25,14 +26,19 @@ int sharers_of(BufferPlan::Copies copies) {
   return copies == BufferPlan::Copies::PerWarp ? warp_size : 1;
 }
 
+template <class Number>
+bool same(std::span<const Number> a, const std::vector<Number>& b) {
+  return a.size() == b.size() && std::memcmp(a.data(), b.data(), a.size_bytes()) == 0;
+}
+
 /// The elements of `data` at `offset_of(lane)`.
 template <class Offset>
 Array gather(Type type, const std::byte* data, std::span<const uint16_t> lanes, Offset offset_of) {
-  Array values = Array::zeros(type, {std::ssize(lanes)});
-  const int width = type.bytes();
-  for (size_t i = 0; i < lanes.size(); ++i) {
-    copy_element(&values.bytes[i * width], data + int64_t{offset_of(lanes[i])} * width, width);
-  }
+  Array values{type, {std::ssize(lanes)}, std::vector<std::byte>(lanes.size() * type.bytes())};
+  with_element_size(type.bytes(), [&]<class Word>(Word) {
+    std::ranges::transform(lanes, values.elements<Word>().begin(),
+                           [&](int lane) { return reinterpret_cast<const Word*>(data)[offset_of(lane)]; });
+  });
   return values;
 }
 
@@ -61,21 +67,20 @@ void Recorder::allocate(size_t buffer, int64_t elements, std::optional<int64_t> 
   if (std::ranges::count(allocated_, buffer) == 0) allocated_.push_back(static_cast<int>(buffer));
 }
 
-std::pair<std::vector<uint16_t>, ThreadList> Recorder::threads_of(const Worker& worker,
-                                                                  std::span<const uint16_t> lanes) {
-  std::vector<uint16_t> kept;
+const Recorder::Threads& Recorder::threads_of(const Worker& worker, std::span<const uint16_t> lanes) {
+  const std::span numbering(worker.thread_numbers() + lanes.front(), worker.thread_numbers() + lanes.back() + 1);
+  if (same(lanes, last_.given) && same(numbering, last_.numbering)) return last_;
+  last_ = {{lanes.begin(), lanes.end()}, {numbering.begin(), numbering.end()}};
   std::vector<uint16_t> numbers;
   for (const uint16_t lane : lanes) {
     const int32_t number = worker.thread_numbers()[lane];
     if (number < 0) continue;
-    kept.push_back(lane);
+    last_.lanes.push_back(lane);
     numbers.push_back(static_cast<uint16_t>(number));
   }
-  if (!last_threads_ || *last_threads_ != numbers) {
-    spend(overhead + numbers.size() * sizeof(uint16_t));
-    last_threads_ = std::make_shared<const std::vector<uint16_t>>(std::move(numbers));
-  }
-  return {std::move(kept), last_threads_};
+  spend(overhead + numbers.size() * sizeof(uint16_t));
+  last_.numbers = std::make_shared<const std::vector<uint16_t>>(std::move(numbers));
+  return last_;
 }
 
 void Recorder::begin_step(const Worker& worker, size_t statement) {
@@ -85,11 +90,11 @@ void Recorder::begin_step(const Worker& worker, size_t statement) {
   }
   spend(overhead);
   recording.steps.push_back(
-      {static_cast<int>(statement), threads_of(worker, worker.lanes()).second, {}, std::exchange(allocated_, {})});
+      {static_cast<int>(statement), threads_of(worker, worker.lanes()).numbers, {}, std::exchange(allocated_, {})});
 }
 
 void Recorder::bind(const Worker& worker, int variable, std::span<const Value> values, bool in_step) {
-  const auto [lanes, threads] = threads_of(worker, worker.lanes());
+  const auto& [given, numbering, lanes, threads] = threads_of(worker, worker.lanes());
   if (lanes.empty()) return;
   Recording::Binding binding{variable, recording.steps.size() - (in_step ? 1 : 0), threads, worker.thread_axes()};
   for (const Value& value : values) {
@@ -107,13 +112,21 @@ void Recorder::access(const Worker& worker, const Site& site, std::span<const ui
   if (recording.steps.empty() || std::cmp_not_equal(recording.steps.back().statement, site.statement)) {
     begin_step(worker, site.statement);
   }
-  const auto [lanes, threads] = threads_of(worker, all_lanes);
   const BufferPlan& plan = worker.launch.plan.buffers[site.buffer];
+  // Most accesses of a register-tiled kernel are these, and the stores already say what they read.
+  if (!site.is_store && plan.space == Recording::Space::Private) return;
+  const auto& [given, numbering, lanes, threads] = threads_of(worker, all_lanes);
   Recording::Access access{static_cast<int>(site.buffer), site.is_store, site.update != nullptr, site.bytes_moved,
                            threads};
   const int32_t size = worker.index(plan.size.slot);
-  access.elements.reserve(lanes.size());
-  for (const uint16_t lane : lanes) access.elements.push_back(offsets[lane] % size);
+  access.elements.resize(lanes.size());
+  if (plan.copies == BufferPlan::Copies::One) {
+    std::ranges::transform(lanes, access.elements.begin(), [&](int lane) { return offsets[lane]; });
+  } else if (site.indices.size() == 1 && !site.indices[0].varying && !site.shape[0].begin.varying) {
+    std::ranges::fill(access.elements, offsets[all_lanes[0]] % size);
+  } else {
+    std::ranges::transform(lanes, access.elements.begin(), [&](int lane) { return offsets[lane] % size; });
+  }
   access.values = gather(site.data.type, data, lanes, [&](int lane) { return offsets[lane]; });
   spend(2 * overhead + lanes.size() * sizeof(int32_t) + access.values.bytes.size());
   recording.steps.back().accesses.push_back(std::move(access));

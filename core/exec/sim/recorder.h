@@ -29,13 +29,22 @@ class Recorder {
   Recording recording;
 
  private:
-  /// The lanes that are threads of the block, and their numbers.
-  std::pair<std::vector<uint16_t>, ThreadList> threads_of(const Worker& worker, std::span<const uint16_t> lanes);
+  /// Some lanes: those of them that are threads of the block, and their numbers.
+  struct Threads {
+    std::vector<uint16_t> given;
+    /// Worker::thread_numbers from the first given lane to the last.
+    std::vector<int32_t> numbering;
+    std::vector<uint16_t> lanes;
+    ThreadList numbers;
+  };
+
+  /// Valid until the next call.
+  const Threads& threads_of(const Worker& worker, std::span<const uint16_t> lanes);
   void spend(size_t bytes);
 
   size_t room_;
   /// Most lists are the same as the one before.
-  ThreadList last_threads_;
+  Threads last_;
   std::vector<int> allocated_;
 };
 
