@@ -5,6 +5,7 @@
 
 #include "app/ide/main_window.h"
 #include "app/ide/offscreen.h"
+#include "views/problems/message_model.h"
 #include "views/session/runs.h"
 
 namespace stepwell {
@@ -32,6 +33,10 @@ void act(MainWindow& window, Session& session, const Arguments& arguments) {
   finish();
   if (arguments.run) session.runs().run();
   finish();
+  if (arguments.check && arguments.view == "threads") {
+    const std::vector<Message> problems = problems_of(session);
+    if (!problems.empty() && !problems.front().focus.actors.empty()) problems.front().follow(session);
+  }
   if (!arguments.view.isEmpty()) window.panels().show(arguments.view);
   if (!arguments.mode.isEmpty()) window.panels().choose_mode(arguments.view, arguments.mode);
   if (arguments.line > 0) session.select(Selection::of_line(arguments.line));

@@ -124,10 +124,8 @@ void MessageList::set_messages(std::vector<Message> messages) {
 }
 
 void MessageList::follow(const QModelIndex& index) {
-  const Message message = messages_[index.row()];
-  if (!message.pass.empty()) session_.go_to_pass(message.pass);
-  session_.select(message.selection);
-  if (!message.focus.actors.empty()) session_.debugging().set_focus(message.focus);
+  // A copy, because following it replaces the messages.
+  Message(messages_[index.row()]).follow(session_);
 }
 
 void MessageList::leaveEvent(QEvent* /*event*/) {

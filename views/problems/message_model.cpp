@@ -67,6 +67,12 @@ std::string Message::detail() const {
   return join(lines, "\n");
 }
 
+void Message::follow(Session& session) const {
+  if (!pass.empty()) session.go_to_pass(pass);
+  session.select(selection);
+  if (!focus.actors.empty()) session.debugging().set_focus(focus);
+}
+
 std::vector<Message> reasons_of(const Session& session) {
   std::vector<Message> messages;
   if (const Snapshot* snapshot = session.snapshot()) {

@@ -11,6 +11,8 @@ namespace stepwell {
 struct Message {
   /// The notes and the help, one to a line.
   [[nodiscard]] std::string detail() const;
+  /// Goes to its pass, pins what it is about, and shows its threads if it has any.
+  void follow(Session& session) const;
 
   Diagnostic diagnostic;
   /// The pass that reported it; may be empty.
