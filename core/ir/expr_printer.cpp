@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cctype>
 #include <cmath>
 
 #include "core/ir/printer.h"
@@ -99,13 +100,18 @@ class ExprPrinter {
 NameTable::NameTable() : taken_{"true", "false", "block.x", "block.y", "block.z", "thread.x", "thread.y", "thread.z"} {}
 
 const std::string& NameTable::declare(const void* identity, const std::string& name) {
-  int& count = counts_[name];
+  // Whatever a pass has called it, the text must read back.
+  std::string stem = name;
+  for (char& letter : stem) {
+    if (std::isalnum(static_cast<unsigned char>(letter)) == 0 && letter != '.') letter = '_';
+  }
+  int& count = counts_[stem];
   const int earlier_count = count;
   std::string spelling;
   do {
-    spelling = ++count == 1 ? name : fmt::format("{}_{}", name, count);
+    spelling = ++count == 1 ? stem : fmt::format("{}_{}", stem, count);
   } while (!taken_.insert(spelling).second);
-  declared_.push_back({name, spelling, earlier_count});
+  declared_.push_back({stem, spelling, earlier_count});
   return spellings_[identity] = std::move(spelling);
 }
 

@@ -109,6 +109,14 @@ TEST(LoopText, SymbolsThatShareANameAreToldApart) {
   EXPECT_NE(print(inlined).text.find("o[x_2] = x\n"), std::string::npos);
 }
 
+TEST(LoopText, ANameThatIsNoIdentifierStillReadsBack) {
+  const Program program = parse("stepwell-loop 1\noutput o: i32[4]\no[0] = 1");
+  const Stmt let = program.body[0].rewritten(Let{Var("f.update(0) (copy 2).size"), 3});
+  const std::string text = print(program.with_body({let, program.body[0]})).text;
+  EXPECT_NE(text.find("let f.update_0___copy_2_.size = 3"), std::string::npos) << text;
+  EXPECT_EQ(print(parse(text)).text, text);
+}
+
 TEST(LoopText, EachLineKnowsItsStatement) {
   const Program program = parse("stepwell-loop 1\noutput o: i32[4]\nfor x in 0..4 {\n\n  o[x] = x\n}");
   const Listing listing = print(program);
