@@ -1,6 +1,9 @@
 #include "core/exec/meter.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <cstring>
 
 namespace stepwell {
 namespace {
@@ -13,6 +16,16 @@ std::string in_units(size_t bytes) {
 }
 
 }  // namespace
+
+void* allocate_zeros(size_t bytes) {
+  constexpr size_t huge_page = size_t{2} << 20;
+  if (bytes < huge_page) return std::calloc(bytes, 1);
+  // Faulting a large buffer in 4 KiB at a time is a good part of a run. The advice is only a hint, and may fail.
+  void* memory = nullptr;
+  if (posix_memalign(&memory, huge_page, bytes) != 0) return nullptr;
+  madvise(memory, bytes, MADV_HUGEPAGE);
+  return std::memset(memory, 0, bytes);
+}
 
 Error over_memory_budget(size_t bytes, std::string_view purpose, size_t limit) {
   return Error(ErrorKind::Budget, {},
@@ -73,7 +86,7 @@ void Bytes::release() {
 void Bytes::grow(size_t bytes, std::string_view purpose) {
   release();
   charge_.set(bytes, purpose);
-  data_.reset(std::calloc(std::max<size_t>(bytes, 1), 1));
+  data_.reset(allocate_zeros(std::max<size_t>(bytes, 1)));
   if (!data_) throw out_of_memory(bytes, purpose);
 }
 

@@ -95,6 +95,9 @@ class Bytes {
   std::unique_ptr<void, Free> data_;
 };
 
+/// As calloc.
+void* allocate_zeros(size_t bytes);
+
 /// The error for `bytes` more that a limit of `limit` has no room for.
 Error over_memory_budget(size_t bytes, std::string_view purpose, size_t limit);
 /// The error for bytes that are within the budget, but that the machine does not have.

@@ -42,6 +42,15 @@ TEST(Races, TheLastOfManyReadersStillRacesWithTheOthers) {
   }
 }
 
+TEST(Races, AWriteRacesWithAReadHoweverManyCameBetween) {
+  for (const int between : {0, 255, 600}) {
+    const std::string reads =
+        fmt::format("s[t] = t\nbarrier shared\nlet first = s[3 - t]\nfor i in 0..{} {{\nlet own = s[t]\n}}\n", between);
+    EXPECT_TRUE(mentions(in_block(reads + "s[t] = 0"), "reads it on line 10")) << between;
+    EXPECT_EQ(in_block(reads + "barrier shared\ns[t] = 0"), "") << between;
+  }
+}
+
 TEST(Races, BuffersThatShareBytesRace) {
   const std::string first = "s[t] = t\nbarrier shared\ng[t] = s[t]\n";
   EXPECT_TRUE(mentions(in_block(first + "alias[7 - 2*t] = 0i16"),

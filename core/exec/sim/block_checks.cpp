@@ -36,6 +36,7 @@ void BlockMemory::check(const Site& site, Lanes lanes) {
     const Cells cells{static_cast<size_t>(*storage.arena_offset / granule),
                       static_cast<size_t>(site.data.type.bytes() / granule)};
     check_marks(site, lanes, arenas_[number], cells);
+    if (worker_.in_thread_body() && defer(site, lanes, arenas_[number], cells)) return transfer(site, lanes);
     return transfer_watched(site, lanes, arenas_[number].shadow, cells);
   }
   if (storage.screen_cells != nullptr) screen(site, lanes);
@@ -59,6 +60,10 @@ void BlockMemory::screen(const Site& site, Lanes lanes) const {
                                                    : AccessKind::Write);
   uint64_t* cells = storage_[site.buffer].screen_cells;
   const uint32_t first_strand = worker_.strand(0);
+  // An atomic exchange waits for its own cache miss alone, so the misses are started together.
+  constexpr size_t cells_in_a_line = 8;
+  for (size_t place = 0; place < lanes.size(); place += cells_in_a_line)
+    __builtin_prefetch(&cells[offsets_[lanes[place]]], 1);
   for (const uint16_t lane : lanes) {
     if (!visit.admits(cells[offsets_[lane]], first_strand + lane)) throw SuspectedRace();
   }
@@ -69,6 +74,16 @@ void BlockMemory::check_marks(const Site& site, Lanes lanes, const Arena& arena,
   uint32_t* marks = arena.marks.data<uint32_t>() + cells.first;
   const bool reads = site.reads();
   const bool writes = site.is_store;
+  if (cells.per_element == 1 && reads != writes) {
+    const int32_t* offsets = offsets_.data();
+    uint32_t differences = 0;
+    if (writes) {
+      for (const uint16_t lane : lanes) marks[offsets[lane]] = own;
+    } else {
+      for (const uint16_t lane : lanes) differences |= marks[offsets[lane]] ^ own;
+    }
+    if (differences == 0) return;
+  }
   for (const uint16_t lane : lanes) {
     uint32_t* first = marks + offsets_[lane] * cells.per_element;
     bool reported = false;
@@ -77,6 +92,31 @@ void BlockMemory::check_marks(const Site& site, Lanes lanes, const Arena& arena,
       if (writes) *mark = own;
     }
   }
+}
+
+bool BlockMemory::defer(const Site& site, Lanes lanes, Arena& arena, Cells cells) {
+  const uint32_t epoch = races_->epoch(arena.shadow.in_shared_memory);
+  if (!site.is_store) {
+    DeferredReads::Read* read = arena.deferred.defer(epoch);
+    if (read == nullptr) return false;
+    read->site = site.number;
+    read->first_cell = cells.first;
+    read->cells_per_element = cells.per_element;
+    read->lanes.assign(lanes.begin(), lanes.end());
+    read->offsets.assign(offsets_.begin(), offsets_.begin() + lanes.back() + 1);
+    return true;
+  }
+  for (const DeferredReads::Read& read : arena.deferred.take(epoch)) {
+    const Shortcut shortcut = races_->shortcut(arena.shadow, read.site);
+    for (const uint16_t lane : read.lanes) {
+      const size_t first = read.first_cell + read.offsets[lane] * read.cells_per_element;
+      for (size_t cell = first; cell < first + read.cells_per_element; ++cell) {
+        if (!shortcut.settles(false, cell, worker_.strand(lane)))
+          races_->read(arena.shadow, cell, worker_.strand(lane), read.site);
+      }
+    }
+  }
+  return false;
 }
 
 void BlockMemory::check_owners(const Site& site, Lanes lanes) {

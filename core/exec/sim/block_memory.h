@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/exec/sim/deferred_reads.h"
 #include "core/exec/sim/plan.h"
 #include "core/exec/sim/races.h"
 #include "core/support/function_ref.h"
@@ -50,6 +51,7 @@ class BlockMemory {
     Bytes marks;
     int64_t bytes = 0;
     Shadow shadow;
+    DeferredReads deferred;
   };
 
   struct Storage {
@@ -92,6 +94,8 @@ class BlockMemory {
   void screen(const Site& site, Lanes lanes) const;
   void note_writer(const Site& site, Lanes lanes) const;
   void check_marks(const Site& site, Lanes lanes, const Arena& arena, Cells cells);
+  /// In a thread body. False if the access must be watched now; the reads that were put off have then been recorded.
+  bool defer(const Site& site, Lanes lanes, Arena& arena, Cells cells);
   void check_owners(const Site& site, Lanes lanes);
   /// Whether the lane is about to store what the element holds already.
   [[nodiscard]] bool stores_what_is_there(const Site& site, int lane) const;

@@ -57,7 +57,7 @@ struct Strand {
 /// It is good for the lanes of one load or store.
 struct Shortcut {
   /// True if the access is dealt with. Otherwise nothing has changed, and the RaceDetector must look at it.
-  [[nodiscard]] bool settles(bool is_store, size_t cell, uint32_t strand) const {
+  [[nodiscard, gnu::always_inline]] bool settles(bool is_store, size_t cell, uint32_t strand) const {
     if (shadow.updaters != nullptr) return false;
     RecordPair& writers = shadow.writers[cell];
     if (!is_before(writers[0], strand) || !is_before(writers[1], strand)) return false;
@@ -131,8 +131,8 @@ class RaceDetector {
   void leave_threads();
   void barrier(bool fences_shared, bool fences_global);
 
-  /// It changes whenever all the block's accesses to global memory so far are ordered before its next.
-  [[nodiscard]] uint32_t global_epoch() const { return joined_until_[0]; }
+  /// It changes whenever all the block's accesses to that memory so far are ordered before its next.
+  [[nodiscard]] uint32_t epoch(bool in_shared_memory) const { return joined_until_[in_shared_memory ? 1 : 0]; }
 
   [[nodiscard]] Shortcut shortcut(const Shadow& shadow, uint32_t site) const;
   /// These record an access, and return an earlier one that races with it, or null. A write returns another write only

@@ -62,7 +62,7 @@ class SimulatedDevice final : public Device {
   [[nodiscard]] bool simulated() const override { return true; }
 
   DeviceAddress allocate(size_t bytes) override {
-    void* memory = std::calloc(bytes, 1);
+    void* memory = allocate_zeros(bytes);
     if (memory == nullptr) throw out_of_memory(bytes, "simulated device memory");
     return reinterpret_cast<DeviceAddress>(memory);
   }

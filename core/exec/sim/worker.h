@@ -110,7 +110,7 @@ class Worker : public Frame {
   [[nodiscard]] Actor actor(int lane, const Origin& statement) const;
   [[nodiscard]] Coordinates thread_coordinates(Position thread) const;
   [[nodiscard]] Visit visit(AccessKind kind) const {
-    return {launch.screen_number, screen_block_, races->global_epoch(), kind};
+    return {launch.screen_number, screen_block_, races->epoch(false), kind};
   }
 
   void set_block_shape(Position shape, SourceRange where);
