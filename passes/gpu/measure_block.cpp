@@ -41,8 +41,8 @@ class BlockMeasurer {
   Expr measure(int axis, Slack slack) {
     Expr widest = 1;
     for (const Stage& stage : outline_.stages) {
-      const std::string name = stage.writes.empty() ? "threads" : stage.writes.back().name() + ".threads";
-      const Expr extent = region_.tight_maximum(stage.nest.extent(axis), name, stage.origin, context_, slack);
+      const Expr extent =
+          region_.tight_maximum(stage.nest.extent(axis), stage.threads_name(), stage.origin, context_, slack);
       if (!extent) {
         throw refusal(stage.nest.loops[axis]->where(), "the threads of {} number {}, which has no bound", stage.name,
                       brief(stage.nest.extent(axis)))

@@ -124,8 +124,8 @@ class Placer {
     for (int axis = 2; axis >= 0; --axis) {
       const Stmt* loop = stage.nest.loops[axis];
       if (loop == nullptr) continue;
-      const std::string name = stage.writes.empty() ? "threads" : stage.writes.back().name() + ".threads";
-      const Expr most = region_.tight_maximum(stage.nest.extent(axis), name, stage.origin, context_, slack);
+      const Expr most =
+          region_.tight_maximum(stage.nest.extent(axis), stage.threads_name(), stage.origin, context_, slack);
       const Expr extent = most ? simplify(min(most, region_.block()[axis]), region_.prover()) : region_.block()[axis];
       thread = thread * extent + loop->as<For>()->var;
       threads = threads * extent;

@@ -29,6 +29,11 @@ struct Stage {
   Origin origin;
   std::vector<Buffer> reads;
   std::vector<Buffer> writes;
+
+  /// For a variable that counts its threads. `name` is for people, and is no identifier.
+  [[nodiscard]] std::string threads_name() const {
+    return writes.empty() ? "threads" : writes.back().name() + ".threads";
+  }
 };
 
 /// A serial loop that all threads take, around some stages.

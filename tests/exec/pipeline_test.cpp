@@ -1,7 +1,7 @@
 #include "core/exec/check.h"
 #include "core/exec/reference.h"
 #include "passes/compile.h"
-#include "tests/exec/helpers.h"
+#include "tests/exec/pipelines.h"
 
 namespace stepwell::testing {
 namespace {
@@ -84,17 +84,9 @@ TEST(Reference, KeepsToItsBudget) {
       "the values of f"));
 }
 
-CheckResult check_blur(const CompileOptions& options) {
-  const Trace trace = lower(R"(param w: i32 = 70;
-param h: i32 = 37;
-input in: f32[w + 2, h + 2];
-output out[w, h];
-bx(x, y) = (in(x, y) + in(x + 1, y) + in(x + 2, y)) / 3;
-out(x, y) = (bx(x, y) + bx(x, y + 1) + bx(x, y + 2)) / 3;
-out.gpu_tile(x, y, xo, yo, xi, yi, 32, 8);
-bx.compute_at(out, xo).gpu_threads(x, y);
-)",
-                            options);
+CheckResult check_blur(CompileOptions options) {
+  options.values = {{"w", "70"}, {"h", "37"}};
+  const Trace trace = lowered(tiled_blur, options);
   return check(trace, complete_inputs(trace.result().program));
 }
 
