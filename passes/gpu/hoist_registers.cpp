@@ -38,13 +38,7 @@ class RegisterHoister {
     Touches touches(region_, outline_, buffer);
     const RegisterLayout layout = lay_out_registers(stmt, touches, region_);
     const bool is_warp = layout.scope == Scope::Warp;
-    context_.note({stmt.origin()},
-                  fmt::format("{}, so its {} shrink to {} in each thread{}",
-                              fmt::format(fmt::runtime(is_warp ? "{} is read only by lanes beside the one that wrote it"
-                                                               : "each element of {} is touched by one thread only"),
-                                          buffer.name()),
-                              count_of(*as_integer(flat_size(stmt)), "element"), layout.elements,
-                              is_warp ? "; element i is now in lane i % 32" : ""));
+    explain(stmt, layout);
     allocate.scope = layout.scope;
     allocate.shape = {{0, layout.elements * (is_warp ? Architecture::warp_size : 1)}};
 
@@ -58,13 +52,50 @@ class RegisterHoister {
       const auto renumbered = [&](const Expr& index) {
         return simplify(substitute(simplify(layout.index(index), region_.prover()), own_thread), region_.prover());
       };
-      append(out, map_indices({stage}, [&](const Buffer& accessed, const Expr& index) {
+      const Stmt whole = layout.unneeded.empty() ? stage : with_zeros(stage, buffer, layout.unneeded);
+      append(out, map_indices({whole}, [&](const Buffer& accessed, const Expr& index) {
                return accessed == buffer ? map_lanes(simplify(touches.in_common_terms(index)), renumbered) : index;
              }));
     });
     return map_stmts(indexed, [&](const Stmt& other, Block& out) {
       out.push_back(other == stmt ? stmt.rewritten(allocate) : other);
     });
+  }
+
+  void explain(const Stmt& stmt, const RegisterLayout& layout) {
+    const std::string& name = stmt.as<Allocate>()->buffer.name();
+    const std::string elements = count_of(*as_integer(flat_size(stmt)), "element");
+    if (!layout.unneeded.empty()) {
+      return context_.note(
+          {stmt.origin()},
+          fmt::format("several threads touch element {} of {}, but no result depends on any such element, "
+                      "so each thread has a copy of all {}",
+                      *layout.unneeded.begin(), name, elements));
+    }
+    const bool is_warp = layout.scope == Scope::Warp;
+    context_.note({stmt.origin()},
+                  fmt::format("{}, so its {} shrink to {} in each thread{}",
+                              fmt::format(fmt::runtime(is_warp ? "{} is read only by lanes beside the one that wrote it"
+                                                               : "each element of {} is touched by one thread only"),
+                                          name),
+                              elements, layout.elements, is_warp ? "; element i is now in lane i % 32" : ""));
+  }
+
+  /// A stage that updates the buffer may read these elements where only another thread has written them.
+  Stmt with_zeros(const Stmt& stage, const Buffer& buffer, const std::set<int64_t>& elements) {
+    const ThreadNest nest(stage);
+    bool reads = false;
+    bool writes = false;
+    for_each_access(*nest.body, [&](const Stmt&, const Buffer& accessed, bool is_write) {
+      if (accessed == buffer) (is_write ? writes : reads) = true;
+    });
+    if (!reads || !writes) return stage;
+    const Origin origin = context_.derive(stage.origin());
+    Block body;
+    for (const int64_t element : elements)
+      body.emplace_back(origin, Store{buffer, {static_cast<int>(element)}, constant(buffer.type(), 0)});
+    append(body, *nest.body);
+    return nest.with_body(std::move(body));
   }
 
   void hoist(const Stmt& stage, Block& block) {

@@ -102,9 +102,12 @@ class Dealer {
     if (touches_.all.empty()) return {Scope::Thread, 0, [](const Expr& index) { return index; }};
     const std::optional<Split> split = split_off_thread();
     if (!split || !is_disjoint(*split)) {
-      if (find_owners()) return across_lanes();
+      const bool crosses_lanes = find_owners();
+      if (crosses_lanes && first_unneeded_) throw Error(*first_unneeded_);
+      if (crosses_lanes) return across_lanes();
     }
-    if (!split) return {Scope::Thread, static_cast<int>(size_), [](const Expr& index) { return index; }};
+    if (!split || !unneeded_.empty())
+      return {Scope::Thread, static_cast<int>(size_), [](const Expr& index) { return index; }, unneeded_};
     const Compaction compaction(split->rests);
     return {Scope::Thread, static_cast<int>(compaction.size), [compaction, part = split->part](const Expr& index) {
               return compaction(index - broadcast(part, index->type.lanes));
@@ -188,11 +191,28 @@ class Dealer {
         const bool same_row = writer[1] == thread[1] && writer[2] == thread[2];
         const bool on_lanes = (touch.stage->nest.on_lanes() || write->stage->nest.on_lanes()) &&
                               std::max(thread[0], writer[0]) < warp_size;
-        if (touch.is_write || !same_row || !on_lanes) throw shared_by(element, thread, touch);
-        crosses_lanes = true;
+        if (!touch.is_write && same_row && on_lanes) {
+          crosses_lanes = true;
+          return;
+        }
+        if (is_needed(element)) throw shared_by(element, thread, touch);
+        if (!first_unneeded_) first_unneeded_ = shared_by(element, thread, touch);
+        unneeded_.insert(element);
       });
     }
     return crosses_lanes;
+  }
+
+  /// Whether its value may reach anything but the element itself.
+  bool is_needed(int64_t element) {
+    if (!needed_) {
+      needed_.emplace();
+      for (const Touch& touch : touches_.all) {
+        if (touch.is_write || touch.feeds_itself) continue;
+        for_each_value(touch, touch.offset, false, [&](ThreadPosition, int64_t read) { needed_->insert(read); });
+      }
+    }
+    return needed_->contains(element);
   }
 
   [[nodiscard]] Error shared_by(int64_t element, ThreadPosition thread, const Touch& touch) const {
@@ -275,12 +295,26 @@ class Dealer {
   Region& region_;
   /// The thread that writes each element, and where.
   std::unordered_map<int64_t, std::pair<ThreadPosition, const Touch*>> owners_;
+  std::optional<std::set<int64_t>> needed_;
+  std::set<int64_t> unneeded_;
+  /// Shuffles need one owner for every element, so with lanes this is still the refusal.
+  std::optional<Error> first_unneeded_;
 };
 
 }  // namespace
 
 RegisterLayout lay_out_registers(const Stmt& allocation, Touches& touches, Region& region) {
-  return Dealer(allocation, touches, region).run();
+  std::optional<Error> first;
+  for (;; touches.heed_whole_guards()) {
+    try {
+      return Dealer(allocation, touches, region).run();
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::Refused) throw;
+      // The second try may only have run out of budget, which tells the user less.
+      if (first) throw Error(*first);
+      first = error;
+    }
+  }
 }
 
 bool fits_in_registers(const Stmt& allocation, Region& region) {
@@ -289,8 +323,7 @@ bool fits_in_registers(const Stmt& allocation, Region& region) {
   try {
     const BlockOutline outline(region);
     Touches touches(region, outline, buffer);
-    return int64_t{lay_out_registers(allocation, touches, region).elements} * buffer.type().bytes() <=
-           most_register_bytes;
+    return int64_t{Dealer(allocation, touches, region).run().elements} * buffer.type().bytes() <= most_register_bytes;
   } catch (const Error& error) {
     if (error.kind != ErrorKind::Refused) throw;
     return false;

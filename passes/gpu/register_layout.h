@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "passes/gpu/touches.h"
 
@@ -16,10 +17,12 @@ struct RegisterLayout {
   int elements = 0;
   /// The new index for an old one, scalar or vector. Both are in terms of Touches::threads.
   std::function<Expr(const Expr&)> index;
+  /// Elements that several threads touch, but on which nothing else depends. With any, each thread has all elements.
+  std::set<int64_t> unneeded;
 };
 
-/// Scope::Thread if each element is touched by one thread only, and Scope::Warp if the others that read it are lanes
-/// beside its writer. Refuses anything else.
+/// Scope::Thread if each element that is needed is touched by one thread only, and Scope::Warp if the others that read
+/// it are lanes beside its writer. Refuses anything else.
 RegisterLayout lay_out_registers(const Stmt& allocation, Touches& touches, Region& region);
 
 /// Whether that would succeed, and leave each thread few enough elements for real registers.

@@ -14,7 +14,8 @@ bool is_choice(const Var& var, const Touch& touch) {
 
 }  // namespace
 
-Touches::Touches(Region& region, const BlockOutline& outline, const Buffer& buffer) : region_(region), buffer_(buffer) {
+Touches::Touches(Region& region, const BlockOutline& outline, const Buffer& buffer)
+    : region_(region), outline_(outline), buffer_(buffer) {
   for_each_stmt(region.block_body(), [&](const Stmt& stmt) {
     constexpr int largest_expanded = 500;
     if (const For* loop = as_loop(stmt, LoopKind::GpuThread)) expanded_[loop->var] = threads[loop->axis];
@@ -29,12 +30,25 @@ Touches::Touches(Region& region, const BlockOutline& outline, const Buffer& buff
     if (let == nullptr || let->value->has_load || let->var.type().element() != types::i32) return;
     if (Expr value = in_common_terms(let->value); value->size <= largest_expanded) expanded_[let->var] = value;
   });
-  for (const Stage& stage : outline.stages) {
-    if (std::ranges::count(stage.reads, buffer) + std::ranges::count(stage.writes, buffer) == 0) continue;
+  collect_stages();
+}
+
+void Touches::heed_whole_guards() {
+  constexpr int64_t second_budget = 500'000;
+  has_whole_guards_ = true;
+  budget_ = second_budget;
+  all.clear();
+  by_offset_.clear();
+  collect_stages();
+}
+
+void Touches::collect_stages() {
+  for (const Stage& stage : outline_.stages) {
+    if (std::ranges::count(stage.reads, buffer_) + std::ranges::count(stage.writes, buffer_) == 0) continue;
     current_.stage = &stage;
     conditions_.clear();
     for (int axis = 0; axis < 3; ++axis) {
-      const Size most = region.constant_maximum(stage.nest.extent(axis));
+      const Size most = region_.constant_maximum(stage.nest.extent(axis));
       current_.extents[axis] = static_cast<int>(std::min(most.value_or(INT32_MAX), Architecture::max_block[axis]));
     }
     collect(*stage.nest.body);
@@ -88,6 +102,8 @@ void Touches::add(const Stmt& stmt, const Expr& index, bool is_write) {
     Touch touch = current_;
     touch.stmt = &stmt;
     touch.is_write = is_write;
+    const auto* store = stmt.as<Store>();
+    touch.feeds_itself = !is_write && store != nullptr && store->buffer == buffer_ && equal(store->indices[0], index);
     touch.index = index;
     const auto unknown = [](const Var& var, int) { return Expr(Var(var.name(), var.type().element())); };
     touch.offset = with_choices(simplify(lane_of(expanded, lane, unknown)), touch);
@@ -98,8 +114,9 @@ void Touches::add(const Stmt& stmt, const Expr& index, bool is_write) {
     const auto [first, last] = by_offset_.equal_range(key);
     const auto is_same = [&](const auto& entry) {
       const Touch& other = all[entry.second];
-      return other.is_write == is_write && other.extents == touch.extents && equal(other.offset, touch.offset) &&
-             equal(other.guards, touch.guards) && other.stage->nest.on_lanes() == touch.stage->nest.on_lanes();
+      return other.is_write == is_write && other.feeds_itself == touch.feeds_itself && other.extents == touch.extents &&
+             equal(other.offset, touch.offset) && equal(other.guards, touch.guards) &&
+             other.stage->nest.on_lanes() == touch.stage->nest.on_lanes();
     };
     if (std::any_of(first, last, is_same)) continue;
     by_offset_.emplace(key, all.size());
@@ -135,6 +152,8 @@ bool Touches::is_known(const Expr& expr, const Touch& touch) const {
 
 /// Keeps as much of `form <= 0` as concerns the touch's variables: `x < min(66, w - b)` still says `x < 66`.
 void Touches::add_guard(const Linear& form, Touch& touch) const {
+  if (const Expr whole = has_whole_guards_ && form.fits() ? with_choices(form.to_expr(), touch) : Expr())
+    return touch.guards.push_back(whole);
   Linear known;
   Linear unknown;
   known.constant = form.constant;
@@ -153,7 +172,9 @@ bool Touches::for_each_value(const Touch& touch, const Expr& expr, bool one_thre
   wheels.reserve(threads.size() + touch.choices.size());
   for (int axis = 0; axis < 3; ++axis) wheels.push_back({threads[axis], {0, one_thread ? 0 : touch.extents[axis] - 1}});
   for (const auto& choice : touch.choices) {
-    if (uses(expr, choice.first)) wheels.push_back(choice);
+    const auto is_in = [&](const Expr& guard) { return uses(guard, choice.first); };
+    if (is_in(expr) || (has_whole_guards_ && !one_thread && std::ranges::any_of(touch.guards, is_in)))
+      wheels.push_back(choice);
   }
   int64_t count = 1;
   Bindings values;

@@ -19,6 +19,8 @@ struct Touch {
   const Stmt* stmt = nullptr;
   const Stage* stage = nullptr;
   bool is_write = false;
+  /// A read in a store to the same element, which passes the value on to no other.
+  bool feeds_itself = false;
   /// As written.
   Expr index;
   /// The index in terms of Touches::threads and of `choices`; null if it has no bounds.
@@ -34,6 +36,10 @@ class Touches {
  public:
   /// The outline must outlive this.
   Touches(Region& region, const BlockOutline& outline, const Buffer& buffer);
+
+  /// Collects the touches again, with every variable of their guards as a choice, the blocks' indices among them.
+  /// That rules out more, and takes many more tries.
+  void heed_whole_guards();
 
   /// The index with its lets expanded, and `threads` in place of each stage's own variables.
   [[nodiscard]] Expr in_common_terms(const Expr& index) const;
@@ -53,6 +59,7 @@ class Touches {
   std::vector<Touch> all;
 
  private:
+  void collect_stages();
   void collect(const Block& block);
   void add(const Stmt& stmt, const Expr& index, bool is_write);
   [[nodiscard]] Expr with_choices(const Expr& expr, Touch& touch) const;
@@ -60,12 +67,14 @@ class Touches {
   [[nodiscard]] bool is_known(const Expr& expr, const Touch& touch) const;
 
   Region& region_;
+  const BlockOutline& outline_;
   Buffer buffer_;
   Substitution expanded_;
   std::vector<Expr> conditions_;
   Touch current_;
   std::unordered_multimap<size_t, size_t> by_offset_;
   int64_t budget_ = 4'000'000;
+  bool has_whole_guards_ = false;
 };
 
 }  // namespace stepwell

@@ -162,6 +162,38 @@ TEST(HoistRegisters, RefusesAnotherThreadsRegister) {
   EXPECT_EQ(refusal("f(x + 1, y)", "gpu_lanes"), "");
 }
 
+TEST(HoistRegisters, LetsThreadsShareAnElementThatNoResultNeeds) {
+  // One thread runs the update, over elements 0 to 4, of which it has written the first three.
+  const auto reading = [](int elements) {
+    return fmt::format(R"(
+      input in: i32[8];
+      output out[{}];
+      rdom r(0, 5);
+      f(x) = in(x) * 2;
+      f(r) += in(r + 1);
+      out(x) = f(x) + 1;
+      out.split(x, xo, xi, 3).gpu_tile(xo, xb, xt, 8);
+      f.compute_at(out, xb).store_in(MemoryType::Register).split(x, xo, xi, 3).gpu_threads(xo);)",
+                       elements);
+  };
+  EXPECT_THAT(remarks_after(checked(reading(3)), "hoist-registers"), HasSubstr("several threads touch element 3 of f"));
+  EXPECT_THAT(failure_of(lower(reading(4))), HasSubstr("writes another thread's part"));
+}
+
+TEST(HoistRegisters, SeesThatAGuardOnTheBlockKeepsRowsApart) {
+  // Row y needs f up to y + 2. Only in rows past the image's last would that leave the row's own slice.
+  const Trace trace = checked(R"(
+    input in: i32[8, 16];
+    output out[8, 7];
+    rdom r(1, 2);
+    f(x, y) = in(x, y);
+    f(x, r) += f(x, r - 1);
+    out(x, y) = f(x, y + 2);
+    out.tile(x, y, xo, yo, xi, yi, 8, 3).gpu_blocks(xo, yo).gpu_threads(yi).gpu_lanes(xi);
+    f.compute_at(out, yi).store_in(MemoryType::Register).gpu_lanes(x).update().gpu_lanes(x);)");
+  EXPECT_THAT(remarks_after(trace, "hoist-registers"), HasSubstr("each element of f is touched by one thread only"));
+}
+
 TEST(LowerShuffles, MovesAShuffleOutOfItsGuard) {
   expect_pass("lower-shuffles", in_block("block(32, 1, 1)", R"(
       register a: f32[32] per warp
