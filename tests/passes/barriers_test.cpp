@@ -121,6 +121,31 @@ TEST(Barriers, ALoopAroundOneThreadLoopMayNeedOne) {
   EXPECT_EQ(barriers_in("for k in 0..1 { " + four("out[mine + k + x] = x") + "}"), "");
 }
 
+TEST(Barriers, IterationsThatStoreOneValueNeedNone) {
+  const auto overlapping = [](const std::string& stores) {
+    return "for k in 0..3 { " + four("let i = min(k*4, 6) + x\n" + stores) + "}";
+  };
+  const auto expect_none = [](const Trace& trace) {
+    EXPECT_EQ(places(trace), "");
+    EXPECT_TRUE(races(trace.result().program));
+    EXPECT_TRUE(std::ranges::none_of(run_checked(trace.result().program).findings, &Finding::is_fault));
+  };
+  for (const char* store :
+       {"out[mine + i] = in[i + 1]*in[i/2] + i", "out[ramp(mine + i*2, 1, 2)] = in[ramp(i*2 + 1, 1, 2)]"})
+    expect_none(lower_kernel("4", "let mine = (by*3 + bx)*600\n" + overlapping(store)));
+  for (const char* stores :
+       {"out[mine + i] = in[i] + k", "out[mine + i] = in[i] + x", "out[mine + i] = out[mine + i] + 1",
+        "out[mine + i] = in[i]\nout[mine + i] = k", "out[ramp(mine + min(k*8, 13) + x*2, 1, 2)] = ramp(0, 1, 2)"}) {
+    EXPECT_EQ(barriers_in(overlapping(stores)), "0g^");
+  }
+  expect_none(compile(SourceFile::from_text("test.pipe", R"(
+    param w: i32 = 13;
+    input in: i32[w + 1, 3];
+    output out[w, 3];
+    out(x, y) = in(x, y) + in(x + 1, y);
+    out.split(x, xo, xi, 5, TailStrategy::ShiftInwards).gpu_blocks(y).gpu_threads(xi);)")));
+}
+
 TEST(Barriers, LanesThatShareMemoryNeedOne) {
   EXPECT_EQ(barriers_in("shared f: i32[32]\nfor x in 0..32 on lanes { f[x] = in[x] }\n"
                         "for x in 0..32 on lanes { out[mine + x] = f[31 - x] }",

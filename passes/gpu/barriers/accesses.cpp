@@ -66,6 +66,7 @@ Host::Host(const Program& program) : params(program) {
 Accesses::Accesses(const Region& region, const BlockOutline& outline, const Host& host) : outline(outline), host(host) {
   for (const Stage& stage : outline.stages) {
     for (const Buffer& buffer : stage.writes) storage_.try_emplace(buffer, Storage{buffer});
+    written_.insert(stage.writes.begin(), stage.writes.end());
   }
   for (const BlockAllocation& allocation : outline.allocations) {
     const Allocate& node = allocation.node();
@@ -125,7 +126,11 @@ void Accesses::add(const Buffer& buffer, Access access) {
   const auto repeats = [&](const Access& other) {
     return other.guard == access.guard && other.atomic == access.atomic && equal(other.indices, access.indices);
   };
-  if (std::any_of(list.end() - std::min(list.size(), furthest_repeat), list.end(), repeats)) return;
+  const auto first = std::find_if(list.end() - std::min(list.size(), furthest_repeat), list.end(), repeats);
+  if (first != list.end()) {
+    first->is_repeated = true;
+    return;
+  }
   list.push_back(access);
   ++count;
 }
@@ -135,6 +140,10 @@ const Definition* Accesses::definition_of(const Var& var) const {
     if (const auto found = known->find(var); found != known->end()) return &found->second;
   }
   return nullptr;
+}
+
+bool Accesses::is_read_only(const Buffer& buffer) const {
+  return !written_.contains(buffer);
 }
 
 void Accesses::move(const Buffer& buffer, const Expr& offset) {

@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "passes/gpu/barriers/flow.h"
@@ -60,6 +61,8 @@ struct Access {
   int stage = 0;
   const Stmt* stmt = nullptr;
   const Guard* guard = nullptr;
+  /// Whether it stands for later accesses too, to the same elements.
+  bool is_repeated = false;
 };
 
 /// A stage's accesses to one buffer, without repeats.
@@ -78,6 +81,8 @@ class Accesses {
 
   /// Null for a parameter.
   [[nodiscard]] const Definition* definition_of(const Var& var) const;
+  /// Whether no stage writes it.
+  [[nodiscard]] bool is_read_only(const Buffer& buffer) const;
   /// For trying out a packing.
   void move(const Buffer& buffer, const Expr& offset);
 
@@ -93,6 +98,7 @@ class Accesses {
 
   Definitions definitions_;
   std::unordered_map<Buffer, Storage> storage_;
+  std::unordered_set<Buffer> written_;
   std::deque<Guard> guards_;
 };
 

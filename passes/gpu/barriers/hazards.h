@@ -9,7 +9,7 @@
 namespace stepwell::barriers {
 
 /// How two accesses to overlapping storage stand to each other, from the most harmless.
-enum class Relation { Unrelated, Disjoint, Commuting, SameThread, Hazard };
+enum class Relation { Unrelated, Disjoint, Commuting, SameValue, SameThread, Hazard };
 
 /// `loop` is the point of the loop in different iterations of which they happen, or null.
 Relation relate(const Accesses& accesses, const Access& earlier, const Access& later, const Point* loop);

@@ -32,6 +32,8 @@ class IndexModel {
   void assume(const Expr& condition, bool holds, Side side);
   /// Says that two offsets are equal, and where strides are symbolic, what follows for their coordinates.
   void equate(const Affine& a, const Affine& b);
+  /// Whether the two sides may disagree on it, as far as its form shows.
+  [[nodiscard]] bool differs(const Expr& expr) const;
   /// Whether a proof may have failed only because there was too much to look at.
   [[nodiscard]] bool is_crowded() const;
 
@@ -50,8 +52,6 @@ class IndexModel {
     Affine value;
   };
 
-  /// Whether the two sides may disagree on it.
-  [[nodiscard]] bool differs(const Expr& expr) const;
   /// For a loop's range or a guard, where it is seldom worth knowing which operand a minimum takes.
   Affine bound(const Expr& expr, Side side);
   Affine named(const Expr& expr, Side side);

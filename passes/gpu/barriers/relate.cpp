@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "passes/gpu/barriers/hazards.h"
 #include "passes/gpu/barriers/index_model.h"
 
@@ -33,6 +35,33 @@ Affine some_byte(IndexModel& model, const Access& access, int step, Side side) {
   return first + part * step;
 }
 
+/// Whether both sides get one value from it, wherever the model's constraints hold. `budget` counts nodes down.
+bool is_same_on_both_sides(const Expr& expr, IndexModel& model, const Accesses& accesses, int& budget) {
+  if (--budget < 0 || expr->op == Op::Shuffle) return false;
+  if (!model.differs(expr)) return true;
+  if (expr->op == Op::Load && !accesses.is_read_only(expr->buffer)) return false;
+  if (expr->type.element() == types::i32 && !expr->has_load) {
+    // Each proof gets a model of its own, which stays small.
+    IndexModel trial = model;
+    const Affine first = trial.value(expr, Side::Earlier);
+    const Affine apart = first - trial.value(expr, Side::Later);
+    if (!trial.constraints.allows_at_most(1, apart) && !trial.constraints.allows_at_most(apart, -1)) return true;
+  }
+  if (expr->op == Op::Ramp || expr->op == Op::AlignedRamp) return false;  // The sides may be in different lanes.
+  const auto is_same = [&](const Expr& part) { return is_same_on_both_sides(part, model, accesses, budget); };
+  if (expr->op != Op::Var) return std::ranges::all_of(expr->args, is_same);
+  const Definition* definition = accesses.definition_of(expr->var);
+  const Let* let = definition != nullptr ? definition->stmt->as<Let>() : nullptr;
+  return let != nullptr && is_same(let->value);
+}
+
+/// As where ShiftInwards makes the last two tiles overlap.
+bool stores_one_value(IndexModel& model, const Accesses& accesses, const Access& earlier, const Access& later) {
+  if (&earlier != &later || !earlier.is_write || earlier.atomic || earlier.is_repeated) return false;
+  int budget = 200;
+  return is_same_on_both_sides(earlier.stmt->as<Store>()->value, model, accesses, budget);
+}
+
 Relation relate_in(IndexModel& model, const Accesses& accesses, const Access& earlier, const Access& later,
                    const Point* loop) {
   const bool is_one_buffer = earlier.storage == later.storage;
@@ -59,7 +88,8 @@ Relation relate_in(IndexModel& model, const Accesses& accesses, const Access& ea
   const Constraints& both = model.constraints;
   for (int axis = 0; axis < 3; ++axis) {
     const Affine apart = one[axis] - other[axis];
-    if (apart != 0 && (both.allows_at_most(1, apart) || both.allows_at_most(apart, -1))) return Relation::Hazard;
+    if (apart != 0 && (both.allows_at_most(1, apart) || both.allows_at_most(apart, -1)))
+      return stores_one_value(model, accesses, earlier, later) ? Relation::SameValue : Relation::Hazard;
   }
   return both.may_hold() ? Relation::SameThread : Relation::Disjoint;
 }
