@@ -1,4 +1,5 @@
 #include <unordered_map>
+#include <utility>
 
 #include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
@@ -33,6 +34,15 @@ std::vector<Dimension> dimensions_of(const Allocate& allocate) {
   return dimensions;
 }
 
+/// The innermost kind of GPU loop around a statement.
+enum class Level { Host, Block, Thread };
+
+Level level_inside(const Stmt& stmt, Level outside) {
+  const auto* loop = stmt.as<For>();
+  if (loop == nullptr || !loop->on_gpu()) return outside;
+  return loop->kind == LoopKind::GpuBlock ? Level::Block : Level::Thread;
+}
+
 class Flattener {
  public:
   Flattener(const Program& program, PassContext& context)
@@ -44,24 +54,22 @@ class Flattener {
     }
   }
 
-  Block flatten(const Block& block, bool on_gpu) {
+  Block flatten(const Block& block, Level level) {
     Block out;
     for (const Stmt& stmt : block) {
       // What a producer assumes is for finding regions, and goes with its marker.
       if (open_producers_ > 0 && stmt.as<Assume>() != nullptr) continue;
       if (const auto* produce = stmt.as<Produce>()) {
         ++open_producers_;
-        append(out, flatten(produce->body, on_gpu));
+        append(out, flatten(produce->body, level));
         --open_producers_;
         continue;
       }
-      const auto* loop = stmt.as<For>();
-      const bool inside_on_gpu = on_gpu || (loop != nullptr && loop->on_gpu());
       const Stmt flat = map_parts(
           stmt, [&](const Expr& expr) { return flatten_loads(expr); },
-          [&](const Block& body) { return flatten(body, inside_on_gpu); });
+          [&](const Block& body) { return flatten(body, level_inside(stmt, level)); });
       if (const auto* allocate = flat.as<Allocate>()) {
-        flatten_allocation(flat, *allocate, on_gpu, out);
+        flatten_allocation(flat, *allocate, level, out);
       } else if (const auto* store = flat.as<Store>()) {
         const std::vector<Expr> offset = offset_of(store->buffer, store->indices);
         out.push_back(equal(offset, store->indices) ? flat : flat.rewritten(store->at(offset)));
@@ -93,7 +101,10 @@ class Flattener {
     return {simplify(offset)};
   }
 
-  void flatten_allocation(const Stmt& stmt, Allocate allocate, bool on_gpu, Block& out) {
+  void flatten_allocation(const Stmt& stmt, Allocate allocate, Level level, Block& out) {
+    const bool starts_at_zero = allocate.shape.size() == 1 && is_constant(allocate.shape[0].begin, 0);
+    const bool is_flat = starts_at_zero && allocate.layout.empty();
+    if (level == Level::Block) drop_idle_padding(allocate, stmt.origin());
     Expr size = 1;
     Expr real_size;
     for (const auto& [index, begin, extent] : layouts_[allocate.buffer] = dimensions_of(allocate)) {
@@ -111,13 +122,11 @@ class Flattener {
                       {cast(types::i64, real_size)}};
       refuse_if_broken(require, bindings_, stmt.where(),
                        "compute it at an inner loop, or clamp the coordinates that read it");
-      if (size->op != Op::Const && allocate.shape.size() > 1 && !on_gpu)
+      if (size->op != Op::Const && allocate.shape.size() > 1 && level == Level::Host)
         out.emplace_back(context_.derive(stmt.origin()), std::move(require));
     }
     explain(allocate.buffer, stmt.origin());
     explain_padding(allocate, stmt.origin());
-    const bool starts_at_zero = allocate.shape.size() == 1 && is_constant(allocate.shape[0].begin, 0);
-    const bool is_flat = starts_at_zero && allocate.layout.empty();
     if (allocate.shape.size() == 1 && !starts_at_zero) {
       context_.note({stmt.origin()}, fmt::format("{} starts at {}, so that is taken off each of its coordinates",
                                                  allocate.buffer.name(), brief(allocate.shape[0].begin)));
@@ -125,6 +134,15 @@ class Flattener {
     allocate.shape = {{0, size}};
     allocate.layout.clear();
     out.push_back(is_flat ? stmt : stmt.rewritten(allocate));
+  }
+
+  void drop_idle_padding(Allocate& allocate, const Origin& origin) {
+    const bool is_shared = allocate.wanted == Memory::Auto || allocate.wanted == Memory::Shared;
+    if (!is_shared || allocate.layout.empty() || std::exchange(allocate.layout.back().alignment, 1) == 1) return;
+    context_.note({origin},
+                  fmt::format("{} is not padded in dimension {}: that is its outermost, so padding would change "
+                              "no stride, and only cost shared memory",
+                              allocate.buffer.name(), allocate.layout.back().dimension));
   }
 
   void explain(const Buffer& buffer, const Origin& origin) {
@@ -162,7 +180,7 @@ class Flattener {
 }  // namespace
 
 Program flatten_storage(const Program& program, PassContext& context) {
-  Program flat = program.with_body(Flattener(program, context).flatten(program.body, false));
+  Program flat = program.with_body(Flattener(program, context).flatten(program.body, Level::Host));
   if (any_stmt(program.body, [](const Stmt& stmt) { return stmt.as<Produce>() != nullptr; })) {
     context.note({}, "the produce markers go, since every region is now settled");
   }

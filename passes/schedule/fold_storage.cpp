@@ -94,6 +94,9 @@ struct Windows {
   int parallel_loops = 0;
   bool has_producer = false;
   bool in_scope = false;
+  bool slides = false;
+  /// How many loops lie between the allocation and each scope.
+  std::vector<size_t> depths;
 };
 
 class WindowFinder {
@@ -108,7 +111,9 @@ class WindowFinder {
       if (produce == nullptr) return;
       for (const Buffer& buffer : components_of(*produce)) {
         windows_[buffer].has_producer = true;
-        if (!produce->slides_along.empty()) sliding_[produce->slides_along.back()->var].push_back(buffer);
+        if (produce->slides_along.empty()) continue;
+        windows_[buffer].slides = true;
+        sliding_[produce->slides_along.back()->var].push_back(buffer);
       }
     });
     for_each_access(body, [&](const Stmt&, const Buffer& buffer, bool) {
@@ -169,6 +174,7 @@ class WindowFinder {
     for (const Buffer& buffer : buffers) {
       Windows& windows = windows_.at(buffer);
       windows.strays -= std::ssize(footprints.of(buffer));
+      windows.depths.push_back(loops_.size() - windows.loops);
       const std::vector<Interval> box = footprints.box({buffer});
       for (size_t d = 0; d < windows.scopes.size() && !box.empty(); ++d) {
         const Interval& all = box[d];
@@ -227,11 +233,40 @@ class Folder {
       const bool is_folded = store != nullptr && folds_.contains(store->buffer);
       out.push_back(is_folded ? folded.rewritten(store->at(wrapped(store->buffer, store->indices))) : folded);
     });
-    append(requirements_, body);
+    append(requirements_, with_storage_sunk(body));
     return requirements_;
   }
 
  private:
+  /// Shared storage that is declared outside a loop keeps its bytes through all of the loop, though it may keep
+  /// nothing.
+  Block with_storage_sunk(const Block& body) {
+    std::unordered_map<Buffer, Stmt> sinking;
+    return map_stmts(body, [&](const Stmt& stmt, Block& out) {
+      if (const auto* allocate = stmt.as<Allocate>(); allocate != nullptr && keeps_nothing(allocate->buffer)) {
+        sinking.emplace(allocate->buffer, stmt);
+        return context_.note(
+            {stmt.origin()},
+            fmt::format("{} keeps nothing from one iteration for the next, so its storage moves to where "
+                        "it is computed, and other buffers can use its bytes in between",
+                        allocate->buffer.name()));
+      }
+      if (const auto* produce = stmt.as<Produce>()) {
+        for (const Buffer& buffer : components_of(*produce)) {
+          if (const auto sunk = sinking.extract(buffer)) out.push_back(sunk.mapped());
+        }
+      }
+      out.push_back(stmt);
+    });
+  }
+
+  [[nodiscard]] bool keeps_nothing(const Buffer& buffer) const {
+    const auto found = windows_.find(buffer);
+    if (found == windows_.end() || !sizer_.is_shared(buffer)) return false;
+    const Windows& windows = found->second;
+    return !windows.slides && windows.strays == 0 && windows.depths.size() == 1 && windows.depths[0] > 0;
+  }
+
   Expr fold_loads(const Expr& expr) {
     if (!expr->has_load) return expr;
     const Expr result = map_args(expr, [&](const Expr& arg) { return fold_loads(arg); });
@@ -319,6 +354,14 @@ class Folder {
                       buffer.name(), dimension));
       return 0;
     }
+    if (const int64_t window = is_binding(*stmt.as<Allocate>(), dimension) ? 0 : current_window(spans); window > fold) {
+      context_.warn(
+          {stmt.origin()},
+          fmt::format("{} is not folded to {} in dimension {}, because it needs {} there at one time; fold it "
+                      "by more, or leave the fold out",
+                      buffer.name(), fold, dimension, window));
+      return automatic(stmt, dimension, spans);
+    }
     bool is_proven = true;
     for (const Span& span : spans) {
       if (span.most.value_or(INT64_MAX) <= fold) continue;
@@ -329,6 +372,27 @@ class Folder {
                   fmt::format("{} is folded to {} in dimension {}, as asked; {}", buffer.name(), fold, dimension,
                               is_proven ? "its window always fits" : "each run checks that its window fits"));
     return fold;
+  }
+
+  /// Whether a fold that is too small is an error, as it is for a window that slides through memory in that dimension
+  /// alone. Elsewhere Halide may ignore the fold, so a schedule that is right there can ask for any.
+  [[nodiscard]] bool is_binding(const Allocate& allocate, size_t dimension) const {
+    const Windows& windows = windows_.at(allocate.buffer);
+    for (size_t other = 0; other < windows.scopes.size(); ++other) {
+      if (other != dimension && std::ranges::any_of(windows.scopes[other], &Span::moves)) return false;
+    }
+    return windows.slides && allocate.wanted != Memory::Register;
+  }
+
+  /// The largest at the parameters' current values, of those that can be worked out.
+  [[nodiscard]] int64_t current_window(const std::vector<Span>& spans) const {
+    const Bindings params = param_bindings(program_);
+    int64_t window = 0;
+    for (const Span& span : spans) {
+      if (!span.extent) continue;
+      window = std::max(window, sizer_.sweep(span.extent).largest(params, span.most.value_or(INT64_MAX)).value_or(0));
+    }
+    return window;
   }
 
   void require_room(const Stmt& stmt, size_t dimension, int fold, const Span& span) {

@@ -173,8 +173,10 @@ class BoundsInference {
       if (!stored.bounded() ||
           (prover_.less_equal(needed.begin, stored.low) && prover_.less_equal(stored.high + 1, needed.end)))
         continue;
+      const Expr least = needed.end - needed.begin;
+      const Expr actual = stored.high + 1 - stored.low;
       for (const Buffer& buffer : components_of(produce))
-        tails_.add(buffer, sizer_.sweep(needed.end - needed.begin), sizer_.sweep(stored.high + 1 - stored.low));
+        tails_.add(buffer, {sizer_.sweep(least), sizer_.sweep(actual), sizer_.sweep(actual - least)});
     }
   }
 
@@ -247,8 +249,9 @@ class BoundsInference {
     std::vector<Access> accesses = footprints.of(pending_buffer(stmt));
     if (const auto* allocate = stmt.as<Allocate>()) {
       sizer_.enter(stmt);
-      if (sizer_.is_shared(allocate->buffer)) tails_.add_shared(allocate->buffer);
-      return stmt.rewritten(settle(*allocate, stmt.origin(), accesses, lets));
+      Allocate settled = settle(*allocate, stmt.origin(), accesses, lets);
+      if (sizer_.is_shared(settled.buffer)) tails_.add_shared(settled.buffer, sizer_.volume(settled.shape));
+      return stmt.rewritten(std::move(settled));
     }
     const Produce& produce = *stmt.as<Produce>();
     for (const Buffer& sibling : produce.siblings)
@@ -408,6 +411,22 @@ class BoundsInference {
   bool has_window_ = false;
 };
 
+/// Guards the tails that are under suspicion, if a round with those guards needs less shared memory.
+bool guard_suspects(const Program& program, Naming naming, Tails& tails, PassContext& context) {
+  const std::optional<Tails> stricter = tails.with_suspects_guarded();
+  if (!stricter) return false;
+  Tails trial = *stricter;
+  try {
+    BoundsInference(program, naming, trial, context).run();
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::Refused) throw;
+    return false;
+  }
+  if (!trial.needs_less_shared_memory_than(tails, program)) return false;
+  tails = *stricter;
+  return true;
+}
+
 /// Starts again whenever a round finds tails that need guards, or loses a bound.
 Block infer(const Program& program, PassContext& context) {
   Naming naming = Naming::Results;
@@ -415,7 +434,8 @@ Block infer(const Program& program, PassContext& context) {
     BoundsInference round(program, naming, tails, context);
     try {
       Block body = round.run();
-      if (tails.guard_those_that_cost_shared_memory(program)) continue;
+      if (tails.guard_those_that_cost_shared_memory(program) || guard_suspects(program, naming, tails, context))
+        continue;
       round.explain();
       return body;
     } catch (const Unbounded&) {

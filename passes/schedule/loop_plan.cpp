@@ -41,7 +41,7 @@ LoopPlan::LoopPlan(const Definition& definition, const std::vector<Range>& regio
     if (transform.kind == Kind::Fuse) {
       homes_[i] = home_of[transform.inner] = home_of[transform.outer] = home_of[transform.whole];
     } else {
-      const Var& inner = transform.inner ? transform.inner : transform.outer;
+      const Var& inner = needs_inner(transform) ? transform.inner : transform.outer;
       homes_[i] = home_of[transform.whole] = std::min(home_of[inner], home_of[transform.outer]);
     }
     find_strays(transform);
@@ -66,6 +66,13 @@ void LoopPlan::find_strays(const LoopTransform& transform) {
   if (!is_unguarded || transform.tail == Tail::RoundUp) past = past + overshoot(transform.outer) * transform.factor;
   if (is_unguarded && transform.tail == Tail::RoundUp) past = past + transform.factor - 1;
   strays_[transform.whole] = transform.tail == Tail::Guard ? 0 : simplify(past);
+}
+
+/// The inner loop of a split by 1 adds nothing, so guards can stand outside it, and spare the producers there.
+bool LoopPlan::needs_inner(const LoopTransform& transform) const {
+  return transform.kind == Kind::Split &&
+         (!is_constant(transform.factor, 1) ||
+          std::ranges::count(definition_.loops, transform.inner, &ScheduledLoop::var) == 0);
 }
 
 bool LoopPlan::has_tail(const LoopTransform& split) const {
@@ -118,7 +125,8 @@ void LoopPlan::enter_split(const LoopTransform& split, Block& body) const {
     body.insert(body.begin(),
                 Stmt(origin_for(split), Assume{less(split.whole, simplify(whole.end + overshoot(split.whole)))}));
   }
-  body.insert(body.begin(), Stmt(origin_for(split), Let{split.whole, simplify(tile + split.inner)}));
+  body.insert(body.begin(),
+              Stmt(origin_for(split), Let{split.whole, simplify(needs_inner(split) ? tile + split.inner : tile)}));
 }
 
 void LoopPlan::enter_fusion(const LoopTransform& fusion, Block& body) const {

@@ -26,6 +26,7 @@ class LoopPlan {
   [[nodiscard]] Expr overshoot(const Var& var) const;
   void enter_split(const LoopTransform& split, Block& body) const;
   void enter_fusion(const LoopTransform& fusion, Block& body) const;
+  [[nodiscard]] bool needs_inner(const LoopTransform& transform) const;
   [[nodiscard]] bool has_tail(const LoopTransform& split) const;
   [[nodiscard]] Origin origin_for(const LoopTransform& transform) const;
 

@@ -8,6 +8,7 @@
 #include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
 #include "passes/schedule/footprint.h"
+#include "passes/schedule/inner_producers.h"
 #include "passes/schedule/iterations.h"
 #include "passes/schedule/producer.h"
 #include "passes/schedule/schedule_passes.h"
@@ -218,6 +219,7 @@ class Slider {
     Produce marked = producer.last();
     marked.slides_along = std::move(along);
     producer.definitions().back() = producer.definitions().back().rewritten(std::move(marked));
+    explain_fitted(fit_inner_producers(producer, values_, sizer_, prover_, context_), context_);
     return lets;
   }
 

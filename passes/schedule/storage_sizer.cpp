@@ -22,6 +22,17 @@ void StorageSizer::count(const Stmt& stmt, int step) {
   if (loop != nullptr && loop->on_gpu()) (loop->kind == LoopKind::GpuBlock ? block_loops_ : thread_loops_) += step;
 }
 
+Sweep StorageSizer::volume(const std::vector<Range>& shape) const {
+  Expr elements = 1;
+  for (const Range& range : shape) elements = elements * max(extent_of(range), 0);
+  return sweep(simplify(elements));
+}
+
+bool StorageSizer::is_smaller(const std::vector<Range>& shape, const std::vector<Range>& other) const {
+  const std::optional<int64_t> limit = volume(other).largest(params_);
+  return limit && volume(shape).largest(params_, *limit).value_or(*limit) < *limit;
+}
+
 Expr StorageSizer::rounded(const Buffer& buffer, const Expr& extent, int most) const {
   if (extent->op == Op::Const) return most;
   const Sweep all = sweep(extent);

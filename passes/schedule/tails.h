@@ -5,6 +5,7 @@
 // reads, so the surplus would go on through every earlier stage. Where that costs shared memory, or needs more of an
 // input than there is, the tail gets a guard after all.
 
+#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -16,24 +17,32 @@ namespace stepwell {
 /// What one round of bounds inference finds out about tails, for the next.
 class Tails {
  public:
-  /// A definition that may store outside the range that is needed of it, with the extents of both.
-  void add(const Buffer& buffer, Sweep needed, Sweep stored);
-  void add_shared(const Buffer& buffer) { shared_.insert(buffer); }
+  /// Where a definition may store outside the range that is needed of it: the extents of both, and their difference.
+  struct Overrun {
+    Sweep needed;
+    Sweep stored;
+    Sweep surplus;
+  };
+
+  void add(const Buffer& buffer, Overrun overrun) { overruns_[buffer].push_back(std::move(overrun)); }
+  void add_shared(const Buffer& buffer, Sweep elements) { shared_.insert_or_assign(buffer, std::move(elements)); }
 
   // Each returns whether it guards any more tails.
   bool guard_those_that_cost_shared_memory(const Program& program);
   bool guard_those_that_read_other_producers(const Program& program);
 
+  /// A wider region costs an earlier kernel shared memory only if its tiles were not full, or it has none. So where
+  /// a surplus reaches one, a round with these further guards must tell. Nothing if none does.
+  [[nodiscard]] std::optional<Tails> with_suspects_guarded() const;
+  /// Of the last round, at the parameters' current values. Buffers that take too long to measure are left out.
+  [[nodiscard]] bool needs_less_shared_memory_than(const Tails& other, const Program& program) const;
+
   [[nodiscard]] bool is_guarded(const Buffer& buffer) const { return guarded_.contains(buffer); }
 
  private:
-  struct Overrun {
-    Sweep needed;
-    Sweep stored;
-  };
-
   std::unordered_map<Buffer, std::vector<Overrun>> overruns_;
-  std::unordered_set<Buffer> shared_;
+  std::unordered_map<Buffer, Sweep> shared_;
+  std::unordered_set<Buffer> suspects_;
   std::unordered_set<Buffer> guarded_;
 };
 

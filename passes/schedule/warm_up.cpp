@@ -9,6 +9,7 @@
 #include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
 #include "core/support/text.h"
+#include "passes/schedule/inner_producers.h"
 #include "passes/schedule/producer.h"
 
 namespace stepwell {
@@ -24,6 +25,7 @@ class Warmer {
       : loop_(loop),
         step_(loop.var.twin()),
         slides_(slides),
+        values_(values),
         sizer_(sizer),
         prover_(prover),
         context_(context),
@@ -41,7 +43,8 @@ class Warmer {
 
     result.block = substitute(early_, {{loop_.var, result.index}});
     const Stmt rest(head.origin(), If{binary(Op::Ge, step_, first), substitute(late_, {{loop_.var, step_}})});
-    if (!slice(result.block, rest)) return std::nullopt;
+    if (!slice(result.block, rest) || (!has_shared_feeder_ && fitted_.empty())) return std::nullopt;
+    explain_fitted(fitted_, context_);
     result.block.push_back(rest);
     for (const Producer& producer : Producer::all_in(result.block)) {
       if (!slides_.contains(producer.last().buffer)) continue;
@@ -54,10 +57,9 @@ class Warmer {
   }
 
  private:
-  /// Into the sliding producers with all that feeds them, and the rest. Returns whether warming up can gain anything.
+  /// Into the sliding producers with all that feeds them, and the rest. Returns whether warming up may gain anything.
   bool divide(const Block& block) {
     std::unordered_set<Buffer> needed;
-    bool gains = false;
     for (const Stmt& stmt : std::views::reverse(block)) {
       const auto* produce = stmt.as<Produce>();
       const std::vector<Buffer> own = produce != nullptr ? components_of(*produce) : std::vector<Buffer>();
@@ -66,7 +68,7 @@ class Warmer {
         needed.insert(own.begin(), own.end());
         std::unordered_set<Buffer> read;
         for_each_access(produce->body, [&](const Stmt&, const Buffer& buffer, bool) { read.insert(buffer); });
-        gains |= std::ranges::any_of(
+        has_shared_feeder_ |= std::ranges::any_of(
             own, [&](const Buffer& buffer) { return feeds_.contains(buffer) && sizer_.is_shared(buffer); });
         for (const Buffer& buffer : own) read.erase(buffer);
         needed.insert(read.begin(), read.end());
@@ -83,7 +85,9 @@ class Warmer {
     }
     std::ranges::reverse(early_);
     std::ranges::reverse(late_);
-    return gains;
+    return has_shared_feeder_ || std::ranges::any_of(early_, [](const Stmt& stmt) {
+             return stmt.as<Produce>() != nullptr && allocates(stmt);
+           });
   }
 
   /// The side of the window that moves onto new coordinates, after a step.
@@ -117,6 +121,7 @@ class Warmer {
     }
     for (const Stmt& stmt : block) {
       prover_.learn(stmt);
+      sizer_.enter(stmt);
       if (const auto* let = stmt.as<Let>()) touched_.hide(*let);
       if (const auto* allocate = stmt.as<Allocate>()) touched_.watch(allocate->buffer);
     }
@@ -130,6 +135,7 @@ class Warmer {
       } else if (!advance(producer, slide->second, read[slide->second.dimension])) {
         return false;
       }
+      append(fitted_, fit_inner_producers(producer, values_, sizer_, prover_, context_));
       for (const Stmt& definition : producer.definitions()) touched_.add(definition);
     }
     for (Stmt& stmt : block) {
@@ -190,6 +196,7 @@ class Warmer {
   const For& loop_;
   Var step_;
   const std::unordered_map<Buffer, Slide>& slides_;
+  const ValueBounds& values_;
   StorageSizer& sizer_;
   Prover& prover_;
   PassContext& context_;
@@ -199,6 +206,9 @@ class Warmer {
   Block late_;
   /// The buffers that the early producers read, apart from their own.
   std::unordered_set<Buffer> feeds_;
+  bool has_shared_feeder_ = false;
+  /// The shared storage inside the early producers that has become smaller.
+  Block fitted_;
 };
 
 }  // namespace
@@ -207,9 +217,11 @@ std::optional<WarmUp> warm_up(const For& loop, const Block& block, const std::un
                               const ValueBounds& values, StorageSizer& sizer, Prover& prover, PassContext& context) {
   std::optional<WarmUp> result = Warmer(loop, slides, values, sizer, prover, context).run(block);
   if (result) return result;
-  // The attempt may have taught the prover new values for the block's lets.
+  // The attempt may have taught them new values for the block's lets.
   for (const Stmt& stmt : block) {
-    if (stmt.as<Let>() != nullptr) prover.learn(stmt);
+    if (stmt.as<Let>() == nullptr) continue;
+    prover.learn(stmt);
+    sizer.enter(stmt);
   }
   return std::nullopt;
 }

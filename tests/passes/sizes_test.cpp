@@ -77,6 +77,43 @@ TEST(SharedSizes, LeaveOutBlocksThatAGuardTurnsAway) {
   EXPECT_EQ(bytes_at(trace, {{"w", 3}, {"h", 10}}), 3 * 82 * 4);
 }
 
+TEST(SharedSizes, LeaveOutBlocksPastTheEndAfterASplitByOne) {
+  const Trace trace = checked(sized(4, 6, R"(
+    f(x, y) = x * 3 + y;
+    out(x, y) = f(x, 0) + f(x, y * y);
+    out.split(y, yo, yi, 5).split(yi, ym, yt, 1).gpu_blocks(ym, yo).gpu_threads(x, yt);
+    f.compute_at(out, ym).gpu_threads(x);)"));
+  EXPECT_EQ(shared_bytes(trace), 4 * 26 * 4);
+  EXPECT_EQ(bytes_at(trace, {{"w", 3}, {"h", 10}}), 3 * 82 * 4);
+}
+
+TEST(SharedSizes, NoPaddingOfTheOutermostDimension) {
+  const auto aligned = [](const std::string& how) {
+    return shared_bytes(checked(sized(32, 8, fmt::format("{} bx.align_storage({}, 11);", blur, how))));
+  };
+  EXPECT_EQ(aligned("y"), 32 * 10 * 4);
+  EXPECT_EQ(aligned("x"), 33 * 10 * 4);
+}
+
+TEST(SharedSizes, StorageThatKeepsNothingIsFreeWithinTheLoop) {
+  const auto reading_row = [](const std::string& row) {
+    return checked(sized(8, 5,
+                         fmt::format(R"(
+      e(x, y) = in(x, y) + 1;
+      f(x, y) = e(x, y) + e(x + 1, {});
+      g(x, y) = f(x, y) * 3;
+      out(x, y) = g(x, y) - 1;
+      out.split(x, xo, xi, 8).reorder(xi, y, xo).gpu_blocks(xo).gpu_threads(xi);
+      e.store_at(out, xo).compute_at(out, y).gpu_threads(x);
+      f.compute_at(out, y).gpu_threads(x);
+      g.compute_at(out, y).gpu_threads(x);)",
+                                     row)));
+  };
+  EXPECT_EQ(shared_bytes(reading_row("y")), (9 + 8) * 4);
+  // A window that slides keeps its bytes.
+  EXPECT_EQ(shared_bytes(reading_row("y + 1")), (9 * 2 + 8 + 8) * 4);
+}
+
 TEST(SharedSizes, OneThreadsVectorSumGoesInRegisters) {
   const Trace trace = checked(sized(16, 2, R"(
     rdom r(0, 3);
@@ -227,6 +264,35 @@ TEST(Tails, AreGuardedRatherThanWidenAnEarlierKernelsBlock) {
   EXPECT_EQ(bytes_at(trace, {{"w", 64}}), 65 * 4);
 }
 
+TEST(Tails, AreGuardedRatherThanFillAnEarlierKernelsTile) {
+  const auto at_width = [](int w) {
+    return checked(sized(w, 2, R"(
+      f(x, y) = x * 2 + y;
+      g(x, y) = f(x, y) + f(x + 1, y);
+      k(x, y) = g(x, y) + 1;
+      out(x, y) = k(x, y) * 3;
+      k.compute_root().split(x, xo, xi, 7, TailStrategy::RoundUp).gpu_blocks(xo, y).gpu_threads(xi);
+      g.compute_root().split(x, xo, xi, 8).gpu_blocks(xo, y).gpu_threads(xi);
+      f.compute_at(g, xo).gpu_threads(x);)"));
+  };
+  EXPECT_EQ(at_width(5).result().facts->kernels.front().shared_bytes, 6 * 4);
+  EXPECT_THAT(remarks_after(at_width(20), "infer-bounds"), Not(HasSubstr("guarded after all")));
+}
+
+TEST(Tails, StayUnguardedAroundATileInRegisters) {
+  const Trace trace = checked(sized(5, 2, R"(
+    f(x, y) = x * 2 + y;
+    g(x, y) = f(x, y) + f(x + 1, y);
+    t(x, y) = g(x, y) * 5;
+    k(x, y) = t(x, y) + 1;
+    out(x, y) = k(x, y) * 3;
+    k.compute_root().split(x, xo, xi, 7, TailStrategy::ShiftInwards).gpu_blocks(xo, y).gpu_threads(xi);
+    t.compute_at(k, xo).store_in(MemoryType::Register).gpu_threads(x);
+    g.compute_root().split(x, xo, xi, 8).gpu_blocks(xo, y).gpu_threads(xi);
+    f.compute_at(g, xo).gpu_threads(x);)"));
+  EXPECT_THAT(remarks_after(trace, "infer-bounds"), Not(HasSubstr("guarded after all")));
+}
+
 TEST(Tails, AreGuardedRatherThanNeedMoreOfAnInput) {
   for (const char* tail : {"RoundUp", "ShiftInwards"}) {
     EXPECT_EQ(shared_bytes(checked(with_tail(tail, 22, ""))), (11 + 11) * 4) << tail;
@@ -271,6 +337,53 @@ TEST(WarmUp, AllowsAFeederThatIsComputedFurtherIn) {
     g.compute_at(out, y).gpu_threads(x);
     e.store_at(out, y).compute_at(f, y).gpu_threads(x);)"));
   EXPECT_THAT(remarks_after(trace, "slide-windows"), HasSubstr("2 steps early"));
+}
+
+TEST(WarmUp, ShrinksTheSharedMemoryOfAKernelThatSlidesAlongAHostLoop) {
+  const Trace trace = checked(sized(6, 2, R"(
+    g(x, y) = in(x, y) * 3;
+    f(x, y) = g(x, y) - g(x + 2, y);
+    out(x, y) = f(x, y) + f(x + 3, y);
+    f.store_at(out, y).compute_at(out, x).split(x, xo, xi, 8).gpu_blocks(xo).gpu_threads(xi);
+    g.compute_at(f, xo).gpu_threads(x);)"));
+  EXPECT_THAT(remarks_after(trace, "slide-windows"), HasSubstr("3 steps early"));
+  EXPECT_EQ(bytes_at(trace, {}), 3 * 4);
+  EXPECT_EQ(bytes_at(trace, {{"w", 1}, {"h", 3}}), 3 * 4);
+}
+
+TEST(WarmUp, LeavesEachRegisterWithTheThreadThatReadsIt) {
+  const Trace trace = checked(sized(7, 2, R"(
+    e(x, y) = in(x, y) * 3;
+    g(x, y) = e(x, y) + e(x + 1, y);
+    f(x, y) = g(x, y) + 1;
+    out(x, y) = f(x, y) + f(x + 2, y);
+    f.store_at(out, y).compute_at(out, x).gpu_tile(x, xo, xi, 2);
+    g.compute_at(f, xo).store_in(MemoryType::Register).gpu_threads(x);
+    e.compute_at(f, xo).gpu_threads(x);)"));
+  EXPECT_THAT(remarks_after(trace, "hoist-registers"), HasSubstr("each element of g is touched by one thread only"));
+}
+
+TEST(WarmUp, IsLeftOutWhereNoTileWouldShrink) {
+  const Trace trace = checked(sized(8, 5, R"(
+    g(x, y) = in(x, y) * 3;
+    f(x, y) = g(x, y) - g(x + 2, y);
+    out(x, y) = f(x, y) + f(x, y + 2);
+    f.store_root().compute_at(out, y).split(x, xo, xi, 8).gpu_blocks(xo, y).gpu_threads(xi);
+    g.compute_at(f, xo).gpu_threads(x);)"));
+  EXPECT_THAT(remarks_after(trace, "slide-windows"),
+              testing::AllOf(HasSubstr("f slides along y"), Not(HasSubstr("early"))));
+}
+
+TEST(SharedSizes, AProducerInsideASlidingOneServesOnlyItsNewEdge) {
+  // The window moves by 4 and is 6 wide, so the last launch computes f from 10 to 13, and reads g from 10 to 26.
+  const Trace trace = checked(sized(12, 1, R"(
+    g(x, y) = x * 3 + y;
+    f(x, y) = g(x, y) - g(x * 2, y);
+    out(x, y) = f(x, y) + f(x + 2, y);
+    out.split(x, xo, xi, 4);
+    f.store_at(out, y).compute_at(out, xo).split(x, xo, xi, 8).gpu_blocks(xo).gpu_threads(xi);
+    g.compute_at(f, xo).gpu_threads(x);)"));
+  EXPECT_EQ(bytes_at(trace, {}), (26 - 10 + 1) * 4);
 }
 
 TEST(WarmUp, TakesNoEarlyStepsOfAnEmptyLoop) {

@@ -216,6 +216,18 @@ TEST(FoldStorage, IsRefusedAtItsDirectiveWhereTheWindowIsLarger) {
   EXPECT_TRUE(has(failure_of(trace), ".fold_storage(y, 2)"));
 }
 
+TEST(FoldStorage, DropsAFoldThatIsTooSmallWhereHalideMayIgnoreIt) {
+  for (const char* rest :
+       {// In registers; a window that jumps; one that moves in two dimensions.
+        "out(x, y) = f(x, y) + f(x + 2, y); out.split(x, xo, xi, 4).unroll(xi).gpu_blocks(y).gpu_threads(xo);"
+        "f.store_at(out, xo).compute_at(out, xi).store_in(MemoryType::Register).fold_storage(x, 2);",
+        "out(x, y) = f(x * 5 % 7, y) + f(x * 5 % 7 + 2, y); f.store_at(out, y).compute_at(out, x).fold_storage(x, 2);",
+        "out(x, y) = f(x, y) + f(x + 2, y + 2); f.store_root().compute_at(out, x).fold_storage(x, 2);"}) {
+    EXPECT_TRUE(has(remarks_after(checked(rows + rest), "fold-storage"),
+                    "f is not folded to 2 in dimension 0, because it needs 3 there"));
+  }
+}
+
 TEST(FoldStorage, WarnsOfAFoldThatNoLoopMovesAlong) {
   for (const char* schedule :
        {"f.compute_root().fold_storage(y, 4);", "f.store_root().compute_at(out, y).fold_storage(x, 4);"}) {
