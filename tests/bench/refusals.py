@@ -11,14 +11,14 @@ from peer.judge import Verdict, judge
 LOG_HEADER = "stepwell-random-log 1"
 
 
-def refusals_in(log: Path) -> dict[str, list[int]]:
+def refusals_in(log: Path, first_seed: int) -> dict[str, list[int]]:
     header, *lines = log.read_text().splitlines()
     if header != LOG_HEADER:
         sys.exit(f"{log} does not start with '{LOG_HEADER}'")
     outcomes = {int(seed): (status, kind) for seed, status, kind, *_ in (line.split("\t") for line in lines)}
     seeds = defaultdict(list)
     for seed, (status, kind) in sorted(outcomes.items()):
-        if status == "refused":
+        if status == "refused" and seed >= first_seed:
             seeds[kind].append(seed)
     return seeds
 
@@ -28,11 +28,12 @@ def main() -> int:
     parser.add_argument("log", type=Path, help="from random_programs run --log")
     parser.add_argument("--build", type=Path, default=Path(__file__).resolve().parents[2] / "build")
     parser.add_argument("--sample", type=int, default=10, help="the first so many seeds of each reason (default 10)")
+    parser.add_argument("--first-seed", type=int, default=0, help="leave out the seeds below this, for a fresh sample")
     parser.add_argument("--reason", default="", help="only the reasons that contain this text")
     options = parser.parse_args()
 
     total: Counter[Verdict] = Counter()
-    for reason, seeds in sorted(refusals_in(options.log).items(), key=lambda entry: -len(entry[1])):
+    for reason, seeds in sorted(refusals_in(options.log, options.first_seed).items(), key=lambda entry: -len(entry[1])):
         if options.reason not in reason:
             continue
         print(f"{len(seeds):6,}  {reason}")
