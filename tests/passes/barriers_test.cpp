@@ -146,6 +146,18 @@ TEST(Barriers, IterationsThatStoreOneValueNeedNone) {
     out.split(x, xo, xi, 5, TailStrategy::ShiftInwards).gpu_blocks(y).gpu_threads(xi);)")));
 }
 
+TEST(Barriers, AnUnguardedTailStaysInItsRowOfAnOutput) {
+  for (const char* tail : {"RoundUp", "ShiftInwards"}) {
+    EXPECT_EQ(barriers_in_pipe(fmt::format(R"(
+      param w: i32 = 16;
+      output out[w, 3];
+      out(x, y) = x * y + 1;
+      out.split(x, xo, xi, 8, TailStrategy::{}).reorder(xi, y, xo).gpu_blocks(xo).gpu_threads(xi);)",
+                                           tail)),
+              "");
+  }
+}
+
 TEST(Barriers, LanesThatShareMemoryNeedOne) {
   EXPECT_EQ(barriers_in("shared f: i32[32]\nfor x in 0..32 on lanes { f[x] = in[x] }\n"
                         "for x in 0..32 on lanes { out[mine + x] = f[31 - x] }",

@@ -30,8 +30,22 @@ void add_host_definitions(const Block& block, const Prover& params, Definitions&
   }
 }
 
+/// Of the conditions on each parameter.
+constexpr size_t most_for_each = 4;
+
+/// Such as `w % 8 == 0`, which RoundUp asks of an output's extent.
+void add_divisibility(const Expr& condition, Host& host) {
+  if (condition->op != Op::Eq || condition->args[0]->op != Op::Mod || condition->has_load) return;
+  std::unordered_set<Var> vars;
+  for_each_node(condition, [&](const Expr& node) {
+    if (node->op == Op::Var) vars.insert(node->var);
+  });
+  if (vars.size() != 1 || host.definitions.contains(*vars.begin())) return;
+  std::vector<Expr>& known = host.requirements[*vars.begin()];
+  if (known.size() < most_for_each) known.push_back(condition);
+}
+
 void add_requirement(const Linear& form, Host& host) {
-  constexpr size_t most_for_each = 4;
   const auto is_param = [&](const Linear::Term& term) {
     return term.atom->op == Op::Var && !host.definitions.contains(term.atom->var);
   };
@@ -40,7 +54,7 @@ void add_requirement(const Linear& form, Host& host) {
   for (const Linear::Term& term : form.terms) {
     std::vector<Expr>& known = host.requirements[term.atom->var];
     const auto is_like = [&](const Expr& other) {
-      return Linear::difference(other->args[0], condition->args[0]).is_constant();
+      return other->op == Op::Le && Linear::difference(other->args[0], condition->args[0]).is_constant();
     };
     const auto like = std::ranges::find_if(known, is_like);
     if (like == known.end() && known.size() < most_for_each) {
@@ -58,6 +72,7 @@ Host::Host(const Program& program) : params(program) {
   for (const Stmt& stmt : program.body) {
     if (holds_loop(stmt, LoopKind::GpuBlock) || stmt.as<GpuRegion>() != nullptr) break;
     if (const auto* require = stmt.as<Require>()) {
+      add_divisibility(require->condition, *this);
       for (const Linear& form : implied_inequalities(require->condition)) add_requirement(form, *this);
     }
   }

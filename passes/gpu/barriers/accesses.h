@@ -30,7 +30,7 @@ struct Host {
 
   Definitions definitions;
   Prover params;
-  /// For each parameter, a few linear conditions on it that the host requires before it launches any kernel.
+  /// For each parameter, a few conditions on it that the host requires before it launches any kernel.
   std::unordered_map<Var, std::vector<Expr>> requirements;
 };
 
