@@ -95,8 +95,8 @@ struct Windows {
   bool has_producer = false;
   bool in_scope = false;
   bool slides = false;
-  /// How many loops lie between the allocation and each scope.
-  std::vector<size_t> depths;
+  /// For each scope, whether the storage would live for fewer stages if it were declared there.
+  std::vector<bool> shortens;
 };
 
 class WindowFinder {
@@ -174,7 +174,7 @@ class WindowFinder {
     for (const Buffer& buffer : buffers) {
       Windows& windows = windows_.at(buffer);
       windows.strays -= std::ssize(footprints.of(buffer));
-      windows.depths.push_back(loops_.size() - windows.loops);
+      windows.shortens.push_back(shortens_life(windows));
       const std::vector<Interval> box = footprints.box({buffer});
       for (size_t d = 0; d < windows.scopes.size() && !box.empty(); ++d) {
         const Interval& all = box[d];
@@ -182,6 +182,13 @@ class WindowFinder {
         span.moves = !all.bounded() || depends_on(std::span(loops_).subspan(windows.loops), min(all.low, all.high));
       }
     }
+  }
+
+  /// Not inside a thread, which is all one stage; nor in an unrolled loop, each copy of which would get its own.
+  [[nodiscard]] bool shortens_life(const Windows& windows) const {
+    const auto between = std::span(loops_).subspan(windows.loops);
+    return !between.empty() && std::ranges::count(between, LoopKind::Unrolled, &For::kind) == 0 &&
+           std::ranges::count(loops_, LoopKind::GpuThread, &For::kind) == 0;
   }
 
   /// A loop that runs once does not count.
@@ -264,7 +271,7 @@ class Folder {
     const auto found = windows_.find(buffer);
     if (found == windows_.end() || !sizer_.is_shared(buffer)) return false;
     const Windows& windows = found->second;
-    return !windows.slides && windows.strays == 0 && windows.depths.size() == 1 && windows.depths[0] > 0;
+    return !windows.slides && windows.strays == 0 && windows.shortens == std::vector{true};
   }
 
   Expr fold_loads(const Expr& expr) {

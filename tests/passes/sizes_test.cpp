@@ -114,6 +114,15 @@ TEST(SharedSizes, StorageThatKeepsNothingIsFreeWithinTheLoop) {
   EXPECT_EQ(shared_bytes(reading_row("y + 1")), (9 * 2 + 8 + 8) * 4);
 }
 
+TEST(SharedSizes, StorageOutsideAnUnrolledLoopIsNotRepeated) {
+  EXPECT_EQ(shared_bytes(checked(sized(8, 2, R"(
+    f(x, y) = in(x, y) * 2;
+    out(x, y) = f(x, y) + f(x + 1, y);
+    out.tile(x, y, xo, yo, xi, yi, 8, 2).reorder(yi, xi).unroll(yi).gpu_blocks(xo, yo).gpu_threads(xi);
+    f.store_at(out, xi).compute_at(out, yi).store_in(MemoryType::GPUShared);)"))),
+            8 * 2 * 4);
+}
+
 TEST(SharedSizes, OneThreadsVectorSumGoesInRegisters) {
   const Trace trace = checked(sized(16, 2, R"(
     rdom r(0, 3);
