@@ -5,7 +5,6 @@
 #include <llvm/IR/ConstantRange.h>
 #include <llvm/IR/Module.h>
 
-#include "core/codegen/shared_arena.h"
 #include "core/support/function_ref.h"
 
 namespace stepwell::codegen {
@@ -25,9 +24,6 @@ llvm::MDNode* full_unroll_request(llvm::LLVMContext& context) {
 /// LLVM obeys a request to unroll at any cost, so none is made for a loop that would grow past this many nodes.
 constexpr int64_t most_unrolled_nodes = 20'000;
 
-/// A loop is short if it has this many iterations at most, and would grow to this many nodes at most.
-constexpr int64_t most_short_iterations = 16;
-constexpr int64_t most_short_nodes = 12'000;
 /// What a maths function comes to once it is inlined.
 constexpr int64_t nodes_of_a_library_call = 100;
 
@@ -38,10 +34,6 @@ int64_t most_iterations(Value* begin, Value* end, const llvm::DataLayout& layout
     return range_of(extent).getSignedMax().getSExtValue();
   }
   return range_of(end).getSignedMax().getSExtValue() - range_of(begin).getSignedMin().getSExtValue();
-}
-
-bool has_constant_extent(Value* begin, Value* end, const llvm::DataLayout& layout) {
-  return llvm::isa_and_nonnull<llvm::ConstantInt>(llvm::simplifySubInst(end, begin, false, false, layout));
 }
 
 }  // namespace
@@ -219,10 +211,7 @@ void Emitter::emit_for(const Stmt& stmt, const For& loop) {
   const int64_t iterations = most_iterations(begin, end, function_.getDataLayout());
   const int64_t unrolled_nodes = (nodes_ - nodes_before + 1) * iterations;
   const bool is_wanted = loop.kind == LoopKind::Unrolled || unrolled_.contains(loop.var);
-  const bool is_short = unrolls_short_loops_ && iterations <= most_short_iterations &&
-                        unrolled_nodes <= most_short_nodes &&
-                        has_constant_extent(begin, end, function_.getDataLayout()) && !has_barrier(loop.body);
-  if ((is_wanted || is_short) && unrolled_nodes > 0 && unrolled_nodes <= most_unrolled_nodes) {
+  if (is_wanted && unrolled_nodes > 0 && unrolled_nodes <= most_unrolled_nodes) {
     back_edge->setMetadata(llvm::LLVMContext::MD_loop, full_unroll_request(builder_.getContext()));
     nodes_ = nodes_before + unrolled_nodes;
   }

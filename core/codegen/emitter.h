@@ -75,9 +75,6 @@ class Emitter {
   std::unordered_map<Buffer, Storage> buffers_;
   /// Serial loops that LLVM is to unroll whole, if they are short enough.
   std::unordered_set<Var> unrolled_;
-  /// Unrolled, a loop's loads can start early, and those of neighbouring iterations can merge into wide ones. A GPU
-  /// thread runs in order and needs that, but LLVM's limits are a CPU's.
-  bool unrolls_short_loops_ = false;
   bool checks_accesses_ = false;
 
  private:

@@ -100,7 +100,7 @@ class KernelEmitter final : public Emitter {
     check_private_arrays(kernel_);
     locate(kernel_.origin->source);
     bind_parameters();
-    unrolls_short_loops_ = true;
+
     unrolled_ = register_index_vars(kernel_.body);
     emit_block(kernel_.body);
     locate(kernel_.origin->source);

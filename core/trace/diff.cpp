@@ -24,9 +24,13 @@ bool is_word_character(char c) {
   return byte >= 0x80 || std::isalnum(byte) != 0 || c == '_';
 }
 
+bool is_long_operator(char first, char second) {
+  constexpr std::string_view long_operators[] = {"..", "->", "<=", ">=", "==", "!=", "&&", "||", "<<", ">>"};
+  return std::ranges::any_of(long_operators, [&](std::string_view op) { return op[0] == first && op[1] == second; });
+}
+
 /// Names such as `in.dev`, numbers such as `0.5f`, and operators. The tokens point into `line`.
 std::vector<std::string_view> tokenize(std::string_view line) {
-  constexpr std::string_view long_operators[] = {"..", "->", "<=", ">=", "==", "!=", "&&", "||", "<<", ">>"};
   std::vector<std::string_view> tokens;
   for (size_t begin = 0, end = 0; begin < line.size(); begin = end) {
     end = begin + 1;
@@ -36,7 +40,7 @@ std::vector<std::string_view> tokenize(std::string_view line) {
                                    (line[end] == '.' && end + 1 < line.size() && is_word_character(line[end + 1])))) {
         ++end;
       }
-    } else if (std::ranges::count(long_operators, line.substr(begin, 2)) > 0) {
+    } else if (end < line.size() && is_long_operator(line[begin], line[end])) {
       ++end;
     }
     tokens.push_back(line.substr(begin, end - begin));
@@ -295,7 +299,7 @@ void mark_changed_tokens(std::string_view old_line, std::string_view new_line, D
 
 }  // namespace
 
-Diff diff(const Listing& before, const Listing& after) {
+Diff diff_of_lines(const Listing& before, const Listing& after) {
   const LineAligner aligner(before, after);
   Diff result;
   int next_after = 0;
@@ -315,11 +319,19 @@ Diff diff(const Listing& before, const Listing& after) {
     DiffRow& row = result.rows.emplace_back(DiffRow{.before = i, .after = next_after++});
     if (!aligner.same(i, j)) {
       row.kind = DiffRow::Kind::Changed;
-      mark_changed_tokens(before.line(i), after.line(j), row);
+
       ++result.changed;
     }
   }
   add_up_to(static_cast<int>(after.lines.size()));
+  return result;
+}
+
+Diff diff(const Listing& before, const Listing& after) {
+  Diff result = diff_of_lines(before, after);
+  for (DiffRow& row : result.rows) {
+    if (row.kind == DiffRow::Kind::Changed) mark_changed_tokens(before.line(row.before), after.line(row.after), row);
+  }
   return result;
 }
 

@@ -44,6 +44,8 @@ struct Diff {
 /// Aligns lines by origin, then by ancestry, then by text, and ignores indentation: wrapping a body in a loop adds
 /// the loop's two lines and leaves the body alone. The listings may come from any two snapshots.
 Diff diff(const Listing& before, const Listing& after);
+/// The same without the rows' spans, which are half of the work.
+Diff diff_of_lines(const Listing& before, const Listing& after);
 
 /// Rows [begin, end) of a diff.
 struct DiffHunk {

@@ -164,7 +164,7 @@ void Frame::image(const QRectF& area, const QImage& pixels) {
 }
 
 double Frame::width_of(const std::string& words, Face face) const {
-  return std::ceil(QFontMetricsF(font(face)).horizontalAdvance(to_qt(words)));
+  return std::ceil(theme.labels().width(font(face), to_qt(words)));
 }
 
 double Frame::text(const QRectF& area, const std::string& words, const TextStyle& style) {
@@ -173,18 +173,18 @@ double Frame::text(const QRectF& area, const std::string& words, const TextStyle
   const QRectF part = visible_part(area);
   if (part.width() < 4 || middle - 5 < clip_.top() || middle + 5 > clip_.bottom()) return 0;
   QString shown = to_qt(words);
-  double width = metrics.horizontalAdvance(shown);
+  double width = theme.labels().width(font(style.face), shown);
   if (width > part.width() + 0.5) {
     shown = metrics.elidedText(shown, Qt::ElideRight, part.width());
     if (shown.size() < 3) return 0;
-    width = metrics.horizontalAdvance(shown);
+    width = theme.labels().width(font(style.face), shown);
   }
   double left = part.left();
   if (style.alignment.testFlag(Qt::AlignHCenter)) left = part.center().x() - width / 2;
   if (style.alignment.testFlag(Qt::AlignRight)) left = part.right() - width;
   painter_.setFont(font(style.face));
   painter_.setPen(style.colour);
-  painter_.drawText(QPointF(snap(left), snap(middle + metrics.capHeight() / 2)), shown);
+  theme.labels().draw(painter_, QPointF(snap(left), snap(middle + metrics.capHeight() / 2)), shown);
   return width;
 }
 

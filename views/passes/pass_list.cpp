@@ -15,7 +15,6 @@ constexpr int row_height = 19;
 constexpr int name_left = 28;
 constexpr int time_width = 34;
 constexpr int verdict_width = 20;
-constexpr int right_aligned = Qt::AlignRight | Qt::AlignVCenter;
 
 QString tip_of(const PassRow& row) {
   if (row.state == State::Heading) return {};
@@ -51,8 +50,8 @@ class PassDelegate : public QStyledItemDelegate {
     if (row.state == State::Heading) {
       paint_heading(*painter, option.rect, row);
       if (index.row() == 0) {
-        painter->drawText(lines_area.adjusted(0, 4, 0, 0), right_aligned, "lines");
-        painter->drawText(time_area.adjusted(0, 4, 0, 0), right_aligned, "ms");
+        theme_.labels().draw(*painter, lines_area.adjusted(0, 4, 0, 0), Qt::AlignRight, "lines");
+        theme_.labels().draw(*painter, time_area.adjusted(0, 4, 0, 0), Qt::AlignRight, "ms");
       }
     } else {
       paint_background(*painter, option, row);
@@ -74,7 +73,7 @@ class PassDelegate : public QStyledItemDelegate {
     font.setWeight(QFont::DemiBold);
     painter.setFont(font);
     painter.setPen(theme_.colours().muted);
-    painter.drawText(area.adjusted(9, 4, 0, 0), Qt::AlignVCenter, to_qt(row.name));
+    theme_.labels().draw(painter, area.adjusted(9, 4, 0, 0), Qt::AlignLeft, to_qt(row.name));
     painter.setFont(theme_.small_font());
   }
 
@@ -117,8 +116,7 @@ class PassDelegate : public QStyledItemDelegate {
     int taken = 0;
     const auto put = [&](const QString& text, const QColor& colour) {
       painter.setPen(colour);
-      painter.drawText(lines_area.adjusted(0, 0, -taken, 0), right_aligned, text);
-      taken += painter.fontMetrics().horizontalAdvance(text) + 4;
+      taken += qRound(theme_.labels().draw(painter, lines_area.adjusted(0, 0, -taken, 0), Qt::AlignRight, text)) + 4;
     };
     if (row.state == State::Skipped) put("skipped", colours.warning);
     if (row.state == State::Failed) put("failed", colours.error);
@@ -126,7 +124,8 @@ class PassDelegate : public QStyledItemDelegate {
     if (row.lines && row.lines->added > 0) put(QString("+%1").arg(row.lines->added), colours.added);
     if (row.has_snapshot() && row.state != State::Skipped) {
       painter.setPen(colours.muted);
-      painter.drawText(time_area, right_aligned, QString::number(row.milliseconds, 'f', row.milliseconds < 10 ? 2 : 0));
+      theme_.labels().draw(painter, time_area, Qt::AlignRight,
+                           QString::number(row.milliseconds, 'f', row.milliseconds < 10 ? 2 : 0));
     }
     return taken;
   }
@@ -139,8 +138,7 @@ class PassDelegate : public QStyledItemDelegate {
     const bool prominent = row.state == State::Changed || row.state == State::Failed || is_current(row);
     painter.setPen(prominent ? colours.text : row.state == State::NotReached ? colours.faint : colours.muted);
     if (row.verdict == Verdict::Fault) painter.setPen(colours.error);
-    painter.drawText(area, Qt::AlignVCenter,
-                     painter.fontMetrics().elidedText(to_qt(row.name), Qt::ElideRight, area.width()));
+    theme_.labels().draw(painter, area, Qt::AlignLeft, to_qt(row.name));
   }
 
   void paint_verdict(QPainter& painter, const QRect& area, const PassRow& row) const {

@@ -37,7 +37,7 @@ LineCountsByPass count_changed_lines(const Trace& trace, const Cancellation& can
     cancellation.check();
     const Snapshot& snapshot = trace.snapshots[index];
     if (!snapshot.changed) continue;
-    const Diff change = diff(trace.snapshots[index - 1].listing(), snapshot.listing());
+    const Diff change = diff_of_lines(trace.snapshots[index - 1].listing(), snapshot.listing());
     counts[snapshot.name] = {change.added + change.changed, change.removed + change.changed};
   }
   return counts;

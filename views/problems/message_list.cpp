@@ -34,7 +34,7 @@ class MessageDelegate : public QStyledItemDelegate {
 
   [[nodiscard]] QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
     const int width = list_.viewport()->width();
-    const Parts parts = lay_out(list_.messages()[index.row()], option.fontMetrics, {0, 0, width, 0});
+    const Parts parts = lay_out(list_.messages()[index.row()], option.font, {0, 0, width, 0});
     return {width, parts.text.height() + parts.detail.height() + 2 * padding};
   }
 
@@ -49,7 +49,7 @@ class MessageDelegate : public QStyledItemDelegate {
     } else if (relates(message, session_.hovered())) {
       painter->fillRect(option.rect, colours.hovered);
     }
-    const Parts parts = lay_out(message, option.fontMetrics, option.rect);
+    const Parts parts = lay_out(message, option.font, option.rect);
     icon_of(message.diagnostic.severity, theme_).paint(painter, {option.rect.left() + 9, parts.text.top() + 1, 14, 14});
     painter->setFont(option.font);
     painter->setPen(colours.text);
@@ -65,10 +65,11 @@ class MessageDelegate : public QStyledItemDelegate {
     QRect detail;
   };
 
-  static Parts lay_out(const Message& message, const QFontMetrics& metrics, const QRect& row) {
-    const int width = std::max(80, row.width() - text_left - metrics.horizontalAdvance(place_of(message)) - 24);
+  [[nodiscard]] Parts lay_out(const Message& message, const QFont& font, const QRect& row) const {
+    Labels& labels = theme_.labels();
+    const int width = std::max(80, row.width() - text_left - qRound(labels.width(font, place_of(message))) - 24);
     const auto area = [&](int top, const std::string& text) {
-      const int height = text.empty() ? 0 : metrics.boundingRect(0, 0, width, 0, wrapped, to_qt(text)).height();
+      const int height = text.empty() ? 0 : labels.wrapped_height(font, width, to_qt(text));
       return QRect(row.left() + text_left, top, width, height);
     };
     const QRect text = area(row.top() + padding, message.diagnostic.message);

@@ -5,6 +5,8 @@
 #include <QIcon>
 #include <QObject>
 
+#include "views/theme/labels.h"
+
 namespace stepwell {
 
 struct Colours {
@@ -54,6 +56,8 @@ class Theme : public QObject {
   [[nodiscard]] int code_zoom() const { return code_zoom_; }
   void set_code_zoom(int pixels);
 
+  [[nodiscard]] Labels& labels() const { return labels_; }
+
   /// resources/icons/NAME.svg, drawn sharp at any size in one of the colours, which follows the theme.
   [[nodiscard]] QIcon icon(const QString& name, QColor Colours::* colour = &Colours::muted) const;
 
@@ -65,6 +69,7 @@ class Theme : public QObject {
 
   Mode mode_;
   Colours colours_;
+  mutable Labels labels_;
   int code_zoom_ = 0;
   bool styles_application_ = false;
 };
