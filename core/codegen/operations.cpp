@@ -203,9 +203,7 @@ Value* emit_cast(Builder& builder, Type to, Type from, Value* value) {
 }
 
 std::string_view library_function(Op op) {
-  const bool in_library =
-      op == Op::Pow || op == Op::Exp || op == Op::Log || op == Op::Sin || op == Op::Cos || op == Op::Tanh;
-  return in_library ? op_info(op).spelling : std::string_view();
+  return is_library_call(op) ? op_info(op).spelling : std::string_view();
 }
 
 Value* emit_unary(Builder& builder, Op op, Type type, Value* a) {

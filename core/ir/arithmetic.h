@@ -76,7 +76,7 @@ template <Op op, class T>
 constexpr bool accepts() {
   if (op == Op::Eq || op == Op::Ne) return true;
   if (op == Op::And || op == Op::Or || op == Op::Not) return std::is_same_v<T, bool>;
-  if (op == Op::Pow || op >= Op::Floor) return is_real<T>;
+  if (is_library_call(op) || op >= Op::Floor) return is_real<T>;
   if ((op >= Op::Mod && op <= Op::ModTrunc) || (op >= Op::BitAnd && op <= Op::Shr) || op == Op::BitNot) {
     return is_integer<T>;
   }
@@ -111,6 +111,10 @@ T float_binary(T a, T b) {
   if constexpr (op == Op::Min) return b < a || std::isnan(a) ? b : a;
   if constexpr (op == Op::Max) return a < b || std::isnan(a) ? b : a;
   if constexpr (op == Op::Pow) return std::pow(a, b);
+  if constexpr (op == Op::Atan2) return std::atan2(a, b);
+  if constexpr (op == Op::Hypot) return std::hypot(a, b);
+  if constexpr (op == Op::Fmod) return std::fmod(a, b);
+  if constexpr (op == Op::CopySign) return std::copysign(a, b);
 }
 
 /// A binary operation or a comparison.
@@ -144,9 +148,26 @@ T apply(T a) {
   if constexpr (op == Op::Round) return std::nearbyint(a);
   if constexpr (op == Op::Sqrt) return std::sqrt(a);
   if constexpr (op == Op::Exp) return std::exp(a);
+  if constexpr (op == Op::Exp2) return std::exp2(a);
+  if constexpr (op == Op::Expm1) return std::expm1(a);
   if constexpr (op == Op::Log) return std::log(a);
+  if constexpr (op == Op::Log2) return std::log2(a);
+  if constexpr (op == Op::Log10) return std::log10(a);
+  if constexpr (op == Op::Log1p) return std::log1p(a);
+  if constexpr (op == Op::Cbrt) return std::cbrt(a);
+  if constexpr (op == Op::Erf) return std::erf(a);
+  if constexpr (op == Op::Erfc) return std::erfc(a);
   if constexpr (op == Op::Sin) return std::sin(a);
   if constexpr (op == Op::Cos) return std::cos(a);
+  if constexpr (op == Op::Tan) return std::tan(a);
+  if constexpr (op == Op::Asin) return std::asin(a);
+  if constexpr (op == Op::Acos) return std::acos(a);
+  if constexpr (op == Op::Atan) return std::atan(a);
+  if constexpr (op == Op::Asinh) return std::asinh(a);
+  if constexpr (op == Op::Acosh) return std::acosh(a);
+  if constexpr (op == Op::Atanh) return std::atanh(a);
+  if constexpr (op == Op::Sinh) return std::sinh(a);
+  if constexpr (op == Op::Cosh) return std::cosh(a);
   if constexpr (op == Op::Tanh) return std::tanh(a);
 }
 

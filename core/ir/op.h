@@ -14,11 +14,14 @@ enum class Op : uint8_t {
   // Between lanes of a vector, and between lanes of a warp. core/ir/expr.h describes them.
   Ramp, AlignedRamp, Broadcast, Shuffle,
   // Two operands of one type, and a result of that type.
-  Add, Sub, Mul, Div, Mod, DivTrunc, ModTrunc, Min, Max, BitAnd, BitOr, BitXor, Shl, Shr, And, Or, Pow,
+  Add, Sub, Mul, Div, Mod, DivTrunc, ModTrunc, Min, Max, BitAnd, BitOr, BitXor, Shl, Shr, And, Or,
+  Pow, Atan2, Hypot, Fmod, CopySign,
   // Two operands of one type, and a bool result.
   Eq, Ne, Lt, Le, Gt, Ge,
   // One operand, and a result of its type.
-  Neg, Not, BitNot, Abs, Floor, Ceil, Round, Sqrt, Exp, Log, Sin, Cos, Tanh,
+  Neg, Not, BitNot, Abs, Floor, Ceil, Round, Sqrt,
+  Exp, Exp2, Expm1, Log, Log2, Log10, Log1p, Cbrt, Erf, Erfc,
+  Sin, Cos, Tan, Asin, Acos, Atan, Asinh, Acosh, Atanh, Sinh, Cosh, Tanh,
 };
 // clang-format on
 
@@ -30,6 +33,11 @@ constexpr bool is_comparison(Op op) {
 }
 constexpr bool is_unary(Op op) {
   return op >= Op::Neg;
+}
+
+/// Whether it is the function of that name in C's maths library, and no instruction.
+constexpr bool is_library_call(Op op) {
+  return (op >= Op::Pow && op <= Op::CopySign) || op >= Op::Exp;
 }
 
 /// Whether `op` may combine a store with the element that it replaces: any order of such stores is as good.

@@ -107,6 +107,7 @@ class Parser {
     tokens_.expect("[");
     tokens_.list_until("]", [&] { argument.extents.push_back(expr()); });
     if (attribute("from")) argument.file = tokens_.expect(Token::Kind::String, "a file name in quotes").string_value();
+    argument.overwritten = attribute("overwritten");
     argument.buffer = scope_.declare_buffer(token, type);
     argument.origin = origin_since(start);
     program_.arguments.push_back(std::move(argument));

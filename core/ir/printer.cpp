@@ -6,6 +6,7 @@
 
 #include "core/ir/expr_printer.h"
 #include "core/ir/pipeline.h"
+#include "core/ir/polyhedral.h"
 #include "core/support/text.h"
 
 namespace stepwell {
@@ -46,6 +47,7 @@ class Printer {
     blank();
     if (program_.pipeline) pipeline(*program_.pipeline);
     statements(program_.body);
+    if (program_.polyhedral) comments(*program_.polyhedral);
     return std::move(listing_);
   }
 
@@ -70,6 +72,13 @@ class Printer {
     return join(parts, ", ");
   }
 
+  void comments(const Polyhedral& model) {
+    for (const auto& [origin, text] : model.comments()) {
+      if (!origin) blank();
+      line(origin ? Role::Statement : Role::Header, origin, "// " + text);
+    }
+  }
+
   void declarations() {
     for (const Constant& fixed : program_.constants) {
       std::vector<Expr> choices;
@@ -86,9 +95,10 @@ class Printer {
     for (const Argument& argument : program_.arguments) {
       constexpr const char* keywords[] = {"input", "output", "inout"};
       line(argument.origin,
-           fmt::format("{} {}: {}[{}]{}", keywords[static_cast<int>(argument.direction)],
+           fmt::format("{} {}: {}[{}]{}{}", keywords[static_cast<int>(argument.direction)],
                        names_.declare(argument.buffer), to_string(argument.buffer.type()), list(argument.extents),
-                       argument.file.empty() ? "" : " from " + quoted(argument.file)));
+                       argument.file.empty() ? "" : " from " + quoted(argument.file),
+                       argument.overwritten ? " overwritten" : ""));
     }
   }
 

@@ -9,6 +9,7 @@
 namespace stepwell {
 
 struct Pipeline;
+class Polyhedral;
 
 /// A scalar passed at run time.
 struct Param {
@@ -39,6 +40,8 @@ struct Argument {
   /// Default data, relative to the source file's folder; may be empty.
   std::string file;
   Origin origin;
+  /// For Direction::InOut: every element is written before it is read, so a device needs none of the caller's values.
+  bool overwritten = false;
 };
 
 struct KernelBuffer {
@@ -68,9 +71,12 @@ struct Program {
   Block body;
   /// The pass at which lowering resumes; empty when it is complete.
   std::string next_pass;
+  /// Between the polyhedral passes: the model from which the loops of the body were generated.
+  std::shared_ptr<const Polyhedral> polyhedral;
 
   [[nodiscard]] const Kernel* find_kernel(std::string_view name) const;
   [[nodiscard]] const Argument* find_argument(const Buffer& buffer) const;
+  /// Without the pipeline or the model that the old body stood for.
   [[nodiscard]] Program with_body(Block new_body) const;
 };
 

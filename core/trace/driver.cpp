@@ -40,7 +40,7 @@ void check_option(std::span<const Pass> passes, const std::string& name, const s
     throw refusal({}, "{} has no option '{}'", pass.name, name.substr(dot + 1))
         .help(keys.empty() ? "it has no options" : "it has " + list_of(keys));
   }
-  if (std::ranges::count(option->choices, value) == 0) {
+  if (!option->choices.empty() && std::ranges::count(option->choices, value) == 0) {
     throw refusal({}, "'{}' is not a value of {}", value, name).help("its values are " + list_of(option->choices));
   }
 }
@@ -85,8 +85,9 @@ Snapshot run_pass(const Pass& pass, const Snapshot& before, const CompileOptions
   after.pass = &pass;
   after.skipped = options.skip.contains(pass.name);
   after.program = after.skipped ? before.program : pass.run(before.program, context);
-  after.changed = !same_code(before.program, after.program);
-  if (after.changed) verify_result(after.program);
+  const bool has_new_code = !same_code(before.program, after.program);
+  after.changed = has_new_code || before.program.polyhedral != after.program.polyhedral;
+  if (has_new_code) verify_result(after.program);
   after.remarks = context.take_remarks();
   after.facts = context.facts();
   after.milliseconds = milliseconds_since(start);

@@ -18,6 +18,10 @@ struct CompileOptions {
   std::map<std::string, std::string> pass_options;
   const Architecture* architecture = &default_architecture();
   Cancellation cancellation;
+  /// For C: `-I`, `-D` as "NAME" or "NAME=VALUE", and `--function`.
+  std::vector<std::string> include_folders;
+  std::vector<std::string> definitions;
+  std::string function;
 };
 
 /// Reads the source with `parse`, then runs `passes` from the one that the program names as next. Times each pass,

@@ -27,6 +27,7 @@ class PassContext;
 struct PassOption {
   std::string key;
   std::string summary;
+  /// Empty for free text, which the pass itself checks.
   std::vector<std::string> choices;
   std::string default_choice;
 };
@@ -56,6 +57,7 @@ class PassContext {
 
   [[nodiscard]] const Architecture& architecture() const { return architecture_; }
   [[nodiscard]] const std::string& option(const std::string& key) const { return options_.at(key); }
+  [[nodiscard]] const Cancellation& cancellation() const { return cancellation_; }
   void check_cancelled() const { cancellation_.check(); }
 
   /// The origin for a new statement made from or for `parent`; at the parent's source range unless given another.

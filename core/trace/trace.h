@@ -46,6 +46,9 @@ struct Trace {
   std::vector<Snapshot> snapshots;
   /// Why lowering stopped early. Where there are snapshots, the pass that failed is route[snapshots.size() - 1].
   std::optional<Error> failure;
+  /// For C: the functions that could be lowered, and the one that was. Known even if that one was refused.
+  std::vector<std::string> functions;
+  std::string function;
 
   /// Null if no snapshot has this name.
   [[nodiscard]] const Snapshot* find(std::string_view name) const;

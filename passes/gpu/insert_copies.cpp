@@ -38,7 +38,7 @@ class CopyInserter {
       for (const Expr& extent : argument.extents) size = size * extent;
       mirror(argument.buffer, simplify(size), argument.origin, out);
       if (mirrors_.contains(argument.buffer))
-        mirrors_[argument.buffer].fresh[Device] = argument.direction == Direction::Output;
+        mirrors_[argument.buffer].fresh[Device] = argument.direction == Direction::Output || argument.overwritten;
     }
     append(out, rewrite(Block(first, program_.body.end())));
     for (const Argument& argument : program_.arguments) {

@@ -22,9 +22,11 @@ constexpr std::string_view lower_case_macros =
     "errno i386 linux math_errhandling sched_priority stderr stdin stdout unix ";
 constexpr std::string_view cuda_names =
     "atomicAdd atomicAnd atomicMax atomicMin atomicOr atomicXor blockDim blockIdx dim3 gridDim threadIdx warpSize ";
-constexpr std::string_view library_names =
-    "ceil ceilf cos cosf exp expf fabs fabsf floor floorf fmax fmaxf fmin fminf int8_t int16_t log logf max min pow "
-    "powf rint rintf sin sinf size_t sqrt sqrtf std tanh tanhf uint8_t uint16_t ";
+constexpr std::string_view library_names = "int8_t int16_t max min size_t std uint8_t uint16_t ";
+/// Each also with an `f` at its end.
+constexpr std::string_view maths_names =
+    "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs floor fmax fmin "
+    "fmod hypot log log10 log1p log2 pow rint sin sinh sqrt tan tanh ";
 /// Each has a vector of 2 and of 4, and a function that makes it.
 constexpr std::string_view vector_stems = "char uchar short ushort int uint longlong ulonglong float double ";
 
@@ -74,6 +76,10 @@ Names::Names() {
   const auto reserve = [&](const std::string& name) { table_.declare(Var(name)); };
   for (const std::string_view words : {keywords, lower_case_macros, cuda_names, library_names})
     for_each_word(words, reserve);
+  for_each_word(maths_names, [&](const std::string& name) {
+    reserve(name);
+    reserve(name + "f");
+  });
   for_each_word(vector_stems, [&](const std::string& stem) {
     for (const std::string& name : {stem + "2", stem + "4", "make_" + stem + "2", "make_" + stem + "4"}) reserve(name);
   });
