@@ -6,9 +6,11 @@
 #include "core/frontend/pipe/pipe.h"
 #include "core/ir/evaluate.h"
 #include "core/ir/parser.h"
+#include "core/ir/verifier.h"
 #include "core/support/limits.h"
 #include "core/support/text.h"
 #include "passes/gpu/gpu_passes.h"
+#include "passes/polyhedral/polyhedral_passes.h"
 
 namespace stepwell {
 namespace {
@@ -73,20 +75,48 @@ void check_extents(const Program& program) {
   }
 }
 
-Snapshot read_source(const SourceFile& source, const Values& values) {
+Snapshot read_c_function(const SourceFile& source, const CompileOptions& options, FunctionChoice& choice) {
+  CFunction function = read_c(source, options, choice);
+  function.program.next_pass = c_route().front().name;
+  set_values(function.program, options.values);
+  Snapshot snapshot;
+  snapshot.program = complete_function(function, options.values, options.cancellation);
+  snapshot.remarks = std::move(function.remarks);
+  verify(snapshot.program);
+  return snapshot;
+}
+
+bool is_loop_text(const SourceFile& source) {
   const std::string extension = extension_of(source.path);
-  if (extension == ".c" || extension == ".mlir" || extension == ".cu" || extension == ".cpp") {
-    throw refusal({}, "this version of Stepwell reads .pipe and .loop files, not {}", extension);
+  return extension == ".loop" || (extension != ".pipe" && source.text.starts_with("stepwell-loop"));
+}
+
+/// A `.loop` file is on C's route if its first line names a pass that only that route has.
+std::span<const Pass> route_for(const SourceFile& source) {
+  if (!is_loop_text(source)) return extension_of(source.path) == ".c" ? c_route() : pipe_route();
+  const auto is_next = [&](const Pass& pass) {
+    return pass.phase == "Polyhedral" && source.line(1).ends_with(" next " + pass.name);
+  };
+  return std::ranges::any_of(c_route(), is_next) ? c_route() : pipe_route();
+}
+
+Snapshot read_source(const SourceFile& source, const CompileOptions& options, FunctionChoice& choice) {
+  const Values& values = options.values;
+  const std::string extension = extension_of(source.path);
+  if (extension == ".mlir" || extension == ".cu" || extension == ".cpp") {
+    throw refusal({}, "this version of Stepwell reads .pipe, .c and .loop files, not {}", extension);
   }
   Snapshot snapshot;
   Program& program = snapshot.program;
-  if (extension == ".loop" || (extension != ".pipe" && source.text.starts_with("stepwell-loop"))) {
+  if (is_loop_text(source)) {
     program = parse_loop(source);
     set_values(program, values);
     if (has_pending_bounds(program) && program.next_pass != "infer-bounds") {
       throw refusal({1, 1, 1, 1}, "this program has bounds that are still pending")
           .help("write 'next infer-bounds' in the first line");
     }
+  } else if (extension == ".c") {
+    snapshot = read_c_function(source, options, choice);
   } else {
     program = parse_pipe(source, values);
   }
@@ -113,9 +143,12 @@ void warn_of_skipped_barriers(Snapshot& snapshot) {
 }  // namespace
 
 Trace compile(SourceFile source, const CompileOptions& options) {
+  FunctionChoice choice;
+  const std::span<const Pass> route = route_for(source);
   Trace trace = run_passes(
-      std::move(source), [&](const SourceFile& file) { return read_source(file, options.values); }, pipe_route(),
-      options);
+      std::move(source), [&](const SourceFile& file) { return read_source(file, options, choice); }, route, options);
+  trace.functions = std::move(choice.candidates);
+  trace.function = std::move(choice.chosen);
   for (Snapshot& snapshot : trace.snapshots) warn_of_skipped_barriers(snapshot);
   return trace;
 }

@@ -1,7 +1,9 @@
 #include "passes/route.h"
+
 #include "passes/cleanup/cleanup_passes.h"
 #include "passes/compile.h"
 #include "passes/gpu/gpu_passes.h"
+#include "passes/polyhedral/polyhedral_passes.h"
 #include "passes/schedule/schedule_passes.h"
 
 namespace stepwell {
@@ -163,7 +165,99 @@ std::vector<Pass> make_route() {
   };
 }
 
+std::vector<Pass> polyhedral_passes() {
+  const std::string per_kernel = "; kernel0:16x8;kernel1:64 sets them for single kernels";
+  return {
+      {"extract-scop", "Polyhedral", "Describes the region as sets of instances, and the elements they touch",
+       "Where bounds, conditions and subscripts are affine, the instances of a statement are the integer points of a "
+       "polyhedron, and each access is a map from those to elements. The loops are then only one of many orders in "
+       "which "
+       "to visit the points. The model is printed below them.",
+       extract_scop, "the other polyhedral passes work on its model"},
+      {"compute-dependences", "Polyhedral", "Finds which instances must run before which",
+       "A read must follow the write whose value it sees (flow), and a write must follow earlier reads (anti) and "
+       "writes "
+       "(output) of its element. The last two come only from reusing memory, so a scalar that each iteration starts "
+       "afresh "
+       "gets a copy in each. Instances whose results nothing uses are removed.",
+       compute_dependences, "without dependences no other order is known to be right"},
+      {"schedule",
+       "Polyhedral",
+       "Chooses an order with parallel loops outermost",
+       "isl looks for loops that keep every dependence, bring dependent instances close, and carry no dependence at "
+       "all, "
+       "which makes them parallel. It may fuse, split, interchange and skew loops. If no outer loop can be parallel, "
+       "one "
+       "loop takes all the dependences, and those inside it are parallel: a wavefront.",
+       schedule_statements,
+       "it marks the parallel loops; schedule.reschedule=false keeps the written order",
+       {{"reschedule", "false keeps the written order, and only marks what is parallel", {"true", "false"}, "true"},
+        {"load", "a file with a schedule tree to use, as emit --as schedule writes it", {}, ""},
+        {"budget", "millions of isl's operations, after which the written order is kept", {}, "12"}}},
+      {"tile",
+       "Polyhedral",
+       "Cuts each outermost parallel band into tiles",
+       "The loops of a permutable band may be nested in any order, so each can be split into a loop over tiles and a "
+       "loop "
+       "over a tile's points, with all the tile loops outside. A tile is the work of one block, and touches little "
+       "enough "
+       "to keep close at hand.",
+       tile_bands,
+       "it finds the kernels; tile.sizes=1 gives each point a tile",
+       {{"sizes", "a tile's sides, outermost first, the last serving for the rest" + per_kernel, {}, ""}}},
+      {"map-to-gpu",
+       "Polyhedral",
+       "Puts parallel tile loops on blocks, and parallel point loops on threads",
+       "The loop along which most accesses are contiguous goes on thread.x, so that a warp reads neighbouring "
+       "elements. "
+       "Threads take a tile's points in turn. Sequential loops outside stay on the host, and launch a kernel in each "
+       "iteration. Skip this pass to keep the tiled loops on the CPU.",
+       map_to_gpu,
+       "",
+       {{"block", "threads on x, y and z" + per_kernel, {}, ""},
+        {"grid", "the most blocks on x, y and z, or all for one for each tile" + per_kernel, {}, ""}}},
+      {"group-references", "Polyhedral", "Finds the box of elements that a tile touches of each array",
+       "References that may touch the same element, with a write among them, form a group, for an element can have "
+       "only "
+       "one copy. If a box of a constant size holds all that the group touches in a tile, it could be copied closer.",
+       group_references},
+      {"promote",
+       "Polyhedral",
+       "Moves reused or scattered boxes to registers and shared memory",
+       "An element that one thread uses many times goes in its registers. A box that several threads use, or that a "
+       "warp "
+       "would read scattered, goes in shared memory, and all threads copy it in and out together, row by row.",
+       promote_groups,
+       "",
+       {{"max-shared", "the most shared memory for a block, in bytes or as in 48K", {}, "48K"}}},
+      {"generate-loops", "Polyhedral", "Leaves the model, and keeps its loops",
+       "Each snapshot so far has shown the loops that its schedule tree stands for. From here on they are the program, "
+       "and "
+       "go through the same passes as a pipeline's.",
+       generate_loops, "the later passes work on loops"},
+  };
+}
+
+/// Its own passes, then those of the `.pipe` route that loops from any source need.
+std::vector<Pass> make_c_route() {
+  std::vector<Pass> route = polyhedral_passes();
+  bool is_shared = false;
+  for (Pass pass : pipe_route()) {
+    is_shared |= pass.name == "validate-gpu-nest";
+    const bool tidies =
+        pass.name == "simplify" || pass.name == "flatten-storage" || pass.name == "unroll" || pass.name == "simplify.2";
+    if (tidies) pass.phase = "Loops";
+    if (tidies || is_shared) route.push_back(std::move(pass));
+  }
+  return route;
+}
+
 }  // namespace
+
+std::span<const Pass> c_route() {
+  static const std::vector<Pass> route = make_c_route();
+  return route;
+}
 
 std::span<const Pass> pipe_route() {
   static const std::vector<Pass> route = make_route();

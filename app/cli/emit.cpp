@@ -1,18 +1,31 @@
+#include <algorithm>
+
 #include "app/cli/commands.h"
 #include "app/cli/json.h"
 #include "app/cli/lowering.h"
 #include "core/codegen/cuda/source.h"
 #include "core/codegen/ptx.h"
+#include "core/ir/polyhedral.h"
 #include "core/run/make_bundle.h"
 
 namespace stepwell::cli {
 namespace {
+
+std::string schedule_text(const Trace& trace) {
+  const auto scheduled =
+      std::ranges::find_if(trace.snapshots, [](const Snapshot& snapshot) { return snapshot.name() == "schedule"; });
+  if (scheduled == trace.snapshots.end() || !scheduled->program.polyhedral) {
+    throw refusal({}, "this program has no schedule tree").help("the polyhedral passes make one for a loop nest in C");
+  }
+  return scheduled->program.polyhedral->tree_text();
+}
 
 std::string generate(const Trace& trace, const Program& program, const Options& options, Console& console) {
   if (options.format == "bundle") {
     return make_bundle(trace, read_inputs(program, options, console),
                        {.seed = options.seed, .run = run_options(trace, options, console)});
   }
+  if (options.format == "schedule") return schedule_text(trace);
   if (options.format == "cuda") return generate_cuda_source(trace).text;
   const bool llvm = options.format == "llvm";
   const KernelCode code =
@@ -31,10 +44,12 @@ int emit_code(const Options& options, Console& console) {
   }
   const Trace trace = lower(options, console);
   const Program& program = choose_snapshot(trace, "", console).program;
-  if (program.kernels.empty()) {
+  if (program.kernels.empty() && options.format != "schedule") {
     console.diagnose({.severity = Severity::Warning,
                       .message = "the program has no kernels, so there is no GPU code in the output",
-                      .help = "schedule a function with gpu_tile, or with gpu_blocks and gpu_threads"});
+                      .help = trace.function.empty()
+                                  ? "schedule a function with gpu_tile, or with gpu_blocks and gpu_threads"
+                                  : "the remarks of the schedule pass say why no loop is parallel"});
   }
 
   const std::string code = generate(trace, program, options, console);

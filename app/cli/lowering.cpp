@@ -41,7 +41,10 @@ Trace lower(const Options& options, Console& console) {
   CompileOptions compiling{.values = options.values,
                            .skip = options.skip,
                            .pass_options = options.pass_options,
-                           .architecture = &choose_architecture(options)};
+                           .architecture = &choose_architecture(options),
+                           .include_folders = options.include_folders,
+                           .definitions = options.definitions,
+                           .function = options.function};
   Trace trace = compile_or_throw(console.source(), compiling);
 
   const Program& program = trace.snapshots.front().program;

@@ -73,7 +73,7 @@ class Declarations {
 
   void declare(Command command) {
     if (command != Command::Devices) {
-      app_.add_option("FILE", options_.file, "A .pipe or .loop file")->type_name("")->required();
+      app_.add_option("FILE", options_.file, "A .pipe, .c or .loop file")->type_name("")->required();
     }
     declare_own(command);
     if (command != Command::Devices) declare_compiling();
@@ -106,11 +106,12 @@ class Declarations {
         app_.add_flag("--no-checks", options.unchecked, "In the simulator, do not look for races or unwritten memory");
         break;
       case Command::Emit:
-        value("--as", "FORMAT", "ptx, llvm, cuda or bundle", [&options](const std::string& format) {
+        value("--as", "FORMAT", "ptx, llvm, cuda, bundle or schedule", [&options](const std::string& format) {
           if (format == "mlir") {
-            throw refusal({}, "--as {} is not available in this version", format).help("use ptx, llvm, cuda or bundle");
+            throw refusal({}, "--as {} is not available in this version", format)
+                .help("use ptx, llvm, cuda, bundle or schedule");
           }
-          parse_choice("--as", format, {"ptx", "llvm", "cuda", "bundle"});
+          parse_choice("--as", format, {"ptx", "llvm", "cuda", "bundle", "schedule"});
           options.format = format;
         });
         text("-o", "OUT", "Write to this file, not to standard output", options.output_path);
@@ -126,6 +127,11 @@ class Declarations {
           [&skip = options_.skip](const std::string& pass) { skip.insert(pass); });
     pairs("--option", "PASS.KEY=VALUE", "Configure a pass", options_.pass_options);
     text("--arch", "ARCH", "Such as sm_80; by default the local GPU's, else sm_90", options_.architecture);
+    value("-I", "DIR", "For C: look for headers here too",
+          [&folders = options_.include_folders](const std::string& folder) { folders.push_back(folder); });
+    value("-D", "NAME[=VALUE]", "For C: define a macro",
+          [&macros = options_.definitions](const std::string& macro) { macros.push_back(macro); });
+    text("--function", "NAME", "For C: the function to lower, if there are several", options_.function);
   }
 
   void declare_running() {

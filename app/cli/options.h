@@ -28,6 +28,9 @@ struct Options {
   std::set<std::string> skip;
   std::string architecture;
   std::string launcher;
+  std::vector<std::string> include_folders;
+  std::vector<std::string> definitions;
+  std::string function;
 
   /// `--after`, or the pass that `diff` names.
   std::string pass;

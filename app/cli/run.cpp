@@ -10,10 +10,11 @@
 namespace stepwell::cli {
 namespace {
 
-const Argument& find_output(const Program& program, const std::string& name) {
+/// C does not declare which arrays are outputs, so outside `.pipe` one that is only read may be saved too.
+const Argument& find_output(const Program& program, const std::string& name, const Options& options) {
   std::vector<std::string> names;
   for (const Argument& argument : program.arguments) {
-    if (argument.direction == Direction::Input) continue;
+    if (argument.direction == Direction::Input && options.file.ends_with(".pipe")) continue;
     if (argument.buffer.name() == name) return argument;
     names.push_back(argument.buffer.name());
   }
@@ -25,7 +26,7 @@ const Argument& find_output(const Program& program, const std::string& name) {
 void check_outputs(const Program& program, const Inputs& inputs, const Options& options) {
   std::map<std::string, std::string> name_by_path;
   for (const auto& [name, path] : options.outputs) {
-    const Argument& output = find_output(program, name);
+    const Argument& output = find_output(program, name, options);
     check_writable(path, output.buffer.type(), argument_extents(output, param_bindings(program, inputs)));
     check_destination(path, options);
     if (const auto [other, fresh] = name_by_path.emplace(path, name); !fresh) {
@@ -128,7 +129,8 @@ int run_program(const Options& options, Console& console) {
   const bool sound = first_fault(result.findings) == nullptr;
   const auto written = sound ? options.outputs : decltype(options.outputs)();
   for (const auto& [name, path] : written) {
-    const std::string conversion = write_array_file(path, *result.find_output(name));
+    const Array* output = result.find_output(name);
+    const std::string conversion = write_array_file(path, output != nullptr ? *output : inputs.arrays.at(name));
     if (!conversion.empty()) console.note(conversion);
   }
 

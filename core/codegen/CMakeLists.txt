@@ -10,5 +10,8 @@ target_include_directories(stepwell_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 get_target_property(llvm_library LLVM LOCATION)
 target_link_libraries(stepwell_llvm INTERFACE ${llvm_library})
 
+set(LLVM_LIBRARY_DIRS ${LLVM_LIBRARY_DIRS} PARENT_SCOPE)
+set(LLVM_VERSION_MAJOR ${LLVM_VERSION_MAJOR} PARENT_SCOPE)
+
 stepwell_library(codegen SOURCES *.cpp cuda/*.cpp PUBLIC stepwell_trace
                  PRIVATE stepwell_analysis stepwell_device stepwell_llvm)

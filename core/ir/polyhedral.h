@@ -68,7 +68,7 @@ struct ScheduleNode {
   bool permutable = false;
   /// The kernel that starts here, if any.
   std::string kernel;
-  /// Storage that is filled here: "shared A.tile[32][33]".
+  /// What its tiles touch: "A[i][k]: 32×32 in shared memory".
   std::vector<std::string> marks;
   /// Indices of the statements at or below it.
   std::vector<int> statements;

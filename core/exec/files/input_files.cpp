@@ -180,9 +180,13 @@ class Binder {
     std::map<std::string, Choice> choices = choices_;
     for (size_t d = 0; d < file.argument->extents.size(); ++d) {
       const Expr& extent = file.argument->extents[d];
+      const Choice choice{Scalar::from_integer(types::i32, file.header.array.extents[d]), file.path, !file.is_default};
+      // A pointer's `max(n, a.size)`: the file says how large it is, and suggests n.
+      for (const Expr& operand : extent->op == Op::Max ? extent->args : Exprs()) {
+        if (operand->op == Op::Var) choices.emplace(operand->var.name(), choice);
+      }
       if (extent->op != Op::Var) continue;
       const std::string& name = extent->var.name();
-      const Choice choice{Scalar::from_integer(types::i32, file.header.array.extents[d]), file.path, !file.is_default};
       const Choice& earlier = choices.emplace(name, choice).first->second;
       const bool is_channels = file.header.is_image && d == 2;
       if (earlier.value == choice.value || is_channels) continue;
