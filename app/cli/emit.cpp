@@ -12,8 +12,7 @@ namespace stepwell::cli {
 namespace {
 
 std::string schedule_text(const Trace& trace) {
-  const auto scheduled =
-      std::ranges::find_if(trace.snapshots, [](const Snapshot& snapshot) { return snapshot.name() == "schedule"; });
+  const auto scheduled = std::ranges::find(trace.snapshots, "schedule", &Snapshot::name);
   if (scheduled == trace.snapshots.end() || !scheduled->program.polyhedral) {
     throw refusal({}, "this program has no schedule tree").help("the polyhedral passes make one for a loop nest in C");
   }
