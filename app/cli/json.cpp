@@ -288,6 +288,8 @@ std::string diff_json(const Snapshot& before, const Snapshot& after, const Diff&
 std::string report_json(const Trace& trace, const Snapshot& snapshot) {
   const std::span<const Snapshot> so_far(trace.snapshots.data(), &snapshot + 1);
   return finish({{"arch", trace.architecture->name},
+                 {"function", or_null(trace.function)},
+                 {"functions", trace.functions},
                  {"passes", array_of(so_far, describe_pass)},
                  {"kernels", array_of(snapshot.facts->kernels, describe_kernel)},
                  {"remarks", list_remarks(so_far)}});

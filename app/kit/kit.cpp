@@ -16,11 +16,11 @@ namespace fs = std::filesystem;
 constexpr size_t most_kit_bytes = 30'000'000;
 constexpr size_t sampled_output_bytes = size_t{256} << 10;
 
-std::vector<fs::path> pipe_files(const fs::path& folder) {
+std::vector<fs::path> source_files(const fs::path& folder) {
   std::vector<fs::path> files;
   if (!fs::is_directory(folder)) return files;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (entry.path().extension() == ".pipe") files.push_back(entry.path());
+    if (entry.path().extension() == ".pipe" || entry.path().extension() == ".c") files.push_back(entry.path());
   }
   std::ranges::sort(files);
   return files;
@@ -61,7 +61,7 @@ auto in_the_name_of(const std::string& name, const Action& action) {
 std::vector<KitProgram> kit_programs(const std::string& source_folder) {
   std::vector<KitProgram> programs;
   for (const char* folder : {"samples", "tests/programs"}) {
-    for (const fs::path& file : pipe_files(fs::path(source_folder) / folder)) {
+    for (const fs::path& file : source_files(fs::path(source_folder) / folder)) {
       KitProgram program = in_the_name_of(file, [&] { return prepare(file, source_folder); });
       if (!program.trace.result().program.kernels.empty()) programs.push_back(std::move(program));
     }

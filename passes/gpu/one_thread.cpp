@@ -75,8 +75,18 @@ bool asks_for_one_thread(const Stage& stage) {
 
 }  // namespace
 
+bool is_sized_by_options(const Region& region) {
+  for (const OriginNode* origin = region.stmt.origin().get(); origin != nullptr; origin = origin->parent.get()) {
+    if (origin->pass == "tile") return true;
+  }
+  return false;
+}
+
 void review_block_of_one_thread(Region& region, const BlockOutline& outline, PassContext& context) {
   const std::string& name = region.node.name;
+  if (is_sized_by_options(region)) {
+    return context.note({region.stmt.origin()}, fmt::format("{} has one thread a block, as map-to-gpu chose", name));
+  }
   if (std::ranges::all_of(region.grid(), [](const Expr& extent) { return is_constant(extent, 1); })) {
     const auto is_small = [&](const Stage& stage) { return WorkFinder(region, stage).easiest == Work::OnePoint; };
     const bool is_asked = std::ranges::any_of(outline.stages, asks_for_one_thread);

@@ -11,4 +11,7 @@ void review_block_of_one_thread(Region& region, const BlockOutline& outline, Pas
 /// For a stage in a wider block.
 void review_stage_of_one_thread(Region& region, const Stage& stage, PassContext& context);
 
+/// Whether the polyhedral passes made it, so that their options are the remedy for its shape, and no directive is.
+bool is_sized_by_options(const Region& region);
+
 }  // namespace stepwell

@@ -7,6 +7,7 @@
 
 #include "core/support/text.h"
 #include "passes/gpu/gpu_passes.h"
+#include "passes/gpu/one_thread.h"
 #include "passes/gpu/work.h"
 
 namespace stepwell {
@@ -106,6 +107,8 @@ class Reviewer {
     const std::string fact = fmt::format(
         "the block of {} has {}, which is no multiple of a warp's {}, so {} of its {} lanes never work", facts_.name,
         count_of(threads_, "thread"), warp_size, warps() * warp_size - threads_, warps() * warp_size);
+    if (is_sized_by_options(region_))
+      return context_.note({facts_.origin}, fact + "; tile.sizes and map-to-gpu.block set its shape");
     // The last stage is the one whose tile the user chose, unless it is only the end of a reduction.
     size_t tiled = facts_.stages.size() - 1;
     while (tiled > 0 && volume(facts_.stages[tiled].threads) * 4 < threads_) --tiled;
@@ -133,6 +136,7 @@ class Reviewer {
   }
 
   [[nodiscard]] std::string remedy_for_occupancy() const {
+    if (is_sized_by_options(region_)) return "lower tile.sizes or promote.max-shared";
     const auto shared_bytes = [](const AllocationFacts& buffer) {
       return buffer.memory == Memory::Shared ? buffer.bytes.value_or(0) : -1;
     };

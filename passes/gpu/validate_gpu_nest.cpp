@@ -128,7 +128,9 @@ class RegionMarker {
 Program validate_gpu_nest(const Program& program, PassContext& context) {
   check_nest(program.body, {});
   if (!holds_loop(program.body, LoopKind::GpuBlock)) {
-    context.note({}, "no loop is on GPU blocks, so the whole program runs on the CPU; gpu_tile would change that");
+    context.note(
+        {},
+        "no loop is on GPU blocks, so the whole program runs on the CPU; in a pipeline, gpu_tile would change that");
   }
   return program.with_body(RegionMarker(program, context).mark(program.body));
 }

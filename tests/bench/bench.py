@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 import statistics
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from c_folder import measure_folder
 from checker import run_oclgrind, run_stepwell, threads_of
 from pipelines import COMPARED, Chain, Pipeline
 
@@ -161,7 +163,7 @@ def compare_checkers(build: Path, rounds: int) -> bool:
 
 def measure_window(build: Path, _rounds: int) -> bool:
     print("The window", flush=True)
-    samples = sorted((HERE.parents[1] / "samples").glob("*.pipe"))
+    samples = sorted(path for path in (HERE.parents[1] / "samples").iterdir() if path.suffix in (".pipe", ".c"))
     return subprocess.run([build / "bin/window_bench", *samples], check=False).returncode == 0
 
 
@@ -177,11 +179,15 @@ def main() -> int:
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--only", choices=list(parts), action="append", help="run this part alone; may be repeated")
     parser.add_argument("--rounds", type=int, default=3, help="processes for each figure (default 3)")
+    parser.add_argument("--c-folder", type=Path, metavar="FOLDER", help="measure the C files below it, and nothing else")
+    parser.add_argument("--c-flags", default="", metavar="FLAGS", help="-I and -D for those, as in --c-flags='-I x -D N=9'")
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("--rounds must be 1 or more")
 
     print(f"{len(os.sched_getaffinity(0))} cores, load average {os.getloadavg()[0]:.1f}\n")
+    if options.c_folder:
+        return 0 if measure_folder(options.build, options.c_folder, shlex.split(options.c_flags), options.rounds) else 1
     missed = []
     for name in options.only or parts:
         try:

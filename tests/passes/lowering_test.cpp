@@ -13,7 +13,7 @@ namespace {
 
 std::vector<SourceFile> stored_programs() {
   glob_t found{};
-  glob(STEPWELL_SOURCE_DIR "/{samples,tests/programs}/*.pipe", GLOB_BRACE, nullptr, &found);
+  glob(STEPWELL_SOURCE_DIR "/{samples,tests/programs}/*.{pipe,c}", GLOB_BRACE, nullptr, &found);
   std::vector<SourceFile> programs;
   programs.reserve(found.gl_pathc);
   for (size_t i = 0; i < found.gl_pathc; ++i) programs.push_back(SourceFile::read(found.gl_pathv[i]));
@@ -92,7 +92,7 @@ TEST(Lowering, SkippingAnOptionalPassKeepsTheResults) {
   for (const SourceFile& source : stored_programs()) {
     SCOPED_TRACE(source.path);
     CompileOptions options = small_sizes(source);
-    for (const Pass& pass : pipe_route()) {
+    for (const Pass& pass : compile(source).route) {
       if (pass.skippable() && pass.name != "insert-barriers") options.skip.insert(pass.name);
     }
     options.pass_options["pack-shared.strategy"] = "none";

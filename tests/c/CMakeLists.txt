@@ -1,0 +1,2 @@
+stepwell_python_test(c_language)
+stepwell_python_test(random_nests)

@@ -1,0 +1,190 @@
+"""C as people write it, with gcc as the judge; and what is refused."""
+
+import json
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+import numpy as np
+from random_nests import STEPWELL, compare, run_with_gcc, stepwell
+
+HEADERS = "#include <math.h>\n#include <stddef.h>\n#include <stdint.h>\n#include <stdio.h>\n#include <stdlib.h>\n"
+USUAL = "double a[24][24], double b[24][24], double *v, int *k"
+SHAPES = {"a": (24, 24), "b": (24, 24), "v": (600,), "k": (600,)}
+EACH = "for (int i = 0; i < n; i++)"
+EACH_PAIR = EACH + " for (int j = 0; j < m; j++)"
+
+# Each must run on several threads.
+PARALLEL = {
+    "down, by three": "for (int i = n - 1; i >= 0; i -= 3) v[i] += i;",
+    "not equal": "for (int i = 2; i != n; ++i) v[i] += i;",
+    "bound first": "for (int i = 0; n > i; i = 2 + i) v[i] += i;",
+    "a test that steps": "for (int i = n; i-- > 0;) v[i] += i;",
+    "size_t": "for (size_t i = 0; i < (size_t)n; i++) v[2 * i + 1] += i;",
+    "a narrow counter": "for (uint8_t i = 0; i < 200; i++) v[i] += i;",
+    "two bounds": "for (int i = 0; i < n && i < m; i++) v[i] += i;",
+    "two counters": "for (int i = 0, j = 5; i < n; i++, j += 2) v[j] += i;",
+    "while": "int i = 1; while (i <= n) { v[i] += i; i++; }",
+    "the counter afterwards": "int i; for (i = 0; i < n; i += 4) v[i] += 1; k[0] = i;",
+    "quotients below zero": "for (int i = -9; i < n; i++) v[i + 9] = a[i / 4 + 3][i % 3 + 2];",
+    "branches": f"{EACH_PAIR} if (i > j && (i + j) % 2) a[i][j] = 1; else if (i == 3) b[i][j] = 2; else a[i][j] *= 3;",
+    "a ternary that guards a read": f"{EACH} a[0][i] = i > 0 ? v[i - 1] : -1;",
+    "and, which guards a read": f"{EACH} if (i > 0 && v[i - 1] > 0.5) a[0][i] = 7;",
+    "chains": f"{EACH_PAIR} a[i][j] = b[i][j] = k[i] = k[i];",
+    "compound assignments": f"{EACH} {{ k[i] *= 1.5; k[i] <<= 2; k[i] %= 7; k[i] ^= i; v[i] /= 3; v[i]--; }}",
+    "casts": f"{EACH} {{ v[i] = (float)v[i] + (int)(v[i] * -9); k[i] = (uint8_t)(k[i] * 9) + (int8_t)(k[i] * 5); }}",
+    "promotions": f"{EACH} {{ float x = v[i]; v[i] = sqrt(x) + sqrtf(x) + x * 0.1 + x * 0.1f + (k[i] - 50) / 7; }}",
+    "math.h": f"{EACH} v[i] = fmax(exp(v[i]), pow(v[i], 2)) + fabs(log1p(v[i])) + round(v[i] * 9) + abs(k[i] - 9);",
+    "a private scalar": f"double s; {EACH} {{ s = 0; for (int j = 0; j < m; j++) s += a[i][j]; v[i] = s; }}",
+    "a private array": f"double t[2]; {EACH} {{ t[0] = v[i]; t[1] = 2; for (int j = 0; j < 2; j++) a[i][j] = t[1 - j]; }}",
+    "set before the region": f"double w[3] = {{1, 2}}, s = v[0];\n#pragma scop\n{EACH} v[i] = w[i % 3] * s;\n#pragma endscop\n",
+    "flat": f"{EACH_PAIR} v[i * m + j] += a[i][j];",
+    "flat, in three dimensions": f"{EACH_PAIR} for (int c = 0; c < 2; c++) v[(c * n + i) * m + j] += c;",
+    "a flat wavefront": "for (int i = 1; i < n; i++) for (int j = 1; j < m; j++) v[i*m + j] += v[(i-1)*m + j] + v[i*m + j-1];",
+    "a pointer to a row": f"{EACH} {{ double *row = v + i * m; for (int j = 0; j < m; j++) *(row + j) += a[i][j]; }}",
+    "a gather": f"{EACH} a[1][i] = v[k[i]];",
+    "a condition on data": f"{EACH_PAIR} if (a[i][j] > 0.5) b[i][j] = a[i][j];",
+    "an inner bound from data": f"{EACH} for (int j = 0; j < k[i] % 9; j++) a[i][j] += 1;",
+    "a local struct": f"struct {{ double x, y; }} p; {EACH} {{ p.x = v[i]; p.y = p.x * 2; a[0][i] = p.x + p.y; }}",
+    "the user's word": f"for (int i = 0; i < 40; i++) k[i] = 39 - i;\n#pragma omp parallel for\n{EACH} v[k[i]] = i;",
+    "a guard clause": f"if (n < 2) return; {EACH} v[i] += 1;",
+    "a typedef and a macro": f"typedef double real;\n#define AT(y, x) a[y][x]\n{EACH_PAIR} AT(i, j) = (real)j / (i + 1);",
+}
+# Each would be wrong in parallel.
+ORDERED = {
+    "a scatter": f"{EACH} v[k[i] % 3] = v[k[i] % 3] / 2 + i;",
+    "a scalar that lasts": f"double s = 1; {EACH} {{ s = s / 2 + v[i]; v[i] = s; }}",
+    "a last value under a condition": f"double s = 0; {EACH} {{ if (v[i] > 0.7) s = v[i]; a[0][i] = s; }}",
+    "a last value afterwards": f"double s = 0; {EACH} {{ s = v[i]; a[0][i] = s; }} b[0][0] = s;",
+    "rows that overlap": f"{EACH} for (int j = 0; j < m + 3; j++) v[i * m + j] = v[i * m + j] / 2 + i;",
+    "a reduction clause": f"double s = 0;\n#pragma omp parallel for reduction(+: s)\n{EACH} s += v[i];\nb[0][0] = s;",
+    "a counter that data step": f"int c = 0; {EACH} if (v[i] > 0.5) a[0][c++] = v[i];",
+    "a pragma that is switched off": f"\n#if 0\n#pragma pencil independent\n#endif\n{EACH} v[i + 1] += v[i];",
+}
+REFUSED = {
+    "while": "while (k[0] > 0) k[0] /= 2;",
+    "do": "do { v[0]++; } while (v[0] < 3);",
+    "break": f"{EACH} {{ if (k[i]) break; v[i] = 1; }}",
+    "goto": f"{EACH} {{ goto end; }} end:;",
+    "switch": f"{EACH} switch (k[i]) {{ case 1: v[i] = 1; }}",
+    "printf": f'{EACH} printf("%d", i);',
+    "return": f"{EACH} if (k[i]) return;",
+    "long double": f"{EACH} v[i] = (long double)v[i] * 3;",
+    "pointer": f"{EACH} *v++ = 1;",
+    "counted": "for (int i = 1; i < n; i *= 2) v[i] = 1;",
+    "floating-point": "for (int i = 0; i < v[0]; i++) k[i] = 1;",
+    "which its body changes": "for (int i = 0; i < k[0]; i++) k[i] = 1;",
+    "would not end": "for (unsigned i = n; i >= 0; i--) v[i] = 1;",
+    "undeclared identifier": "v[z] = 1;",
+}
+
+
+class CLanguageTest(unittest.TestCase):
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory(prefix="stepwell test ")
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name)
+        self.count = 0
+        dice = np.random.default_rng(1)
+        self.inputs = {name: dice.random(shape) for name, shape in SHAPES.items()}
+        self.inputs["k"] = dice.integers(0, 100, SHAPES["k"], np.int32)
+        for name, array in self.inputs.items():
+            np.save(self.folder / f"{name}.npy", array)
+
+    def write(self, text):
+        # The loader would hand back the library that it has for a name.
+        self.count += 1
+        source = self.folder / f"f{self.count}.c"
+        source.write_text(text)
+        return source
+
+    def most_threads(self, body):
+        """Compares with gcc, and checks every snapshot."""
+        source = self.write(f"{HEADERS}void f(int n, int m, {USUAL}) {{\n{body}\n}}\n")
+        right = run_with_gcc(source, "f", [17, 13], self.inputs)
+        flags = ["--set=n=17", "--set=m=13", "--option=tile.sizes=8"]
+        flags += [f"--input={name}={self.folder / name}.npy" for name in right]
+        run = compare(source, flags, "sim", right)
+        stepwell("check", source, *flags)
+        return max((kernel["threads"] // max(1, kernel["launches"]) for kernel in run["kernels"]), default=0)
+
+    def refusal(self, source, *words):
+        done = subprocess.run([STEPWELL, "report", source, *words], capture_output=True, text=True, check=False)
+        self.assertEqual(done.returncode, 2, done.stderr)
+        return done.stderr
+
+    def remarks(self, source, *words):
+        report = json.loads(stepwell("report", source, "--json", *words).stdout)
+        return "\n".join(remark["message"] for remark in report["remarks"])
+
+    def test_parallel_spellings(self):
+        for name, body in PARALLEL.items():
+            with self.subTest(name):
+                self.assertGreater(self.most_threads(body), 1)
+
+    def test_orders_that_must_be_kept(self):
+        for name, body in ORDERED.items():
+            with self.subTest(name):
+                self.most_threads(body)
+
+    def test_anything_else_is_refused_at_its_line_and_by_its_name(self):
+        for name, body in REFUSED.items():
+            with self.subTest(name):
+                source = self.write(f"{HEADERS}void f(int n, int m, {USUAL}) {{\n{body}\n}}\n")
+                self.assertRegex(self.refusal(source), rf"\.c:7:\d+: error: .*{name}")
+
+    def test_an_array_of_structs_is_an_array_for_each_field(self):
+        source = self.write(f"struct p {{ double x, y; }};\nvoid f(int n, struct p *s) {{ {EACH} s[i].y = s[i].x * 2; }}")
+        flags = ["--set=n=600", f"--input=s.x={self.folder / 'v.npy'}"]
+        compare(source, flags, "sim", {"s.y": self.inputs["v"] * 2})
+
+    def test_headers_and_definitions(self):
+        (self.folder / "include").mkdir()
+        (self.folder / "include/size.h").write_text("#ifndef N\n#define N 7\n#endif\n")
+        source = self.write("#include <size.h>\nvoid f(float v[N]) { for (int i = 0; i < N; i++) v[i] = i; }")
+        self.assertRegex(self.refusal(source), "'size.h' file not found(.|\n)*add -I .*include")
+        include = ["-I", self.folder / "include"]
+        self.assertIn("v: f32[7]", stepwell("show", source, *include).stdout)
+        self.assertIn("v: f32[9]", stepwell("show", source, *include, "-D", "N=9").stdout)
+
+    def test_the_choice_of_function(self):
+        source = self.write("".join(f"void {name}(int n, int *k) {{ {EACH} k[i] = 1; }}\n" for name in ("one", "two")))
+        report = json.loads(stepwell("report", source, "--json").stdout)
+        self.assertEqual((report["function"], report["functions"]), ("one", ["one", "two"]))
+        self.assertIn("--function", self.remarks(source))
+        self.assertEqual(json.loads(stepwell("report", source, "--json", "--function=two").stdout)["function"], "two")
+        self.assertIn("two", self.refusal(source, "--function=twoo").split("help")[1])
+
+    def test_sizes_come_from_the_call_then_the_extents_then_a_default(self):
+        loop = f"{{ {EACH} v[i] = 1; }}\n"
+        called = self.write(f"void f(int n, float v[90]) {loop}int main() {{ float v[90]; int n = 77; f(n, v); }}")
+        self.assertIn("n is 77, from the call on line 2", self.remarks(called))
+        self.assertIn("n is 90, the most that", self.remarks(self.write(f"void f(int n, float v[90]) {loop}")))
+        self.assertIn("n is 40, by default", self.remarks(self.write(f"void f(int n, float *v) {loop}")))
+
+    def test_opening_a_file_never_runs_it(self):
+        mark = self.folder / "ran"
+        source = self.write(
+            f'{HEADERS}int main() {{ float v[9]; fopen("{mark}", "w");\n'
+            "#pragma scop\nfor (int i = 0; i < 9; i++) v[i] = i;\n#pragma endscop\n}"
+        )
+        self.assertIn("not run", self.remarks(source))
+        stepwell("run", source)
+        self.assertFalse(mark.exists())
+
+    def test_a_schedule_is_saved_and_loaded_and_a_wrong_one_refused(self):
+        body = "for (int i = 1; i < n; i++) for (int j = 1; j < n; j++) a[i][j] += a[i - 1][j] + a[i][j - 1];"
+        source = self.write(f"void f(int n, double a[n][n]) {{ {body} }}")
+        saved = self.folder / "f.schedule"
+        stepwell("emit", source, "--as", "schedule", "-o", saved)
+        load = [f"--option=schedule.load={saved}", "--option=schedule.reschedule=false"]
+        self.assertEqual(stepwell("show", source, *load).stdout, stepwell("show", source).stdout)
+        saved.write_text(saved.read_text().replace("(i + j)", "(i - j)"))
+        self.assertIn("breaks a dependence", self.refusal(source, *load))
+        saved.write_text("nonsense")
+        self.assertIn("not a schedule tree", self.refusal(source, *load))
+
+
+if __name__ == "__main__":
+    unittest.main()

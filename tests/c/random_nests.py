@@ -1,0 +1,138 @@
+"""Compares Stepwell with gcc on random loop nests. docs/development.md has the commands."""
+
+import argparse
+import collections
+import ctypes
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from nest_generator import Nest, generate
+
+ROOT = Path(__file__).resolve().parents[2]
+STEPWELL = Path(os.environ.get("STEPWELL_BINARY_DIR", ROOT / "build")) / "bin/stepwell"
+Arrays = dict[str, np.ndarray]
+
+
+class Fault(Exception):
+    pass
+
+
+def stepwell(*words: object) -> subprocess.CompletedProcess[str]:
+    try:
+        done = subprocess.run([STEPWELL, *map(str, words)], capture_output=True, text=True, timeout=120, check=False)
+    except subprocess.TimeoutExpired as error:
+        raise Fault(f"{words[0]} took more than {error.timeout} s") from None
+    if done.returncode != 0:
+        errors = [line for line in done.stderr.splitlines() if "error" in line]
+        raise Fault(f"{words[0]} exited with {done.returncode}: {(errors or [done.stderr])[0]}")
+    return done
+
+
+def run_with_gcc(source: Path, function: str, scalars: list[int], inputs: Arrays) -> Arrays:
+    """The function takes the scalars, then the arrays."""
+    library = source.with_suffix(".so")
+    subprocess.run(["gcc", "-w", "-ffp-contract=off", "-shared", "-fPIC", source, "-lm", "-o", library], check=True)
+    arrays = {name: array.copy() for name, array in inputs.items()}
+    ctypes.CDLL(str(library))[function](*scalars, *(ctypes.c_void_p(array.ctypes.data) for array in arrays.values()))
+    return arrays
+
+
+def random_inputs(nest: Nest, seed: int) -> Arrays:
+    dice = np.random.default_rng(seed)
+    scale = 1 if nest.dtype == "float64" else 1000
+    return {name: (dice.random(shape) * scale).astype(nest.dtype) for name, shape in nest.shapes.items()}
+
+
+def compare(source: Path, flags: list[str], target: str, right: Arrays) -> dict:
+    """The simulator rounds as gcc does, and finds races too. Native code may fuse a product with a sum."""
+    outputs = [f"--output={name}={source.parent / name}.out.npy" for name in right]
+    done = stepwell("run", source, "--on", target, "--json", *flags, *outputs)
+    for name, expected in right.items():
+        got = np.load(f"{source.parent / name}.out.npy")
+        is_close = target == "cpu" and expected.dtype.kind == "f" and np.allclose(got, expected, equal_nan=True)
+        if not is_close and not np.array_equal(got, expected, equal_nan=True):
+            raise Fault(f"{name} differs from gcc's on {target}")
+    return {**json.loads(done.stdout), "warnings": done.stderr}
+
+
+def try_seed(seed: int, folder: Path) -> list[str]:
+    """Returns what the lowering made use of, or raises a Fault."""
+    nest = generate(seed)
+    source = folder / "nest.c"
+    source.write_text(nest.source)
+    inputs = random_inputs(nest, seed)
+    right = run_with_gcc(source, "nest", list(nest.scalars.values()), inputs)
+
+    flags = [f"--set={name}={value}" for name, value in nest.scalars.items()]
+    flags += [f"--option={option}" for option in nest.options]
+    lowering_flags = list(flags)
+    for name, array in inputs.items():
+        # A pointer that nothing uses is no argument.
+        if nest.source.count(name + "[") > 0:
+            np.save(folder / f"{name}.npy", array)
+            flags.append(f"--input={name}={folder / name}.npy")
+        else:
+            del right[name]
+    (folder / "flags").write_text(" ".join(flags) + "\n")
+
+    run = compare(source, flags, "sim", right)
+    if seed % 4 == 0:
+        stepwell("check", source, *flags)
+    if seed % 8 == 1:
+        compare(source, flags, "cpu", right)
+    if seed % 8 == 2:
+        stepwell("emit", source, "--as", "ptx", *lowering_flags)
+    kernels = [kernel for kernel in run["kernels"] if kernel["launches"] > 0]
+    features = {
+        "right": True,
+        "a kernel of several threads": any(kernel["threads"] > kernel["launches"] for kernel in kernels),
+        "several kernels": len(kernels) > 1,
+        "a loop on the host": any(kernel["launches"] > 1 for kernel in kernels),
+        "shared memory": any(kernel["counters"]["shared_bytes"] > 0 for kernel in kernels),
+        "out of isl's budget": "budget" in run["warnings"],
+    }
+    return [name for name, is_used in features.items() if is_used]
+
+
+def outcome_of(seed: int) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            return try_seed(seed, Path(folder))
+        except Fault as fault:
+            print(f"seed {seed}: {fault}".replace(folder + "/", ""), flush=True)
+            return ["fault"]
+
+
+def survey(seeds: range, jobs: int) -> collections.Counter[str]:
+    with ProcessPoolExecutor(jobs) as pool:
+        return collections.Counter(name for outcome in pool.map(outcome_of, seeds) for name in outcome)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("first", type=int, help="the first seed")
+    parser.add_argument("count", type=int, nargs="?", default=1)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="try one seed, and leave its files and flags there")
+    options = parser.parse_args()
+    if options.keep:
+        options.keep.mkdir(parents=True, exist_ok=True)
+        try:
+            print(", ".join(try_seed(options.first, options.keep)))
+        except Fault as fault:
+            sys.exit(str(fault))
+        return 0
+    counts = survey(range(options.first, options.first + options.count), options.jobs)
+    for name, count in counts.most_common():
+        print(f"{count:6}  {name}")
+    return 1 if counts["fault"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,31 @@
+"""A few dozen of the random loop nests."""
+
+import tempfile
+import unittest
+from pathlib import Path
+from unittest import mock
+
+import random_nests
+
+
+class RandomNestsTest(unittest.TestCase):
+    def test_each_gives_the_results_of_gcc(self):
+        counts = random_nests.survey(range(48), jobs=1)
+        self.assertEqual(counts["right"], 48)
+        for feature in ("a kernel of several threads", "several kernels", "a loop on the host", "shared memory"):
+            self.assertGreater(counts[feature], 2, feature)
+
+    def test_a_difference_is_noticed(self):
+        def one_more(_source, _function, _scalars, inputs):
+            return {name: array + 1 for name, array in inputs.items()}
+
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            mock.patch.object(random_nests, "run_with_gcc", one_more),
+            self.assertRaisesRegex(random_nests.Fault, "differs from gcc's"),
+        ):
+            random_nests.try_seed(3, Path(folder))
+
+
+if __name__ == "__main__":
+    unittest.main()
