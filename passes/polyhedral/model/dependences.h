@@ -25,7 +25,7 @@ struct Dependences {
   Flow flow;
   /// What a schedule must respect.
   std::vector<Dependence> all;
-  isl::union_map order;
+  Late<isl::union_map> order;
 };
 
 Flow find_flow(const Scop& scop);

@@ -4,6 +4,7 @@
 
 #include <isl/cpp.h>
 
+#include <concepts>
 #include <mutex>
 #include <sstream>
 
@@ -30,6 +31,22 @@ class Isl {
  private:
   isl_ctx* context_;
   mutable std::recursive_mutex mutex_;
+};
+
+/// A field that is filled in later. isl's own classes throw if they are copied while they hold nothing.
+template <class Object>
+class Late : public Object {
+ public:
+  Late() = default;
+  Late(const Late& other) : Object() {
+    if (!other.is_null()) Object::operator=(other);
+  }
+  template <std::convertible_to<Object> From>
+  Late(const From& value) : Object(value) {}
+  Late& operator=(Late other) {
+    std::swap(this->ptr, other.ptr);
+    return *this;
+  }
 };
 
 /// Throws if isl failed.

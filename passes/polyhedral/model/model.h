@@ -34,8 +34,8 @@ struct Group {
   Buffer buffer;
   Origin origin;
   /// The elements whose values come from outside the tile, and those whose values are needed there.
-  isl::set copied_in;
-  isl::set copied_out;
+  Late<isl::set> copied_in;
+  Late<isl::set> copied_out;
 };
 
 /// A parallel loop's share of the hardware.

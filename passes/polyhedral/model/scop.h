@@ -32,7 +32,7 @@ struct Array {
   /// Each iteration of these loops has a copy of its own. They are the leading coordinates of its elements.
   std::vector<int> private_loops;
   /// Those within its extents, as far as isl can tell.
-  isl::set elements;
+  Late<isl::set> elements;
   /// Whether the generated code has to allocate it.
   bool is_local = false;
   bool is_argument = false;
@@ -60,7 +60,7 @@ struct Reference {
   /// The element's coordinates; null for one that is not affine, and so may be anything.
   std::vector<Expr> subscripts;
   /// From instances to elements.
-  isl::map access;
+  Late<isl::map> access;
   Origin origin;
   /// "A[i][k]".
   std::string text;
@@ -74,7 +74,7 @@ struct Statement {
   std::string name;
   /// Indices of the loops around it, outermost first.
   std::vector<int> loops;
-  isl::set domain;
+  Late<isl::set> domain;
   Block body;
   Origin origin;
   std::string text;

@@ -9,7 +9,7 @@ namespace stepwell::poly {
 
 /// One loop of a band. Instances run in the order of their values.
 struct Member {
-  isl::union_pw_aff value;
+  Late<isl::union_pw_aff> value;
   std::string name;
   Origin origin;
   LoopRole role = LoopRole::Sequential;
@@ -18,7 +18,7 @@ struct Member {
 
 struct Tree {
   /// Those that reach this node. A leaf has one statement's.
-  isl::union_set instances;
+  Late<isl::union_set> instances;
   /// A band has members and one child. A sequence has none and several; a leaf has neither.
   std::vector<Member> members;
   std::vector<Tree> children;
