@@ -150,7 +150,7 @@ class Arguments(CommandLineTest):
         self.assertEqual(self.json("report --set rows=4 --set=w=10 blur.pipe")["kernels"][0]["grid"], [1, 10, 1])
 
     def test_other_languages_are_refused(self):
-        for name in ("a.c", "a.mlir"):
+        for name in ("a.cu", "a.mlir"):
             self.write(name, "\n")
             self.assert_refused(f"report {name}", ".pipe")
 
