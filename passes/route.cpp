@@ -171,24 +171,19 @@ std::vector<Pass> polyhedral_passes() {
       {"extract-scop", "Polyhedral", "Describes the region as sets of instances, and the elements they touch",
        "Where bounds, conditions and subscripts are affine, the instances of a statement are the integer points of a "
        "polyhedron, and each access is a map from those to elements. The loops are then only one of many orders in "
-       "which "
-       "to visit the points. The model is printed below them.",
+       "which to visit the points. The model is printed below them.",
        extract_scop, "the other polyhedral passes work on its model"},
       {"compute-dependences", "Polyhedral", "Finds which instances must run before which",
        "A read must follow the write whose value it sees (flow), and a write must follow earlier reads (anti) and "
-       "writes "
-       "(output) of its element. The last two come only from reusing memory, so a scalar that each iteration starts "
-       "afresh "
-       "gets a copy in each. Instances whose results nothing uses are removed.",
+       "writes (output) of its element. The last two come only from reusing memory, so a scalar that each iteration "
+       "starts afresh gets a copy in each. Instances whose results nothing uses are removed.",
        compute_dependences, "without dependences no other order is known to be right"},
       {"schedule",
        "Polyhedral",
        "Chooses an order with parallel loops outermost",
        "isl looks for loops that keep every dependence, bring dependent instances close, and carry no dependence at "
-       "all, "
-       "which makes them parallel. It may fuse, split, interchange and skew loops. If no outer loop can be parallel, "
-       "one "
-       "loop takes all the dependences, and those inside it are parallel: a wavefront.",
+       "all, which makes them parallel. It may fuse, split, interchange and skew loops. If no outer loop can be "
+       "parallel, one loop takes all the dependences, and those inside it are parallel: a wavefront.",
        schedule_statements,
        "it marks the parallel loops; schedule.reschedule=false keeps the written order",
        {{"reschedule", "false keeps the written order, and only marks what is parallel", {"true", "false"}, "true"},
@@ -198,10 +193,8 @@ std::vector<Pass> polyhedral_passes() {
        "Polyhedral",
        "Cuts each outermost parallel band into tiles",
        "The loops of a permutable band may be nested in any order, so each can be split into a loop over tiles and a "
-       "loop "
-       "over a tile's points, with all the tile loops outside. A tile is the work of one block, and touches little "
-       "enough "
-       "to keep close at hand.",
+       "loop over a tile's points, with all the tile loops outside. A tile is the work of one block, and touches "
+       "little enough to keep close at hand.",
        tile_bands,
        "it finds the kernels; tile.sizes=1 gives each point a tile",
        {{"sizes", "a tile's sides, outermost first, the last serving for the rest" + per_kernel, {}, ""}}},
@@ -209,31 +202,28 @@ std::vector<Pass> polyhedral_passes() {
        "Polyhedral",
        "Puts parallel tile loops on blocks, and parallel point loops on threads",
        "The loop along which most accesses are contiguous goes on thread.x, so that a warp reads neighbouring "
-       "elements. "
-       "Threads take a tile's points in turn. Sequential loops outside stay on the host, and launch a kernel in each "
-       "iteration. Skip this pass to keep the tiled loops on the CPU.",
+       "elements. Threads take a tile's points in turn. Sequential loops outside stay on the host, and launch a kernel "
+       "in each iteration. Skip this pass to keep the tiled loops on the CPU.",
        map_to_gpu,
        "",
        {{"block", "threads on x, y and z" + per_kernel, {}, ""},
         {"grid", "the most blocks on x, y and z, or all for one for each tile" + per_kernel, {}, ""}}},
       {"group-references", "Polyhedral", "Finds the box of elements that a tile touches of each array",
        "References that may touch the same element, with a write among them, form a group, for an element can have "
-       "only "
-       "one copy. If a box of a constant size holds all that the group touches in a tile, it could be copied closer.",
+       "only one copy. If a box of a constant size holds all that the group touches in a tile, it could be copied "
+       "closer.",
        group_references},
       {"promote",
        "Polyhedral",
        "Moves reused or scattered boxes to registers and shared memory",
        "An element that one thread uses many times goes in its registers. A box that several threads use, or that a "
-       "warp "
-       "would read scattered, goes in shared memory, and all threads copy it in and out together, row by row.",
+       "warp would read scattered, goes in shared memory, and all threads copy it in and out together, row by row.",
        promote_groups,
        "",
        {{"max-shared", "the most shared memory for a block, in bytes or as in 48K", {}, "48K"}}},
       {"generate-loops", "Polyhedral", "Leaves the model, and keeps its loops",
        "Each snapshot so far has shown the loops that its schedule tree stands for. From here on they are the program, "
-       "and "
-       "go through the same passes as a pipeline's.",
+       "and go through the same passes as a pipeline's.",
        generate_loops, "the later passes work on loops"},
   };
 }
@@ -266,6 +256,12 @@ std::span<const Pass> pipe_route() {
 
 std::span<const Ordering> pass_orderings() {
   static constexpr Ordering orderings[] = {
+      {"compute-dependences", "schedule", "a schedule must keep every dependence"},
+      {"schedule", "tile", "only a permutable band may be tiled"},
+      {"tile", "map-to-gpu", "a tile is the work of one block"},
+      {"map-to-gpu", "group-references", "a box is what one block touches"},
+      {"group-references", "promote", "an element that is written may have only one copy"},
+      {"generate-loops", "validate-gpu-nest", "the loops are made anew for as long as there is a tree"},
       {"build-loops", "infer-bounds", "regions are read off the consumers' loops"},
       {"infer-bounds", "slide-windows", "a window is the region that a producer holds"},
       {"slide-windows", "fold-storage", "sliding makes values live longer"},

@@ -5,7 +5,7 @@
 
 namespace stepwell {
 
-/// One pass must run before another. A test holds the route to these.
+/// One pass must run before another. A test holds the routes to these.
 struct Ordering {
   std::string_view earlier;
   std::string_view later;

@@ -146,7 +146,8 @@ class ChildRuntime : public NativeRuntime {
 const Snapshot* snapshot_for_cpu(const Trace& trace, const Snapshot* asked) {
   if (!asked->program.next_pass.empty() || !has_gpu_code(asked->program)) return asked;
   for (size_t i = 1; i < trace.snapshots.size(); ++i) {
-    if (trace.snapshots[i].pass->phase == "GPU") return &trace.snapshots[i - 1];
+    const Pass& pass = *trace.snapshots[i].pass;
+    if (pass.phase == "GPU" || pass.name == "map-to-gpu") return &trace.snapshots[i - 1];
   }
   return asked;
 }

@@ -102,12 +102,17 @@ TEST(Lowering, SkippingAnOptionalPassKeepsTheResults) {
   }
 }
 
-TEST(Lowering, TheRouteKeepsItsOrderings) {
-  const std::span<const Pass> route = pipe_route();
+TEST(Lowering, TheRoutesKeepTheirOrderings) {
   for (const Ordering& ordering : pass_orderings()) {
-    const auto later = std::ranges::find(route, ordering.later, &Pass::name);
-    ASSERT_NE(later, route.end()) << ordering.later;
-    EXPECT_NE(std::ranges::find(route.begin(), later, ordering.earlier, &Pass::name), later) << ordering.reason;
+    bool is_on_a_route = false;
+    for (const std::span<const Pass> route : {pipe_route(), c_route()}) {
+      const auto earlier = std::ranges::find(route, ordering.earlier, &Pass::name);
+      const auto later = std::ranges::find(route, ordering.later, &Pass::name);
+      if (earlier == route.end() || later == route.end()) continue;
+      is_on_a_route = true;
+      EXPECT_TRUE(earlier < later) << ordering.reason;
+    }
+    EXPECT_TRUE(is_on_a_route) << ordering.earlier << ", " << ordering.later;
   }
 }
 

@@ -46,6 +46,11 @@ Op operation_of(isl_ast_expr_op_type type) {
   }
 }
 
+/// isl writes `n >= i + 1` where people write `i < n`.
+Expr at_least(const Expr& a, const Expr& b) {
+  return b->op == Op::Add && is_constant(b->args[1], 1) ? less(b->args[0], a) : binary(Op::Ge, a, b);
+}
+
 Expr either_or(Op op, const Expr& a, const Expr& b) {
   return !a ? b : equal(a, b) ? a : binary(op, a, b);
 }
@@ -119,6 +124,7 @@ Expr Parameters::to_expr(const isl::ast_expr& expr) const {
   const auto operand = [&](int i) {
     return op == Op::And || op == Op::Or ? to_condition(call.arg(i)) : to_expr(call.arg(i));
   };
+  if (op == Op::Ge) return at_least(operand(0), operand(1));
   Expr result = operand(0);
   for (int i = 1; std::cmp_less(i, call.n_arg()); ++i) result = binary(op, result, operand(i));
   return result;
@@ -148,9 +154,12 @@ Range Parameters::range_around(const isl::set& values, const std::string& name, 
   // The hull of 0..n and 0..m has no end. Then the range spans those of the pieces.
   const bool is_bounded = truth(isl_set_dim_is_bounded(hull.get(), isl_dim_set, 0));
   Range whole;
-  isl::set covered = isl::set::universe(loose.space());
+  isl::set from_begin = isl::set::empty(loose.space());
+  isl::set up_to_end = from_begin;
   for (const isl::basic_set& piece : pieces_of(is_bounded ? hull : loose)) {
     Range own;
+    isl::set above = isl::set::universe(loose.space());
+    isl::set below = above;
     for (const isl::aff& bound : constraints_of(pieces_of(simple_hull(isl::set(piece).gist_params(context))).at(0))) {
       const int factor = coefficient(bound, isl_dim_in, 0);
       if (factor == 0) continue;
@@ -161,11 +170,15 @@ Range Parameters::range_around(const isl::set& values, const std::string& name, 
       }
       if (factor > 0) own.begin = either_or(Op::Max, own.begin, simplify((factor - 1 - rest) / factor));
       if (factor < 0) own.end = either_or(Op::Min, own.end, simplify((rest - factor) / -factor));
-      if (is_bounded) covered = covered.intersect(isl::pw_aff(bound).ge_set(number(covered.space(), 0)));
+      isl::set& side = factor > 0 ? above : below;
+      side = side.intersect(isl::pw_aff(bound).ge_set(number(loose.space(), 0)));
     }
     if (!own.begin || !own.end) throw internal_error("a loop of the schedule has no bound");
     whole = {either_or(Op::Min, whole.begin, own.begin), either_or(Op::Max, whole.end, own.end)};
+    from_begin = from_begin.unite(above);
+    up_to_end = up_to_end.unite(below);
   }
+  const isl::set covered = simple_hull(from_begin).intersect(simple_hull(up_to_end));
   context = context.intersect(covered.bind(isl::multi_id(covered.space(), isl::id_list(isl::id(context.ctx(), name)))));
   return {simplify(whole.begin), simplify(whole.end)};
 }
