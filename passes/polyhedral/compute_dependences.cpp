@@ -134,6 +134,15 @@ std::vector<Dependence> between_instances(const Scop& scop, std::vector<Dependen
   return all;
 }
 
+/// Not coalesced: a stencil's seven shifts would become one octahedron, on which Farkas' lemma takes seconds.
+isl::union_map order_of(const std::vector<Dependence>& all, isl::ctx context) {
+  isl::union_map order = isl::union_map::empty(context);
+  for (const Dependence& dependence : all) {
+    if (!isl::union_map(dependence.pairs).is_subset(order)) order = order.unite(dependence.pairs);
+  }
+  return order;
+}
+
 void explain_arguments(const Scop& scop, const Flow& flow, State& state, PassContext& context) {
   const bool runs_alone = std::ranges::count(state.source.body, state.region.front(), &Stmt::origin) > 0;
   for (int i = 0; i < std::ssize(scop.arrays); ++i) {
@@ -189,9 +198,7 @@ Program compute_dependences(const Program& program, PassContext& context) {
       if (scop->loops[loop].independent) trust_independent_loop(*scop, loop, found->all, context);
     }
     std::erase_if(found->all, [](const Dependence& dependence) { return dependence.pairs.is_empty(); });
-    found->order = isl::union_map::empty(state.tree.instances.ctx());
-    for (const Dependence& dependence : found->all) found->order = found->order.unite(dependence.pairs);
-    found->order = found->order.coalesce();
+    found->order = order_of(found->all, state.tree.instances.ctx());
 
     state.scop = scop;
     state.dependences = found;
