@@ -91,13 +91,16 @@ bool is_loop_text(const SourceFile& source) {
   return extension == ".loop" || (extension != ".pipe" && source.text.starts_with("stepwell-loop"));
 }
 
+bool is_next_polyhedral(const SourceFile& source) {
+  return std::ranges::any_of(c_route(), [&](const Pass& pass) {
+    return pass.phase == "Polyhedral" && source.line(1).ends_with(" next " + pass.name);
+  });
+}
+
 /// A `.loop` file is on C's route if its first line names a pass that only that route has.
 std::span<const Pass> route_for(const SourceFile& source) {
-  if (!is_loop_text(source)) return extension_of(source.path) == ".c" ? c_route() : pipe_route();
-  const auto is_next = [&](const Pass& pass) {
-    return pass.phase == "Polyhedral" && source.line(1).ends_with(" next " + pass.name);
-  };
-  return std::ranges::any_of(c_route(), is_next) ? c_route() : pipe_route();
+  const bool is_c = is_loop_text(source) ? is_next_polyhedral(source) : extension_of(source.path) == ".c";
+  return is_c ? c_route() : pipe_route();
 }
 
 Snapshot read_source(const SourceFile& source, const CompileOptions& options, FunctionChoice& choice) {
@@ -111,6 +114,8 @@ Snapshot read_source(const SourceFile& source, const CompileOptions& options, Fu
   if (is_loop_text(source)) {
     program = parse_loop(source);
     set_values(program, values);
+    // The text has no schedule tree, so the model is made anew from the loops.
+    if (is_next_polyhedral(source)) program.next_pass = c_route().front().name;
     if (has_pending_bounds(program) && program.next_pass != "infer-bounds") {
       throw refusal({1, 1, 1, 1}, "this program has bounds that are still pending")
           .help("write 'next infer-bounds' in the first line");

@@ -23,6 +23,9 @@ PARALLEL = {
     "a test that steps": "for (int i = n; i-- > 0;) v[i] += i;",
     "size_t": "for (size_t i = 0; i < (size_t)n; i++) v[2 * i + 1] += i;",
     "a narrow counter": "for (uint8_t i = 0; i < 200; i++) v[i] += i;",
+    "a short counter": "for (short i = n; i > 0; i--) v[i] += i;",
+    "a long counter in a condition": "for (long i = 0; i < n; i++) if (i < m - 1) v[i] = v[m - 1];",
+    "a branch that is never taken": f"{EACH} {{ double t = v[i]; for (int j = 0; j < m; j += 2) a[i][j] = j % 2 ? t : 1; }}",
     "two bounds": "for (int i = 0; i < n && i < m; i++) v[i] += i;",
     "two counters": "for (int i = 0, j = 5; i < n; i++, j += 2) v[j] += i;",
     "while": "int i = 1; while (i <= n) { v[i] += i; i++; }",
@@ -76,6 +79,10 @@ REFUSED = {
     "floating-point": "for (int i = 0; i < v[0]; i++) k[i] = 1;",
     "which its body changes": "for (int i = 0; i < k[0]; i++) k[i] = 1;",
     "would not end": "for (unsigned i = n; i >= 0; i--) v[i] = 1;",
+    "wrap": "for (uint8_t i = 250; i != 4; i++) v[i] = 1;",
+    "wrap around": "for (uint8_t i = 0; i < 300; i++) v[i] = 1;",
+    "union": "union { int i; float x; } u; u.i = k[0]; v[0] = u.x;",
+    "volatile": f"volatile int x = 1; {EACH} v[i] = x;",
     "undeclared identifier": "v[z] = 1;",
 }
 

@@ -73,12 +73,8 @@ def try_seed(seed: int, folder: Path) -> list[str]:
     flags += [f"--option={option}" for option in nest.options]
     lowering_flags = list(flags)
     for name, array in inputs.items():
-        # A pointer that nothing uses is no argument.
-        if nest.source.count(name + "[") > 0:
-            np.save(folder / f"{name}.npy", array)
-            flags.append(f"--input={name}={folder / name}.npy")
-        else:
-            del right[name]
+        np.save(folder / f"{name}.npy", array)
+        flags.append(f"--input={name}={folder / name}.npy")
     (folder / "flags").write_text(" ".join(flags) + "\n")
 
     run = compare(source, flags, "sim", right)

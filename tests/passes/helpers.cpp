@@ -71,8 +71,10 @@ std::string faults_of(const Trace& trace) {
 void expect_round_trips(const Trace& trace) {
   for (const Snapshot& snapshot : trace.snapshots) {
     if (snapshot.program.pipeline || !snapshot.changed) continue;
-    const std::string& text = snapshot.listing().text;
-    EXPECT_EQ(print(parse_loop(SourceFile::from_text("test.loop", text))).text, text) << snapshot.name;
+    // A schedule tree is printed as comments.
+    const std::string loops = print(snapshot.program.with_body(snapshot.program.body)).text;
+    EXPECT_EQ(print(parse_loop(SourceFile::from_text("test.loop", snapshot.listing().text))).text, loops)
+        << snapshot.name;
   }
 }
 

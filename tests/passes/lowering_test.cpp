@@ -51,6 +51,12 @@ TEST(Lowering, ResumesFromTheTextOfEverySnapshot) {
       SCOPED_TRACE(source.path + " after " + trace.snapshots[i].name);
       const Trace resumed = compile(SourceFile::from_text("test.loop", trace.snapshots[i].listing().text));
       ASSERT_EQ(failure_of(resumed), "");
+      if (trace.snapshots[i].program.polyhedral || (i < trace.route.size() && trace.route[i].phase == "Loops")) {
+        // The text has a tree's loops but not the tree, and plain loops go on as a pipeline's do.
+        EXPECT_EQ(faults_of(resumed), "");
+        EXPECT_EQ(resumed.result().facts->kernels.empty(), trace.result().facts->kernels.empty());
+        continue;
+      }
       EXPECT_EQ(resumed.snapshots.size(), trace.snapshots.size() - i);
       EXPECT_EQ(resumed.result().listing().lines.size(), trace.result().listing().lines.size());
       const std::vector<KernelFacts>& kernels = trace.result().facts->kernels;

@@ -142,7 +142,7 @@ TEST(Polyhedral, ALoopOverTimeStaysOnTheHostAndItsCopiesOutside) {
     }
   })");
   const std::string code = code_after(trace, "insert-copies");
-  EXPECT_LT(code.find("copy a -> a.dev"), code.find("for t"));
+  EXPECT_LT(code.find("copy a -> a.dev"), code.find("for t in"));
   EXPECT_THAT(code, testing::EndsWith("} copy a.dev -> a copy b.dev -> b"));
 }
 

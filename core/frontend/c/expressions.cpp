@@ -113,8 +113,12 @@ Expr Translator::binary_operation(Op op, const Expr& left, const Expr& right) {
   if (a->type.is_signed() && (op == Op::Div || op == Op::Mod)) op = op == Op::Div ? Op::DivTrunc : Op::ModTrunc;
   if (a->op == Op::Const && b->op == Op::Const) return constant(apply(op, a->value, b->value));
   if (is_comparison(op) && a->type != types::i32) {
-    const Expr narrow_a = as_same_i32(a, variables_);
-    const Expr narrow_b = as_same_i32(b, variables_);
+    const auto narrow = [&](const Expr& side) {
+      const bool is_widened_int = side->op == Op::Cast && side->type == types::i64 && side->args[0]->type == types::i32;
+      return is_widened_int ? side->args[0] : as_same_i32(side, variables_);
+    };
+    const Expr narrow_a = narrow(a);
+    const Expr narrow_b = narrow(b);
     if (narrow_a && narrow_b) return binary(op, narrow_a, narrow_b);
   }
   return binary(op, a, b);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/constant_range.h"
 #include "core/analysis/linear.h"
 #include "core/analysis/simplify.h"
 #include "core/frontend/c/indices.h"
@@ -166,6 +167,7 @@ class Translator::LoopTranslator {
     note_bound(count_);
     count_ = fixed(count_, counters_[0].place.name() + ".count");
     for (Counter& counter : counters_) {
+      check_range(counter);
       const bool is_stepped_first = holds(loop_[1], *counter.stepping);
       counter.value = counter.start + (is_stepped_first ? iteration_ + 1 : Expr(iteration_)) * counter.step;
     }
@@ -192,7 +194,28 @@ class Translator::LoopTranslator {
     if (!assigned_in(node).empty()) throw not_counted("its condition assigns to a variable");
     const Expr value = translator_.value(node);
     if (value->type.is_float()) throw not_counted("its condition compares floating-point numbers");
-    return as_bound(value, variables_);
+    // A short or a char is taken not to wrap, as an int is; check_range finds most that do.
+    const auto widened = [&](const Expr& part) {
+      const Expr& from = part->op == Op::Cast ? part->args[0] : part;
+      const bool is_counter =
+          part->op == Op::Cast && from->op == Op::Cast && from->type.bits < 32 &&
+          std::ranges::any_of(
+              counters_,
+              [&](const Counter& counter) { return from.same_as(variables_.known.values.at(counter.place.slot)); });
+      return is_counter ? cast(part->type, from->args[0]) : part;
+    };
+    return as_bound(map_nodes(value, widened), variables_);
+  }
+
+  void check_range(const Counter& counter) const {
+    const Type type = counter.place.type->number;
+    const std::optional<int64_t> count = as_integer(count_);
+    const std::optional<int64_t> start = as_integer(counter.start);
+    if (type.bits >= 32 || !count || !start || !is_compared(*counter.stepping)) return;
+    const int64_t last = *start + *count * counter.step;
+    if (*count >= 0 && ConstantRange{last, last}.fits(type)) return;
+    if (*count >= 0 || ends_on_equality_)
+      throw not_counted(fmt::format("{} would wrap around before it reached its bound", counter.place.name()));
   }
 
   void add_test(const Node& test) {
@@ -213,6 +236,7 @@ class Translator::LoopTranslator {
     // The loop goes on while `slack` is above 0.
     Linear slack = op == Op::Gt || op == Op::Ge ? Linear::difference(left, right) : Linear::difference(right, left);
     if (op == Op::Ne && slack.coefficient_of(iteration_) > 0) slack = Linear::difference(left, right);
+    ends_on_equality_ |= op == Op::Ne;
     if (op == Op::Le || op == Op::Ge) ++slack.constant;
     const int64_t pace = -slack.coefficient_of(iteration_);
     slack.add_term(iteration_, pace);
@@ -288,6 +312,7 @@ class Translator::LoopTranslator {
   std::vector<Counter> counters_;
   Var iteration_{"iteration"};
   Expr count_;
+  bool ends_on_equality_ = false;
   /// The part of the condition that no iteration changes.
   Expr guard_;
   std::vector<Buffer> bound_reads_;

@@ -49,9 +49,10 @@ void Translator::enter_function() {
   for (const Variable* parameter : function_.parameters) {
     where_ = parameter->where;
     evaluate_extents(*parameter->type);
-    for_each_number({{parameter, ""}, {}, parameter->type}, false, [&](const Place& part) {
-      const auto is_declared = [](const Place::Subscript& subscript) { return static_cast<bool>(subscript.extent); };
-      if (!part.subscripts.empty() && std::ranges::all_of(part.subscripts, is_declared)) variables_.expose(part);
+    Place whole{{parameter, ""}, {}, parameter->type};
+    if (whole.type->kind == CType::Kind::Pointer) whole = first_element(whole, where_);
+    for_each_number(whole, false, [&](const Place& part) {
+      if (!part.subscripts.empty()) variables_.expose(part);
     });
   }
 }

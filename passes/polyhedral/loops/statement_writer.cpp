@@ -100,6 +100,7 @@ void StatementWriter::write_statement(const isl::ast_expr_op& call, Block& out) 
   const auto with_elements = [&](const Expr& expr) {
     return map_nodes(expr, [&](const Expr& node) {
       if (node->op != Op::Load) return node;
+      if (is_never_made(node->buffer)) return constant(node->type, 0);
       const Element element = element_for(node->buffer, node->args);
       return load(element.buffer, element.indices);
     });
@@ -107,10 +108,16 @@ void StatementWriter::write_statement(const isl::ast_expr_op& call, Block& out) 
   const Block placed = map_stmts(map_all_exprs(statement.body, with_elements), [&](const Stmt& stmt, Block& rewritten) {
     const auto* store = stmt.as<Store>();
     if (store == nullptr) return rewritten.push_back(stmt);
+    if (is_never_made(store->buffer)) return;
     const Element element = element_for(store->buffer, store->indices);
     rewritten.push_back(stmt.rewritten(Store{element.buffer, element.indices, store->value}));
   });
   append(out, clone(placed, std::move(iterators)));
+}
+
+bool StatementWriter::is_never_made(const Buffer& placeholder) const {
+  const auto found = references_.find(placeholder);
+  return found != references_.end() && scop_.references[found->second].access.is_empty();
 }
 
 bool StatementWriter::has_all_copies(int array) const {

@@ -35,6 +35,8 @@ class StatementWriter {
   void write_loop(const isl::ast_node_for& loop, const Tree& tree, Block& out);
   void write_statement(const isl::ast_expr_op& call, Block& out);
   [[nodiscard]] Element element_for(const Buffer& placeholder, std::vector<Expr> indices) const;
+  /// A reference under a condition that no instance meets has no storage here.
+  [[nodiscard]] bool is_never_made(const Buffer& placeholder) const;
   [[nodiscard]] bool has_all_copies(int array) const;
 
   const Scop& scop_;
