@@ -1,6 +1,7 @@
 #include "app/ide/arguments.h"
 
 #include <QCommandLineParser>
+#include <QDir>
 
 #include "app/ide/panels.h"
 #include "core/support/text.h"
@@ -23,6 +24,9 @@ constexpr Option known_options[] = {
     {"size", "WxH", "the window's size, such as 1366x768"},
     {"set", "NAME=VALUE", "the value of a param or a const"},
     {"input", "NAME=FILE", "an input's data: .npy, PNG or JPEG"},
+    {"I", "DIR", "for C: a folder to search for headers"},
+    {"D", "NAME[=VALUE]", "for C: a macro to define"},
+    {"function", "NAME", "for C: the function to lower"},
     {"skip", "PASS", "leave a pass out"},
     {"option", "PASS.KEY=VALUE", "configure a pass"},
     {"arch", "sm_NN", "default: the local GPU's, else sm_90"},
@@ -35,17 +39,22 @@ constexpr Option known_options[] = {
     {"help", nullptr, "print this"},
 };
 
+std::string flag_of(std::string_view name) {
+  return fmt::format("{}{}", name.size() == 1 ? "-" : "--", name);
+}
+
 std::string help_text() {
   std::string text =
       "usage: stepwell-ide [FILE...] [OPTION...]\n\n"
       "Opens Stepwell's window on the files, or else on those of last time, or on a sample.\n\n";
   for (const Option& option : known_options) {
-    text += fmt::format("  --{:<26}{}\n", fmt::format("{} {}", option.name, option.value ? option.value : ""),
+    text += fmt::format("  {:<28}{}\n", fmt::format("{} {}", flag_of(option.name), option.value ? option.value : ""),
                         option.meaning);
   }
   return text + "\nThe views are " + join(Panels::names(), ", ") +
          ".\n\nexamples:\n"
          "  stepwell-ide samples/blur.pipe --input photo=holiday.jpg --run\n"
+         "  stepwell-ide samples/wavefront.c --pass schedule --view iterations\n"
          "  stepwell-ide samples/blur.pipe --pass pack-shared --view memory --screenshot memory.png\n";
 }
 
@@ -80,7 +89,7 @@ void read_words(QCommandLineParser& parser, const QStringList& words) {
   std::vector<std::string> names;
   for (const Option& option : known_options) {
     parser.addOption(QCommandLineOption(option.name, {}, option.value));
-    names.push_back(std::string("--") + option.name);
+    names.push_back(flag_of(option.name));
   }
   parser.addOption(QCommandLineOption("h"));
   if (parser.parse(words)) return;
@@ -120,6 +129,13 @@ Arguments parse_arguments(const QStringList& words) {
   arguments.options.values = pairs_of(parser, "set");
   arguments.options.pass_options = pairs_of(parser, "option");
   for (const QString& pass : parser.values("skip")) arguments.options.skip.insert(pass.toStdString());
+  for (const QString& folder : parser.values("I")) {
+    // They are remembered, and the next start may be in another folder.
+    arguments.options.include_folders.push_back(QDir(folder).absolutePath().toStdString());
+  }
+  for (const QString& definition : parser.values("D"))
+    arguments.options.definitions.push_back(definition.toStdString());
+  arguments.options.function = value("function");
   arguments.architecture_given = parser.isSet("arch");
   if (arguments.architecture_given) arguments.options.architecture = &find_architecture(value("arch"));
   arguments.input_files = pairs_of(parser, "input");

@@ -22,7 +22,7 @@ struct Arguments {
   QString screenshot;
   QSize size;
 
-  /// For the last of the files.
+  /// For the last of the files, but -I and -D are for all of them.
   CompileOptions options;
   bool architecture_given = false;
   std::map<std::string, std::string> input_files;

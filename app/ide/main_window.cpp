@@ -4,15 +4,16 @@
 #include <QCloseEvent>
 #include <QDockWidget>
 #include <QFileDialog>
-#include <QMessageBox>
 #include <QMimeData>
 #include <QScreen>
 
+#include "app/ide/c_options_dialog.h"
 #include "app/ide/command_palette.h"
 #include "app/ide/samples.h"
 #include "app/ide/status_bar.h"
 #include "app/ide/tool_bar.h"
 #include "passes/compile.h"
+#include "views/common/controls.h"
 #include "views/editor/editor_view.h"
 #include "views/session/debugging.h"
 #include "views/session/runs.h"
@@ -46,7 +47,7 @@ MainWindow::MainWindow(Session& session, Theme& theme, QString state_folder)
   setWindowIcon(theme.icon("stepwell", &Colours::accent));
   add_file_menu();
   add_edit_menu();
-  tools_ = new ToolBar(session, theme, add_passes_menu());
+  tools_ = new ToolBar(session, theme, add_passes_menu(), [this] { edit_c_options(); });
   addToolBar(tools_);
   add_run_menu();
   add_debug_menu();
@@ -86,19 +87,25 @@ void MainWindow::start(const Arguments& arguments) {
 }
 
 void MainWindow::open_first_files(const Arguments& arguments) {
+  editor_->set_c_options(settings_.c_options);
   if (arguments.files.empty()) {
     for (const QString& path : settings_.open_files + QStringList(settings_.current_file)) {
       if (QFileInfo(path).isFile()) open_file(path);
     }
   }
-  for (const std::string& path : arguments.files) editor_->open(path);
+  const COptions given = COptions::of(arguments.options);
+  for (const std::string& path : arguments.files) {
+    editor_->open(path);
+    if (given != COptions()) session_.set_c_options({given.include_folders, given.definitions});
+  }
   editor_->recover_drafts();
   if (!arguments.files.empty()) editor_->open(arguments.files.back());
   for (const QFileInfo& sample : find_samples()) {
     if (editor_->current() == nullptr && sample.fileName() == "blur.pipe") open_file(sample.filePath());
   }
   if (EditorTab* tab = editor_->current()) {
-    tab->set_options(arguments.options, arguments.input_files);
+    const COptions remembered = COptions::of(session_.options());
+    tab->set_options((given == COptions() ? remembered : given).applied_to(arguments.options), arguments.input_files);
     tab->enter();
   }
 }
@@ -147,10 +154,16 @@ void MainWindow::open_file(const QString& path) {
 
 void MainWindow::choose_files() {
   const QString folder = QFileInfo(to_qt(session_.source().path)).path();
-  for (const QString& path :
-       QFileDialog::getOpenFileNames(this, "Open", folder, "Programs (*.pipe *.loop);;All files (*)")) {
+  for (const QString& path : QFileDialog::getOpenFileNames(this, "Open", folder, program_filter)) {
     open_file(path);
   }
+}
+
+void MainWindow::edit_c_options() {
+  auto* dialog = new COptionsDialog(session_, this);
+  dialog->setAttribute(Qt::WA_DeleteOnClose);
+  connect(dialog, &QDialog::accepted, this, &MainWindow::save_settings);
+  dialog->open();
 }
 
 void MainWindow::choose_input(const std::string& name) {
@@ -179,7 +192,13 @@ void MainWindow::edit_snapshot() {
   for (Argument& argument : program.arguments) {
     if (!argument.file.empty()) argument.file = folder.filePath(to_qt(argument.file)).toStdString();
   }
-  CompileOptions options = session_.options();
+  CompileOptions options = COptions().applied_to(session_.options());
+  // The copy does not go through the polyhedral passes that are behind it, and would refuse their options.
+  for (const Pass& pass : session_.trace()->route.first(session_.pass_index())) {
+    if (pass.phase != "Polyhedral") continue;
+    options.skip.erase(pass.name);
+    for (const PassOption& option : pass.options) options.pass_options.erase(pass.name + "." + option.key);
+  }
   // The text has the consts. A param that was set must stay so, or a default file would size it again.
   for (const Constant& constant : program.constants) options.values.erase(constant.name);
   const std::map<std::string, std::string> input_files = session_.input_files();
@@ -221,14 +240,11 @@ void MainWindow::show_problem_count() {
 }
 
 void MainWindow::complain(const Error& error) {
-  auto* box = new QMessageBox(QMessageBox::Warning, "Stepwell", error.what(), QMessageBox::Ok, this);
-  box->setTextFormat(Qt::PlainText);
-  box->setInformativeText(to_qt(error.diagnostic.help));
-  box->setAttribute(Qt::WA_DeleteOnClose);
-  box->open();
+  show_error(this, "Stepwell", error);
 }
 
 void MainWindow::save_settings() {
+  settings_.c_options = editor_->c_options();
   settings_.geometry = saveGeometry();
   settings_.layout = panels_.save_layout();
   settings_.code_zoom = theme_.code_zoom();

@@ -41,6 +41,8 @@ class MainWindow : public QMainWindow {
                        std::function<void()> action);
   void add_tab_command(QMenu* menu, const QString& title, const QList<QKeySequence>& keys,
                        std::function<void(EditorTab&)> action);
+  /// Enabled while the program is a C file.
+  void add_c_command(QMenu* menu, const QString& title, std::function<void()> action);
   void add_file_menu();
   void add_edit_menu();
   /// Returns the actions that step.
@@ -53,6 +55,7 @@ class MainWindow : public QMainWindow {
   void open_first_files(const Arguments& arguments);
   void open_file(const QString& path);
   void choose_files();
+  void edit_c_options();
   void choose_input(const std::string& name);
   /// Null, after a complaint, if the current pass has no loops.
   const Snapshot* snapshot_with_loops();

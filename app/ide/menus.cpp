@@ -13,6 +13,7 @@
 #include "app/ide/status_bar.h"
 #include "views/diff/diff_view.h"
 #include "views/editor/editor_view.h"
+#include "views/passes/schedule_files.h"
 #include "views/session/debugging.h"
 #include "views/session/heat.h"
 #include "views/session/runs.h"
@@ -28,6 +29,14 @@ output out[n];
 out(x) = in(x) * 2;
 
 out.gpu_tile(x, xo, xi, 128);
+)";
+
+constexpr std::string_view new_loop_nest = R"(void twice(int n, float in[n], float out[n]) {
+#pragma scop
+  for (int i = 0; i < n; i++)
+    out[i] = in[i] * 2;
+#pragma endscop
+}
 )";
 
 QList<QKeySequence> keys(const char* text) {
@@ -62,9 +71,17 @@ void MainWindow::add_tab_command(QMenu* menu, const QString& title, const QList<
           [this, command] { command->setEnabled(editor_->current() != nullptr); });
 }
 
+void MainWindow::add_c_command(QMenu* menu, const QString& title, std::function<void()> action) {
+  QAction* command = add_command(menu, title, {}, std::move(action));
+  command->setEnabled(false);
+  connect(&session_, &Session::trace_changed, command,
+          [this, command] { command->setEnabled(language_of(session_.source().path) == Language::C); });
+}
+
 void MainWindow::add_file_menu() {
   QMenu* file = menuBar()->addMenu("&File");
   add_command(file, "&New Pipeline", keys("Ctrl+N"), [this] { editor_->open_untitled("untitled.pipe", new_pipeline); });
+  add_command(file, "New C &Loop Nest", {}, [this] { editor_->open_untitled("untitled.c", new_loop_nest); });
   add_command(file, "&Open…", keys("Ctrl+O"), [this] { choose_files(); });
   add_live_menu(file, "&Recent", [this](QMenu* menu) {
     for (const QString& path : settings_.recent_files) {
@@ -81,6 +98,7 @@ void MainWindow::add_file_menu() {
   add_tab_command(file, "Save &As…", keys("Ctrl+Shift+S"), &EditorTab::save_as);
   add_tab_command(file, "&Edit This Pass's Result", keys("Ctrl+E"), [this](EditorTab&) { edit_snapshot(); });
   add_tab_command(file, "Save This &Pass's Result…", {}, [this](EditorTab&) { export_snapshot(); });
+  add_c_command(file, "C Op&tions…", [this] { edit_c_options(); });
   file->addSeparator();
   add_command(file, "Next File", keys("Ctrl+Tab; Ctrl+PgDown"), [this] { editor_->cycle(1); });
   add_command(file, "Previous File", keys("Ctrl+Shift+Tab; Ctrl+PgUp"), [this] { editor_->cycle(-1); });
@@ -141,6 +159,9 @@ QList<QAction*> MainWindow::add_passes_menu() {
   add_command(passes, "Next &Change", keys("F7"), [walk] { walk(1); });
   add_command(passes, "Previous C&hange", keys("Shift+F7"), [walk] { walk(-1); });
   add_command(passes, "&Unpin the Highlight", keys("Esc"), [this] { session_.select({}); });
+  passes->addSeparator();
+  add_c_command(passes, "&Save the Schedule…", [this] { save_schedule(session_, this); });
+  add_c_command(passes, "L&oad a Schedule…", [this] { load_schedule(session_, this); });
   passes->addSeparator();
   add_command(passes, "&Reset Values, Skips, Options and Inputs", {}, [this] { session_.reset_options(); });
   return steps;

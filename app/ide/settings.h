@@ -3,6 +3,7 @@
 #include <QStringList>
 #include <optional>
 
+#include "views/session/c_options.h"
 #include "views/theme/theme.h"
 
 namespace stepwell {
@@ -19,6 +20,8 @@ struct Settings {
   QStringList open_files;
   QString current_file;
   QStringList recent_files;
+  /// By path. Only those of open and recent files are saved.
+  std::map<std::string, COptions> c_options;
   /// Nothing to follow the system.
   std::optional<Theme::Mode> theme;
   int code_zoom = 0;

@@ -6,8 +6,10 @@
 
 #include "app/ide/values_menu.h"
 #include "core/support/text.h"
+#include "views/canvas/canvas.h"
 #include "views/common/controls.h"
 #include "views/session/runs.h"
+#include "views/text/syntax_model.h"
 
 namespace stepwell {
 namespace {
@@ -23,10 +25,12 @@ QComboBox* make_chooser(const QString& tip) {
 
 }  // namespace
 
-ToolBar::ToolBar(Session& session, const Theme& theme, const QList<QAction*>& steps)
+ToolBar::ToolBar(Session& session, const Theme& theme, const QList<QAction*>& steps,
+                 const std::function<void()>& edit_c_options)
     : QToolBar("Toolbar"),
       session_(session),
       position_(make_label({}, "muted")),
+      function_(make_chooser("The function to lower")),
       kernel_(make_chooser("The kernel that the views show")),
       overrides_(new QPushButton(theme.icon("close"), {})),
       architecture_(make_chooser("The GPU architecture to compile for")),
@@ -43,10 +47,15 @@ ToolBar::ToolBar(Session& session, const Theme& theme, const QList<QAction*>& st
   add_choosers();
   addSeparator();
   add_commands(theme);
+  addSeparator();
+  add_c_controls(edit_c_options);
+  add_experiments(theme);
 
   show_devices({});
   show_cursor();
   show_options();
+  show_c_controls();
+  connect(&session, &Session::trace_changed, this, &ToolBar::show_c_controls);
   connect(&session, &Session::cursor_changed, this, &ToolBar::show_cursor);
   connect(&session, &Session::options_changed, this, &ToolBar::show_options);
 }
@@ -77,7 +86,42 @@ void ToolBar::add_commands(const Theme& theme) {
   }
   addWidget(run);
   addWidget(check);
-  addSeparator();
+  connect(run, &QPushButton::clicked, &session_.runs(), &Runs::run);
+  connect(check, &QPushButton::clicked, &session_.runs(), &Runs::check);
+}
+
+void ToolBar::add_c_controls(const std::function<void()>& edit_c_options) {
+  c_options_ = addAction("C options", this, edit_c_options);
+  function_->setObjectName("function");
+  function_->setMaximumWidth(170);
+  function_->setPlaceholderText("choose a function");
+  function_slot_ = addWidget(function_);
+  connect(function_, &QComboBox::activated, this, [this](int index) {
+    COptions options = COptions::of(session_.options());
+    options.function = session_.functions()[index];
+    session_.set_c_options(options);
+  });
+}
+
+void ToolBar::show_c_controls() {
+  const CompileOptions& options = session_.options();
+  QStringList flags;
+  for (const std::string& folder : options.include_folders) flags << "-I " + to_qt(folder);
+  for (const std::string& definition : options.definitions) flags << "-D " + to_qt(definition);
+  c_options_->setText(flags.isEmpty() ? "C options" : QString("C options (%1)").arg(flags.size()));
+  c_options_->setToolTip(
+      tooltip_markup(("Include folders and definitions\n" + flags.join('\n')).trimmed().toStdString()));
+  c_options_->setVisible(language_of(session_.source().path) == Language::C);
+
+  QStringList functions;
+  for (const std::string& name : session_.functions()) functions << to_qt(name) + "()";
+  const auto current = static_cast<int>(functions.indexOf(to_qt(session_.function()) + "()"));
+  set_choices(*function_, functions, current);
+  // If the chosen function has been renamed, even a list of one is needed.
+  function_slot_->setVisible(functions.size() > (current < 0 ? 0 : 1));
+}
+
+void ToolBar::add_experiments(const Theme& theme) {
   kernel_slot_ = addWidget(kernel_);
 
   QToolButton* values = make_tool_button(theme.icon("options"), "Try other values of the consts and params");
@@ -88,9 +132,6 @@ void ToolBar::add_commands(const Theme& theme) {
   addWidget(values);
   overrides_->setProperty("role", "chip");
   overrides_slot_ = addWidget(overrides_);
-
-  connect(run, &QPushButton::clicked, &session_.runs(), &Runs::run);
-  connect(check, &QPushButton::clicked, &session_.runs(), &Runs::check);
   connect(overrides_, &QPushButton::clicked, &session_, &Session::reset_options);
 }
 
@@ -131,8 +172,11 @@ void ToolBar::show_cursor() {
                      : index == 0     ? "before the first pass"
                                       : QString("after pass %1 of %2").arg(index).arg(trace->route.size()));
   QStringList kernels;
-  for (const std::string& name : session_.kernel_names()) kernels << "kernel " + to_qt(name);
-  set_choices(*kernel_, kernels, static_cast<int>(kernels.indexOf("kernel " + to_qt(session_.kernel_name()))));
+  const auto title = [](const std::string& name) {
+    return to_qt(name.starts_with("kernel") ? name : "kernel " + name);
+  };
+  for (const std::string& name : session_.kernel_names()) kernels << title(name);
+  set_choices(*kernel_, kernels, static_cast<int>(kernels.indexOf(title(session_.kernel_name()))));
   kernel_slot_->setVisible(kernels.size() > 1);
 }
 

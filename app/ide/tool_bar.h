@@ -12,10 +12,11 @@ class QPushButton;
 
 namespace stepwell {
 
-/// Stepping, the kernel, the values, the architecture, the device, Run and Check.
+/// Stepping, the function, the kernel, the values, the architecture, the device, Run and Check.
 class ToolBar : public QToolBar {
  public:
-  ToolBar(Session& session, const Theme& theme, const QList<QAction*>& steps);
+  ToolBar(Session& session, const Theme& theme, const QList<QAction*>& steps,
+          const std::function<void()>& edit_c_options);
 
   /// Looks for GPUs in the background. Unless `keep_architecture`, the session then takes the first one's.
   void find_devices(const std::string& launcher, bool keep_architecture);
@@ -23,12 +24,18 @@ class ToolBar : public QToolBar {
  private:
   void add_choosers();
   void add_commands(const Theme& theme);
+  void add_experiments(const Theme& theme);
+  void add_c_controls(const std::function<void()>& edit_c_options);
+  void show_c_controls();
   void show_devices(const GpuSurvey& survey);
   void show_cursor();
   void show_options();
 
   Session& session_;
   QLabel* position_;
+  QComboBox* function_;
+  QAction* function_slot_ = nullptr;
+  QAction* c_options_ = nullptr;
   QComboBox* kernel_;
   QAction* kernel_slot_ = nullptr;
   QPushButton* overrides_;

@@ -4,7 +4,6 @@
 #include <QComboBox>
 #include <QFileDialog>
 #include <QLabel>
-#include <QMessageBox>
 #include <QPushButton>
 #include <QToolButton>
 
@@ -173,8 +172,7 @@ void DrawnView::explain_no_kernels(const std::string& needed_pass) {
     show_empty().explain_needs_pass(session(), needed_pass, "Lowering has stopped",
                                     trace ? trace->failure->what() : "");
   } else if (trace->snapshots.back().program.kernels.empty()) {
-    show_empty().explain("This program has no GPU kernel",
-                         "Give a function a GPU schedule, such as out.gpu_tile(x, y, xo, yo, xi, yi, 32, 8).");
+    show_empty().explain_no_kernel(session());
   } else {
     show_empty().explain("This file starts after " + to_qt(needed_pass),
                          "That pass finds what this view draws. Open the program from an earlier point.");
@@ -204,17 +202,8 @@ void DrawnView::ask_where_to_export() {
   try {
     if (!path.isEmpty()) export_to(path);
   } catch (const Error& error) {
-    report("The picture was not saved", error);
+    show_error(this, "The picture was not saved", error);
   }
-}
-
-void DrawnView::report(const QString& title, const Error& error) {
-  QString text = error.what();
-  if (!error.diagnostic.help.empty()) text += "\n\n" + to_qt(error.diagnostic.help);
-  auto* box = new QMessageBox(QMessageBox::Warning, title, text, QMessageBox::Ok, this);
-  box->setTextFormat(Qt::PlainText);
-  box->setAttribute(Qt::WA_DeleteOnClose);
-  box->open();
 }
 
 }  // namespace stepwell

@@ -47,7 +47,6 @@ class DrawnView : public View {
   void explain_no_kernels(const std::string& needed_pass);
   /// Each format is like "PNG image (*.png)", and the first is the default. Empty if the user cancels.
   QString ask_for_file_to_write(const QString& title, const QString& name, const QStringList& formats);
-  void report(const QString& title, const Error& error);
 
  private:
   struct Notice {

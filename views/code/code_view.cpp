@@ -73,8 +73,7 @@ void CodeView::refresh() {
     code_.reset();
     if (!trace) return show_empty().explain_no_trace(session());
     if (trace->failure) return show_empty().explain("No code: lowering stopped early", trace->failure->what());
-    return show_empty().explain("This program has no kernels",
-                                "Put a stage on the GPU with gpu_tile, or with gpu_blocks and gpu_threads.");
+    return show_empty().explain_no_kernel(session());
   }
   if (trace != trace_ || kernel->name != kernel_) generate(*kernel);
   dim_outdated_panes();

@@ -3,9 +3,13 @@
 #include <QAbstractScrollArea>
 #include <QBoxLayout>
 #include <QComboBox>
+#include <QMessageBox>
 #include <QPainter>
 #include <QScrollBar>
 #include <QToolButton>
+
+#include "core/support/error.h"
+#include "views/session/qt_text.h"
 
 namespace stepwell {
 
@@ -75,6 +79,14 @@ void scroll_only_vertically(QAbstractScrollArea& area) {
   QScrollBar* bar = area.verticalScrollBar();
   bar->setEnabled(bar->maximum() > 0);
   QObject::connect(bar, &QScrollBar::rangeChanged, bar, [bar](int, int maximum) { bar->setEnabled(maximum > 0); });
+}
+
+void show_error(QWidget* parent, const QString& title, const Error& error) {
+  auto* box = new QMessageBox(QMessageBox::Warning, title, error.what(), QMessageBox::Ok, parent);
+  box->setTextFormat(Qt::PlainText);
+  box->setInformativeText(to_qt(error.diagnostic.help));
+  box->setAttribute(Qt::WA_DeleteOnClose);
+  box->open();
 }
 
 void stack_in(QWidget* parent, std::initializer_list<QWidget*> items, int stretching) {

@@ -12,6 +12,8 @@ class QToolButton;
 
 namespace stepwell {
 
+class Error;
+
 /// One line of plain text that gives way to its neighbours, and then shows the whole in a tooltip.
 class ElidedLabel : public QLabel {
  public:
@@ -32,6 +34,8 @@ void set_choices(QComboBox& box, const QStringList& items, int current);
 /// For content that wraps: a scroll bar that came and went would change the wrapping that decides whether it is needed.
 /// So its room is always kept, and it is invisible while there is nothing to scroll.
 void scroll_only_vertically(QAbstractScrollArea& area);
+/// In a box, without waiting for an answer.
+void show_error(QWidget* parent, const QString& title, const Error& error);
 /// Lays the items out from the top with no gaps. The one at `stretching` takes the spare height.
 void stack_in(QWidget* parent, std::initializer_list<QWidget*> items, int stretching);
 

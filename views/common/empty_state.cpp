@@ -4,6 +4,7 @@
 #include <QLabel>
 #include <QPushButton>
 
+#include "views/session/polyhedral_snapshots.h"
 #include "views/session/session.h"
 
 namespace stepwell {
@@ -56,6 +57,38 @@ void EmptyState::explain_needs_pass(Session& session, const std::string& pass, c
     explain(title, detail, "Go to " + to_qt(pass), [&session, pass] { session.go_to_pass(pass); });
   } else {
     explain(title, detail);
+  }
+}
+
+void EmptyState::explain_no_kernel(Session& session) {
+  const QString title = "This program has no GPU kernel";
+  const Trace& trace = *session.trace();
+  if (!has_polyhedral_route(trace)) {
+    return explain(title, "Give a function a GPU schedule, such as out.gpu_tile(x, y, xo, yo, xi, yi, 32, 8).");
+  }
+  if (trace.after("map-to-gpu").skipped) {
+    return explain_needs_pass(session, "map-to-gpu", title, "Without map-to-gpu the loops stay on the CPU.");
+  }
+  if (!trace.after("promote").program.polyhedral) {
+    return explain(title, "The polyhedral passes left its loops as they were written. Problems says why.");
+  }
+  const bool is_there = session.snapshot()->name == "schedule";
+  explain(title, "No loop was found to be parallel. For each, the schedule pass names a dependence that forbids it.",
+          is_there ? "" : "Go to schedule", [&session] { session.go_to_pass("schedule"); });
+}
+
+void EmptyState::explain_no_model(const Session& session, const QString& offer, std::function<void()> accept) {
+  const Trace& trace = *session.trace();
+  if (!has_polyhedral_route(trace)) {
+    explain("This program has no polyhedral model",
+            "Loop nests in C have one. Open a .c file, such as wavefront.c from File ▸ Samples.", offer,
+            std::move(accept));
+  } else if (trace.failure) {
+    explain("No model: lowering stopped early", trace.failure->what(), offer, std::move(accept));
+  } else {
+    explain("These loops have no polyhedral model",
+            "They write nothing, or were left as they were written. Why and Problems give the reason.", offer,
+            std::move(accept));
   }
 }
 

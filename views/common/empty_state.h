@@ -21,6 +21,10 @@ class EmptyState : public QWidget {
   /// For a view that needs the result of `pass`. Offers to go there or to stop skipping it, or else says that there
   /// is no trace yet, or that lowering fails before it. `detail` says what the pass provides.
   void explain_needs_pass(Session& session, const std::string& pass, const QString& title, const QString& detail);
+  /// For a program that is lowered to host code alone.
+  void explain_no_kernel(Session& session);
+  /// For a view of the polyhedral model, if the trace has none. `offer` and `accept` lead away from that view.
+  void explain_no_model(const Session& session, const QString& offer = {}, std::function<void()> accept = {});
   /// For a session without a trace.
   void explain_no_trace(const Session& session);
 

@@ -308,7 +308,7 @@ void DataView::save_array(const QString& path) {
   };
   saving_.start("Saving", work, [this](const Error& error) {
     invalidate();
-    report("The array was not saved", error);
+    show_error(this, "The array was not saved", error);
   });
   invalidate();
 }

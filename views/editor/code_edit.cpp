@@ -33,6 +33,7 @@ CodeEdit::CodeEdit(Theme& theme) : theme_(theme) {
   setAutoIndent(true);
   setIndentationsUseTabs(false);
   setTabWidth(2);
+  setIndentationWidth(2);
   setBackspaceUnindents(true);
   setBraceMatching(StrictBraceMatch);
   setWrapMode(WrapWhitespace);
@@ -98,6 +99,10 @@ void CodeEdit::replace_contents(std::string_view text) {
 
 void CodeEdit::set_language(Language language) {
   language_ = language;
+  // C that mixes tabs and spaces lines up only with the tabs of old.
+  const bool is_mixed =
+      contents().find("\n\t") != std::string_view::npos && contents().find("\n  ") != std::string_view::npos;
+  setTabWidth(language == Language::C && is_mixed ? 8 : 2);
   style_up_to(0);
 }
 
@@ -155,10 +160,23 @@ void CodeEdit::fit_number_margin() {
   setMarginWidth(number_margin, QString::number(std::max(lines(), 99)) + "00");
 }
 
+int CodeEdit::depth_of(int line) const {
+  const std::string_view text = line_text(line);
+  const int blanks = indentation_of(text);
+  if (blanks < 0 || language_ != Language::C) return blanks;
+  return text[blanks] == '#' ? -1 : std::min(indentation(line), 2000);
+}
+
+int CodeEdit::neighbour_of(int line, int direction) const {
+  line += direction;
+  while (language_ == Language::C && line > 0 && line < lines() && depth_of(line) < 0) line += direction;
+  return std::max(line, 0);
+}
+
 void CodeEdit::style_up_to(int position) {
   // From the line before, whose fold marker depends on the edited one.
   const long start = position == 0 ? 0 : send(SCI_GETENDSTYLED);
-  const int first = std::max<int>(0, send(SCI_LINEFROMPOSITION, start) - 1);
+  const int first = neighbour_of(send(SCI_LINEFROMPOSITION, start), -1);
   const int last = send(SCI_LINEFROMPOSITION, position);
   int state = first == 0 ? 0 : send(SCI_GETLINESTATE, first - 1);
   std::vector<Style> styles;
@@ -168,13 +186,13 @@ void CodeEdit::style_up_to(int position) {
     styles.resize(styles.size() + text.size());
     style_line(language_, text, in_comment, std::span(styles).last(text.size()));
 
-    const int indentation = indentation_of(text);
+    const int indentation = depth_of(line);
     const bool was_in_section = (state & in_section) != 0 && indentation >= 0;
     const bool section = was_in_section || (language_ == Language::Pipe && text.starts_with("//"));
     const int level = std::max(indentation, 0) + was_in_section;
-    const int next = indentation_of(line_text(line + 1));
+    const int next = indentation < 0 ? -1 : depth_of(neighbour_of(line, 1));
     const bool opens = indentation >= 0 && next >= 0 && next + section > level;
-    const bool within = indentation < 0 && language_ == Language::Loop;
+    const bool within = indentation < 0 && language_ != Language::Pipe;
     send(SCI_SETFOLDLEVEL, line,
          (SC_FOLDLEVELBASE + level) | (opens ? SC_FOLDLEVELHEADERFLAG : 0) | (within ? SC_FOLDLEVELWHITEFLAG : 0));
     state = (in_comment ? ends_in_comment : 0) | (section ? in_section : 0);

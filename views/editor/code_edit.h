@@ -47,6 +47,10 @@ class CodeEdit : public QsciScintilla {
  private:
   void apply_theme();
   void fit_number_margin();
+  /// The indentation that folding goes by; -1 for a blank line, and for a directive in C.
+  [[nodiscard]] int depth_of(int line) const;
+  /// The next line up or down. In C, where blank lines and directives stand inside blocks, the next with a depth.
+  [[nodiscard]] int neighbour_of(int line, int direction) const;
   void style_up_to(int position);
   void show_call_tip();
 

@@ -23,7 +23,7 @@ Document Document::open(const std::string& path) {
   SourceFile::from_text(path, document.bytes_);  // Refuses UTF-16, which an edit would corrupt.
   if (document.bytes_.find('\0') != std::string::npos) {
     throw refusal({}, "'{}' is not a text file", path)
-        .help("open a .pipe or .loop file; data goes in with Run ▸ Choose Input, or --input");
+        .help("open a .pipe, .c or .loop file; data goes in with Run ▸ Choose Input, or --input");
   }
   document.path_ = absolute(path);
   return document;

@@ -33,9 +33,9 @@ EditorTab::EditorTab(Session& session, Theme& theme, Document document, Draft dr
   notice_bar_->hide();
   setFocusProxy(editor_);
 
-  editor_->set_language(language_of(document_.path()));
   editor_->set_line_end(document_.line_end());
   editor_->replace_contents(document_.text());
+  editor_->set_language(language_of(document_.path()));
   editor_->send(QsciScintillaBase::SCI_EMPTYUNDOBUFFER);
   editor_->setModified(false);
   watch();
@@ -131,9 +131,10 @@ bool EditorTab::save() {
 }
 
 bool EditorTab::save_as() {
-  QFileDialog dialog(this, "Save As", to_qt(document_.path()), "Programs (*.pipe *.loop);;All files (*)");
+  QFileDialog dialog(this, "Save As", to_qt(document_.path()), program_filter);
   dialog.setAcceptMode(QFileDialog::AcceptSave);
-  dialog.setDefaultSuffix(language_of(document_.path()) == Language::Loop ? "loop" : "pipe");
+  const Language language = language_of(document_.path());
+  dialog.setDefaultSuffix(language == Language::C ? "c" : language == Language::Loop ? "loop" : "pipe");
   return dialog.exec() == QDialog::Accepted && save_to(dialog.selectedFiles().constFirst().toStdString());
 }
 

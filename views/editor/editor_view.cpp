@@ -33,12 +33,19 @@ EditorView::EditorView(Session& session, Theme& theme, QString draft_folder)
   tabs_->setMovable(true);
   tabs_->tabBar()->setExpanding(false);
   tabs_->tabBar()->setFocusPolicy(Qt::NoFocus);
-  empty_->explain("No file is open", "Open a .pipe or .loop file, or one of File ▸ Samples.", "Open…",
+  empty_->explain("No file is open", "Open a .pipe, .c or .loop file, or one of File ▸ Samples.", "Open…",
                   [this] { Q_EMIT open_requested(); });
   stack_in(this, {tabs_, empty_}, 0);
   tabs_->hide();
   connect(tabs_, &QTabWidget::currentChanged, this, &EditorView::follow_current_tab);
   connect(tabs_, &QTabWidget::tabCloseRequested, this, [this](int index) { close_tab(tabs()[index]); });
+  // Save As shows only as a new trace.
+  for (const auto signal : {&Session::options_changed, &Session::trace_changed}) {
+    connect(&session, signal, this, [this] {
+      if (session_.source().path.starts_with('/'))
+        c_options_[session_.source().path] = COptions::of(session_.options());
+    });
+  }
 }
 
 /// The tabs go after this object's members, and must not call back then.
@@ -85,6 +92,9 @@ void EditorView::recover_drafts() {
 
 EditorTab& EditorView::add(Document document, Draft draft) {
   auto* tab = new EditorTab(session_, theme_, std::move(document), std::move(draft));
+  if (const auto known = c_options_.find(tab->document().path()); known != c_options_.end()) {
+    tab->set_options(known->second.applied_to({}), {});
+  }
   connect(tab, &EditorTab::title_changed, this, &EditorView::show_titles);
   tabs_->setCurrentIndex(tabs_->addTab(tab, {}));
   return *tab;

@@ -26,6 +26,10 @@ class EditorView : public QWidget {
   /// Opens what earlier windows left unsaved when they ended.
   void recover_drafts();
 
+  /// By path, of the files that are or were open. A file gets its own when it is opened.
+  [[nodiscard]] const std::map<std::string, COptions>& c_options() const { return c_options_; }
+  void set_c_options(std::map<std::string, COptions> by_path) { c_options_ = std::move(by_path); }
+
   /// Null if no file is open.
   [[nodiscard]] EditorTab* current() const { return current_; }
   [[nodiscard]] std::vector<EditorTab*> tabs() const;
@@ -51,6 +55,7 @@ class EditorView : public QWidget {
   QTabWidget* tabs_;
   EmptyState* empty_;
   QPointer<EditorTab> current_;
+  std::map<std::string, COptions> c_options_;
 };
 
 }  // namespace stepwell

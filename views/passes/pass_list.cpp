@@ -65,7 +65,7 @@ class PassDelegate : public QStyledItemDelegate {
 
  private:
   [[nodiscard]] bool is_current(const PassRow& row) const {
-    return session_.snapshot() != nullptr && session_.snapshot()->name == row.name;
+    return session_.trace() && row.takes_cursor() && row.pass == session_.pass();
   }
 
   void paint_heading(QPainter& painter, const QRect& area, const PassRow& row) const {
@@ -178,7 +178,7 @@ void PassList::set_rows(std::vector<PassRow> rows) {
   // A step then repaints only two rows.
   if (rows != rows_) replace_items(std::move(rows));
   const auto current = std::ranges::find_if(
-      rows_, [this](const PassRow& row) { return row.has_snapshot() && row.name == session_.snapshot()->name; });
+      rows_, [this](const PassRow& row) { return row.takes_cursor() && row.pass == session_.pass(); });
   setCurrentRow(current == rows_.end() ? -1 : static_cast<int>(current - rows_.begin()));
 }
 
@@ -190,7 +190,7 @@ void PassList::replace_items(std::vector<PassRow> rows) {
     const PassRow& row = rows_[index];
     item(index)->setText(to_qt(row.name));
     item(index)->setToolTip(tip_of(row));
-    item(index)->setFlags(row.has_snapshot() ? Qt::ItemIsEnabled | Qt::ItemIsSelectable : Qt::NoItemFlags);
+    item(index)->setFlags(row.takes_cursor() ? Qt::ItemIsEnabled | Qt::ItemIsSelectable : Qt::NoItemFlags);
   }
   viewport()->update();
 }

@@ -23,8 +23,8 @@ LineCountsByPass count_changed_lines(const Trace& trace, const Cancellation& can
 struct PassRow {
   enum class State { Heading, Changed, Unchanged, Skipped, Failed, NotReached };
 
-  /// Whether the cursor can stand on it.
   [[nodiscard]] bool has_snapshot() const { return state >= State::Changed && state <= State::Skipped; }
+  [[nodiscard]] bool takes_cursor() const { return has_snapshot() || state == State::Failed; }
 
   bool operator==(const PassRow&) const = default;
 

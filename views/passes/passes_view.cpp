@@ -1,17 +1,22 @@
 #include "views/passes/passes_view.h"
 
-#include <QComboBox>
-#include <QFormLayout>
+#include <QBoxLayout>
 #include <QLineEdit>
+#include <QScrollArea>
 #include <QSplitter>
 #include <QTextEdit>
 #include <QToolButton>
 
 #include "views/common/controls.h"
+#include "views/passes/pass_options.h"
 #include "views/session/runs.h"
 
 namespace stepwell {
 namespace {
+
+/// A table of many kernels scrolls.
+constexpr int most_options_height = 150;
+constexpr int least_description_height = 68;
 
 QString description_of(const Pass* pass) {
   if (pass == nullptr)
@@ -27,7 +32,9 @@ PassesView::PassesView(Session& session, Theme& theme, QWidget* parent)
       hide_unchanged_(make_tool_button(theme.icon("changed"), "Hide the passes that change nothing")),
       list_(new PassList(session, theme)),
       name_(make_label({}, "title")),
-      description_(new QTextEdit) {
+      description_(new QTextEdit),
+      problem_(make_label({}, "error")),
+      options_area_(new QScrollArea) {
   filter_->setPlaceholderText("Filter");
   hide_unchanged_->setCheckable(true);
   auto* parts = new QSplitter(Qt::Vertical);
@@ -41,6 +48,7 @@ PassesView::PassesView(Session& session, Theme& theme, QWidget* parent)
   connect(filter_, &QLineEdit::textChanged, this, &PassesView::show_rows);
   connect(hide_unchanged_, &QToolButton::toggled, this, &PassesView::show_rows);
   connect(&session.runs(), &Runs::checked, this, &PassesView::invalidate);
+  connect(&session, &Session::options_changed, this, &PassesView::show_options);
   connect(&session, &Session::opened, this, [this] { counts_.clear(); });
 }
 
@@ -50,15 +58,22 @@ QWidget* PassesView::build_details() {
   auto* column = new QVBoxLayout(details);
   column->setContentsMargins(9, 8, 0, 0);
   column->setSpacing(5);
-  options_ = new QFormLayout;
-  options_->setContentsMargins(0, 0, 6, 0);
+  options_area_->setWidget(new QWidget);
+  options_area_->setWidgetResizable(true);
+  options_area_->setFocusPolicy(Qt::NoFocus);
+  scroll_only_vertically(*options_area_);
+  stack_in(options_area_->widget(), {}, 0);
+  problem_->setObjectName("problem");
+  problem_->setWordWrap(true);
+  problem_->setContentsMargins(0, 0, 10, 0);
   description_->setReadOnly(true);
   description_->setFocusPolicy(Qt::ClickFocus);
-  description_->setMinimumSize(1, 1);
+  description_->setMinimumSize(1, least_description_height);
   description_->document()->setDocumentMargin(0);
   scroll_only_vertically(*description_);
   column->addWidget(name_);
-  column->addLayout(options_);
+  column->addWidget(options_area_);
+  column->addWidget(problem_);
   column->addWidget(description_, 1);
   return details;
 }
@@ -85,33 +100,29 @@ void PassesView::show_rows() {
 }
 
 void PassesView::show_details() {
-  const Snapshot& snapshot = *session().snapshot();
-  name_->setText(to_qt(snapshot.name));
-  const QString description = description_of(snapshot.pass);
+  const Pass* pass = session().pass();
+  name_->setText(pass != nullptr ? to_qt(pass->name) : "source");
+  const QString description = description_of(pass);
   if (description != description_->toPlainText()) description_->setPlainText(description);
-  if (std::exchange(options_of_, snapshot.pass) != snapshot.pass) show_options(snapshot.pass);
-  for (int row = 0; row < options_->rowCount(); ++row) {
-    const PassOption& option = snapshot.pass->options[row];
-    const std::map<std::string, std::string>& chosen = session().options().pass_options;
-    const auto found = chosen.find(snapshot.name + "." + option.key);
-    auto* chooser = static_cast<QComboBox*>(options_->itemAt(row, QFormLayout::FieldRole)->widget());
-    chooser->setCurrentText(to_qt(found == chosen.end() ? option.default_choice : found->second));
+  const bool failed = pass != nullptr && pass == session().failed_pass();
+  if (failed) {
+    const Diagnostic& why = session().trace()->failure->diagnostic;
+    problem_->setText(to_qt(why.message + (why.help.empty() ? "" : "\nhelp: " + why.help)));
   }
+  problem_->setVisible(failed);
+  show_options();
 }
 
-void PassesView::show_options(const Pass* pass) {
-  while (options_->rowCount() > 0) options_->removeRow(0);
-  if (pass == nullptr) return;
-  for (const PassOption& option : pass->options) {
-    auto* chooser = new QComboBox;
-    for (const std::string& choice : option.choices) chooser->addItem(to_qt(choice));
-    chooser->setToolTip(to_qt(option.summary));
-    connect(chooser, &QComboBox::activated, this, [this, pass, &option](int index) {
-      const std::string& choice = option.choices[index];
-      session().set_pass_option(pass->name + "." + option.key, choice == option.default_choice ? "" : choice);
-    });
-    options_->addRow(to_qt(option.key), chooser);
-  }
+void PassesView::show_options() {
+  const Pass* pass = session().pass();
+  const bool has_options = pass != nullptr && !pass->options.empty();
+  options_area_->setVisible(has_options);
+  if (!has_options) return;
+  PassOptions*& current = options_[pass];
+  if (current == nullptr) options_area_->widget()->layout()->addWidget(current = new PassOptions(session(), *pass));
+  for (const auto& [owner, editors] : options_) editors->setVisible(owner == pass);
+  current->show_values();
+  options_area_->setFixedHeight(std::min(current->sizeHint().height(), most_options_height));
 }
 
 }  // namespace stepwell

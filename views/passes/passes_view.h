@@ -3,13 +3,15 @@
 #include "views/common/view.h"
 #include "views/passes/pass_list.h"
 
-class QFormLayout;
 class QLabel;
 class QLineEdit;
+class QScrollArea;
 class QTextEdit;
 class QToolButton;
 
 namespace stepwell {
+
+class PassOptions;
 
 /// The pass list with its filter and, below it, the current pass's options and description.
 class PassesView : public View {
@@ -25,7 +27,7 @@ class PassesView : public View {
   QWidget* build_details();
   void show_rows();
   void show_details();
-  void show_options(const Pass* pass);
+  void show_options();
 
   QLineEdit* filter_;
   QToolButton* hide_unchanged_;
@@ -33,8 +35,11 @@ class PassesView : public View {
   QLabel* name_;
   /// Not a wrapping label, which a layout would ask to shape its text at several widths on every step.
   QTextEdit* description_;
-  QFormLayout* options_ = nullptr;
-  const Pass* options_of_ = nullptr;
+  /// Why the current pass failed.
+  QLabel* problem_;
+  QScrollArea* options_area_;
+  /// Made when a pass is first shown, and kept.
+  std::map<const Pass*, PassOptions*> options_;
   /// The counts are of an older trace until the job delivers, so that they do not flicker during typing.
   LineCountsByPass counts_;
   std::shared_ptr<const Trace> counted_;

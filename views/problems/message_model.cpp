@@ -36,9 +36,7 @@ Message message_of(const Finding& finding, const std::string& pass) {
 }
 
 std::string failed_pass(const Session& session) {
-  const Trace* trace = session.trace().get();
-  if (trace == nullptr || session.stale() || trace->snapshots.size() > trace->route.size()) return {};
-  return trace->route[trace->snapshots.size() - 1].name;
+  return session.stale() || session.failed_pass() == nullptr ? "" : session.failed_pass()->name;
 }
 
 void add_findings(const Session& session, std::vector<Message>& messages) {

@@ -75,7 +75,9 @@ Session::Session(Compiler compiler)
 Session::~Session() = default;
 
 void Session::open(SourceFile source, CompileOptions options, std::map<std::string, std::string> input_files) {
+  if (source.path != source_.path) functions_.clear();
   source_ = std::move(source);
+  function_ = options.function;
   options_ = std::move(options);
   input_files_ = std::move(input_files);
   // Views may still point into the old trace, until they have heard that it is gone.
@@ -121,8 +123,17 @@ void Session::set_architecture(const Architecture& architecture) {
   options_edited();
 }
 
+void Session::set_c_options(const COptions& options) {
+  if (options == COptions::of(options_)) return;
+  if (options.function != options_.function && options.function != function_) {
+    return open(source_, options.applied_to({.skip = options_.skip, .architecture = options_.architecture}));
+  }
+  options_ = options.applied_to(options_);
+  options_edited();
+}
+
 void Session::reset_options() {
-  options_ = {.architecture = options_.architecture};
+  options_ = COptions::of(options_).applied_to({.architecture = options_.architecture});
   input_files_.clear();
   options_edited();
 }
@@ -187,6 +198,11 @@ void Session::compile() {
 }
 
 void Session::adopt(const std::shared_ptr<const Trace>& trace) {
+  // A syntax error hides the functions only for a moment.
+  if (!trace->functions.empty() || !trace->snapshots.empty()) {
+    functions_ = trace->functions;
+    function_ = trace->function;
+  }
   if (trace->snapshots.empty()) return fail(*trace->failure);
   if (trace_) selection_ = carry_over(selection_, *trace_, *trace);
   hovered_ = {};
@@ -216,16 +232,29 @@ int Session::pass_index() const {
   return trace_ ? static_cast<int>(snapshot() - trace_->snapshots.data()) : 0;
 }
 
+const Pass* Session::failed_pass() const {
+  if (!trace_ || trace_->snapshots.size() > trace_->route.size()) return nullptr;
+  return &trace_->route[trace_->snapshots.size() - 1];
+}
+
+const Pass* Session::pass() const {
+  if (!trace_) return nullptr;
+  const Pass* failed = failed_pass();
+  return failed != nullptr && failed->name == pass_ ? failed : snapshot()->pass;
+}
+
 void Session::go_to_pass(const std::string& name) {
-  const Snapshot* before = snapshot();
+  const Pass* before = pass();
   pass_ = name;
-  if (snapshot() != before) Q_EMIT cursor_changed();
+  if (pass() != before) Q_EMIT cursor_changed();
 }
 
 void Session::step(int count) {
   if (!trace_) return;
   const int last = static_cast<int>(trace_->snapshots.size()) - 1;
-  go_to_pass(trace_->snapshots[std::clamp(pass_index() + count, 0, last)].name);
+  const bool on_failed_pass = pass() != snapshot()->pass;
+  if (on_failed_pass && count >= 0) return;
+  go_to_pass(trace_->snapshots[std::clamp(pass_index() + (on_failed_pass ? 1 : 0) + count, 0, last)].name);
 }
 
 const KernelFacts* Session::kernel() const {

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "core/trace/driver.h"
+#include "views/session/c_options.h"
 #include "views/session/job.h"
 #include "views/session/qt_text.h"
 #include "views/session/selection.h"
@@ -44,7 +45,9 @@ class Session : public QObject {
   /// `name` is "PASS.KEY".
   void set_pass_option(const std::string& name, const std::string& value);
   void set_architecture(const Architecture& architecture);
-  /// Drops all values, skips, pass options and input files.
+  /// Another function is another program, as for open(), and keeps only the skips.
+  void set_c_options(const COptions& options);
+  /// Drops all values, skips, pass options and input files. The C options stay.
   void reset_options();
   /// Each of those, for people: "rows = 4", "without unroll".
   [[nodiscard]] std::vector<std::string> overrides() const;
@@ -68,6 +71,9 @@ class Session : public QObject {
   [[nodiscard]] bool stale() const { return stale_; }
   [[nodiscard]] bool compiling() const { return debounce_.isActive() || compilation_.busy(); }
   [[nodiscard]] Job& compilation() { return compilation_; }
+  /// The functions of a C file that could be lowered, and the one that is, even if it is refused.
+  [[nodiscard]] const std::vector<std::string>& functions() const { return functions_; }
+  [[nodiscard]] const std::string& function() const { return function_; }
 
   // The cursor. It is kept by name, so it survives edits, and a failure that hides its pass for a while.
 
@@ -75,6 +81,10 @@ class Session : public QObject {
   [[nodiscard]] const Snapshot* snapshot() const;
   /// Of snapshot() in trace()->snapshots.
   [[nodiscard]] int pass_index() const;
+  /// The pass that stopped lowering, if one did.
+  [[nodiscard]] const Pass* failed_pass() const;
+  /// That of snapshot(), or the failed pass if the cursor is on it, so that its options can be put right.
+  [[nodiscard]] const Pass* pass() const;
   void go_to_pass(const std::string& name);
   /// Moves by `count` passes, and stops at either end.
   void step(int count);
@@ -133,6 +143,8 @@ class Session : public QObject {
   std::optional<Error> failure_;
   std::optional<Error> input_failure_;
   bool stale_ = false;
+  std::vector<std::string> functions_;
+  std::string function_;
 
   std::string pass_ = "source";
   std::string kernel_;

@@ -21,6 +21,13 @@ Vocabulary vocabulary_of(Language language) {
       return {" const param input output from rdom cast true false ",
               " gpu_blocks gpu_threads gpu_tile gpu_lanes gpu_single_thread GPUShared ",
               " float double int half TailStrategy MemoryType "};
+    case Language::C:
+      return {
+          " auto break case const continue default do else enum extern for goto if inline register restrict return "
+          "sizeof static struct switch typedef union volatile while true false ",
+          "",
+          " void bool _Bool char short int long signed unsigned float double size_t ptrdiff_t int8_t int16_t "
+          "int32_t int64_t uint8_t uint16_t uint32_t uint64_t "};
     case Language::Loop:
       return {
           " const param input output inout from let alloc for in if else produce over require assume unrolled "
@@ -87,11 +94,30 @@ Style style_of_word(Language language, std::string_view word, std::string_view b
   if (language == Language::Pipe && member && word == "gpu") return Style::Gpu;
   if (listed(vocabulary.gpu_words, word)) return Style::Gpu;
   if (listed(vocabulary.keywords, word)) return Style::Keyword;
-  if (listed(vocabulary.types, word) || parse_type(word)) return Style::Type;
+  if (listed(vocabulary.types, word) || (language != Language::C && parse_type(word))) return Style::Type;
   if (language == Language::Pipe && before.ends_with("::")) return Style::Type;
   if (language == Language::Pipe && word == "in" && after.starts_with(" {")) return Style::Keyword;
   if (language == Language::Llvm || !after.starts_with('(')) return Style::Plain;
   return member ? Style::Keyword : Style::Function;
+}
+
+/// Of what starts with a `#` in C: the word of a directive, or the whole of a pragma, which steers parallelisation.
+size_t style_directive(std::string_view line, size_t at, Style& style) {
+  const size_t start = std::min(line.find_first_not_of(" \t", at + 1), line.size());
+  size_t end = start;
+  while (end < line.size() && is_word_letter(line[end])) ++end;
+  const bool is_pragma = line.substr(start, end - start) == "pragma";
+  style = is_pragma ? Style::Gpu : Style::Keyword;
+  return is_pragma ? std::min({line.find("//", end), line.find("/*", end), line.size()}) : end;
+}
+
+/// What ends the string, character or header's name that starts here; 0 if none does.
+char closing_quote(Language language, std::string_view line, size_t at) {
+  if (line[at] == '"') return '"';
+  if (language != Language::C) return 0;
+  if (line[at] == '\'') return '\'';
+  const std::string_view before = line.substr(0, at);
+  return line[at] == '<' && (before.ends_with("include ") || before.ends_with("#include")) ? '>' : 0;
 }
 
 size_t end_of_number(std::string_view line, size_t at) {
@@ -103,6 +129,7 @@ size_t end_of_number(std::string_view line, size_t at) {
 }  // namespace
 
 Language language_of(std::string_view path) {
+  if (path.ends_with(".c") || path.ends_with(".C")) return Language::C;
   return path.ends_with(".loop") ? Language::Loop : Language::Pipe;
 }
 
@@ -128,8 +155,10 @@ void style_line(Language language, std::string_view line, bool& in_comment, std:
     } else if (rest.starts_with(language == Language::Llvm ? ";" : "//")) {
       end = line.size();
       style = Style::Comment;
-    } else if (rest.front() == '"') {
-      while (end < line.size() && line[end] != '"') end += line[end] == '\\' ? 2 : 1;
+    } else if (language == Language::C && rest.front() == '#') {
+      end = style_directive(line, at, style);
+    } else if (const char quote = closing_quote(language, line, at)) {
+      while (end < line.size() && line[end] != quote) end += line[end] == '\\' ? 2 : 1;
       end = std::min(end + 1, line.size());
       style = Style::String;
     } else if (is_digit(rest.front())) {

@@ -1,0 +1,31 @@
+#include "views/session/polyhedral_snapshots.h"
+
+#include <algorithm>
+
+#include "core/ir/polyhedral.h"
+
+namespace stepwell {
+
+const Snapshot* last_with_model(const Trace& trace, const Snapshot& snapshot) {
+  // The source only marks its region.
+  for (const Snapshot* each = &snapshot; each != trace.snapshots.data(); --each) {
+    if (each->program.polyhedral) return each;
+  }
+  return nullptr;
+}
+
+bool has_polyhedral_route(const Trace& trace) {
+  return !trace.route.empty() && trace.route.front().name == "extract-scop";
+}
+
+std::string schedule_text(const Trace* trace) {
+  const Snapshot* scheduled = trace != nullptr ? trace->find("schedule") : nullptr;
+  const Polyhedral* model = scheduled != nullptr ? scheduled->program.polyhedral.get() : nullptr;
+  std::string text = model != nullptr ? model->tree_text() : "";
+  if (text.empty()) {
+    throw refusal({}, "this program has no schedule tree").help("the schedule pass makes one for a loop nest in C");
+  }
+  return text;
+}
+
+}  // namespace stepwell

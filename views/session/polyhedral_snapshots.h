@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/trace/trace.h"
+
+namespace stepwell {
+
+/// The last snapshot, up to this one of the trace, whose program has a polyhedral model; null if none has.
+const Snapshot* last_with_model(const Trace& trace, const Snapshot& snapshot);
+
+/// Whether the program goes through the polyhedral passes, or would if nothing failed.
+bool has_polyhedral_route(const Trace& trace);
+
+/// The result of `schedule` as the option schedule.load reads it. Refuses if there is none.
+std::string schedule_text(const Trace* trace);
+
+}  // namespace stepwell
