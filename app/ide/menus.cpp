@@ -227,6 +227,7 @@ void MainWindow::add_view_menu() {
   for (const Panels::Panel& panel : panels_.all()) {
     QKeySequence key = ++number <= 10 ? QKeySequence(QString("Alt+%1").arg(number % 10)) : QKeySequence();
     if (panel.name == "threads") key = QKeySequence("Ctrl+Shift+D");
+    if (panel.name == "iterations") key = QKeySequence("Ctrl+Shift+I");
     if (panel.name == "problems") key = QKeySequence("Ctrl+Shift+M");
     add_command(view, panel.title, {key}, [this, &panel] {
       panels_.show(panel.name);

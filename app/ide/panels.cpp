@@ -12,6 +12,7 @@
 #include "views/diff/diff_view.h"
 #include "views/extents/extents_view.h"
 #include "views/graph/graph_view.h"
+#include "views/iterations/iterations_view.h"
 #include "views/memory/memory_view.h"
 #include "views/passes/passes_view.h"
 #include "views/passes/reasons_view.h"
@@ -22,7 +23,7 @@
 namespace stepwell {
 namespace {
 
-constexpr int layout_version = 3;
+constexpr int layout_version = 4;
 
 struct PanelKind {
   const char* name;
@@ -48,6 +49,7 @@ constexpr PanelKind kinds[] = {
     {"timings", "Timings", Qt::BottomDockWidgetArea, make<TimingsView>},
     {"data", "Data", Qt::BottomDockWidgetArea, make<DataView>},
     {"threads", "Threads", Qt::BottomDockWidgetArea, make<ThreadsView>},
+    {"iterations", "Iterations", Qt::BottomDockWidgetArea, make<IterationsView>},
     {"problems", "Problems", Qt::BottomDockWidgetArea, make<ProblemsView>},
 };
 

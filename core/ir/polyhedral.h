@@ -34,14 +34,23 @@ constexpr const char* name_of(DependenceKind kind) {
 
 /// Instances of one statement that must run before instances of another, because of one array.
 struct PolyhedralDependence {
+  /// What one pair of references contributes. A stencil has one for each neighbour.
+  struct Part {
+    /// "a[i][j] → a[i - 1][j]".
+    std::string references;
+    /// It holds where both instances exist, and does not repeat their domains.
+    std::string relation;
+    /// Along the loops around both: "(0, 1)", with + or - for a distance that varies, and * if its sign does too.
+    std::string distance;
+  };
+
   /// Indices of statements.
   int source = 0;
   int sink = 0;
   DependenceKind kind = DependenceKind::Flow;
   std::string array;
-  std::string relation;
-  /// Along the loops around both: "(0, 1)", with + or - for a distance that varies, and * if its sign does too.
-  std::string distance;
+  /// No two have the same relation.
+  std::vector<Part> parts;
   /// "a[3] is written at i=3 and read at i=4".
   std::string witness;
 };
@@ -89,7 +98,7 @@ struct SliceRequest {
   /// Indices of its loops; -1 for the innermost two that suit.
   int across = -1;
   int down = -1;
-  /// Values of its other loops, by index. One that is not given gets a value with many instances.
+  /// By index: where the two start, and the values of the others. The default has many points, and a tile's border.
   std::map<int, int64_t> fixed;
   /// The most values of each of the two loops.
   int side = 12;
@@ -136,7 +145,7 @@ struct IterationSlice {
   std::vector<Arrow> arrows;
   /// Dependences on or of this statement that have no arrow here, by their indices.
   std::vector<int> unseen_dependences;
-  /// Whether the loops go on beyond these points.
+  /// Whether the loops go on beyond these points. With no `fixed` at all: their bounds are in memory, and unknown.
   bool is_cut = false;
   int steps = 0;
 };

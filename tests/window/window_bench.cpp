@@ -31,12 +31,14 @@ class Samples {
   std::multiset<double> times_;
 };
 
-/// Changes the last digit of the first const or param back and forth, so that every view has new figures to show.
+/// Changes the last digit of a size back and forth, so that every view has new figures to show. That is the first const
+/// or param or, in C, the first macro or argument of a call.
 Samples time_keystrokes(Driver& user) {
   const std::string text(user.editor().contents());
-  static const QRegularExpression number(R"(^(?:const|param) [^=]*= *\d*(\d))", QRegularExpression::MultilineOption);
+  static const QRegularExpression number(R"(^(?:(?:const|param) [^=]*= *|#define \w+ | +\w+\()\d*(\d))",
+                                         QRegularExpression::MultilineOption);
   const qsizetype offset = number.match(QString::fromLatin1(text.data(), std::ssize(text))).capturedStart(1);
-  if (offset < 0) throw refusal({}, "it has no const or param to edit");
+  if (offset < 0) throw refusal({}, "it has no size to edit");
   const char original = text[offset];
   Samples samples;
   for (int count = 0; count < keystrokes; ++count) {
@@ -67,8 +69,11 @@ bool measure_file(Theme& theme, const std::string& path) {
   if (user.session->failure()) throw Error(*user.session->failure());
   user.press(Qt::Key_F5);  // The Timings and Data views then have something to draw.
   bool met = true;
-  for (const QString view : {"memory", "memory:strategies", "memory:replay", "extents", "graph", "graph:loops", "code",
-                             "code:cuda", "timings", "data", "threads", "threads:step", "problems"}) {
+  QStringList views = {"memory",  "memory:strategies", "memory:replay", "extents", "graph",   "graph:loops",
+                       "code",    "code:cuda",         "timings",       "data",    "threads", "threads:step",
+                       "problems"};
+  if (path.ends_with(".c")) views << "graph:dependences" << "graph:schedule" << "iterations";
+  for (const QString& view : views) {
     const QString name = view.section(':', 0, 0);
     user.window.panels().show(name);
     if (name != view) user.window.panels().choose_mode(name, view.section(':', 1));

@@ -5,6 +5,7 @@
 #include <QFileDialog>
 #include <QLabel>
 #include <QPushButton>
+#include <QSplitter>
 #include <QToolButton>
 
 #include "core/support/text.h"
@@ -31,6 +32,7 @@ class ShrinkingLabel : public QLabel {
 DrawnView::DrawnView(const QString& name, Session& session, Theme& theme, QWidget* parent)
     : View(session, theme, parent),
       canvas_(new Canvas(session, theme, [this](Frame& frame) { draw(frame); })),
+      panes_(new QSplitter),
       controls_(new QHBoxLayout),
       kernels_(new QComboBox),
       notice_label_(new ShrinkingLabel),
@@ -70,7 +72,10 @@ DrawnView::DrawnView(const QString& name, Session& session, Theme& theme, QWidge
   column->setContentsMargins(0, 0, 0, 0);
   column->setSpacing(0);
   column->addWidget(bar);
-  column->addWidget(canvas_);
+  column->addWidget(panes_, 1);
+  panes_->setChildrenCollapsible(false);
+  panes_->setHandleWidth(1);
+  panes_->addWidget(canvas_);
   setFocusProxy(canvas_);
 
   kernels_->setObjectName("kernel");
@@ -109,6 +114,11 @@ QWidget* DrawnView::add_control(QWidget* control, const QString& label) {
   return whole;
 }
 
+void DrawnView::add_beside(QWidget* panel) {
+  panes_->addWidget(panel);
+  panes_->setSizes({600, 400});
+}
+
 void DrawnView::refresh() {
   canvas_->redraw();
   notice_ = {};
@@ -136,6 +146,12 @@ void DrawnView::set_preview_notice(const std::vector<int>& snapshots) {
   set_notice(to_qt("As it will be after " + list_of(names)),
              names.size() == 1 ? "Go there" : to_qt("Go to " + names.front()),
              [this, pass = names.front()] { session().go_to_pass(pass); });
+}
+
+void DrawnView::set_model_notice(const Snapshot& shown) {
+  const int index = static_cast<int>(&shown - session().trace()->snapshots.data());
+  if (index > session().pass_index()) set_preview_notice({index});
+  if (index < session().pass_index()) set_notice(to_qt("As it was after " + shown.name));
 }
 
 bool DrawnView::is_current(const RunRecord& run) const {

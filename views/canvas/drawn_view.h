@@ -9,6 +9,7 @@ class QComboBox;
 class QHBoxLayout;
 class QLabel;
 class QPushButton;
+class QSplitter;
 
 namespace stepwell {
 
@@ -33,10 +34,14 @@ class DrawnView : public View {
 
   /// Adds to the bar, from the left, and returns what to show or hide: the control with its label.
   QWidget* add_control(QWidget* control, const QString& label = {});
+  /// To the right of the canvas, with a border that can be dragged.
+  void add_beside(QWidget* panel);
   /// There is no button if `offer` is empty.
   void set_notice(const QString& text, const QString& offer = {}, std::function<void()> accept = {});
   /// Says that the picture is of passes that the cursor has not reached, and offers to go to the first.
   void set_preview_notice(const std::vector<int>& snapshots);
+  /// For a picture of the polyhedral model: says if it is of another pass than the cursor's.
+  void set_model_notice(const Snapshot& shown);
   /// Whether the run is of the program as it is now.
   [[nodiscard]] bool is_current(const RunRecord& run) const;
   /// Says if the run is stale or had a fault, or if another is under way or has failed.
@@ -59,6 +64,7 @@ class DrawnView : public View {
   void ask_where_to_export();
 
   Canvas* canvas_;
+  QSplitter* panes_;
   QHBoxLayout* controls_;
   QComboBox* kernels_;
   QWidget* kernel_control_;

@@ -124,6 +124,7 @@ void Frame::shape(const QPainterPath& path, const ShapeStyle& style) {
   if (path.isEmpty() || !path.controlPointRect().adjusted(-1, -1, 1, 1).intersects(clip_)) return;
   QPen pen(style.line, thickness(style.width), Qt::SolidLine, Qt::FlatCap, Qt::MiterJoin);
   if (style.dashed) pen.setDashPattern({4 / pen.widthF(), 3 / pen.widthF()});
+  if (style.dotted) pen.setDashPattern({1.5, 1.5});
   painter_.setRenderHint(QPainter::Antialiasing, !style.sharp);
   painter_.setPen(style.line.isValid() ? pen : QPen(Qt::NoPen));
   painter_.setBrush(style.fill.isValid() ? QBrush(style.fill) : QBrush());

@@ -50,6 +50,7 @@ struct ShapeStyle {
   bool dashed = false;
   /// Without smoothing.
   bool sharp = false;
+  bool dotted = false;
 };
 
 class Frame {

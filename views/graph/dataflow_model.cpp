@@ -358,7 +358,10 @@ Graph function_graph(const Program& program) {
     }
     const int node = graph.add(node_of(function, program.find_argument(function.buffer)));
     for (const Buffer& component : function.components()) nodes[component] = node;
-    for (const int callee : callees) graph.edges.push_back({callee, node, false, graph.nodes[callee].look.dashed});
+    for (const int callee : callees) {
+      const ArrowLook::Line line = graph.nodes[callee].look.dashed ? ArrowLook::Line::Dashed : ArrowLook::Line::Solid;
+      graph.edges.push_back({callee, node, false, {.line = line}});
+    }
   }
   list_neighbours(graph, [](const GraphNode&) { return std::array{"Calls", "Called by"}; });
   return graph;

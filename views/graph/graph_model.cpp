@@ -42,7 +42,7 @@ class Folder {
   }
 
   Graph run() {
-    Graph result{.tree = graph_.tree};
+    Graph result{.tree = graph_.tree, .sideways = graph_.sideways};
     std::map<int, int> groups;
     for (const std::vector<int>& members : gather()) {
       GraphNode node = members.size() == 1 ? graph_.nodes[members[0]] : pile_of(members);
@@ -53,11 +53,13 @@ class Folder {
       }
       result.add(std::move(node));
     }
-    std::map<std::pair<int, int>, GraphEdge> edges;
+    std::map<std::tuple<int, int, std::string_view>, GraphEdge> edges;
     for (GraphEdge edge : graph_.edges) {
       edge.from = places_[edge.from];
       edge.to = places_[edge.to];
-      if (edge.from != edge.to) edges.emplace(std::pair(edge.from, edge.to), edge);
+      const bool touches_pile = result.nodes[edge.from].unfolds_to >= 0 || result.nodes[edge.to].unfolds_to >= 0;
+      if (touches_pile) edge.label.reset();
+      if (edge.from != edge.to || !touches_pile) edges.emplace(std::tuple(edge.from, edge.to, edge.look.meaning), edge);
     }
     for (const auto& [ends, edge] : edges) result.edges.push_back(edge);
     result.focus = places_[focus_];

@@ -2,10 +2,12 @@
 
 // A graph to draw. It says nothing of what its nodes stand for, so one picture serves every kind of graph.
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "views/canvas/arrow_look.h"
 #include "views/session/selection.h"
 
 namespace stepwell {
@@ -54,7 +56,9 @@ struct GraphEdge {
   int from = 0;
   int to = 0;
   bool both_ways = false;
-  bool dashed = false;
+  ArrowLook look;
+  /// Only its note is written.
+  std::optional<GraphRow> label;
 };
 
 /// A frame around some nodes.
@@ -67,6 +71,8 @@ struct GraphGroup {
 struct Graph {
   /// Each node but the first then has one edge, from a node before it, and comes before its later siblings.
   bool tree = false;
+  /// A tree that grows to the right, with siblings one under another.
+  bool sideways = false;
   /// In the order of the program, so that neighbours in this list belong together.
   std::vector<GraphNode> nodes;
   std::vector<GraphEdge> edges;

@@ -1,6 +1,9 @@
 #include "views/graph/graph_picture.h"
 
 #include <algorithm>
+#include <set>
+
+#include "views/canvas/arrows.h"
 
 namespace stepwell {
 namespace {
@@ -69,9 +72,10 @@ class GraphPainter {
       // The edges of what is pointed at go over the others.
       for (const bool lit : {false, true}) {
         for (size_t edge = 0; edge < graph_.edges.size(); ++edge) {
-          if (is_lit(graph_.edges[edge]) == lit) draw_edge(edge, lit);
+          if (is_lit(edge) == lit) draw_edge(edge, lit);
         }
       }
+      for (size_t edge = 0; edge < graph_.edges.size(); ++edge) draw_label(edge);
       for (size_t node = 0; node < graph_.nodes.size(); ++node) draw_node(node);
     }
     frame_.fill(legend, colours_.base);
@@ -81,21 +85,26 @@ class GraphPainter {
  private:
   [[nodiscard]] QColor line_colour() const { return mix(colours_.base, colours_.muted, 0.8); }
 
-  [[nodiscard]] bool is_lit(const GraphEdge& edge) const {
-    const auto pointed_at = [&](int node) {
-      return to_frame_.mapRect(scene_.nodes[node].box).contains(*frame_.pointer);
-    };
-    return frame_.pointer && (pointed_at(edge.to) || (!graph_.tree && pointed_at(edge.from)));
+  [[nodiscard]] bool is_lit(size_t index) const {
+    const GraphEdge& edge = graph_.edges[index];
+    const auto pointed_at = [&](const QRectF& area) { return to_frame_.mapRect(area).contains(*frame_.pointer); };
+    return frame_.pointer && (pointed_at(scene_.nodes[edge.to].box) || pointed_at(scene_.edges[index].label.area) ||
+                              (!graph_.tree && pointed_at(scene_.nodes[edge.from].box)));
   }
 
   void draw_edge(size_t index, bool lit) {
-    const QColor colour = lit ? colours_.accent : line_colour();
-    const GraphScene::Edge& edge = scene_.edges[index];
+    const QPainterPath line = to_frame_.map(scene_.edges[index].line);
+    if (!graph_.tree) {
+      return draw_arrows(frame_, line, to_frame_.map(scene_.edges[index].arrows), graph_.edges[index].look, lit);
+    }
     // Straight lines that lie on one another would darken their blurred sides.
-    frame_.shape(
-        to_frame_.map(edge.line),
-        {.line = colour, .width = lit ? 2.0 : 1.0, .dashed = graph_.edges[index].dashed, .sharp = graph_.tree});
-    frame_.shape(to_frame_.map(edge.arrows), {.fill = colour});
+    frame_.shape(line, {.line = lit ? colours_.accent : line_colour(), .width = lit ? 2.0 : 1.0, .sharp = true});
+  }
+
+  void draw_label(size_t index) {
+    const std::optional<GraphRow>& label = graph_.edges[index].label;
+    const GraphScene::Row& placed = scene_.edges[index].label;
+    if (label) draw_row(*label, placed, to_frame_.mapRect(placed.area), -1);
   }
 
   void draw_group(size_t index) {
@@ -184,6 +193,11 @@ class GraphPainter {
     if (std::ranges::any_of(graph_.edges, &GraphEdge::both_ways)) {
       entries.push_back({[this](const QRectF& box) { frame_.text(box.adjusted(-3, 0, 3, 0), "↔", {colours_.muted}); },
                          "read and written"});
+    }
+    std::set<ArrowLook> arrows;
+    for (const GraphEdge& edge : graph_.edges) {
+      if (!edge.look.meaning.empty() && arrows.insert(edge.look).second)
+        entries.push_back(legend_entry(frame_, edge.look));
     }
     frame_.legend(area, entries);
   }

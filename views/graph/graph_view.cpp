@@ -1,9 +1,13 @@
 #include "views/graph/graph_view.h"
 
 #include <QFontMetricsF>
+#include <QPlainTextEdit>
+#include <QToolButton>
 
 #include "views/common/mode_buttons.h"
+#include "views/graph/polyhedral_graphs_model.h"
 #include "views/graph/program_graphs_model.h"
+#include "views/session/polyhedral_snapshots.h"
 
 namespace stepwell {
 namespace {
@@ -12,19 +16,32 @@ struct GraphKind {
   const char* name;
   const char* title;
   const char* tip;
-  Graph (*make)(const Snapshot&);
+  Graph (*make)(const Snapshot&, bool flow_only);
   /// It has nothing to show of a pipeline's definitions.
-  bool needs_loops;
+  bool needs_loops = false;
+  /// For a graph of the polyhedral model: the first pass that has it, and the same in isl's notation.
+  const char* model_from = nullptr;
+  std::string (*text)(const Polyhedral&, bool flow_only) = nullptr;
 };
 
-Graph functions_or_stages(const Snapshot& snapshot) {
+Graph dependences(const Snapshot& snapshot, bool flow_only) {
+  return dependence_graph(*snapshot.program.polyhedral, flow_only);
+}
+
+Graph functions_or_stages(const Snapshot& snapshot, bool /*flow_only*/) {
   return snapshot.program.pipeline ? function_graph(snapshot.program) : stage_graph(snapshot);
 }
 
 /// A new graph needs only a row here.
 constexpr GraphKind kinds[] = {
-    {"stages", "Stages and buffers", "Which stage reads and writes which buffer", functions_or_stages, false},
-    {"loops", "Loop tree", "How the loops of this pass's result nest", loop_tree, true},
+    {"stages", "Stages and buffers", "Which stage reads and writes which buffer", functions_or_stages},
+    {"loops", "Loop tree", "How the loops of this pass's result nest",
+     [](const Snapshot& snapshot, bool) { return loop_tree(snapshot); }, true},
+    {"dependences", "Dependences", "For C: which statements must run before which, and why", dependences, true,
+     "compute-dependences", dependences_text},
+    {"schedule", "Schedule tree", "For C: the order that the polyhedral passes give the statements",
+     [](const Snapshot& snapshot, bool) { return schedule_tree(*snapshot.program.polyhedral); }, true, "extract-scop",
+     [](const Polyhedral& model, bool) { return model.tree_text(); }},
 };
 
 std::vector<ModeButtons::Mode> modes() {
@@ -33,14 +50,38 @@ std::vector<ModeButtons::Mode> modes() {
   return all;
 }
 
+QToolButton* make_switch(const char* name, const QString& title, const QString& tip) {
+  QToolButton* button = make_tool_button({}, tip);
+  button->setObjectName(name);
+  button->setProperty("role", "switch");
+  button->setText(title);
+  button->setCheckable(true);
+  return button;
+}
+
 }  // namespace
 
 GraphView::GraphView(Session& session, Theme& theme, QWidget* parent)
-    : DrawnView("graph", session, theme, parent), kinds_(new ModeButtons(modes(), [this] {
-        start_afresh();
-        invalidate();
-      })) {
+    : DrawnView("graph", session, theme, parent),
+      kinds_(new ModeButtons(modes(),
+                             [this] {
+                               start_afresh();
+                               invalidate();
+                             })),
+      flow_only_(make_switch("flow", "Flow only",
+                             "Leave out the anti and output dependences, which come from reusing memory")),
+      with_text_(make_switch("isl", "isl text", "Show the same in isl's notation")),
+      text_(new QPlainTextEdit) {
   add_control(kinds_);
+  for (QToolButton* button : {flow_only_, with_text_}) {
+    add_control(button);
+    connect(button, &QToolButton::toggled, this, &GraphView::invalidate);
+  }
+  text_->setObjectName("isl text");
+  text_->setAccessibleName("isl text");
+  text_->setReadOnly(true);
+  text_->setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
+  add_beside(text_);
   connect(&session, &Session::opened, this, &GraphView::start_afresh);
   connect(&session, &Session::selected, this, [this] {
     seeks_selection_ = true;
@@ -52,6 +93,7 @@ void GraphView::start_afresh() {
   canvas().redraw();
   job_.cancel();
   scene_.reset();
+  text_->clear();
   wish_ = {};
   camera_ = {};
   focus_ = 0;
@@ -69,25 +111,43 @@ void GraphView::hideEvent(QHideEvent* /*event*/) {
   job_.cancel();
 }
 
-void GraphView::rebuild() {
+const Snapshot* GraphView::choose_snapshot() {
   const GraphKind& kind = kinds[kinds_->current()];
-  const std::shared_ptr<const Trace>& trace = session().trace();
+  const Trace* trace = session().trace().get();
   const Snapshot* snapshot = session().snapshot();
-  if (snapshot != nullptr && snapshot->program.pipeline && kind.needs_loops) {
+  const auto go_back = [this] { kinds_->choose(0); };
+  if (trace == nullptr) {
+    show_empty().explain_no_trace(session());
+  } else if (kind.model_from != nullptr) {
+    snapshot = model_to_show(*trace, *snapshot, kind.model_from);
+    if (snapshot != nullptr) set_model_notice(*snapshot);
+    if (snapshot == nullptr) show_empty().explain_no_model(session(), "Show the stages", go_back);
+  } else if (snapshot->program.pipeline && kind.needs_loops) {
     const auto has_loops = [](const Snapshot& each) { return !each.program.pipeline; };
     const auto first = std::ranges::find_if(trace->snapshots, has_loops);
-    snapshot = first == trace->snapshots.end() ? nullptr : &*first;
-    if (snapshot != nullptr) set_preview_notice({static_cast<int>(first - trace->snapshots.begin())});
+    if (first == trace->snapshots.end()) {
+      show_empty().explain("There are no loops: lowering stopped early", trace->failure ? trace->failure->what() : "",
+                           "Show the functions", go_back);
+      return nullptr;
+    }
+    snapshot = &*first;
+    set_preview_notice({static_cast<int>(first - trace->snapshots.begin())});
   }
-  if (snapshot == nullptr) {
-    start_afresh();
-    if (!trace) return show_empty().explain_no_trace(session());
-    return show_empty().explain("There are no loops: lowering stopped early",
-                                trace->failure ? trace->failure->what() : "", "Show the functions",
-                                [this] { kinds_->choose(0); });
-  }
+  return snapshot;
+}
+
+void GraphView::rebuild() {
+  const GraphKind& kind = kinds[kinds_->current()];
+  const bool with_text = kind.text != nullptr && with_text_->isChecked();
+  flow_only_->setVisible(kind.make == dependences);
+  with_text_->setVisible(kind.text != nullptr);
+  text_->setFont(theme().code_font());
+  text_->setVisible(with_text);
+  const Snapshot* snapshot = choose_snapshot();
+  if (snapshot == nullptr) return start_afresh();
   subject_ = fmt::format("{} {} {}", kind.title, snapshot->pass ? "after" : "of the", snapshot->name);
-  if (const Wish wish = {trace, snapshot, kinds_->current(), focus_}; wish != wish_) start(wish);
+  const Wish wish = {session().trace(), snapshot, kinds_->current(), focus_, flow_only_->isChecked(), with_text};
+  if (wish != wish_) start(wish);
 }
 
 /// The last scene stays until the new one is ready, so that stepping and typing do not make the view flicker.
@@ -97,7 +157,9 @@ void GraphView::start(const Wish& wish) {
   const Selection sought = seeks_selection_ ? session().selection() : Selection{};
   const auto work = [this, wish, sought, earlier = scene_,
                      fonts = Frame::fonts_of(theme())](const Job::Context& context) {
-    Graph graph = kinds[wish.kind].make(*wish.snapshot);
+    const GraphKind& kind = kinds[wish.kind];
+    Graph graph = kind.make(*wish.snapshot, wish.flow_only);
+    const QString text = wish.with_text ? to_qt(kind.text(*wish.snapshot->program.polyhedral, wish.flow_only)) : "";
     const int found = sought.empty() ? -1 : find_node(graph, sought);
     const int focus = found < 0 ? wish.focus : found;
     context.cancellation.check();
@@ -106,7 +168,10 @@ void GraphView::start(const Wish& wish) {
     };
     auto scene = std::make_shared<const GraphScene>(
         make_scene(folded(std::move(graph), focus), width_of, earlier.get(), graphviz_, context.cancellation));
-    return [this, scene, focus] { adopt(scene, focus); };
+    return [this, scene, focus, text] {
+      if (text != text_->toPlainText()) text_->setPlainText(text);
+      adopt(scene, focus);
+    };
   };
   job_.start("Laying out the graph", work, [this](const Error& error) {
     canvas().redraw();

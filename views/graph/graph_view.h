@@ -3,6 +3,9 @@
 #include "views/canvas/drawn_view.h"
 #include "views/graph/graph_picture.h"
 
+class QPlainTextEdit;
+class QToolButton;
+
 namespace stepwell {
 
 class ModeButtons;
@@ -28,6 +31,8 @@ class GraphView : public DrawnView {
     int kind = 0;
     /// The node that a large graph is unfolded around.
     int focus = 0;
+    bool flow_only = false;
+    bool with_text = false;
 
     bool operator==(const Wish&) const = default;
   };
@@ -35,6 +40,8 @@ class GraphView : public DrawnView {
   void rebuild() override;
   void draw(Frame& frame) override;
   [[nodiscard]] std::string subject() const override { return subject_; }
+  /// Null if there is none to show, and then it has said why.
+  const Snapshot* choose_snapshot();
   void start(const Wish& wish);
   void adopt(std::shared_ptr<const GraphScene> scene, int focus);
   void start_afresh();
@@ -42,6 +49,10 @@ class GraphView : public DrawnView {
   void follow_selection();
 
   ModeButtons* kinds_;
+  QToolButton* flow_only_;
+  QToolButton* with_text_;
+  /// What the graph is in isl's notation.
+  QPlainTextEdit* text_;
   /// The last that was asked for.
   Wish wish_;
   int focus_ = 0;

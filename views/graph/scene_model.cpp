@@ -1,5 +1,6 @@
 #include "views/graph/scene_model.h"
 
+#include <QTransform>
 #include <algorithm>
 #include <cmath>
 
@@ -52,13 +53,22 @@ GraphScene::Node measure(const GraphNode& node, TextWidth width_of) {
   return measured;
 }
 
+/// A sideways tree is laid out as an upright one, and mirrored in the diagonal. Mirroring twice changes nothing.
+QTransform mirror_of(const Graph& graph) {
+  return graph.sideways ? QTransform(0, 1, 1, 0, 0, 0) : QTransform();
+}
+
 LayoutRequest request_for(const GraphScene& scene) {
   const Graph& graph = scene.graph;
   LayoutRequest request{.tree = graph.tree};
   for (size_t node = 0; node < graph.nodes.size(); ++node) {
-    request.nodes.push_back({{scene.nodes[node].box.width(), scene.nodes[node].box.height()}, graph.nodes[node].group});
+    const QRectF box = mirror_of(graph).mapRect(scene.nodes[node].box);
+    request.nodes.push_back({{box.width(), box.height()}, graph.nodes[node].group});
   }
-  for (const GraphEdge& edge : graph.edges) request.edges.push_back({edge.from, edge.to, edge.both_ways});
+  for (size_t index = 0; index < graph.edges.size(); ++index) {
+    const GraphEdge& edge = graph.edges[index];
+    request.edges.push_back({edge.from, edge.to, edge.both_ways, scene.edges[index].label.area.width()});
+  }
   for (const GraphScene::Group& group : scene.groups) request.group_titles.push_back(group.title.area.width());
   if (!graph.tree) return request;
   // The nodes of one level hang from a line, so each is given the room of the tallest.
@@ -72,36 +82,29 @@ LayoutRequest request_for(const GraphScene& scene) {
   return request;
 }
 
-void add_arrow(QPainterPath& arrows, QPointF base, QPointF tip) {
-  const QPointF across = QPointF(base.y() - tip.y(), tip.x() - base.x()) * 0.45;
-  arrows.addPolygon(QPolygonF({base + across, tip, base - across}));
-  arrows.closeSubpath();
-}
-
-GraphScene::Edge along(const Layout::Route& route, const QRectF& from, const QRectF& to) {
+void lay_along(GraphScene::Edge& edge, const Layout::Route& route, const QRectF& from, const QRectF& to) {
   const std::vector<LayoutPoint>& curve = route.curve;
-  if (curve.empty()) {
-    GraphScene::Edge straight{QPainterPath(from.center())};
-    straight.line.lineTo(to.center());
-    return straight;
-  }
-  GraphScene::Edge edge{QPainterPath(point_of(curve.front()))};
+  edge.label.move((route.label ? point_of(*route.label) : (from.center() + to.center()) / 2) -
+                  edge.label.area.center());
+  edge.line.moveTo(curve.empty() ? from.center() : point_of(curve.front()));
+  if (curve.empty()) edge.line.lineTo(to.center());
   for (size_t i = 1; i + 2 < curve.size(); i += 3) {
     edge.line.cubicTo(point_of(curve[i]), point_of(curve[i + 1]), point_of(curve[i + 2]));
   }
-  if (route.tail) add_arrow(edge.arrows, point_of(curve.front()), point_of(*route.tail));
-  if (route.head) add_arrow(edge.arrows, point_of(curve.back()), point_of(*route.head));
-  return edge;
+  if (route.tail) add_arrow_head(edge.arrows, point_of(curve.front()), point_of(*route.tail));
+  if (route.head) add_arrow_head(edge.arrows, point_of(curve.back()), point_of(*route.head));
 }
 
 /// Down, across and down, so that the edges to many children merge into one line.
-GraphScene::Edge elbow(const QRectF& parent, const QRectF& child) {
+QPainterPath elbow(const QRectF& parent, const QRectF& child) {
   const double level = child.top() - 10;
-  GraphScene::Edge edge{QPainterPath({parent.center().x(), parent.bottom()})};
-  edge.line.lineTo(parent.center().x(), level);
-  edge.line.lineTo(child.center().x(), level);
-  edge.line.lineTo(child.center().x(), child.top());
-  return edge;
+  QPainterPath line({parent.center().x(), parent.bottom()});
+  // Rounding would put a kink in the line to an only child.
+  const double end = std::abs(child.center().x() - parent.center().x()) <= 1 ? parent.center().x() : child.center().x();
+  line.lineTo(parent.center().x(), level);
+  line.lineTo(end, level);
+  line.lineTo(end, child.top());
+  return line;
 }
 
 }  // namespace
@@ -111,21 +114,30 @@ GraphScene make_scene(Graph graph, TextWidth width_of, const GraphScene* earlier
   GraphScene scene{std::move(graph)};
   for (const GraphNode& node : scene.graph.nodes) scene.nodes.push_back(measure(node, width_of));
   for (const GraphGroup& group : scene.graph.groups) scene.groups.push_back({{}, measure(group.title, width_of)});
+  for (const GraphEdge& edge : scene.graph.edges) {
+    scene.edges.push_back({.label = edge.label ? measure(*edge.label, width_of) : GraphScene::Row()});
+  }
   scene.request = request_for(scene);
   scene.layout =
       earlier && earlier->request == scene.request ? earlier->layout : graphviz.lay_out(scene.request, cancellation);
 
   const Layout& layout = scene.layout;
-  scene.size = {layout.size.x, layout.size.y};
+  const QTransform mirror = mirror_of(scene.graph);
+  scene.size = mirror.mapRect(QRectF({}, point_of(layout.size))).size();
   for (size_t index = 0; index < scene.nodes.size(); ++index) {
     GraphScene::Node& node = scene.nodes[index];
-    node.box.moveTopLeft((point_of(layout.centres[index]) - point_of(scene.request.nodes[index].size) / 2).toPoint());
+    const QPointF corner = point_of(layout.centres[index]) - point_of(scene.request.nodes[index].size) / 2;
+    node.box.moveTopLeft(mirror.map(corner).toPoint());
     for (GraphScene::Row& row : node.rows) row.move(node.box.topLeft());
   }
   for (size_t index = 0; index < layout.routes.size(); ++index) {
     const QRectF& from = scene.nodes[scene.graph.edges[index].from].box;
     const QRectF& to = scene.nodes[scene.graph.edges[index].to].box;
-    scene.edges.push_back(scene.graph.tree ? elbow(from, to) : along(layout.routes[index], from, to));
+    if (scene.graph.tree) {
+      scene.edges[index].line = mirror.map(elbow(mirror.mapRect(from), mirror.mapRect(to)));
+    } else {
+      lay_along(scene.edges[index], layout.routes[index], from, to);
+    }
   }
   for (size_t index = 0; index < scene.groups.size(); ++index) {
     GraphScene::Group& group = scene.groups[index];

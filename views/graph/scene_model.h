@@ -30,6 +30,7 @@ struct GraphScene {
   struct Edge {
     QPainterPath line;
     QPainterPath arrows;
+    Row label;
   };
   struct Group {
     QRectF box;

@@ -1,5 +1,7 @@
 // The model as plain data and text.
 
+#include <set>
+
 #include "core/support/text.h"
 #include "passes/polyhedral/footprints.h"
 #include "passes/polyhedral/sizes_option.h"
@@ -8,11 +10,11 @@
 namespace stepwell::poly {
 namespace {
 
-std::string distance_of(const Scop& scop, const Dependence& dependence, const isl::map& pairs) {
+std::string distance_of(const Scop& scop, const Dependence& dependence) {
   const std::vector<int>& from = scop.statements[scop.references[dependence.source].statement].loops;
   const std::vector<int>& to = scop.statements[scop.references[dependence.sink].statement].loops;
   const auto shared = static_cast<int>(std::ranges::mismatch(from, to).in1 - from.begin());
-  const isl::set both = pairs.wrap().flatten();
+  const isl::set both = dependence.pairs.wrap().flatten();
   std::vector<std::string> parts;
   for (int d = 0; d < shared; ++d) {
     const isl::pw_aff step =
@@ -30,15 +32,35 @@ std::string distance_of(const Scop& scop, const Dependence& dependence, const is
   return parts.empty() ? "" : "(" + join(parts, ", ") + ")";
 }
 
-isl::map united(const std::vector<const Dependence*>& merged) {
-  isl::map pairs = merged[0]->pairs;
-  for (const Dependence* other : merged) pairs = pairs.unite(other->pairs);
-  return pairs.coalesce();
-}
-
 /// Without the params that it does not use.
 std::string brief_text(const isl::map& map) {
   return text_of(isl::manage(isl_map_drop_unused_params(map.copy())));
+}
+
+/// As in `S0[i, j] -> S0[1 + i, j]`, without the bounds that follow from the two domains.
+std::string relation_text(const Scop& scop, const Dependence& dependence) {
+  const auto domain_of = [&](int reference) { return scop.statements[scop.references[reference].statement].domain; };
+  const isl::map both_exist = isl::manage(
+      isl_map_from_domain_and_range(domain_of(dependence.source).release(), domain_of(dependence.sink).release()));
+  isl::map pairs = dependence.pairs.gist(both_exist);
+  // A coordinate with a name is written i' = 1 + i. One that is free needs its name, and would be o0 without.
+  for (int d = 0; d < static_cast<int>(pairs.range_tuple_dim()); ++d) {
+    const isl::map unnamed = isl::manage(isl_map_set_dim_name(pairs.copy(), isl_dim_out, d, nullptr));
+    if (text_of(unnamed).find(fmt::format("o{}", d)) == std::string::npos) pairs = unnamed;
+  }
+  return brief_text(pairs);
+}
+
+/// One for each distinct relation. Their union would be shorter, but isl makes inequalities of a stencil's neighbours.
+std::vector<std::pair<const Dependence*, std::string>> relations_of(const Scop& scop,
+                                                                    const std::vector<const Dependence*>& merged) {
+  std::vector<std::pair<const Dependence*, std::string>> relations;
+  std::set<std::string> seen;
+  for (const Dependence* dependence : merged) {
+    std::string text = relation_text(scop, *dependence);
+    if (seen.insert(text).second) relations.emplace_back(dependence, std::move(text));
+  }
+  return relations;
 }
 
 class TreeDescriber {
@@ -159,10 +181,13 @@ std::optional<std::vector<PolyhedralDependence>> Model::dependences() const {
   for (const std::vector<const Dependence*>& merged : merged_dependences(*state_)) {
     const Dependence& first = *merged[0];
     const Reference& source = scop.references[first.source];
-    const isl::map pairs = united(merged);
+    std::vector<PolyhedralDependence::Part> parts;
+    for (const auto& [part, relation] : relations_of(scop, merged)) {
+      parts.push_back({scop.references[part->source].text + " → " + scop.references[part->sink].text, relation,
+                       distance_of(scop, *part)});
+    }
     all.push_back({source.statement, scop.references[first.sink].statement, first.kind,
-                   scop.arrays[source.array].name(), brief_text(pairs), distance_of(scop, first, pairs),
-                   witness(scop, first, first.pairs)});
+                   scop.arrays[source.array].name(), std::move(parts), witness(scop, first, first.pairs)});
   }
   return all;
 }
@@ -201,11 +226,13 @@ std::vector<Polyhedral::Comment> Model::comments() const {
       out.push_back({statement.origin, fmt::format("  {} {}", verb, relation)});
   }
   if (state_->dependences && !state_->dependences->all.empty()) {
-    out.push_back({nullptr, "Dependences"});
+    out.push_back({nullptr, "Dependences, where both instances exist"});
     for (const std::vector<const Dependence*>& merged : merged_dependences(*state_)) {
-      const Reference& sink = scop.references[merged[0]->sink];
-      out.push_back({sink.origin, fmt::format("{} on {}: {}", name_of(merged[0]->kind), scop.arrays[sink.array].name(),
-                                              brief_text(united(merged)))});
+      for (const auto& [part, relation] : relations_of(scop, merged)) {
+        const Reference& sink = scop.references[part->sink];
+        out.push_back(
+            {sink.origin, fmt::format("{} on {}: {}", name_of(part->kind), scop.arrays[sink.array].name(), relation)});
+      }
     }
   }
   out.push_back({nullptr, "Schedule tree"});

@@ -24,7 +24,7 @@ static void fields(Archive& archive, LayoutRequest::Node& node) {
 
 template <class Archive>
 static void fields(Archive& archive, LayoutRequest::Edge& edge) {
-  archive(edge.from, edge.to, edge.both_ways);
+  archive(edge.from, edge.to, edge.both_ways, edge.label);
 }
 
 template <class Archive>
@@ -34,7 +34,7 @@ static void fields(Archive& archive, LayoutRequest& request) {
 
 template <class Archive>
 static void fields(Archive& archive, Layout::Route& route) {
-  archive(route.curve, route.tail, route.head);
+  archive(route.curve, route.tail, route.head, route.label);
 }
 
 template <class Archive>
@@ -61,6 +61,13 @@ std::string inches(double pixels) {
 void set(void* object, std::string name, std::string value) {
   std::string none;
   agsafeset(object, name.data(), value.data(), none.data());
+}
+
+/// Only a label makes room. Each of these letters is 6 points wide.
+void make_room_for_text(void* object, double width) {
+  set(object, "label", std::string(static_cast<size_t>(width / 6) + 1, 'x'));
+  set(object, "fontname", "Courier");
+  set(object, "fontsize", "10");
 }
 
 /// One run of `dot`.
@@ -103,10 +110,7 @@ class Dot {
  private:
   void add_group(double title_width) {
     Agraph_t* group = groups_.emplace_back(agsubg(graph_, fmt::format("cluster{}", groups_.size()).data(), 1));
-    // Only a label makes room for a title. Each of these letters is 6 points wide.
-    set(group, "label", std::string(static_cast<size_t>(title_width / 6) + 1, 'x'));
-    set(group, "fontname", "Courier");
-    set(group, "fontsize", "10");
+    make_room_for_text(group, title_width);
   }
 
   void add_node(const LayoutRequest::Node& wanted) {
@@ -123,6 +127,7 @@ class Dot {
     Agedge_t* edge = edges_.emplace_back(agedge(graph_, nodes_[wanted.from], nodes_[wanted.to], nullptr, 1));
     set(edge, "dir", wanted.both_ways ? "both" : "forward");
     set(edge, "arrowsize", "0.6");
+    if (wanted.label > 0) make_room_for_text(edge, wanted.label);
   }
 
   [[nodiscard]] LayoutPoint flipped(pointf point) const {
@@ -137,6 +142,7 @@ class Dot {
     for (const pointf& point : std::span(spline.list, spline.size)) route.curve.push_back(flipped(point));
     if (spline.sflag != 0) route.tail = flipped(spline.sp);
     if (spline.eflag != 0) route.head = flipped(spline.ep);
+    if (ED_label(edge) != nullptr) route.label = flipped(ED_label(edge)->pos);
     return route;
   }
 

@@ -31,6 +31,8 @@ struct LayoutRequest {
     int from = 0;
     int to = 0;
     bool both_ways = false;
+    /// The width to keep free for one line of text beside it.
+    double label = 0;
 
     bool operator==(const Edge&) const = default;
   };
@@ -53,6 +55,8 @@ struct Layout {
     /// The tips of the arrows that go on from the ends of the curve.
     std::optional<LayoutPoint> tail;
     std::optional<LayoutPoint> head;
+    /// The centre of its label.
+    std::optional<LayoutPoint> label;
   };
   struct Box {
     LayoutPoint top_left;
