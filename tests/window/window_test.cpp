@@ -198,13 +198,22 @@ TEST_F(Window, EverySampleOpensFromTheMenuWithSomethingInEachPicture) {
     ASSERT_EQ(QFileInfo(to_qt(user->session->source().path)).fileName(), sample.fileName());
     ASSERT_FALSE(user->session->failure());
     user->press(Qt::Key_F10, Qt::ControlModifier);
-    for (const QString view :
-         {"memory:strategies", "memory:replay", "memory:timeline", "extents", "graph:loops", "graph:stages"}) {
+    QStringList views = {"memory:strategies", "memory:replay", "memory:timeline",
+                         "extents",           "graph:loops",   "graph:stages"};
+    if (sample.suffix() == "c") views << "graph:dependences" << "graph:schedule" << "iterations";
+    for (const QString& view : views) {
       const QString name = view.section(':', 0, 0);
       user->window.panels().show(name);
       if (name != view) user->window.panels().choose_mode(name, view.section(':', 1));
       user->window.settle();
-      EXPECT_EQ(user->view<View>(name).shown_empty_state(), nullptr) << view.toStdString();
+      const EmptyState* empty = user->view<View>(name).shown_empty_state();
+      // This sample is there to show a nest that cannot be parallel.
+      if (sample.fileName() == "recurrence.c" && (name == "memory" || name == "extents")) {
+        ASSERT_NE(empty, nullptr) << view.toStdString();
+        EXPECT_EQ(empty->title(), "This program has no GPU kernel");
+        continue;
+      }
+      EXPECT_EQ(empty, nullptr) << view.toStdString();
       EXPECT_FALSE(user->view<DrawnView>(name).canvas().hotspots().empty()) << view.toStdString();
     }
     user->press(Qt::Key_W, Qt::ControlModifier);

@@ -47,7 +47,7 @@ TEST(DependenceGraph, HasAnEdgeForEachKindWithItsDistance) {
   EXPECT_THAT(edges_of(graph), ElementsAre("0>1 flow c (0, 0)", "0>1 output c (0, 0)", "1>1 flow c (0, 0, 1)",
                                            "1>1 output c (0, 0, 1)"));
   EXPECT_THAT(edges_of(dependence_graph(model, true)), ElementsAre("0>1 flow c (0, 0)", "1>1 flow c (0, 0, 1)"));
-  EXPECT_THAT(dependences_text(model, true), HasSubstr("k' = 1 + k"));
+  EXPECT_THAT(dependences_text(model, true), HasSubstr("{ S1[i, j, k] -> S1[i, j, 1 + k] }"));
   EXPECT_TRUE(graph.groups.empty());
 }
 
