@@ -7,6 +7,7 @@
 #include "app/ide/values_menu.h"
 #include "core/support/text.h"
 #include "views/canvas/canvas.h"
+#include "views/canvas/quantities.h"
 #include "views/common/controls.h"
 #include "views/session/runs.h"
 #include "views/text/syntax_model.h"
@@ -172,11 +173,8 @@ void ToolBar::show_cursor() {
                      : index == 0     ? "before the first pass"
                                       : QString("after pass %1 of %2").arg(index).arg(trace->route.size()));
   QStringList kernels;
-  const auto title = [](const std::string& name) {
-    return to_qt(name.starts_with("kernel") ? name : "kernel " + name);
-  };
-  for (const std::string& name : session_.kernel_names()) kernels << title(name);
-  set_choices(*kernel_, kernels, static_cast<int>(kernels.indexOf(title(session_.kernel_name()))));
+  for (const std::string& name : session_.kernel_names()) kernels << to_qt(kernel_title(name));
+  set_choices(*kernel_, kernels, static_cast<int>(kernels.indexOf(to_qt(kernel_title(session_.kernel_name())))));
   kernel_slot_->setVisible(kernels.size() > 1);
 }
 

@@ -41,6 +41,7 @@ struct PolyhedralDependence {
     /// It holds where both instances exist, and does not repeat their domains.
     std::string relation;
     /// Along the loops around both: "(0, 1)", with + or - for a distance that varies, and * if its sign does too.
+    /// It goes on along loops of the same name for as long as it is constant.
     std::string distance;
   };
 
@@ -143,7 +144,7 @@ struct IterationSlice {
   std::vector<Fixed> fixed;
   std::vector<Point> points;
   std::vector<Arrow> arrows;
-  /// Dependences on or of this statement that have no arrow here, by their indices.
+  /// Dependences on or of this statement with a part that has no arrow here, by their indices.
   std::vector<int> unseen_dependences;
   /// Whether the loops go on beyond these points. With no `fixed` at all: their bounds are in memory, and unknown.
   bool is_cut = false;

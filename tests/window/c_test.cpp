@@ -164,6 +164,56 @@ TEST_F(CWindow, ASavedScheduleLoadsAndAWrongOneIsRefused) {
   EXPECT_THAT(child<QLabel>("problem").text().toStdString(), HasSubstr("breaks a dependence"));
 }
 
+TEST_F(CWindow, ATangledGraphStartsWithItsFlowAlone) {
+  path = folder.filePath("swaps.c").toStdString();
+  std::string text = "void f(float a[8], float b[8]) { for (int t = 0; t < 4; t++) {\n";
+  for (int sweep = 0; sweep < 4; ++sweep)
+    text += "for (int i = 0; i < 8; i++) b[i] += a[7 - i];\nfor (int i = 0; i < 8; i++) a[i] += b[7 - i];\n";
+  write_file(path, text + "} }\n");
+  start({path});
+  user->window.panels().show("graph");
+  user->window.panels().choose_mode("graph", "dependences");
+  user->window.settle();
+  const auto edges = [&] { return user->view<GraphView>("graph").scene()->edges.size(); };
+  EXPECT_TRUE(child<QToolButton>("flow").isChecked());
+  EXPECT_EQ(edges(), 16U);
+  child<QToolButton>("flow").click();
+  go_to("tile");
+  EXPECT_EQ(edges(), 32U);
+
+  command("samples: gemm.c");
+  EXPECT_FALSE(child<QToolButton>("flow").isChecked());
+  EXPECT_EQ(edges(), 4U);
+}
+
+TEST_F(CWindow, ANearbyHeaderIsOfferedAndTheEditorTurnsToTheFunction) {
+  QDir(folder.path()).mkdir("include");
+  write_file(folder.filePath("include/sizes.h").toStdString(), "#define N 21\n");
+  path = folder.filePath("far.c").toStdString();
+  const std::string gap(100, '\n');
+  write_file(path, "#include <sizes.h>" + gap + "void clear(float a[N]) { for (int i = 0; i < N; i++) a[i] = 0; }" +
+                       gap + "void half(float b[N]) { for (int i = 0; i < N; i++) b[i] /= 2; }" + gap);
+  start({path});
+  const EmptyState* empty = user->view<View>("diff").shown_empty_state();
+  ASSERT_NE(empty, nullptr);
+  EXPECT_EQ(empty->findChild<QPushButton*>()->text(), "Add -I …/include");
+  empty->findChild<QPushButton*>()->click();
+  user->window.settle();
+  EXPECT_THAT(text_of(diff()), HasSubstr("a: f32[21]"));
+  EXPECT_EQ(user->editor().firstVisibleLine(), 96);
+  turn("function", Qt::Key_Down);
+  EXPECT_EQ(user->editor().caret_selection().where().line, 201);
+
+  // Within one style the font would join the two signs.
+  const auto sign = static_cast<long>(user->editor().contents().find("/="));
+  EXPECT_NE(user->editor().send(QsciScintillaBase::SCI_GETSTYLEAT, sign),
+            user->editor().send(QsciScintillaBase::SCI_GETSTYLEAT, sign + 1));
+
+  user->select_text(0, 0);
+  user->type(" ");
+  EXPECT_EQ(user->editor().firstVisibleLine(), 0);
+}
+
 TEST_F(CWindow, HeadersDefinitionsAndTheFunctionAreChosenAndRemembered) {
   path = folder.filePath("two.c").toStdString();
   QDir(folder.path()).mkdir("include");

@@ -17,7 +17,7 @@ struct ArrowLook {
   Line line = Line::Solid;
   bool hollow = false;
 
-  auto operator<=>(const ArrowLook&) const = default;
+  bool operator==(const ArrowLook&) const = default;
 };
 
 constexpr ArrowLook look_of(DependenceKind kind) {

@@ -65,6 +65,15 @@ std::string format_shape(const std::vector<int64_t>& extents) {
   return join(parts, "×");
 }
 
+std::string format_launch(const Size3& grid, const Size3& block) {
+  const std::string blocks = format_shape(grid);
+  return fmt::format("{} block{} of {}", blocks, blocks == "1" ? "" : "s", format_shape(block));
+}
+
+std::string kernel_title(const std::string& name) {
+  return name.starts_with("kernel") ? name : "kernel " + name;
+}
+
 double round_step(double least) {
   const double power = std::pow(10.0, std::floor(std::log10(least)));
   for (const double factor : {1.0, 2.0, 5.0}) {

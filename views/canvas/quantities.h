@@ -25,6 +25,10 @@ std::string format_share(double part, double whole);
 /// "32×10": axes of extent 1 are dropped from the end, and an extent that varies is "?".
 std::string format_shape(const Size3& shape);
 std::string format_shape(const std::vector<int64_t>& extents);
+/// "20×53 blocks of 32×10".
+std::string format_launch(const Size3& grid, const Size3& block);
+/// "kernel out", but "kernel0".
+std::string kernel_title(const std::string& name);
 
 /// The smallest of 1, 2 and 5 times a power of ten that is at least `least`, which must be positive.
 double round_step(double least);

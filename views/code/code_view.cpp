@@ -4,6 +4,7 @@
 #include <QToolButton>
 
 #include "core/support/text.h"
+#include "views/canvas/quantities.h"
 #include "views/common/controls.h"
 #include "views/common/mode_buttons.h"
 #include "views/text/text_pane.h"
@@ -152,12 +153,12 @@ void CodeView::show_code() {
   ptx_.pane->set_page(page_of(code_->ptx, Language::Ptx, everything_->isChecked()));
   const auto caption = [&](const Column& column, std::string_view stage) {
     const std::string size = count_of(count_instructions(column.pane->page()), "instruction");
-    return to_qt(fmt::format("kernel {} · {} · {}", kernel_, stage, size));
+    return to_qt(fmt::format("{} · {} · {}", kernel_title(kernel_), stage, size));
   };
   source_.caption->setText(
       code_->language == Language::Llvm
           ? caption(source_, "after all passes and LLVM's O3")
-          : to_qt(fmt::format("kernel {} · after all passes · the PTX comes from the LLVM IR", kernel_)));
+          : to_qt(fmt::format("{} · after all passes · the PTX comes from the LLVM IR", kernel_title(kernel_))));
   ptx_.caption->setText(code_->why_no_ptx.empty() ? caption(ptx_, trace_->architecture->name)
                                                   : to_qt("none: " + code_->why_no_ptx));
   if (source_outdated_) source_.caption->setText("generating…");

@@ -1,6 +1,7 @@
 #include "views/common/empty_state.h"
 
 #include <QBoxLayout>
+#include <QDir>
 #include <QLabel>
 #include <QPushButton>
 
@@ -92,9 +93,16 @@ void EmptyState::explain_no_model(const Session& session, const QString& offer, 
   }
 }
 
-void EmptyState::explain_no_trace(const Session& session) {
+void EmptyState::explain_no_trace(Session& session) {
   if (session.failure()) {
-    explain("This program does not compile yet", session.failure()->what());
+    const QString folder = to_qt(session.failure()->diagnostic.help).section("nearby: add -I ", 1);
+    explain("This program does not compile yet", session.failure()->what(),
+            folder.isEmpty() ? "" : QString("Add -I …/%1").arg(QDir(folder).dirName().replace("&", "&&")),
+            [&session, folder] {
+              COptions options = COptions::of(session.options());
+              options.include_folders.push_back(QDir(folder).absolutePath().toStdString());
+              session.set_c_options(options);
+            });
   } else if (session.compiling()) {
     explain("Compiling…", {});
   } else {

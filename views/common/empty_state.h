@@ -25,8 +25,8 @@ class EmptyState : public QWidget {
   void explain_no_kernel(Session& session);
   /// For a view of the polyhedral model, if the trace has none. `offer` and `accept` lead away from that view.
   void explain_no_model(const Session& session, const QString& offer = {}, std::function<void()> accept = {});
-  /// For a session without a trace.
-  void explain_no_trace(const Session& session);
+  /// For a session without a trace. Offers the folder of a missing header, if the reader of C has found one.
+  void explain_no_trace(Session& session);
 
   [[nodiscard]] QString title() const;
 

@@ -4,6 +4,7 @@
 
 #include <QKeyEvent>
 #include <algorithm>
+#include <cctype>
 
 #include "core/support/error.h"
 #include "core/support/text.h"
@@ -17,11 +18,22 @@ namespace {
 /// that starts with a comment. Such a paragraph folds, which gives a flat `.pipe` file its sections.
 constexpr int ends_in_comment = 1;
 constexpr int in_section = 2;
+constexpr Style twin_of_plain{style_count};
 
 /// -1 for a blank line.
 int indentation_of(std::string_view line) {
   const size_t indentation = line.find_first_not_of(" \t\r\n");
   return indentation == std::string_view::npos ? -1 : static_cast<int>(std::min<size_t>(indentation, 2000));
+}
+
+/// Scintilla cannot turn ligatures off, and the font draws C's `/=` as "not equal". A run of one style is shaped by
+/// itself, so every other sign in a row takes a twin of its style.
+void break_ligatures(std::string_view line, std::span<Style> styles) {
+  const auto is_sign = [&](size_t at) { return std::ispunct(static_cast<unsigned char>(line[at])) != 0; };
+  for (size_t at = 1; at < line.size(); ++at) {
+    if (styles[at] == styles[at - 1] && styles[at] == Style::Plain && is_sign(at) && is_sign(at - 1))
+      styles[at] = twin_of_plain;
+  }
 }
 
 }  // namespace
@@ -125,8 +137,8 @@ void CodeEdit::apply_theme() {
   send(SCI_STYLESETSIZEFRACTIONAL, STYLE_DEFAULT, qRound(font.pixelSize() * 7200.0 / logicalDpiY()));
   paint(STYLE_DEFAULT, colours.text, colours.base);
   send(SCI_STYLECLEARALL);
-  for (int style = 0; style < style_count; ++style)
-    paint(style, colour_of(static_cast<Style>(style), colours), colours.base);
+  for (int style = 0; style <= style_count; ++style)
+    paint(style, colour_of(static_cast<Style>(style % style_count), colours), colours.base);
   paint(STYLE_LINENUMBER, colours.faint, colours.base);
   paint(STYLE_BRACELIGHT, colours.accent, colours.raised);
   paint(STYLE_BRACEBAD, colours.error, colours.base);
@@ -185,6 +197,7 @@ void CodeEdit::style_up_to(int position) {
     bool in_comment = (state & ends_in_comment) != 0;
     styles.resize(styles.size() + text.size());
     style_line(language_, text, in_comment, std::span(styles).last(text.size()));
+    break_ligatures(text, std::span(styles).last(text.size()));
 
     const int indentation = depth_of(line);
     const bool was_in_section = (state & in_section) != 0 && indentation >= 0;

@@ -4,6 +4,7 @@
 #include <QToolTip>
 #include <cmath>
 
+#include "core/ir/traverse.h"
 #include "views/canvas/canvas.h"
 #include "views/session/runs.h"
 #include "views/text/page_model.h"
@@ -37,6 +38,9 @@ SourceEditor::SourceEditor(Session& session, Theme& theme) : CodeEdit(theme), se
   connect(&session.runs(), &Runs::changed, this, &SourceEditor::show_problems);
   connect(&session, &Session::highlight_changed, this, &SourceEditor::show_highlights);
   connect(&session, &Session::selected, this, &SourceEditor::reveal_selection);
+  connect(&session, &Session::opened, this, [this] { seeks_function_ = true; });
+  connect(this, &QsciScintilla::textChanged, this, [this] { seeks_function_ = false; });
+  connect(&session, &Session::trace_changed, this, &SourceEditor::reveal_function);
   connect(&session.heat(), &Heat::changed, this, &SourceEditor::show_heat);
   connect(&theme, &Theme::changed, this, &SourceEditor::show_heat);
   connect(&session.debugging(), &Debugging::breakpoints_changed, this, &SourceEditor::show_breakpoints);
@@ -149,6 +153,22 @@ void SourceEditor::reveal_selection() {
   if (!linked_ || selecting_ || !where.known()) return;
   ensureLineVisible(where.line - 1);
   send(SCI_GOTOPOS, position_of(where.line, where.column));
+}
+
+/// The loops of a C file may be pages away from its start.
+void SourceEditor::reveal_function() {
+  if (!linked_ || !session_.trace()) return;
+  const bool is_new = std::exchange(function_, session_.function()) != session_.function();
+  if (!std::exchange(seeks_function_, false) || !is_new) return;
+  int line = -1;
+  for_each_stmt(session_.trace()->snapshots.front().program.body, [&](const Stmt& stmt) {
+    if (line < 0 && stmt.as<For>() != nullptr) line = stmt.where().line - 1;
+  });
+  const long row = send(SCI_VISIBLEFROMDOCLINE, line) - firstVisibleLine();
+  if (line < 0 || (row >= 0 && row < send(SCI_LINESONSCREEN) * 2 / 3)) return;
+  ensureLineVisible(line);
+  send(SCI_GOTOLINE, line);
+  setFirstVisibleLine(std::max(0, static_cast<int>(send(SCI_VISIBLEFROMDOCLINE, line)) - 4));
 }
 
 void SourceEditor::show_problems() {

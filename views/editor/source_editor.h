@@ -36,6 +36,7 @@ class SourceEditor : public CodeEdit {
   void pin_caret_line();
   void show_highlights();
   void reveal_selection();
+  void reveal_function();
   void show_problems();
   void show_messages();
   void show_heat();
@@ -45,6 +46,10 @@ class SourceEditor : public CodeEdit {
   Session& session_;
   bool linked_ = false;
   bool selecting_ = false;
+  /// From opening a program until its first trace or the first edit.
+  bool seeks_function_ = false;
+  /// The C function that was last brought into view.
+  std::string function_;
   std::vector<Message> problems_;
   HeatMargin heat_;
   /// Messages push lines apart, so they wait for a pause in typing.

@@ -52,10 +52,15 @@ GraphRow row_of(const Argument& argument) {
                                  join(extents, ", "))};
 }
 
+/// What `promote` makes for a group of references descends from a statement, and is no copy of that statement.
+bool is_staging(const OriginNode& node) {
+  return node.pass == "promote";
+}
+
 /// Copies of a statement, such as unrolling makes, go back to the same line of the source.
 const OriginNode* root_of(const Origin& origin) {
   const OriginNode* node = origin.get();
-  while (node->parent) node = node->parent.get();
+  while (node->parent && (!is_staging(*node) || is_staging(*node->parent))) node = node->parent.get();
   return node;
 }
 
@@ -189,12 +194,11 @@ class StageGrapher {
     group_ = static_cast<int>(graph_.groups.size());
     if (!name.empty()) group_ = groups_.emplace(name, group_).first->second;
     if (group_ < std::ssize(graph_.groups)) return;
-    GraphRow title{.text = name.empty() ? "GPU loops" : "kernel " + shortened(name, longest_name),
+    GraphRow title{.text = name.empty() ? "GPU loops" : kernel_title(shortened(name, longest_name)),
                    .origins = {stmt.origin()},
                    .tooltip = texts_[stmt]};
     if (const auto facts = facts_.find(name); facts != facts_.end()) {
-      title.note =
-          fmt::format("{} blocks of {}", format_shape(facts->second->grid), format_shape(facts->second->block));
+      title.note = format_launch(facts->second->grid, facts->second->block);
     }
     graph_.groups.push_back({std::move(title), name});
   }
@@ -233,17 +237,25 @@ class StageGrapher {
   /// A stage is all that one definition stores. In `.loop` text it is also a run of stores to one buffer.
   void add_store(const Stmt& stmt, const Store& store) {
     for (const Buffer& buffer : reads_) node_of(buffer);
-    const int beside = neighbour_.first == store.buffer ? neighbour_.second : -1;
-    const auto [entry, fresh] = stages_.emplace(std::pair(root_of(stmt.origin()), group_), beside);
+    const OriginNode* root = root_of(stmt.origin());
+    const bool stages = is_staging(*root);
+    const int beside = !stages && neighbour_.first == store.buffer ? neighbour_.second : -1;
+    // A group's copies in and out have one root.
+    const auto [entry, fresh] = stages_.emplace(std::tuple(root, group_, stages && is_on_chip(store.buffer)), beside);
     if (entry->second < 0) entry->second = add_stage(stmt, store);
     const int stage = entry->second;
     if (fresh) graph_.nodes[stage].rows[0].origins.push_back(stmt.origin());
-    neighbour_ = {store.buffer, stage};
+    neighbour_ = {stages ? Buffer() : store.buffer, stage};
     written_.insert(store.buffer.identity());
     // The write first, so that a buffer that is updated stands after its stage.
     connect(stage, node_of(store.buffer));
     for (const Buffer& buffer : reads_) connect(node_of(buffer), stage);
     if (store.atomic) connect(node_of(store.buffer), stage);
+  }
+
+  [[nodiscard]] bool is_on_chip(const Buffer& buffer) const {
+    const auto alias = aliases_.find(buffer);
+    return declared_.at(alias == aliases_.end() ? buffer : alias->second).group >= 0;
   }
 
   int add_stage(const Stmt& stmt, const Store& store) {
@@ -254,6 +266,10 @@ class StageGrapher {
                                          : "compute",
                  .tooltip = fmt::format("Stage that {} {}\n{}", updates ? "updates" : "computes", store.buffer.name(),
                                         texts_[stmt])};
+    if (is_staging(*root_of(stmt.origin()))) {
+      row.caption = is_on_chip(store.buffer) ? "copy in" : "copy out";
+      row.tooltip = fmt::format("Stage that copies a tile to {}\n{}", store.buffer.name(), texts_[stmt]);
+    }
     if (const auto threads = threads_.find(root_of(stmt.origin())); threads != threads_.end() && group_ >= 0) {
       row.tooltip += "\nThreads: " + format_shape(threads->second);
     }
@@ -262,9 +278,11 @@ class StageGrapher {
 
   void add_copy(const Stmt& stmt, const Copy& copy) {
     const int from = node_of(copy.from);
-    const int node = graph_.add(
-        {copy_look,
-         {{.text = "copy", .ink = GraphRow::Ink::Plain, .origins = {stmt.origin()}, .tooltip = texts_[stmt]}}});
+    GraphRow row{.text = "copy", .ink = GraphRow::Ink::Plain, .origins = {stmt.origin()}, .tooltip = texts_[stmt]};
+    for (const Remark& remark : snapshot_.remarks) {
+      if (std::ranges::count(remark.subjects, stmt.origin()) > 0) row.tooltip += "\n" + remark.message;
+    }
+    const int node = graph_.add({copy_look, {std::move(row)}});
     connect(from, node);
     connect(node, node_of(copy.to));
   }
@@ -326,7 +344,7 @@ class StageGrapher {
   std::unordered_map<Buffer, Buffer> aliases_;
   std::map<std::tuple<const OriginNode*, std::string, int>, Buffer> first_copies_;
   std::unordered_map<Buffer, int> buffers_;
-  std::map<std::pair<const OriginNode*, int>, int> stages_;
+  std::map<std::tuple<const OriginNode*, int, bool>, int> stages_;
   std::map<std::pair<int, int>, size_t> edges_;
   std::unordered_map<std::string, int> groups_;
   std::set<std::vector<const void*>> launched_;

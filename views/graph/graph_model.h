@@ -57,8 +57,10 @@ struct GraphEdge {
   int to = 0;
   bool both_ways = false;
   ArrowLook look;
-  /// Only its note is written.
+  /// Its note is written. An edge from a node to itself is a row of that node, and has room for a caption too.
   std::optional<GraphRow> label;
+  /// It points against the order in which the nodes are to stand.
+  bool backward = false;
 };
 
 /// A frame around some nodes.

@@ -1,7 +1,7 @@
 #include "views/graph/graph_picture.h"
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "views/canvas/arrows.h"
 
@@ -69,14 +69,9 @@ class GraphPainter {
     {
       const Frame::Clip clip(frame_, area);
       for (size_t group = 0; group < graph_.groups.size(); ++group) draw_group(group);
-      // The edges of what is pointed at go over the others.
-      for (const bool lit : {false, true}) {
-        for (size_t edge = 0; edge < graph_.edges.size(); ++edge) {
-          if (is_lit(edge) == lit) draw_edge(edge, lit);
-        }
-      }
-      for (size_t edge = 0; edge < graph_.edges.size(); ++edge) draw_label(edge);
+      draw_edges(false);
       for (size_t node = 0; node < graph_.nodes.size(); ++node) draw_node(node);
+      draw_edges(true);
     }
     frame_.fill(legend, colours_.base);
     draw_legend(legend.adjusted(12, 2, -12, -3));
@@ -92,6 +87,20 @@ class GraphPainter {
                               (!graph_.tree && pointed_at(scene_.nodes[edge.from].box)));
   }
 
+  /// Those from a node to itself, which lie within it, or the others.
+  void draw_edges(bool loops) {
+    const auto is_due = [&](size_t edge) { return (graph_.edges[edge].from == graph_.edges[edge].to) == loops; };
+    // The edges of what is pointed at go over the others.
+    for (const bool lit : {false, true}) {
+      for (size_t edge = 0; edge < graph_.edges.size(); ++edge) {
+        if (is_due(edge) && is_lit(edge) == lit) draw_edge(edge, lit);
+      }
+    }
+    for (size_t edge = 0; edge < graph_.edges.size(); ++edge) {
+      if (is_due(edge)) draw_label(edge);
+    }
+  }
+
   void draw_edge(size_t index, bool lit) {
     const QPainterPath line = to_frame_.map(scene_.edges[index].line);
     if (!graph_.tree) {
@@ -104,7 +113,10 @@ class GraphPainter {
   void draw_label(size_t index) {
     const std::optional<GraphRow>& label = graph_.edges[index].label;
     const GraphScene::Row& placed = scene_.edges[index].label;
-    if (label) draw_row(*label, placed, to_frame_.mapRect(placed.area), -1);
+    // Its tint tells which of several arrows it belongs to.
+    const int series = graph_.edges[index].look.colour;
+    const QColor ink = series < 0 ? QColor() : mix(frame_.theme.series(series), colours_.text, 0.4);
+    if (label) draw_row(*label, placed, to_frame_.mapRect(placed.area), -1, ink);
   }
 
   void draw_group(size_t index) {
@@ -166,11 +178,12 @@ class GraphPainter {
     }
   }
 
-  void draw_row(const GraphRow& row, const GraphScene::Row& placed, const QRectF& area, int unfolds_to) {
+  void draw_row(const GraphRow& row, const GraphScene::Row& placed, const QRectF& area, int unfolds_to,
+                QColor quiet = {}) {
     const auto write = [&](const QRectF& where, const std::string& words, const QColor& colour, bool quiet) {
       frame_.scaled_text(to_frame_.mapRect(where), words, {colour, face_of(row, quiet)}, scale_);
     };
-    const QColor quiet = mix(colours_.muted, colours_.text, 0.25);
+    if (!quiet.isValid()) quiet = mix(colours_.muted, colours_.text, 0.25);
     write(placed.text, row.text, row.ink == GraphRow::Ink::Gpu ? colours_.gpu : colours_.text, false);
     write(placed.note, row.note, quiet, true);
     write(placed.caption, row.caption, quiet, true);
@@ -194,11 +207,11 @@ class GraphPainter {
       entries.push_back({[this](const QRectF& box) { frame_.text(box.adjusted(-3, 0, 3, 0), "↔", {colours_.muted}); },
                          "read and written"});
     }
-    std::set<ArrowLook> arrows;
+    std::map<ArrowLook::Line, ArrowLook> arrows;
     for (const GraphEdge& edge : graph_.edges) {
-      if (!edge.look.meaning.empty() && arrows.insert(edge.look).second)
-        entries.push_back(legend_entry(frame_, edge.look));
+      if (!edge.look.meaning.empty()) arrows.emplace(edge.look.line, edge.look);
     }
+    for (const auto& [line, look] : arrows) entries.push_back(legend_entry(frame_, look));
     frame_.legend(area, entries);
   }
 

@@ -16,7 +16,7 @@ struct GraphKind {
   const char* name;
   const char* title;
   const char* tip;
-  Graph (*make)(const Snapshot&, bool flow_only);
+  Graph (*make)(const Snapshot&, const SourceFile&);
   /// It has nothing to show of a pipeline's definitions.
   bool needs_loops = false;
   /// For a graph of the polyhedral model: the first pass that has it, and the same in isl's notation.
@@ -24,11 +24,15 @@ struct GraphKind {
   std::string (*text)(const Polyhedral&, bool flow_only) = nullptr;
 };
 
-Graph dependences(const Snapshot& snapshot, bool flow_only) {
-  return dependence_graph(*snapshot.program.polyhedral, flow_only);
+Graph dependences(const Snapshot& snapshot, const SourceFile& source) {
+  return dependence_graph(*snapshot.program.polyhedral, source);
 }
 
-Graph functions_or_stages(const Snapshot& snapshot, bool /*flow_only*/) {
+Graph schedule(const Snapshot& snapshot, const SourceFile& source) {
+  return schedule_tree(*snapshot.program.polyhedral, source);
+}
+
+Graph functions_or_stages(const Snapshot& snapshot, const SourceFile& /*source*/) {
   return snapshot.program.pipeline ? function_graph(snapshot.program) : stage_graph(snapshot);
 }
 
@@ -36,12 +40,11 @@ Graph functions_or_stages(const Snapshot& snapshot, bool /*flow_only*/) {
 constexpr GraphKind kinds[] = {
     {"stages", "Stages and buffers", "Which stage reads and writes which buffer", functions_or_stages},
     {"loops", "Loop tree", "How the loops of this pass's result nest",
-     [](const Snapshot& snapshot, bool) { return loop_tree(snapshot); }, true},
+     [](const Snapshot& snapshot, const SourceFile&) { return loop_tree(snapshot); }, true},
     {"dependences", "Dependences", "For C: which statements must run before which, and why", dependences, true,
      "compute-dependences", dependences_text},
-    {"schedule", "Schedule tree", "For C: the order that the polyhedral passes give the statements",
-     [](const Snapshot& snapshot, bool) { return schedule_tree(*snapshot.program.polyhedral); }, true, "extract-scop",
-     [](const Polyhedral& model, bool) { return model.tree_text(); }},
+    {"schedule", "Schedule tree", "For C: the order that the polyhedral passes give the statements", schedule, true,
+     "extract-scop", [](const Polyhedral& model, bool) { return model.tree_text(); }},
 };
 
 std::vector<ModeButtons::Mode> modes() {
@@ -73,10 +76,14 @@ GraphView::GraphView(Session& session, Theme& theme, QWidget* parent)
       with_text_(make_switch("isl", "isl text", "Show the same in isl's notation")),
       text_(new QPlainTextEdit) {
   add_control(kinds_);
-  for (QToolButton* button : {flow_only_, with_text_}) {
-    add_control(button);
-    connect(button, &QToolButton::toggled, this, &GraphView::invalidate);
-  }
+  add_control(flow_only_);
+  add_control(with_text_);
+  connect(flow_only_, &QToolButton::clicked, this, [this](bool checked) {
+    wants_flow_only_ = checked;
+    invalidate();
+  });
+  connect(with_text_, &QToolButton::toggled, this, &GraphView::invalidate);
+  connect(&session, &Session::opened, this, [this] { wants_flow_only_.reset(); });
   text_->setObjectName("isl text");
   text_->setAccessibleName("isl text");
   text_->setReadOnly(true);
@@ -146,7 +153,7 @@ void GraphView::rebuild() {
   const Snapshot* snapshot = choose_snapshot();
   if (snapshot == nullptr) return start_afresh();
   subject_ = fmt::format("{} {} {}", kind.title, snapshot->pass ? "after" : "of the", snapshot->name);
-  const Wish wish = {session().trace(), snapshot, kinds_->current(), focus_, flow_only_->isChecked(), with_text};
+  const Wish wish = {session().trace(), snapshot, kinds_->current(), focus_, wants_flow_only_, with_text};
   if (wish != wish_) start(wish);
 }
 
@@ -158,8 +165,10 @@ void GraphView::start(const Wish& wish) {
   const auto work = [this, wish, sought, earlier = scene_,
                      fonts = Frame::fonts_of(theme())](const Job::Context& context) {
     const GraphKind& kind = kinds[wish.kind];
-    Graph graph = kind.make(*wish.snapshot, wish.flow_only);
-    const QString text = wish.with_text ? to_qt(kind.text(*wish.snapshot->program.polyhedral, wish.flow_only)) : "";
+    Graph graph = kind.make(*wish.snapshot, wish.trace->source);
+    const bool flow_only = kind.make == dependences && wish.flow_only.value_or(is_tangled(graph));
+    if (flow_only) graph = only_flow(std::move(graph));
+    const QString text = wish.with_text ? to_qt(kind.text(*wish.snapshot->program.polyhedral, flow_only)) : "";
     const int found = sought.empty() ? -1 : find_node(graph, sought);
     const int focus = found < 0 ? wish.focus : found;
     context.cancellation.check();
@@ -168,7 +177,8 @@ void GraphView::start(const Wish& wish) {
     };
     auto scene = std::make_shared<const GraphScene>(
         make_scene(folded(std::move(graph), focus), width_of, earlier.get(), graphviz_, context.cancellation));
-    return [this, scene, focus, text] {
+    return [this, scene, focus, text, flow_only] {
+      flow_only_->setChecked(flow_only);
       if (text != text_->toPlainText()) text_->setPlainText(text);
       adopt(scene, focus);
     };

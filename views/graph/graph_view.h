@@ -31,7 +31,7 @@ class GraphView : public DrawnView {
     int kind = 0;
     /// The node that a large graph is unfolded around.
     int focus = 0;
-    bool flow_only = false;
+    std::optional<bool> flow_only;
     bool with_text = false;
 
     bool operator==(const Wish&) const = default;
@@ -50,6 +50,8 @@ class GraphView : public DrawnView {
 
   ModeButtons* kinds_;
   QToolButton* flow_only_;
+  /// Nothing until the user has chosen.
+  std::optional<bool> wants_flow_only_;
   QToolButton* with_text_;
   /// What the graph is in isl's notation.
   QPlainTextEdit* text_;

@@ -11,6 +11,8 @@ constexpr double line_height = 16;
 constexpr double indent_width = 5;
 constexpr double note_gap = 5;
 constexpr double top_margin = 3;
+constexpr double loop_width = 16;
+constexpr double loop_margin = 7;
 
 double side_margin(const NodeLook& look) {
   return look.shape == NodeLook::Shape::Hexagon || look.shape == NodeLook::Shape::Cylinder ? 11 : 7;
@@ -28,6 +30,35 @@ GraphScene::Row measure(const GraphRow& row, TextWidth width_of) {
   measured.caption = {0, line_height, quiet_width(row.caption), row.caption.empty() ? 0 : line_height - 2};
   measured.area = {0, 0, std::max(measured.note.right(), measured.caption.width()), measured.caption.bottom()};
   return measured;
+}
+
+bool is_loop(const GraphEdge& edge) {
+  return edge.from == edge.to;
+}
+
+/// Makes a row for an edge from a node to itself. `dot` would draw several such edges through one another's labels.
+void add_loop(GraphScene::Node& node, GraphScene::Row& label) {
+  label.caption.translate(note_gap, 0);
+  label.note.moveLeft(note_gap);
+  label.area = {-loop_width, 0, loop_width + note_gap + label.area.width(), label.area.height()};
+  label.move({loop_margin + loop_width, node.box.bottom() - top_margin + 1});
+  node.box.setBottom(label.area.bottom() + top_margin);
+  const double growth = std::max(0.0, std::ceil(label.area.right()) + loop_margin - node.box.right());
+  node.box.adjust(0, 0, growth, 0);
+  for (GraphScene::Row& row : node.rows) {
+    row.move({growth / 2, 0});
+    row.area.adjust(-growth / 2, 0, growth / 2, 0);
+  }
+}
+
+/// An arrow that turns back, before the label.
+void lay_in(GraphScene::Edge& edge, const QRectF& node) {
+  edge.label.move(node.topLeft());
+  const QRectF box(edge.label.area.topLeft() + QPointF(0, 4), QSizeF(loop_width, 8));
+  edge.line.moveTo(box.topLeft());
+  edge.line.arcTo({box.right() - box.height(), box.top(), box.height(), box.height()}, 90, -180);
+  edge.line.lineTo(box.left() + 6, box.bottom());
+  add_arrow_head(edge.arrows, edge.line.currentPosition(), box.bottomLeft());
 }
 
 GraphScene::Node measure(const GraphNode& node, TextWidth width_of) {
@@ -67,7 +98,9 @@ LayoutRequest request_for(const GraphScene& scene) {
   }
   for (size_t index = 0; index < graph.edges.size(); ++index) {
     const GraphEdge& edge = graph.edges[index];
-    request.edges.push_back({edge.from, edge.to, edge.both_ways, scene.edges[index].label.area.width()});
+    if (is_loop(edge)) continue;
+    request.edges.push_back({edge.backward ? edge.to : edge.from, edge.backward ? edge.from : edge.to, edge.both_ways,
+                             scene.edges[index].label.area.width(), edge.backward});
   }
   for (const GraphScene::Group& group : scene.groups) request.group_titles.push_back(group.title.area.width());
   if (!graph.tree) return request;
@@ -116,6 +149,7 @@ GraphScene make_scene(Graph graph, TextWidth width_of, const GraphScene* earlier
   for (const GraphGroup& group : scene.graph.groups) scene.groups.push_back({{}, measure(group.title, width_of)});
   for (const GraphEdge& edge : scene.graph.edges) {
     scene.edges.push_back({.label = edge.label ? measure(*edge.label, width_of) : GraphScene::Row()});
+    if (is_loop(edge)) add_loop(scene.nodes[edge.from], scene.edges.back().label);
   }
   scene.request = request_for(scene);
   scene.layout =
@@ -130,13 +164,15 @@ GraphScene make_scene(Graph graph, TextWidth width_of, const GraphScene* earlier
     node.box.moveTopLeft(mirror.map(corner).toPoint());
     for (GraphScene::Row& row : node.rows) row.move(node.box.topLeft());
   }
-  for (size_t index = 0; index < layout.routes.size(); ++index) {
+  for (size_t index = 0, route = 0; index < scene.edges.size(); ++index) {
     const QRectF& from = scene.nodes[scene.graph.edges[index].from].box;
     const QRectF& to = scene.nodes[scene.graph.edges[index].to].box;
     if (scene.graph.tree) {
       scene.edges[index].line = mirror.map(elbow(mirror.mapRect(from), mirror.mapRect(to)));
+    } else if (is_loop(scene.graph.edges[index])) {
+      lay_in(scene.edges[index], from);
     } else {
-      lay_along(scene.edges[index], layout.routes[index], from, to);
+      lay_along(scene.edges[index], layout.routes[route++], from, to);
     }
   }
   for (size_t index = 0; index < scene.groups.size(); ++index) {

@@ -2,11 +2,37 @@
 
 #include <fmt/core.h>
 
+#include <QString>
 #include <algorithm>
 
 #include "core/support/text.h"
+#include "views/session/qt_text.h"
 
 namespace stepwell {
+namespace {
+
+constexpr int most_lines = 5;
+
+/// Up to the semicolon that ends a statement.
+std::string text_at(const SourceFile& source, const SourceRange& range) {
+  QString text;
+  for (int line = range.line; range.known() && line < range.line + most_lines; ++line) {
+    text +=
+        to_qt(std::string(source.line(line))).mid(line == range.line ? range.column - 1 : 0).section("//", 0, 0) + ' ';
+    if (line >= range.end_line) break;
+  }
+  return (text.startsWith("for") || text.startsWith("if") ? text : text.section(';', 0, 0)).simplified().toStdString();
+}
+
+}  // namespace
+
+std::vector<PolyhedralStatement> statements_as_written(const Polyhedral& model, const SourceFile& source) {
+  std::vector<PolyhedralStatement> statements = model.statements();
+  for (PolyhedralStatement& statement : statements) {
+    if (std::string text = text_at(source, statement.origin->source); !text.empty()) statement.text = std::move(text);
+  }
+  return statements;
+}
 
 std::string role_text(const ScheduleLoop& loop) {
   if (loop.role == LoopRole::Sequential) return "sequential";

@@ -10,6 +10,8 @@ namespace stepwell {
 std::string role_text(const ScheduleLoop& loop);
 /// Its value in the statement with this name; empty if that is not below it.
 std::string value_in(const ScheduleLoop& loop, const std::string& statement);
+/// Each with its text from the source, in one line. The model's own text names only what is stored to.
+std::vector<PolyhedralStatement> statements_as_written(const Polyhedral& model, const SourceFile& source);
 /// "S1(i, j)".
 std::string instance_text(const PolyhedralStatement& statement);
 

@@ -30,7 +30,8 @@ std::string meaning_of(const ScheduleLoop& loop) {
 
 class TreeBuilder {
  public:
-  explicit TreeBuilder(const Polyhedral& model) : statements_(model.statements()), sizes_(model.kernel_sizes()) {}
+  TreeBuilder(const Polyhedral& model, const SourceFile& source)
+      : statements_(statements_as_written(model, source)), sizes_(model.kernel_sizes()) {}
 
   void add(const ScheduleNode& node, int parent) {
     if (node.statements.empty()) return;
@@ -67,7 +68,8 @@ class TreeBuilder {
       GraphRow row{.ink = Ink::Plain, .origins = title.origins, .tooltip = "What a tile touches\n" + mark};
       // A stencil has many references, and it is the end that tells what became of them.
       const size_t colon = std::min(mark.rfind(':'), mark.size());
-      row.note = shortened(mark.substr(0, colon), longest_text / 2) + mark.substr(colon);
+      const size_t first = std::min({mark.find("], "), mark.find("] and "), colon - 1}) + 1;
+      row.note = shortened(mark.substr(0, first), longest_text) + (first < colon ? ", …" : "") + mark.substr(colon);
       if (index + 1 == most_marks && node.marks.size() > most_marks) {
         row.note = fmt::format("and {} more", node.marks.size() - index);
         for (const std::string& more : std::span(node.marks).subspan(most_marks)) row.tooltip += "\n" + more;
@@ -129,8 +131,8 @@ class TreeBuilder {
 
 }  // namespace
 
-Graph schedule_tree(const Polyhedral& model) {
-  TreeBuilder builder(model);
+Graph schedule_tree(const Polyhedral& model, const SourceFile& source) {
+  TreeBuilder builder(model, source);
   builder.add(model.tree().value_or(ScheduleNode()), -1);
   return std::move(builder.graph);
 }

@@ -48,9 +48,9 @@ int series_of(const std::array<int64_t, 3>& place) {
 
 }  // namespace
 
-LoopNests::LoopNests(std::shared_ptr<const Polyhedral> model)
+LoopNests::LoopNests(std::shared_ptr<const Polyhedral> model, const SourceFile& source)
     : last(std::move(model)),
-      statements(last->statements()),
+      statements(statements_as_written(*last, source)),
       dependences(last->dependences().value_or(std::vector<PolyhedralDependence>())) {
   const ScheduleNode tree = last->tree().value_or(ScheduleNode());
   for (int index = 0; index < std::ssize(statements); ++index) kernels.push_back(kernel_on(path_to(tree, index)));

@@ -10,7 +10,7 @@ namespace stepwell {
 
 /// What is the same at every pass of one trace, taken from its last model.
 struct LoopNests {
-  explicit LoopNests(std::shared_ptr<const Polyhedral> model);
+  LoopNests(std::shared_ptr<const Polyhedral> model, const SourceFile& source);
 
   /// The first of those in the most loops.
   [[nodiscard]] int deepest() const;

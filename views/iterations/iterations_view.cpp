@@ -127,9 +127,9 @@ void IterationsView::start(const Wish& wish) {
                      placed = is_same_trace && wish.choice == shown_.choice ? std::optional(placed_) : std::nullopt](
                         const Job::Context& context) {
     const Trace& trace = *wish.trace;
-    const auto nests =
-        known ? known
-              : std::make_shared<const LoopNests>(last_with_model(trace, trace.snapshots.back())->program.polyhedral);
+    const auto nests = known ? known
+                             : std::make_shared<const LoopNests>(
+                                   last_with_model(trace, trace.snapshots.back())->program.polyhedral, trace.source);
     Wish met = wish;
     Choice& choice = met.choice;
     if (choice.statement < 0 || choice.statement >= std::ssize(nests->statements))

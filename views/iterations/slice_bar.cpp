@@ -5,6 +5,7 @@
 #include <QComboBox>
 #include <QSpinBox>
 
+#include "views/canvas/canvas.h"
 #include "views/common/controls.h"
 #include "views/graph/graph_model.h"
 #include "views/session/qt_text.h"
@@ -46,6 +47,7 @@ void SliceBar::show_slice(const Iterations& iterations) {
     names << to_qt(statement.name + ": " + shortened(statement.text, longest_statement));
   }
   set_choices(*statements_, names, iterations.index);
+  statements_->setToolTip(tooltip_markup("The statement to draw\n" + iterations.statement().text));
   statements_->view()->setMinimumWidth(statements_->view()->sizeHintForColumn(0) + 24);
   show_planes(iterations);
   show_values(iterations);

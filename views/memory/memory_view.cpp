@@ -3,6 +3,7 @@
 #include <QComboBox>
 #include <QKeyEvent>
 
+#include "views/canvas/quantities.h"
 #include "views/common/mode_buttons.h"
 #include "views/memory/memory_picture.h"
 #include "views/memory/packing_picture.h"
@@ -71,7 +72,7 @@ void MemoryView::rebuild() {
   if (mode() == Mode::Replay) replay_ = PackingReplay(timeline_, kernel);
   if (!replay_.decisions.empty()) replay_bar_->set_count(static_cast<int>(replay_.decisions.size()));
   replay_bar_->setVisible(!replay_.decisions.empty());
-  subject_ = fmt::format("memory of kernel {} after {}", kernel.name, snapshot.name);
+  subject_ = fmt::format("memory of {} after {}", kernel_title(kernel.name), snapshot.name);
   show_strategy_choices(*trace);
   explain_state(*trace, source, kernel);
   show_content();

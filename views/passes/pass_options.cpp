@@ -121,9 +121,10 @@ void PassOptions::show_sizes() {
       QLineEdit& field = *findChild<QLineEdit*>(to_qt(field_name(name_of(option), kernel)));
       show_text(field, given[kernel]);
       const auto used = std::ranges::find(in_use, kernel, &KernelSizes::kernel);
-      field.setPlaceholderText(kernel.empty()         ? "default"
-                               : used == in_use.end() ? QString()
-                                                      : to_qt((*used).*reported_size(name_of(option))));
+      QString sizes = used == in_use.end() ? QString() : to_qt((*used).*reported_size(name_of(option)));
+      // "allxall" is valid, but hard to read.
+      if (QString(sizes).remove("allx") == "all") sizes = "all";
+      field.setPlaceholderText(kernel.empty() ? "default" : sizes);
     }
   }
 }

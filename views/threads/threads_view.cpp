@@ -5,6 +5,7 @@
 #include <QToolButton>
 
 #include "core/ir/traverse.h"
+#include "views/canvas/quantities.h"
 #include "views/common/mode_buttons.h"
 #include "views/data/data_model.h"
 #include "views/session/debugging.h"
@@ -351,8 +352,9 @@ void ThreadsView::show_choosers() {
 
 std::string ThreadsView::subject() const {
   if (!walk_) return "a block's threads";
-  return fmt::format("block {} of kernel {}, simulated",
-                     to_string(Coordinates::within(walk_->recording().grid, choice_.block)), choice_.kernel);
+  return fmt::format("block {} of {}, simulated",
+                     to_string(Coordinates::within(walk_->recording().grid, choice_.block)),
+                     kernel_title(choice_.kernel));
 }
 
 void ThreadsView::draw(Frame& frame) {

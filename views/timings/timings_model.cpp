@@ -12,10 +12,8 @@ namespace {
 using Kind = RunEvent::Kind;
 
 std::string shape_of(const RunEvent& launch) {
-  const auto text = [](const std::array<int64_t, 3>& shape) {
-    return format_shape(Size3{shape[0], shape[1], shape[2]});
-  };
-  return launch.block[0] == 0 ? "" : fmt::format("{} blocks of {}", text(launch.grid), text(launch.block));
+  const auto sizes = [](const std::array<int64_t, 3>& shape) { return Size3{shape[0], shape[1], shape[2]}; };
+  return launch.block[0] == 0 ? "" : format_launch(sizes(launch.grid), sizes(launch.block));
 }
 
 template <class Rows>

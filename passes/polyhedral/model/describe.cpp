@@ -16,12 +16,15 @@ std::string distance_of(const Scop& scop, const Dependence& dependence) {
   const auto shared = static_cast<int>(std::ranges::mismatch(from, to).in1 - from.begin());
   const isl::set both = dependence.pairs.wrap().flatten();
   std::vector<std::string> parts;
-  for (int d = 0; d < shared; ++d) {
+  for (int d = 0; d < std::min(std::ssize(from), std::ssize(to)); ++d) {
     const isl::pw_aff step =
         coordinate(both.space(), static_cast<int>(from.size()) + d).sub(coordinate(both.space(), d));
     const isl::set steps = both.apply(step.as_map());
     const isl::val least = steps.dim_min_val(0);
     const isl::val most = steps.dim_max_val(0);
+    // Two sweeps of a stencil have loops of their own, but the distance between namesakes still tells the neighbour.
+    const bool are_namesakes = scop.loops[from[d]].iterator.name() == scop.loops[to[d]].iterator.name();
+    if (d >= shared && !(are_namesakes && least.eq(most))) break;
     parts.push_back(least.eq(most)    ? text_of(least)
                     : least.is_pos()  ? "+"
                     : least.is_zero() ? "0+"
@@ -87,7 +90,7 @@ class TreeDescriber {
       node.marks.push_back(fmt::format("{}: {}{}", text_of_references(scop_, group.references),
                                        group.box ? shape_of(*group.box) : "no box",
                                        group.memory == Memory::Shared     ? " in shared memory"
-                                       : group.memory == Memory::Register ? " in registers"
+                                       : group.memory == Memory::Register ? " a point, in registers"
                                                                           : ""));
     }
     return node;

@@ -269,16 +269,18 @@ class Slicer {
     for (int index = 0; index < std::ssize(all); ++index) {
       const Dependence& first = *all[index][0];
       std::set<std::pair<int, int>> pairs;
-      if (is_here(first.source) && is_here(first.sink)) {
-        for (const Dependence* dependence : all[index]) gather_pairs(*dependence, pairs);
+      bool is_whole = is_here(first.source) && is_here(first.sink);
+      if (is_whole) {
+        for (const Dependence* dependence : all[index]) is_whole &= gather_pairs(*dependence, pairs);
       }
       for (const auto& [from, to] : pairs)
         slice_.arrows.push_back({from, to, first.kind, scop_.arrays[scop_.references[first.source].array].name()});
-      if (pairs.empty() && (is_here(first.source) || is_here(first.sink))) slice_.unseen_dependences.push_back(index);
+      if (!is_whole && (is_here(first.source) || is_here(first.sink))) slice_.unseen_dependences.push_back(index);
     }
   }
 
-  void gather_pairs(const Dependence& dependence, std::set<std::pair<int, int>>& out) const {
+  /// Returns whether there are any.
+  bool gather_pairs(const Dependence& dependence, std::set<std::pair<int, int>>& out) const {
     isl::map pairs = without_params(dependence.pairs).intersect_domain(window_).intersect_range(window_);
     if (!is_sparse(dependence)) pairs = nearest(pairs);
     pairs.wrap().flatten().foreach_point([&](const isl::point& pair) {
@@ -286,6 +288,7 @@ class Slicer {
       const auto middle = both.begin() + std::ssize(iterators_);
       out.emplace(instances_.at({both.begin(), middle}).number, instances_.at({middle, both.end()}).number);
     });
+    return !pairs.is_empty();
   }
 
   /// Whether an instance at one end has a single partner at the other. Where data decide, every pair may depend.

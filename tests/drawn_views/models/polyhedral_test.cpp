@@ -2,6 +2,7 @@
 
 #include "tests/drawn_views/c_programs.h"
 #include "views/graph/polyhedral_graphs_model.h"
+#include "views/graph/program_graphs_model.h"
 #include "views/graph/scene_model.h"
 #include "views/iterations/iterations_text_model.h"
 #include "views/passes/kernel_sizes_model.h"
@@ -18,7 +19,7 @@ const Polyhedral& model_after(const Trace& trace, const char* pass) {
 }
 
 Iterations iterations_after(const Trace& trace, const char* pass, SliceRequest request = {.side = 6}) {
-  const auto nests = std::make_shared<const LoopNests>(trace.after("promote").program.polyhedral);
+  const auto nests = std::make_shared<const LoopNests>(trace.after("promote").program.polyhedral, trace.source);
   return {nests, trace, trace.after(pass), nests->placed(std::move(request))};
 }
 
@@ -41,27 +42,76 @@ GraphScene scene_of(Graph graph) {
 TEST(DependenceGraph, HasAnEdgeForEachKindWithItsDistance) {
   const auto trace = test::lowered_c(test::sample("gemm.c"));
   const Polyhedral& model = model_after(*trace, "compute-dependences");
-  const Graph graph = dependence_graph(model, false);
+  const Graph graph = dependence_graph(model, trace->source);
   EXPECT_EQ(graph.nodes.at(1).rows[0].text, "S1(i, j, k)");
+  EXPECT_EQ(graph.nodes[0].rows[0].caption, "c[i][j] = 0");
+  EXPECT_EQ(graph.nodes[1].rows[0].caption, "c[i][j] += a[i][k] * b[k][j]");
   EXPECT_EQ(graph.nodes[1].rows[0].origins.at(0)->source.line, 11);
   EXPECT_THAT(edges_of(graph), ElementsAre("0>1 flow c (0, 0)", "0>1 output c (0, 0)", "1>1 flow c (0, 0, 1)",
                                            "1>1 output c (0, 0, 1)"));
-  EXPECT_THAT(edges_of(dependence_graph(model, true)), ElementsAre("0>1 flow c (0, 0)", "1>1 flow c (0, 0, 1)"));
+  EXPECT_THAT(edges_of(only_flow(graph)), ElementsAre("0>1 flow c (0, 0)", "1>1 flow c (0, 0, 1)"));
   EXPECT_THAT(dependences_text(model, true), HasSubstr("{ S1[i, j, k] -> S1[i, j, 1 + k] }"));
   EXPECT_TRUE(graph.groups.empty());
 }
 
 TEST(DependenceGraph, FramesKernelsAndKeepsLabelsClear) {
-  const GraphScene scene =
-      scene_of(dependence_graph(model_after(*test::lowered_c(test::sample("heat_steps.c")), "tile"), false));
+  const auto trace = test::lowered_c(test::sample("heat_steps.c"));
+  const GraphScene scene = scene_of(dependence_graph(model_after(*trace, "tile"), trace->source));
+  EXPECT_THAT(
+      edges_of(only_flow(scene.graph)),
+      ElementsAre("0>1 flow next (0, 0, 0)", "1>0 flow plate (1, -1, 0) (1, 0, -1) (1, 0, 0) (1, 0, 1) (1, 1, 0)"));
+  EXPECT_LT(scene.nodes[0].box.right(), scene.nodes[1].box.left());
   ASSERT_EQ(scene.graph.groups.size(), 2U);
   EXPECT_EQ(scene.graph.groups[scene.graph.nodes[1].group].kernel, "kernel1");
   ASSERT_EQ(scene.edges.size(), 6U);
   for (size_t edge = 0; edge < scene.edges.size(); ++edge) {
     const QRectF label = scene.edges[edge].label.note.adjusted(0, 3, 0, -3);
-    for (const GraphScene::Node& node : scene.nodes) EXPECT_FALSE(label.intersects(node.box));
+    const int from = scene.graph.edges[edge].from;
+    const int to = scene.graph.edges[edge].to;
+    for (int node = 0; node < 2; ++node) {
+      const QRectF& box = scene.nodes[node].box;
+      EXPECT_TRUE(from == node && to == node ? box.contains(label) : !box.intersects(label));
+    }
+    const QRectF head = scene.edges[edge].arrows.boundingRect().adjusted(-3, -3, 3, 3);
+    EXPECT_TRUE(head.intersects(scene.nodes[to].box));
     for (size_t other = 0; other < edge; ++other) EXPECT_FALSE(label.intersects(scene.edges[other].label.note));
   }
+}
+
+TEST(DependenceGraph, AStencilInPlaceListsEveryDistanceWithinItsNode) {
+  const auto trace = test::lowered_c(R"(void f(float a[20][20]) {
+  for (int t = 0; t < 4; t++) for (int i = 1; i < 19; i++) for (int j = 1; j < 19; j++)
+    a[i][j] = // The ninth is its own old value.
+              a[i-1][j-1] + a[i-1][j] + a[i-1][j+1] + a[i][j-1] + a[i][j] + a[i][j+1] +
+              a[i+1][j-1] + a[i+1][j] + a[i+1][j+1]; })");
+  const GraphScene scene = scene_of(dependence_graph(model_after(*trace, "compute-dependences"), trace->source));
+  EXPECT_THAT(scene.graph.nodes.at(0).rows[0].caption, testing::StartsWith("a[i][j] = a[i-1][j-1] + "));
+  ASSERT_EQ(scene.edges.size(), 3U);
+  const GraphRow& flow = *scene.graph.edges[0].label;
+  EXPECT_EQ(flow.note + " " + flow.caption,
+            "a (0, 0, 1) (0, 1, -1) (0, 1, 0) (0, 1, 1) (1, -1, -1) (1, -1, 0) (1, -1, 1) (1, 0, -1) (1, 0, 0)");
+  double top = scene.nodes[0].rows[0].area.bottom();
+  for (const GraphScene::Edge& edge : scene.edges) {
+    EXPECT_GE(edge.label.area.top(), top);
+    EXPECT_TRUE(scene.nodes[0].box.contains(edge.label.note | edge.label.caption | edge.line.boundingRect()));
+    top = edge.label.area.bottom();
+  }
+}
+
+TEST(StageGraph, KeepsStagingApartFromItsStatementAndSaysWhyAnArrayIsCopied) {
+  const auto trace = test::lowered_c(test::sample("gemm.c"));
+  std::vector<std::string> stages;
+  std::vector<std::string> copies;
+  for (const GraphNode& node : stage_graph(trace->result()).nodes) {
+    const GraphRow& row = node.rows[0];
+    if (node.look.meaning == "stage") stages.push_back(row.text + " " + row.caption);
+    if (node.look.meaning == "copy") copies.push_back(row.tooltip);
+  }
+  EXPECT_THAT(stages,
+              ElementsAre("a.shared copy in", "b.shared copy in", "c.own compute", "c.own update", "c copy out"));
+  EXPECT_THAT(copies,
+              ElementsAre(HasSubstr("a is copied to the device, because"), HasSubstr("b is copied to the device"),
+                          HasSubstr("c is copied back to the host, because")));
 }
 
 TEST(DependenceGraph, FoldingKeepsTheLoopsOfWhatStaysInView) {
@@ -76,8 +126,8 @@ TEST(DependenceGraph, FoldingKeepsTheLoopsOfWhatStaysInView) {
 
 TEST(ScheduleTree, GrowsSidewaysInTheOrderOfTheSchedule) {
   const auto trace = test::lowered_c(test::sample("heat_steps.c"));
-  EXPECT_EQ(schedule_tree(model_after(*trace, "extract-scop")).nodes.at(0).rows[0].note, "as written");
-  const GraphScene scene = scene_of(schedule_tree(model_after(*trace, "map-to-gpu")));
+  EXPECT_EQ(schedule_tree(model_after(*trace, "extract-scop"), trace->source).nodes.at(0).rows[0].note, "as written");
+  const GraphScene scene = scene_of(schedule_tree(model_after(*trace, "map-to-gpu"), trace->source));
   std::vector<std::string> rows;
   for (const GraphNode& node : scene.graph.nodes) rows.push_back(node.rows[0].text);
   ASSERT_THAT(rows, ElementsAre("t", "sequence", "kernel0", "y.tile", "y", "S0", "kernel1", "y.tile", "y", "S1"));
@@ -151,7 +201,7 @@ TEST(Iterations, ATooltipNamesElementsThreadAndNeighbours) {
 
 TEST(Iterations, FollowsTheSelectionAndSaysWhyThereAreNoPoints) {
   const auto trace = test::lowered_c(test::sample("recurrence.c"));
-  const LoopNests nests(trace->after("promote").program.polyhedral);
+  const LoopNests nests(trace->after("promote").program.polyhedral, trace->source);
   EXPECT_EQ(nests.deepest(), 1);
   EXPECT_EQ(nests.statement_for(Selection::of_line(8), 1), 0);
   EXPECT_EQ(nests.statement_for(Selection::of_line(1), 0), 0);

@@ -145,6 +145,13 @@ TEST(Slice, StartsNearATilesBorderUnlessToldOtherwise) {
   EXPECT_EQ(moved.steps, 1);
 }
 
+TEST(Slice, ADependenceThatIsOnlyPartlyInThePlaneCountsAsUnseen) {
+  const IterationSlice slice =
+      slice_of(nest("for (int t = 0; t < 3; t++) " + square, "a[i][j] = a[i - 1][j] + a[i + 1][j]"), "schedule");
+  EXPECT_THAT(arrows_of(slice), testing::Contains(std::tuple(0, 10, DependenceKind::Flow)));
+  EXPECT_THAT(slice.unseen_dependences, ElementsAre(0, 1, 2));
+}
+
 TEST(Slice, HoldsOtherLoopsWhereThereAreManyPoints) {
   const std::string text = nest("for (int k = 0; k < 12; k++) for (int i = 0; i < k; i++) for (int j = 0; j < i; j++)",
                                 "a[i][j] += b[k][j]");

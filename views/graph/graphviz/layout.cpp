@@ -24,7 +24,7 @@ static void fields(Archive& archive, LayoutRequest::Node& node) {
 
 template <class Archive>
 static void fields(Archive& archive, LayoutRequest::Edge& edge) {
-  archive(edge.from, edge.to, edge.both_ways, edge.label);
+  archive(edge.from, edge.to, edge.both_ways, edge.label, edge.reversed);
 }
 
 template <class Archive>
@@ -63,11 +63,11 @@ void set(void* object, std::string name, std::string value) {
   agsafeset(object, name.data(), value.data(), none.data());
 }
 
-/// Only a label makes room. Each of these letters is 6 points wide.
-void make_room_for_text(void* object, double width) {
-  set(object, "label", std::string(static_cast<size_t>(width / 6) + 1, 'x'));
+/// Only a label makes room. Each of these letters is 0.6 times as wide as the font's size.
+void make_room_for_text(void* object, double width, int size) {
+  set(object, "label", std::string(static_cast<size_t>(width / (0.6 * size)) + 1, 'x'));
   set(object, "fontname", "Courier");
-  set(object, "fontsize", "10");
+  set(object, "fontsize", std::to_string(size));
 }
 
 /// One run of `dot`.
@@ -110,7 +110,7 @@ class Dot {
  private:
   void add_group(double title_width) {
     Agraph_t* group = groups_.emplace_back(agsubg(graph_, fmt::format("cluster{}", groups_.size()).data(), 1));
-    make_room_for_text(group, title_width);
+    make_room_for_text(group, title_width, 10);
   }
 
   void add_node(const LayoutRequest::Node& wanted) {
@@ -125,9 +125,9 @@ class Dot {
 
   void add_edge(const LayoutRequest::Edge& wanted) {
     Agedge_t* edge = edges_.emplace_back(agedge(graph_, nodes_[wanted.from], nodes_[wanted.to], nullptr, 1));
-    set(edge, "dir", wanted.both_ways ? "both" : "forward");
+    set(edge, "dir", wanted.both_ways ? "both" : wanted.reversed ? "back" : "forward");
     set(edge, "arrowsize", "0.6");
-    if (wanted.label > 0) make_room_for_text(edge, wanted.label);
+    if (wanted.label > 0) make_room_for_text(edge, wanted.label + 12, 15);
   }
 
   [[nodiscard]] LayoutPoint flipped(pointf point) const {

@@ -33,6 +33,8 @@ struct LayoutRequest {
     bool both_ways = false;
     /// The width to keep free for one line of text beside it.
     double label = 0;
+    /// The arrow is at `from`.
+    bool reversed = false;
 
     bool operator==(const Edge&) const = default;
   };
