@@ -118,6 +118,21 @@ TEST_F(CWindow, TheGraphsAndTheIterationsShareTheCursor) {
   EXPECT_EQ(iterations().shown_empty_state()->title(), "This program has no polyhedral model");
 }
 
+TEST_F(CWindow, EveryViewHasSomethingToShowAtEachPolyhedralPass) {
+  for (const char* sample : {"gemm.c", "triangular_solve.c"}) {
+    open_sample(sample);
+    user->press(Qt::Key_F5);
+    for (const char* view : {"memory", "extents", "graph", "code", "timings", "data", "threads", "iterations"}) {
+      user->window.panels().show(view);
+      for (go_to("source"); user->session->snapshot()->name != "simplify"; user->press(Qt::Key_F10)) {
+        const EmptyState* empty = user->view<View>(view).shown_empty_state();
+        EXPECT_EQ(empty ? empty->title().toStdString() : "", "")
+            << sample << ' ' << view << ' ' << user->session->snapshot()->name;
+      }
+    }
+  }
+}
+
 TEST_F(CWindow, EachKernelTakesItsOwnSizesAndARefusedOneCanBeCorrected) {
   open_sample("heat_steps.c");
   go_to("tile");

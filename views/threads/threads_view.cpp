@@ -161,8 +161,12 @@ void ThreadsView::rebuild() {
   const std::shared_ptr<const Trace>& trace = session().trace();
   int index = trace ? session().pass_index() : 0;
   const int count = trace ? static_cast<int>(trace->snapshots.size()) : 0;
-  while (index < count && !can_be_recorded(trace->snapshots[index].program)) ++index;
-  if (index == count || trace->snapshots[index].facts->kernels.empty()) {
+  // `promote` fixes a block's size long before its kernel has been measured.
+  const auto is_ready = [](const Snapshot& each) {
+    return !each.facts->kernels.empty() && can_be_recorded(each.program);
+  };
+  while (index < count && !is_ready(trace->snapshots[index])) ++index;
+  if (index == count) {
     forget();
     return explain_no_kernels("place-allocations");
   }
