@@ -141,6 +141,9 @@ TEST_F(CWindow, EachKernelTakesItsOwnSizesAndARefusedOneCanBeCorrected) {
   go_to("map-to-gpu");
   enter("map-to-gpu.block:kernel1", "64x32");
   EXPECT_THAT(child<QLabel>("problem").text().toStdString(), HasSubstr("2048 threads"));
+  const auto on_screen = [](const QWidget& widget) { return QRect(widget.mapToGlobal(QPoint()), widget.size()); };
+  EXPECT_LT(on_screen(child<QLineEdit>("map-to-gpu.block:kernel1")).bottom(),
+            on_screen(child<QLabel>("problem")).top());
   enter("map-to-gpu.block:kernel1", "64x2");
   enter("map-to-gpu.grid:kernel0", "2x1");
   ASSERT_FALSE(user->session->failure());

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <QString>
 #include <algorithm>
 
 #include "core/support/text.h"
@@ -21,7 +20,7 @@ std::string text_at(const SourceFile& source, const SourceRange& range) {
         to_qt(std::string(source.line(line))).mid(line == range.line ? range.column - 1 : 0).section("//", 0, 0) + ' ';
     if (line >= range.end_line) break;
   }
-  return (text.startsWith("for") || text.startsWith("if") ? text : text.section(';', 0, 0)).simplified().toStdString();
+  return text.section(';', 0, 0).simplified().toStdString();
 }
 
 }  // namespace

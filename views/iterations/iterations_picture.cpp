@@ -134,8 +134,8 @@ class IterationsPainter {
     };
     const Explanation unseen = unseen_text(model_);
     add_line(unseen.heading, unseen.detail);
-    add_line(cut_text(model_),
-             "The loops go on beyond these points\nThe bar above chooses where they start, and how many are shown.");
+    add_line(model_.slice.is_cut ? "The loops go on beyond these points" : "",
+             "A part of the plane\nThe bar above chooses where it starts, and how many points are shown.");
   }
 
   std::vector<Frame::LegendEntry> legend(const PlacedPlot& plot) {

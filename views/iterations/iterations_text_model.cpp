@@ -69,7 +69,7 @@ Explanation explain_schedule(const Iterations& iterations) {
                 ? "No loop around them is parallel, so they stay on the CPU."
             : iterations.stage > Stage::Scheduled
                 ? "No loop around them is parallel, so one thread of " + iterations.kernel + " runs them."
-                : "No loop of this plane is parallel. Why names the dependence that keeps each sequential."};
+                : "No loop of this plane is parallel. The Why pane names the dependence that keeps each sequential."};
   }
   const std::array<Plot::Axis, 2>& axes = iterations.plots.back().axes;
   const bool is_skewed = std::ranges::count(axes, "wave", &Plot::Axis::name) > 0;
@@ -133,15 +133,6 @@ std::string held_loops_text(const Iterations& iterations) {
       parts.push_back(fmt::format("{} = {}", iterations.statement().loops[loop.loop], loop.value));
   }
   return parts.empty() ? "" : "at " + join(parts, ", ");
-}
-
-std::string cut_text(const Iterations& iterations) {
-  std::vector<std::string> parts;
-  for (const IterationSlice::Fixed& loop : iterations.slice.fixed) {
-    if (is_in_plane(iterations.slice, loop.loop))
-      parts.push_back(fmt::format("{} ≤ {} ≤ {}", loop.lowest, iterations.statement().loops[loop.loop], loop.highest));
-  }
-  return iterations.slice.is_cut ? "A part of " + join(parts, ", ") : "";
 }
 
 Explanation unseen_text(const Iterations& iterations) {

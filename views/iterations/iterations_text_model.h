@@ -15,8 +15,6 @@ struct Explanation {
 Explanation explain(const Iterations& iterations);
 /// The loops that are held still: "at t = 0, k = 3"; empty if there are none.
 std::string held_loops_text(const Iterations& iterations);
-/// "Part of i 1…47, j 1…47"; empty if the whole plane is in view.
-std::string cut_text(const Iterations& iterations);
 /// The statement's dependences that have no arrow here, in a line and a tooltip; empty if there are none.
 Explanation unseen_text(const Iterations& iterations);
 std::string point_tooltip(const Iterations& iterations, int point);

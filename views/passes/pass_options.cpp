@@ -84,6 +84,7 @@ void PassOptions::add_schedule_buttons() {
   connect(save, &QPushButton::clicked, this, [this] { save_schedule(session_, window()); });
   connect(load, &QPushButton::clicked, this, [this] { load_schedule(session_, window()); });
   auto* row = new QHBoxLayout;
+  row->setSpacing(6);
   row->addWidget(save);
   row->addWidget(load);
   grid_->addLayout(row, grid_->rowCount(), 1);

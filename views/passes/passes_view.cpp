@@ -17,6 +17,7 @@ namespace {
 /// A table of many kernels scrolls.
 constexpr int most_options_height = 150;
 constexpr int least_description_height = 68;
+constexpr int details_margin = 9;
 
 QString description_of(const Pass* pass) {
   if (pass == nullptr)
@@ -56,7 +57,7 @@ QWidget* PassesView::build_details() {
   auto* details = new QWidget;
   details->setObjectName("details");
   auto* column = new QVBoxLayout(details);
-  column->setContentsMargins(9, 8, 0, 0);
+  column->setContentsMargins(details_margin, 8, 0, 0);
   column->setSpacing(5);
   options_area_->setWidget(new QWidget);
   options_area_->setWidgetResizable(true);
@@ -65,6 +66,7 @@ QWidget* PassesView::build_details() {
   stack_in(options_area_->widget(), {}, 0);
   problem_->setObjectName("problem");
   problem_->setWordWrap(true);
+  problem_->setAlignment(Qt::AlignTop);
   problem_->setContentsMargins(0, 0, 10, 0);
   description_->setReadOnly(true);
   description_->setFocusPolicy(Qt::ClickFocus);
@@ -73,7 +75,7 @@ QWidget* PassesView::build_details() {
   scroll_only_vertically(*description_);
   column->addWidget(name_);
   column->addWidget(options_area_);
-  column->addWidget(problem_);
+  column->addWidget(problem_, 1);
   column->addWidget(description_, 1);
   return details;
 }
@@ -110,6 +112,10 @@ void PassesView::show_details() {
     problem_->setText(to_qt(why.message + (why.help.empty() ? "" : "\nhelp: " + why.help)));
   }
   problem_->setVisible(failed);
+  // A splitter does not ask how high wrapped text is.
+  problem_->setMinimumHeight(0);
+  if (failed) problem_->setMinimumHeight(problem_->heightForWidth(width() - details_margin));
+  description_->setVisible(!failed);
   show_options();
 }
 

@@ -90,7 +90,7 @@ class TreeDescriber {
       node.marks.push_back(fmt::format("{}: {}{}", text_of_references(scop_, group.references),
                                        group.box ? shape_of(*group.box) : "no box",
                                        group.memory == Memory::Shared     ? " in shared memory"
-                                       : group.memory == Memory::Register ? " a point, in registers"
+                                       : group.memory == Memory::Register ? " per point, in registers"
                                                                           : ""));
     }
     return node;

@@ -2,6 +2,7 @@
 
 #include <gvc.h>
 
+#include <algorithm>
 #include <chrono>
 #include <span>
 
@@ -82,6 +83,7 @@ class Dot {
     for (const double title : request.group_titles) add_group(title);
     for (const LayoutRequest::Node& node : request.nodes) add_node(node);
     for (const LayoutRequest::Edge& edge : request.edges) add_edge(edge);
+    if (request.tree) straighten_chains(request);
   }
 
   Dot(const Dot&) = delete;
@@ -128,6 +130,14 @@ class Dot {
     set(edge, "dir", wanted.both_ways ? "both" : wanted.reversed ? "back" : "forward");
     set(edge, "arrowsize", "0.6");
     if (wanted.label > 0) make_room_for_text(edge, wanted.label + 12, 15);
+  }
+
+  /// An only child stays in line with its parent.
+  void straighten_chains(const LayoutRequest& request) {
+    for (size_t index = 0; index < edges_.size(); ++index) {
+      const auto children = std::ranges::count(request.edges, request.edges[index].from, &LayoutRequest::Edge::from);
+      set(edges_[index], "weight", children == 1 ? "8" : "1");
+    }
   }
 
   [[nodiscard]] LayoutPoint flipped(pointf point) const {
