@@ -20,7 +20,6 @@ namespace stepwell {
 namespace {
 
 using testing::HasSubstr;
-using testing::Not;
 
 class CWindow : public Window {
  protected:

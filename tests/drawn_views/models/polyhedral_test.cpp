@@ -129,6 +129,7 @@ TEST(ScheduleTree, GrowsSidewaysInTheOrderOfTheSchedule) {
   EXPECT_EQ(schedule_tree(model_after(*trace, "extract-scop"), trace->source).nodes.at(0).rows[0].note, "as written");
   const GraphScene scene = scene_of(schedule_tree(model_after(*trace, "map-to-gpu"), trace->source));
   std::vector<std::string> rows;
+  rows.reserve(scene.graph.nodes.size());
   for (const GraphNode& node : scene.graph.nodes) rows.push_back(node.rows[0].text);
   ASSERT_THAT(rows, ElementsAre("t", "sequence", "kernel0", "y.tile", "y", "S0", "kernel1", "y.tile", "y", "S1"));
   EXPECT_EQ(scene.graph.nodes[0].rows[0].note, "sequential");
