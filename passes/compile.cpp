@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "core/frontend/mlir/mlir.h"
 #include "core/frontend/pipe/pipe.h"
 #include "core/ir/evaluate.h"
 #include "core/ir/parser.h"
@@ -25,7 +26,8 @@ std::string extension_of(const std::string& path) {
 }
 
 /// A `.loop` file's params can still change. Its consts are already part of its code.
-void set_values(Program& program, const Values& values) {
+void set_values(Program& program, const Values& given_values) {
+  const Values values = by_own_names(program, given_values);
   const auto parsed = [&](const std::string& name, Type type, const Origin& origin) -> std::optional<Scalar> {
     const auto given = values.find(name);
     if (given == values.end()) return std::nullopt;
@@ -48,7 +50,7 @@ void check_names(const Program& program, const Values& values) {
   names.reserve(program.params.size() + program.constants.size());
   for (const Param& param : program.params) names.push_back(param.var.name());
   for (const Constant& fixed : program.constants) names.push_back(fixed.name);
-  for (const auto& [name, value] : values) {
+  for (const auto& [name, value] : by_own_names(program, values)) {
     if (std::ranges::count(names, name) > 0) continue;
     const std::string suggestion = did_you_mean(name, names);
     throw refusal({}, "there is no param or const named '{}' to set", name)
@@ -86,28 +88,39 @@ Snapshot read_c_function(const SourceFile& source, const CompileOptions& options
   return snapshot;
 }
 
+Snapshot read_mlir_function(const SourceFile& source, const CompileOptions& options, FunctionChoice& choice) {
+  MlirFunction function = read_mlir(source, options, choice);
+  Snapshot snapshot;
+  snapshot.program = std::move(function.program);
+  snapshot.program.next_pass = mlir_route().front().name;
+  snapshot.remarks = std::move(function.remarks);
+  return snapshot;
+}
+
 bool is_loop_text(const SourceFile& source) {
   const std::string extension = extension_of(source.path);
   return extension == ".loop" || (extension != ".pipe" && source.text.starts_with("stepwell-loop"));
 }
 
-bool is_next_polyhedral(const SourceFile& source) {
-  return std::ranges::any_of(c_route(), [&](const Pass& pass) {
-    return pass.phase == "Polyhedral" && source.line(1).ends_with(" next " + pass.name);
+/// Whether a `.loop` file's first line names a pass that only this route has: one of its first phase.
+bool resumes_on(std::span<const Pass> route, const SourceFile& source) {
+  return std::ranges::any_of(route, [&](const Pass& pass) {
+    return pass.phase == route.front().phase && source.line(1).ends_with(" next " + pass.name);
   });
 }
 
-/// A `.loop` file is on C's route if its first line names a pass that only that route has.
 std::span<const Pass> route_for(const SourceFile& source) {
-  const bool is_c = is_loop_text(source) ? is_next_polyhedral(source) : extension_of(source.path) == ".c";
-  return is_c ? c_route() : pipe_route();
+  const auto is_on = [&](std::span<const Pass> route, const char* extension) {
+    return is_loop_text(source) ? resumes_on(route, source) : extension_of(source.path) == extension;
+  };
+  return is_on(c_route(), ".c") ? c_route() : is_on(mlir_route(), ".mlir") ? mlir_route() : pipe_route();
 }
 
 Snapshot read_source(const SourceFile& source, const CompileOptions& options, FunctionChoice& choice) {
   const Values& values = options.values;
   const std::string extension = extension_of(source.path);
-  if (extension == ".mlir" || extension == ".cu" || extension == ".cpp") {
-    throw refusal({}, "this version of Stepwell reads .pipe, .c and .loop files, not {}", extension);
+  if (extension == ".cu" || extension == ".cpp") {
+    throw refusal({}, "this version of Stepwell reads .pipe, .c, .mlir and .loop files, not {}", extension);
   }
   Snapshot snapshot;
   Program& program = snapshot.program;
@@ -115,13 +128,15 @@ Snapshot read_source(const SourceFile& source, const CompileOptions& options, Fu
     program = parse_loop(source);
     set_values(program, values);
     // The text has no schedule tree, so the model is made anew from the loops.
-    if (is_next_polyhedral(source)) program.next_pass = c_route().front().name;
+    if (resumes_on(c_route(), source)) program.next_pass = c_route().front().name;
     if (has_pending_bounds(program) && program.next_pass != "infer-bounds") {
       throw refusal({1, 1, 1, 1}, "this program has bounds that are still pending")
           .help("write 'next infer-bounds' in the first line");
     }
   } else if (extension == ".c") {
     snapshot = read_c_function(source, options, choice);
+  } else if (extension == ".mlir") {
+    snapshot = read_mlir_function(source, options, choice);
   } else {
     program = parse_pipe(source, values);
   }

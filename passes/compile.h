@@ -4,13 +4,14 @@
 
 namespace stepwell {
 
-/// Lowers a `.pipe` or `.c` file, or resumes lowering a `.loop` file; the path's extension tells which.
+/// Lowers a `.pipe`, `.c` or `.mlir` file, or resumes lowering a `.loop` file; the path's extension tells which.
 /// Never throws: what went wrong is in Trace::failure, after the snapshots that were made.
 Trace compile(SourceFile source, const CompileOptions& options = {});
 
 /// Every pass of the `.pipe` route, in order.
 std::span<const Pass> pipe_route();
-/// The same for C.
+/// The same for C, and for MLIR.
 std::span<const Pass> c_route();
+std::span<const Pass> mlir_route();
 
 }  // namespace stepwell

@@ -3,6 +3,7 @@
 #include "passes/cleanup/cleanup_passes.h"
 #include "passes/compile.h"
 #include "passes/gpu/gpu_passes.h"
+#include "passes/mapping/mapping_passes.h"
 #include "passes/polyhedral/polyhedral_passes.h"
 #include "passes/schedule/schedule_passes.h"
 
@@ -228,9 +229,49 @@ std::vector<Pass> polyhedral_passes() {
   };
 }
 
+std::vector<Pass> mapping_passes() {
+  return {
+      {"linalg-to-loops", "Mapping", "Turns linalg operations into loops, with MLIR's own conversion",
+       "A structured operation names its iteration space and the element of each operand that a point touches. Its "
+       "parallel dimensions become an scf.parallel, and its reductions an scf.for, around loads and a store.",
+       linalg_to_loops, "the other passes work on loops"},
+      {"import-mlir", "Mapping", "Reads the function as statements over expressions",
+       "Calls are inlined, and a value that is used once joins the expression that uses it. Views become subscripts "
+       "of the buffer under them, and a value that a loop carries gets a cell. A loop with a step counts its "
+       "iterations, and its index is id*step + lower. Subscripts are listed with the contiguous one first, which is "
+       "the reverse of MLIR's order.",
+       import_mlir, "the other passes work on Stepwell's own loops"},
+      {"find-parallel-loops", "Mapping", "Proves which loops carry no dependence",
+       "A loop is parallel if no two of its iterations touch the same element with a write among them. Where "
+       "subscripts and bounds are affine, isl decides that exactly, and gives two such iterations if there are any. "
+       "An scf.parallel is taken at its word. Skip this pass to map only those.",
+       find_parallel_loops},
+      {"assign-processors",
+       "Mapping",
+       "Puts parallel loops on blocks and threads",
+       "A mapping attribute is obeyed. Otherwise the outer parallel level goes on blocks and the next on threads. A "
+       "nest with one level, or too wide for a block, is tiled: tiles go on blocks, and their points on threads. "
+       "Sequential loops outside stay on the host. Skip this pass to keep all loops on the CPU.",
+       assign_processors,
+       "",
+       {{"loops", "the places of single loops, as in i:block.x;j:thread.x;k:sequential", {}, ""},
+        {"block-dims", "how many outer loops of each perfect nest go on block.x, y and z", {}, ""},
+        {"thread-dims", "how many loops after those go on thread.x, y and z", {}, ""}}},
+      {"bound-thread-loops", "Mapping", "Gives each thread loop a bound that all blocks share",
+       "Every block of a launch has the same threads, but the last tile may be short, and a triangle's rows differ. "
+       "The loop gets the most iterations that it can have, and a guard turns away the threads that are too many.",
+       bound_thread_loops, "a reduction needs to know how many threads take part"},
+      {"lower-reductions", "Mapping", "Combines the threads' terms in stages, and the blocks' results after that",
+       "Each thread first combines its own terms. One warp then gathers the threads' results from shared memory, and "
+       "halves their number with each shuffle. Across blocks, a simple operation is one atomic update for each block; "
+       "any other takes a second kernel. The initial value enters once.",
+       lower_reductions, "threads would race for the result"},
+  };
+}
+
 /// Its own passes, then those of the `.pipe` route that loops from any source need.
-std::vector<Pass> make_c_route() {
-  std::vector<Pass> route = polyhedral_passes();
+/// A route's own passes, then those of the `.pipe` route that loops from any source need.
+std::vector<Pass> with_shared_passes(std::vector<Pass> route) {
   bool is_shared = false;
   for (Pass pass : pipe_route()) {
     is_shared |= pass.name == "validate-gpu-nest";
@@ -245,7 +286,12 @@ std::vector<Pass> make_c_route() {
 }  // namespace
 
 std::span<const Pass> c_route() {
-  static const std::vector<Pass> route = make_c_route();
+  static const std::vector<Pass> route = with_shared_passes(polyhedral_passes());
+  return route;
+}
+
+std::span<const Pass> mlir_route() {
+  static const std::vector<Pass> route = with_shared_passes(mapping_passes());
   return route;
 }
 
@@ -262,6 +308,11 @@ std::span<const Ordering> pass_orderings() {
       {"map-to-gpu", "group-references", "a box is what one block touches"},
       {"group-references", "promote", "an element that is written may have only one copy"},
       {"generate-loops", "validate-gpu-nest", "the loops are made anew for as long as there is a tree"},
+      {"linalg-to-loops", "import-mlir", "only loops can be read"},
+      {"find-parallel-loops", "assign-processors", "only a parallel loop may go on blocks or threads"},
+      {"assign-processors", "bound-thread-loops", "only a thread loop needs a bound"},
+      {"bound-thread-loops", "lower-reductions", "there is a partial result for each thread"},
+      {"lower-reductions", "validate-gpu-nest", "a reduction may need a second kernel"},
       {"build-loops", "infer-bounds", "regions are read off the consumers' loops"},
       {"infer-bounds", "slide-windows", "a window is the region that a producer holds"},
       {"slide-windows", "fold-storage", "sliding makes values live longer"},

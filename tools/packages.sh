@@ -6,8 +6,8 @@ llvm_sources="LLVM's own packages are at https://apt.llvm.org (Debian, Ubuntu) a
 https://github.com/llvm/llvm-project/releases (other systems). Add or install version $llvm, then try again."
 
 compiler_packages=(cmake ninja-build ccache "clang-$llvm" "lld-$llvm" "llvm-$llvm-dev"
-  "libclang-$llvm-dev" "libclang-cpp$llvm-dev" libisl-dev libgmp-dev libfmt-dev libmimalloc-dev libcli11-dev
-  nlohmann-json3-dev libpng-dev libjpeg-dev)
+  "libclang-$llvm-dev" "libclang-cpp$llvm-dev" "libmlir-$llvm-dev" "mlir-$llvm-tools" libisl-dev libgmp-dev libfmt-dev
+  libmimalloc-dev libcli11-dev nlohmann-json3-dev libpng-dev libjpeg-dev)
 window_packages=(qt6-base-dev qt6-svg-dev qt6-qpa-plugins libqscintilla2-qt6-dev libgl-dev libgraphviz-dev
   fonts-inter fonts-jetbrains-mono fonts-dejavu-core)
 test_packages=(libgtest-dev libgmock-dev libboost-context-dev zlib1g-dev python3-numpy gcc)

@@ -4,6 +4,7 @@
 #include "app/cli/json.h"
 #include "app/cli/lowering.h"
 #include "core/codegen/cuda/source.h"
+#include "core/codegen/mlir/source.h"
 #include "core/codegen/ptx.h"
 #include "core/ir/polyhedral.h"
 #include "core/run/make_bundle.h"
@@ -25,6 +26,7 @@ std::string generate(const Trace& trace, const Program& program, const Options& 
                        {.seed = options.seed, .run = run_options(trace, options, console)});
   }
   if (options.format == "schedule") return schedule_text(trace);
+  if (options.format == "mlir") return generate_mlir(trace).text;
   if (options.format == "cuda") return generate_cuda_source(trace).text;
   const bool llvm = options.format == "llvm";
   const KernelCode code =
@@ -48,7 +50,7 @@ int emit_code(const Options& options, Console& console) {
                       .message = "the program has no kernels, so there is no GPU code in the output",
                       .help = trace.function.empty()
                                   ? "schedule a function with gpu_tile, or with gpu_blocks and gpu_threads"
-                                  : "the remarks of the schedule pass say why no loop is parallel"});
+                                  : "stepwell report says why no loop is parallel"});
   }
 
   const std::string code = generate(trace, program, options, console);

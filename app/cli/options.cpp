@@ -106,12 +106,8 @@ class Declarations {
         app_.add_flag("--no-checks", options.unchecked, "In the simulator, do not look for races or unwritten memory");
         break;
       case Command::Emit:
-        value("--as", "FORMAT", "ptx, llvm, cuda, bundle or schedule", [&options](const std::string& format) {
-          if (format == "mlir") {
-            throw refusal({}, "--as {} is not available in this version", format)
-                .help("use ptx, llvm, cuda, bundle or schedule");
-          }
-          parse_choice("--as", format, {"ptx", "llvm", "cuda", "bundle", "schedule"});
+        value("--as", "FORMAT", "ptx, llvm, cuda, mlir, bundle or schedule", [&options](const std::string& format) {
+          parse_choice("--as", format, {"ptx", "llvm", "cuda", "mlir", "bundle", "schedule"});
           options.format = format;
         });
         text("-o", "OUT", "Write to this file, not to standard output", options.output_path);
@@ -222,7 +218,7 @@ void refuse_omissions(const Options& options, const CommandHelp& help) {
     throw refusal({}, "diff needs a PASS after the file").help("`stepwell passes FILE` lists them");
   }
   if (help.command == Command::Emit && options.format.empty()) {
-    throw refusal({}, "emit needs a format").help("add --as ptx, --as llvm, --as cuda or --as bundle");
+    throw refusal({}, "emit needs a format").help("add --as ptx, --as llvm, --as cuda, --as mlir or --as bundle");
   }
 }
 

@@ -111,10 +111,13 @@ std::string headline(const Execution& execution, const Options& options) {
 
 }  // namespace
 
-int run_program(const Options& options, Console& console) {
-  const Target target = parse_target(options.target);
-  const Trace trace = lower(options, console);
-  const Snapshot& snapshot = choose_snapshot(trace, options.pass, console);
+int run_program(const Options& given, Console& console) {
+  const Target target = parse_target(given.target);
+  const Trace trace = lower(given, console);
+  const Snapshot& snapshot = choose_snapshot(trace, given.pass, console);
+  Options options = given;
+  options.inputs = by_own_names(snapshot.program, given.inputs);
+  options.outputs = by_own_names(snapshot.program, given.outputs);
   const Inputs inputs = read_inputs(snapshot.program, options, console);
   check_outputs(snapshot.program, inputs, options);
 

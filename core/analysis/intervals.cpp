@@ -287,6 +287,7 @@ Interval Intervals::combine(const Expr& expr, int narrowings) const {
   };
   if (expr->op == Op::Load) return load_bounds(fixed ? fixed_expr() : expr, fixed);
   if (fixed) return Interval::point(fixed_expr());
+  if (expr->op == Op::Bitcast) return anything(type);
   if (type.is_bool()) return truth(expr, args[0], args.back());
   if (expr->op == Op::Cast) return Rules(prover_, type).conversion(args[0], expr->args[0]->type);
   if (expr->op == Op::Select) return Rules(prover_, type).choice(args[0], args[1], args[2]);

@@ -246,7 +246,7 @@ void Prover::assume(const Expr& condition) {
 
 ConstantRange Prover::range(const Expr& expr) const {
   const Type type = expr->type;
-  if (type.is_vector() || expr->op == Op::Shuffle) return ConstantRange::of(type.element());
+  if (type.is_vector() || expr->op == Op::Shuffle || expr->op == Op::Bitcast) return ConstantRange::of(type.element());
   if (!type.is_integer() || expr->op == Op::Const || expr->op == Op::Load) return ConstantRange::of(expr);
   switch (expr->op) {
     case Op::Var: {

@@ -78,7 +78,7 @@ class Simplifier {
   /// Simplifies the root, given simplified operands.
   Expr node(const Expr& expr) const {
     const Exprs args = expr->args;
-    if (expr->op == Op::Load || expr->op == Op::Shuffle) return expr;
+    if (expr->op == Op::Load || expr->op == Op::Shuffle || expr->op == Op::Bitcast) return expr;
     if (expr->type.is_vector()) return vector(expr);
     if (std::ranges::all_of(args, [](const Expr& arg) { return arg->op == Op::Const; })) {
       return constant(*evaluate(expr, {}));

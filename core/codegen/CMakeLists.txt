@@ -13,5 +13,5 @@ target_link_libraries(stepwell_llvm INTERFACE ${llvm_library})
 set(LLVM_LIBRARY_DIRS ${LLVM_LIBRARY_DIRS} PARENT_SCOPE)
 set(LLVM_VERSION_MAJOR ${LLVM_VERSION_MAJOR} PARENT_SCOPE)
 
-stepwell_library(codegen SOURCES *.cpp cuda/*.cpp PUBLIC stepwell_trace
+stepwell_library(codegen SOURCES *.cpp cuda/*.cpp mlir/*.cpp PUBLIC stepwell_trace
                  PRIVATE stepwell_analysis stepwell_device stepwell_llvm)

@@ -92,6 +92,7 @@ Value* Emitter::emit_operation(const Expr& expr, Use use) {
 
   const Type type = expr->args[0]->type;
   if (op == Op::Cast) return emit_cast(builder_, expr->type, type, operands[0]);
+  if (op == Op::Bitcast) return builder_.CreateBitCast(operands[0], value_type(builder_, expr->type));
   if (op == Op::Select) return builder_.CreateSelect(operands[0], operands[1], operands[2]);
   if (op == Op::Shuffle) return emit_shuffle(type, operands[0], operands[1]);
   if (!library_function(op).empty()) {

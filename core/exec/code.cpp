@@ -1,6 +1,7 @@
 #include "core/exec/code.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/ir/arithmetic.h"
 
@@ -24,6 +25,11 @@ void convert_one(const Instruction& step, Frame& frame) {
 }
 
 template <class T>
+void copy_one(const Instruction& step, Frame& frame) {
+  std::memcpy(frame.at<std::byte>(step.result), frame.at<std::byte>(step.operands[0]), sizeof(T));
+}
+
+template <class T>
 void select_one(const Instruction& step, Frame& frame) {
   *frame.at<T>(step.result) = *frame.at<T>(step.operands[*frame.at<bool>(step.operands[0]) ? 1 : 2]);
 }
@@ -31,6 +37,7 @@ void select_one(const Instruction& step, Frame& frame) {
 Operation find_operation(Op wanted, Type result, Type operand) {
   return with_native_type(operand, [&]<class T>(T) -> Operation {
     if (wanted == Op::Select) return select_one<T>;
+    if (wanted == Op::Bitcast) return copy_one<T>;
     if (wanted == Op::Cast) {
       return with_native_type(result, []<class To>(To) -> Operation { return convert_one<To, T>; });
     }

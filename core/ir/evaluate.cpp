@@ -17,7 +17,7 @@ std::optional<Scalar> evaluate(const Expr& expr, const Bindings& bindings) {
     return found == bindings.end() ? std::nullopt : std::optional(found->second);
   }
   const std::optional<Scalar> first = evaluate(expr->args[0], bindings);
-  if (!first) return std::nullopt;
+  if (!first || expr->op == Op::Bitcast) return std::nullopt;
   if (expr->op == Op::Select) return evaluate(expr->args[first->as<bool>() ? 1 : 2], bindings);
   if (expr->op == Op::Cast) return convert(expr->type, *first);
   if (is_unary(expr->op)) return apply(expr->op, *first);

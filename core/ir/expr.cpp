@@ -87,6 +87,10 @@ Expr cast(Type type, const Expr& value) {
   type.lanes = value->type.lanes;
   return value->type == type ? value : make({Op::Cast, type}, {value});
 }
+Expr bitcast(Type type, const Expr& value) {
+  type.lanes = value->type.lanes;
+  return value->type == type ? value : make({Op::Bitcast, type}, {value});
+}
 Expr select(const Expr& condition, const Expr& then_value, const Expr& else_value) {
   return make({Op::Select, then_value->type}, {condition, then_value, else_value});
 }

@@ -67,6 +67,8 @@ Expr block_index(int axis);
 Expr thread_index(int axis);
 /// Keeps the lanes of `value`, and returns `value` itself if it has that type already.
 Expr cast(Type type, const Expr& value);
+/// The same bits, read as another type of the same width. It is never folded, for a constant keeps no NaN's payload.
+Expr bitcast(Type type, const Expr& value);
 Expr select(const Expr& condition, const Expr& then_value, const Expr& else_value);
 Expr unary(Op op, const Expr& a);
 Expr binary(Op op, const Expr& a, const Expr& b);

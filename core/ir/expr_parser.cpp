@@ -101,7 +101,9 @@ class ExprParser {
     if (name.text == "ramp" || name.text == "aligned_ramp" || name.text == "broadcast" || name.text == "shuffle") {
       return lane_operation(name);
     }
-    const std::optional<Type> type = parse_type(name.text);
+    constexpr std::string_view bits_as = "bits_as_";
+    const bool keeps_bits = name.text.starts_with(bits_as);
+    const std::optional<Type> type = parse_type(name.text.substr(keeps_bits ? bits_as.size() : 0));
     const std::optional<Op> op = find_called_op(name.text);
     if (!type && !op && name.text != "select" && name.text != "clamp") {
       throw refusal(name.where, "unknown function '{}'", name.text)
@@ -110,7 +112,7 @@ class ExprParser {
     const std::vector<Expr> args = arguments(")");
     const size_t needed = type ? 1 : !op ? 3 : is_unary(*op) ? 1 : 2;
     if (args.size() != needed) throw refusal(name.where, "{} takes {}", name.text, count_of(needed, "argument"));
-    if (type) return cast(*type, args[0]);
+    if (type) return (keeps_bits ? bitcast : cast)(*type, args[0]);
     if (op) return is_unary(*op) ? unary(*op, args[0]) : binary(*op, args[0], args[1]);
     return name.text == "select" ? select(args[0], args[1], args[2]) : clamp(args[0], args[1], args[2]);
   }

@@ -42,6 +42,7 @@ class ExprPrinter {
       case Op::ThreadIndex: text += fmt::format("thread.{}", axis_names[expr->axis]); return;
       case Op::Load: return call(names_[expr->buffer], expr->args, style_ == LoadStyle::Index ? "[]" : "()");
       case Op::Cast: return call(to_string(expr->type.element()), expr->args);
+      case Op::Bitcast: return call("bits_as_" + to_string(expr->type.element()), expr->args);
       case Op::Ramp: return call("ramp", {expr->args[0], expr->args[1], expr->type.lanes});
       case Op::AlignedRamp: return call("aligned_ramp", {expr->args[0], expr->type.lanes});
       case Op::Broadcast: return call("broadcast", {expr->args[0], expr->type.lanes});

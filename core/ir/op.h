@@ -10,7 +10,7 @@ namespace stepwell {
 /// Every operand is always evaluated: Select, And and Or do not short-circuit.
 // clang-format off
 enum class Op : uint8_t {
-  Const, Var, Load, BlockIndex, ThreadIndex, Cast, Select,
+  Const, Var, Load, BlockIndex, ThreadIndex, Cast, Bitcast, Select,
   // Between lanes of a vector, and between lanes of a warp. core/ir/expr.h describes them.
   Ramp, AlignedRamp, Broadcast, Shuffle,
   // Two operands of one type, and a result of that type.

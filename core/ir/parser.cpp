@@ -6,6 +6,7 @@
 
 #include "core/ir/expr_parser.h"
 #include "core/ir/printer.h"
+#include "core/ir/traverse.h"
 #include "core/ir/verifier.h"
 #include "core/support/text.h"
 
@@ -67,7 +68,8 @@ class Parser {
       const auto [token, type] = external_name();
       tokens_.expect("=");
       const Scalar value = literal(type);
-      program_.params.push_back({scope_.declare_var(token, type), value, origin_since(start)});
+      std::string other_name = alias();
+      program_.params.push_back({scope_.declare_var(token, type), value, origin_since(start), std::move(other_name)});
     } else if (tokens_.at("input") || tokens_.at("output") || tokens_.at("inout")) {
       argument(start);
     } else if (tokens_.accept("kernel")) {
@@ -84,6 +86,17 @@ class Parser {
     if (!external_names_.insert(token.text).second) throw refusal(token.where, "{} is declared twice", token.text);
     tokens_.expect(":");
     return {token, parse_loop_type(tokens_)};
+  }
+
+  std::string alias() {
+    if (!attribute("alias")) return "";
+    const Token& token = name();
+    if (!external_names_.insert(token.text).second) throw refusal(token.where, "{} is declared twice", token.text);
+    return std::string(token.text);
+  }
+
+  std::string launch_attributes() {
+    return attribute("attributes") ? tokens_.expect(Token::Kind::String, "attributes in quotes").string_value() : "";
   }
 
   void constant_declaration(SourceRange start) {
@@ -108,6 +121,7 @@ class Parser {
     tokens_.list_until("]", [&] { argument.extents.push_back(expr()); });
     if (attribute("from")) argument.file = tokens_.expect(Token::Kind::String, "a file name in quotes").string_value();
     argument.overwritten = attribute("overwritten");
+    argument.alias = alias();
     argument.buffer = scope_.declare_buffer(token, type);
     argument.origin = origin_since(start);
     program_.arguments.push_back(std::move(argument));
@@ -262,6 +276,7 @@ class Parser {
       const Expr first = tokens_.accept("?") ? Expr() : expr();
       allocate.shape.push_back(!first ? Range() : tokens_.accept("..") ? Range{first, expr()} : Range{0, first});
     });
+    allocate.is_reduction = attribute("reduction");
     if (attribute("layout")) allocate.layout = layout();
     if (attribute("in")) {
       allocate.wanted = memory_named(tokens_.peek().text);
@@ -282,6 +297,33 @@ class Parser {
     return {origin_since(keyword.where), std::move(allocate)};
   }
 
+  LoopRequest request() {
+    if (tokens_.accept("requested")) return {};
+    LoopRequest request{.joins_outer = tokens_.accept("jointly")};
+    request.is_settled = tokens_.accept("awaits");
+    if (request.is_settled || tokens_.accept("wants")) {
+      request.processor = parse_processor(tokens_.peek().text);
+      if (!request.processor) throw tokens_.unexpected("sequential, or an axis such as block.x or thread.y");
+      tokens_.next();
+    }
+    if (tokens_.accept("map")) request.map = function_of(request.argument);
+    if (tokens_.accept("bound")) request.bound = function_of(request.argument);
+    request.attributes = launch_attributes();
+    return request;
+  }
+
+  /// `(name: expression)`, where the name stands for `argument`.
+  Expr function_of(Var& argument) {
+    tokens_.expect("(");
+    LoopScope own;
+    const Var var = own.declare_var(name(), types::i32);
+    if (!argument) argument = var;
+    tokens_.expect(":");
+    const Expr value = parse_loop_expr(tokens_, own);
+    tokens_.expect(")");
+    return substitute(value, {{var, argument}});
+  }
+
   Stmt loop(const Token& keyword) {
     const Token& token = name();
     tokens_.expect("in");
@@ -292,6 +334,8 @@ class Parser {
       loop.kind = LoopKind::Unrolled;
     } else if (tokens_.accept("vectorized")) {
       loop.kind = LoopKind::Vectorized;
+    } else if (tokens_.accept("parallel")) {
+      loop.kind = LoopKind::Parallel;
     } else if (tokens_.accept("on")) {
       const std::vector<std::string_view> places = {"block.x",  "block.y",  "block.z", "thread.x",
                                                     "thread.y", "thread.z", "lanes"};
@@ -302,6 +346,7 @@ class Parser {
       loop.kind = index < 3 ? LoopKind::GpuBlock : LoopKind::GpuThread;
       loop.axis = static_cast<int>(index % 3);
     }
+    if (!tokens_.at("{")) loop.request = std::make_shared<const LoopRequest>(request());
     const Origin origin = origin_since(keyword.where);
     const size_t scope = scope_.mark();
     loop.var = scope_.declare_var(token, types::i32);
@@ -365,6 +410,7 @@ class Parser {
     if (tokens_.accept("block")) region.block = triple();
     if (tokens_.accept("shared")) region.shared_bytes = bracketed();
     if (tokens_.accept("pool")) region.pool_bytes = bracketed();
+    region.attributes = launch_attributes();
     const Origin origin = origin_since(keyword.where);
     region.body = body(scope_.mark());
     return {origin, std::move(region)};
@@ -412,6 +458,7 @@ class Parser {
     launch.block = triple();
     launch.shared_bytes = attribute("shared") ? bracketed() : Expr(0);
     if (attribute("pool")) launch.pool_bytes = bracketed();
+    launch.attributes = launch_attributes();
     return {origin_since(keyword.where), std::move(launch)};
   }
 

@@ -23,6 +23,23 @@ std::string quoted(std::string_view text) {
   return result + '"';
 }
 
+std::string alias_text(const std::string& alias) {
+  return alias.empty() ? "" : " alias " + alias;
+}
+
+std::string attributes_text(const std::string& attributes) {
+  return attributes.empty() ? "" : " attributes " + quoted(attributes);
+}
+
+std::string request_text(const LoopRequest& request) {
+  std::string text = request.joins_outer ? " jointly" : "";
+  if (request.processor) text += (request.is_settled ? " awaits " : " wants ") + to_string(*request.processor);
+  if (request.map) text += fmt::format(" map({}: {})", request.argument.name(), to_string(request.map));
+  if (request.bound) text += fmt::format(" bound({}: {})", request.argument.name(), to_string(request.bound));
+  text += attributes_text(request.attributes);
+  return text.empty() ? " requested" : text;
+}
+
 std::string layout_text(const std::vector<StoredDimension>& layout) {
   std::vector<std::string> parts;
   for (const auto& [dimension, alignment, fold] : layout) {
@@ -89,16 +106,16 @@ class Printer {
                        choices.empty() ? "" : " in {" + list(choices) + "}"));
     }
     for (const Param& param : program_.params) {
-      line(param.origin, fmt::format("param {}: {} = {}", names_.declare(param.var), to_string(param.var.type()),
-                                     text(constant(param.value))));
+      line(param.origin, fmt::format("param {}: {} = {}{}", names_.declare(param.var), to_string(param.var.type()),
+                                     text(constant(param.value)), alias_text(param.alias)));
     }
     for (const Argument& argument : program_.arguments) {
       constexpr const char* keywords[] = {"input", "output", "inout"};
       line(argument.origin,
-           fmt::format("{} {}: {}[{}]{}{}", keywords[static_cast<int>(argument.direction)],
+           fmt::format("{} {}: {}[{}]{}{}{}", keywords[static_cast<int>(argument.direction)],
                        names_.declare(argument.buffer), to_string(argument.buffer.type()), list(argument.extents),
                        argument.file.empty() ? "" : " from " + quoted(argument.file),
-                       argument.overwritten ? " overwritten" : ""));
+                       argument.overwritten ? " overwritten" : "", alias_text(argument.alias)));
     }
   }
 
@@ -183,6 +200,7 @@ class Printer {
     std::string result =
         fmt::format("{} {}: {}[{}]", keywords[static_cast<int>(allocate.memory)], names_.declare(allocate.buffer),
                     to_string(allocate.buffer.type()), join(shape, ", "));
+    if (allocate.is_reduction) result += " reduction";
     if (!allocate.layout.empty()) result += layout_text(allocate.layout);
     if (allocate.wanted != Memory::Auto) result += fmt::format(" in {}", keywords[static_cast<int>(allocate.wanted)]);
     if (allocate.scope != Scope::Enclosing) result += allocate.scope == Scope::Thread ? " per thread" : " per warp";
@@ -203,11 +221,13 @@ class Printer {
     std::string head = fmt::format("for {} in {}", names_.declare(loop.var), range);
     if (loop.kind == LoopKind::Unrolled) head += " unrolled";
     if (loop.kind == LoopKind::Vectorized) head += " vectorized";
+    if (loop.kind == LoopKind::Parallel) head += " parallel";
     if (loop.on_lanes) {
       head += " on lanes";
     } else if (loop.on_gpu()) {
-      head += fmt::format(" on {}.{}", loop.kind == LoopKind::GpuBlock ? "block" : "thread", axis_names[loop.axis]);
+      head += " on " + to_string(Processor{loop.kind, loop.axis});
     }
+    if (loop.request) head += request_text(*loop.request);
     nest(origin, head, loop.body, scope);
   }
 
@@ -250,7 +270,7 @@ class Printer {
     if (region.block[0]) head += " block(" + list(region.block) + ")";
     if (region.shared_bytes) head += " shared(" + text(region.shared_bytes) + ")";
     if (region.pool_bytes) head += " pool(" + text(region.pool_bytes) + ")";
-    nest(origin, head, region.body, names_.mark());
+    nest(origin, head + attributes_text(region.attributes), region.body, names_.mark());
   }
 
   void statement(const Origin& origin, const ThreadBody& threads) {
@@ -274,9 +294,9 @@ class Printer {
     args.reserve(launch.scalars.size() + launch.buffers.size());
     for (const Expr& scalar : launch.scalars) args.push_back(text(scalar));
     for (const Buffer& buffer : launch.buffers) args.push_back(names_[buffer]);
-    line(origin, fmt::format("launch {}({}) grid({}) block({}) shared({}){}", launch.kernel, join(args, ", "),
+    line(origin, fmt::format("launch {}({}) grid({}) block({}) shared({}){}{}", launch.kernel, join(args, ", "),
                              list(launch.grid), list(launch.block), text(launch.shared_bytes),
-                             launch.pool_bytes ? " pool(" + text(launch.pool_bytes) + ")" : ""));
+                             launch.pool_bytes ? " pool(" + text(launch.pool_bytes) + ")" : "", attributes_text(launch.attributes)));
   }
 
   void statement(const Origin& origin, const Copy& copy) {
@@ -293,7 +313,7 @@ class Printer {
 }  // namespace
 
 Listing print(const Program& program) {
-  return Printer(program).print();
+  return program.mlir.empty() ? Printer(program).print() : *program.mlir.front();
 }
 
 }  // namespace stepwell

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/ir/traverse.h"
+#include "core/support/error.h"
 
 namespace stepwell {
 
@@ -18,6 +19,18 @@ const Argument* Program::find_argument(const Buffer& buffer) const {
 
 Program Program::with_body(Block new_body) const {
   return {constants, params, arguments, nullptr, kernels, std::move(new_body), next_pass};
+}
+
+std::map<std::string, std::string> by_own_names(const Program& program, std::map<std::string, std::string> given) {
+  const auto rename = [&](const std::string& alias, const std::string& name) {
+    auto entry = given.extract(alias);
+    if (entry.empty()) return;
+    entry.key() = name;
+    if (!given.insert(std::move(entry)).inserted) throw refusal({}, "{} is given twice, once as {}", name, alias);
+  };
+  for (const Param& param : program.params) rename(param.alias, param.var.name());
+  for (const Argument& argument : program.arguments) rename(argument.alias, argument.buffer.name());
+  return given;
 }
 
 bool same_code(const Program& a, const Program& b) {

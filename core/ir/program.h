@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@ namespace stepwell {
 
 struct Pipeline;
 class Polyhedral;
+struct Listing;
 
 /// A scalar passed at run time.
 struct Param {
@@ -17,6 +19,8 @@ struct Param {
   /// The declared default, or what the user set. Facts and remarks are for this value; a run may pass another.
   Scalar value;
   Origin origin;
+  /// A second name that the command line may use, such as `arg0`; may be empty.
+  std::string alias;
 };
 
 /// A value that was fixed at compile time. No expression refers to it; it is kept so that tools can list it.
@@ -42,6 +46,8 @@ struct Argument {
   Origin origin;
   /// For Direction::InOut: every element is written before it is read, so a device needs none of the caller's values.
   bool overwritten = false;
+  /// As Param::alias.
+  std::string alias;
 };
 
 struct KernelBuffer {
@@ -73,12 +79,19 @@ struct Program {
   std::string next_pass;
   /// Between the polyhedral passes: the model from which the loops of the body were generated.
   std::shared_ptr<const Polyhedral> polyhedral;
+  /// Until import-mlir: the function in MLIR's own syntax, which is printed in place of the body. The first is how it
+  /// stands now, and a second is how it stands after linalg-to-loops.
+  std::vector<std::shared_ptr<const Listing>> mlir;
 
   [[nodiscard]] const Kernel* find_kernel(std::string_view name) const;
   [[nodiscard]] const Argument* find_argument(const Buffer& buffer) const;
-  /// Without the pipeline or the model that the old body stood for.
+    /// Without the pipeline, the model or the text that the old body stood for.
   [[nodiscard]] Program with_body(Block new_body) const;
 };
+
+/// What the user gave for params or arguments, with each alias replaced by the name that it stands for.
+/// Refuses two entries for one thing.
+std::map<std::string, std::string> by_own_names(const Program& program, std::map<std::string, std::string> given);
 
 /// Whether two programs are made of the very same statements.
 bool same_code(const Program& a, const Program& b);

@@ -2,6 +2,20 @@
 
 namespace stepwell {
 
+std::string to_string(Processor processor) {
+  if (processor.kind == LoopKind::Serial) return "sequential";
+  return std::string(processor.kind == LoopKind::GpuBlock ? "block." : "thread.") + axis_names[processor.axis];
+}
+
+std::optional<Processor> parse_processor(std::string_view text) {
+  for (const LoopKind kind : {LoopKind::Serial, LoopKind::GpuBlock, LoopKind::GpuThread}) {
+    for (int axis = 0; axis < 3; ++axis) {
+      if (to_string(Processor{kind, axis}) == text) return Processor{kind, axis};
+    }
+  }
+  return std::nullopt;
+}
+
 void StmtNode::destroy(const StmtNode* node) {
   StmtKinds::visit(*node, [](const auto& whole) { delete &whole; });
 }

@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -111,6 +112,9 @@ struct Allocate {
   Memory wanted = Memory::Auto;
   /// Every dimension, the contiguous one first; or empty for the order of `shape`, with no padding and no folding.
   std::vector<StoredDimension> layout;
+  /// One element, into which the iterations of a parallel loop combine their terms in any order, until
+  /// lower-reductions. The one store in that loop is atomic, or follows the let that names its term.
+  bool is_reduction = false;
 };
 
 /// A vector store evaluates its index and value whole, and then stores lane by lane, in order.
@@ -128,7 +132,37 @@ struct Store {
 
 /// Block and thread loops run their iterations in any order, and join at their end.
 /// Unrolled and vectorized loops run as serial ones until their pass replaces them.
-enum class LoopKind { Serial, Unrolled, Vectorized, GpuBlock, GpuThread };
+/// So does a parallel loop, whose iterations are independent by proof or by the program's word, until it is mapped.
+enum class LoopKind { Serial, Unrolled, Vectorized, GpuBlock, GpuThread, Parallel };
+
+/// Where a loop's iterations run: in order, or on one axis of the grid or of the block.
+struct Processor {
+  /// Serial, GpuBlock or GpuThread.
+  LoopKind kind = LoopKind::Serial;
+  int axis = 0;
+
+  bool operator==(const Processor&) const = default;
+};
+
+/// "sequential", "block.x" or "thread.y".
+std::string to_string(Processor processor);
+std::optional<Processor> parse_processor(std::string_view text);
+
+/// What a program says of a parallel loop's place on the GPU. Running ignores it: the mapping passes carry it out.
+struct LoopRequest {
+  /// It forms one level with the loop around it, as the dimensions of one `scf.parallel` do.
+  bool joins_outer = false;
+  std::optional<Processor> processor;
+  /// assign-processors chose it, and lower-reductions has only to put the loop there.
+  bool is_settled = false;
+  /// Functions of `argument`, null for the identity. `map` takes a hardware index to the number of an iteration, and
+  /// `bound` takes the number of iterations to the number of hardware indices.
+  Var argument;
+  Expr map;
+  Expr bound;
+  /// For the launch, in MLIR's syntax.
+  std::string attributes;
+};
 
 struct For {
   Var var;
@@ -140,9 +174,11 @@ struct For {
   Block body;
   /// A loop on thread.x whose iterations lie in one warp, so that they may read one another's registers.
   bool on_lanes = false;
+  /// Thread loops that have one may nest in any order of their axes, until split-stages.
+  std::shared_ptr<const LoopRequest> request;
 
   [[nodiscard]] For over(Range new_range, Block new_body) const {
-    return {var, std::move(new_range), kind, axis, std::move(new_body), on_lanes};
+    return {var, std::move(new_range), kind, axis, std::move(new_body), on_lanes, request};
   }
 
   [[nodiscard]] bool on_gpu() const { return kind == LoopKind::GpuBlock || kind == LoopKind::GpuThread; }
@@ -198,6 +234,8 @@ struct GpuRegion {
   Block body;
   /// Size of each block's part of the pool; null until pack-shared, and if nothing is in the pool.
   Expr pool_bytes;
+  /// For the launch, in MLIR's syntax.
+  std::string attributes;
 };
 
 /// Every thread of the block runs the body. Only barriers order one thread's accesses against another's.
@@ -225,6 +263,8 @@ struct Launch {
   std::vector<Buffer> buffers;
   /// For each block; null if the kernel has nothing in the pool. The device provides it, 256-byte aligned per block.
   Expr pool_bytes;
+  /// In MLIR's syntax. They mean nothing here, and are written back by `emit --as mlir`.
+  std::string attributes;
 };
 
 /// Copies a whole buffer to another of the same type and size, one of them on the device.

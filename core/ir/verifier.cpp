@@ -121,6 +121,9 @@ class Verifier {
     switch (expr->op) {
       case Op::Const:
       case Op::Cast: return;
+      case Op::Bitcast:
+        if (expr->type.bits != expr->args[0]->type.bits) fail("{} changes the number of bits", to_string(expr));
+        return;
       case Op::Var: find(expr->var); return;
       case Op::Load: check_access(expr->buffer, expr->args); return;
       case Op::BlockIndex:
@@ -176,7 +179,7 @@ class Verifier {
     if (indices.size() != declaration.rank && !(declaration.may_be_flat && indices.size() == 1)) {
       fail("{} has {}, not {}", buffer.name(), count_of(declaration.rank, "dimension"), indices.size());
     }
-    if (declaration.memory == Memory::Device)
+    if (declaration.memory == Memory::Device && !place_.on_device)
       fail("{} is on the device; pass it to a kernel, or copy it", buffer.name());
     for (const Expr& index : indices) {
       check_type(index, types::i32.with_lanes(indices.size() == 1 ? index->type.lanes : 1), "an index");
@@ -252,11 +255,21 @@ class Verifier {
     check_type(loop.range.begin, types::i32, "a loop bound");
     check_type(loop.range.end, types::i32, "a loop bound");
     if (loop.on_lanes && (loop.kind != LoopKind::GpuThread || loop.axis != 0)) fail("lanes lie along thread.x");
+    if (loop.request) check_request(*loop.request);
     if (!loop.on_gpu()) return;
     if (place_.in_kernel || place_.in_thread_body) fail("a kernel or thread body cannot hold block or thread loops");
     if (loop.axis < 0 || loop.axis > 2) fail("there are only three axes");
     place_.on_device = true;
     place_.in_thread_loop |= loop.kind == LoopKind::GpuThread;
+  }
+
+  void check_request(const LoopRequest& request) const {
+    for (const Expr& function : {request.map, request.bound}) {
+      if (!function) continue;
+      check_type(function, types::i32, "a map or a bound");
+      if (function->has_load || any_var(function, [&](const Var& var) { return var != request.argument; }))
+        fail("a map or a bound may use only its own argument");
+    }
   }
 
   void check_node(const If& branch) const { check_type(branch.condition, types::boolean, "a condition"); }

@@ -9,6 +9,12 @@
 
 namespace stepwell {
 
+/// The functions of a file that could be lowered, and the one that is.
+struct FunctionChoice {
+  std::vector<std::string> candidates;
+  std::string chosen;
+};
+
 struct CompileOptions {
   /// `--set`: values of params and consts, as text.
   std::map<std::string, std::string> values;
@@ -18,7 +24,7 @@ struct CompileOptions {
   std::map<std::string, std::string> pass_options;
   const Architecture* architecture = &default_architecture();
   Cancellation cancellation;
-  /// For C: `-I`, `-D` as "NAME" or "NAME=VALUE", and `--function`.
+  /// For C: `-I`, and `-D` as "NAME" or "NAME=VALUE". For C and MLIR: `--function`.
   std::vector<std::string> include_folders;
   std::vector<std::string> definitions;
   std::string function;

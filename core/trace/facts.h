@@ -153,7 +153,22 @@ struct KernelFacts {
   std::vector<BarrierFacts> barriers;
 };
 
+/// A loop of an MLIR function, and where it went.
+struct MappedLoop {
+  /// As the option assign-processors.loops calls it.
+  std::string name;
+  Origin origin;
+  /// How many loops stand around it.
+  int depth = 0;
+  /// Why its iterations must run in order; empty if they need not.
+  std::string dependence;
+  /// From assign-processors: "block.x", "block.y and thread.y", "sequential", "host", …
+  std::string place;
+};
+
 struct Facts {
+  /// From find-parallel-loops, in the order of the text.
+  std::vector<MappedLoop> loops;
   /// In the order of the text; empty before measure-block.
   std::vector<KernelFacts> kernels;
 };

@@ -36,9 +36,13 @@ void PassContext::remark(Severity severity, std::vector<Origin> subjects, std::s
   remarks_.push_back({severity, std::move(message), where, std::move(subjects)});
 }
 
-KernelFacts& PassContext::kernel_facts(const std::string& name) {
+Facts& PassContext::edited_facts() {
   if (!edited_facts_) edited_facts_ = std::make_shared<Facts>(*facts_);
-  std::vector<KernelFacts>& kernels = edited_facts_->kernels;
+  return *edited_facts_;
+}
+
+KernelFacts& PassContext::kernel_facts(const std::string& name) {
+  std::vector<KernelFacts>& kernels = edited_facts().kernels;
   const auto found = std::ranges::find(kernels, name, &KernelFacts::name);
   return found != kernels.end() ? *found : kernels.emplace_back(KernelFacts{.name = name});
 }

@@ -69,11 +69,13 @@ class PassContext {
 
   /// The facts of a kernel, to read or add to; created if this is its first mention.
   KernelFacts& kernel_facts(const std::string& name);
+  std::vector<MappedLoop>& loop_facts() { return edited_facts().loops; }
 
   [[nodiscard]] std::vector<Remark> take_remarks() { return std::move(remarks_); }
   [[nodiscard]] std::shared_ptr<const Facts> facts() const { return edited_facts_ ? edited_facts_ : facts_; }
 
  private:
+  Facts& edited_facts();
   void remark(Severity severity, std::vector<Origin> subjects, std::string message);
 
   const Pass& pass_;

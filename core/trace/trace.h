@@ -46,7 +46,7 @@ struct Trace {
   std::vector<Snapshot> snapshots;
   /// Why lowering stopped early. Where there are snapshots, the pass that failed is route[snapshots.size() - 1].
   std::optional<Error> failure;
-  /// For C: the functions that could be lowered, and the one that was. Known even if that one was refused.
+  /// For C and MLIR: the functions that could be lowered, and the one that was. Known even if that one was refused.
   std::vector<std::string> functions;
   std::string function;
 

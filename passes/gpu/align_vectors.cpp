@@ -164,7 +164,7 @@ bool stores_vector(const Stmt& stmt) {
 
 Program align_vectors(const Program& program, PassContext& context) {
   if (!any_stmt(program.body, [](const Stmt& stmt) { return stores_vector(stmt); })) return program;
-  return map_regions(program, [&](Region& region) { return Aligner(region, context).run(); });
+  return map_unfused_regions(program, [&](Region& region) { return Aligner(region, context).run(); });
 }
 
 }  // namespace stepwell

@@ -29,7 +29,7 @@ Expr takes_part(Region& region, const Stage& stage) {
 }  // namespace
 
 Program guard_threads(const Program& program, PassContext& context) {
-  return map_regions(program, [&](Region& region) {
+  return map_unfused_regions(program, [&](Region& region) {
     const Dim3& block = region.block();
     const BlockOutline outline(region);
     auto next_stage = outline.stages.begin();

@@ -150,7 +150,7 @@ class RegisterHoister {
 
 Program hoist_registers(const Program& program, PassContext& context) {
   if (!any_stmt(program.body, [](const Stmt& stmt) { return is_register(stmt); })) return program;
-  return map_regions(program, [&](Region& region) { return RegisterHoister(region, context).run(); });
+  return map_unfused_regions(program, [&](Region& region) { return RegisterHoister(region, context).run(); });
 }
 
 }  // namespace stepwell

@@ -150,7 +150,7 @@ class BarrierInserter {
 
 Program insert_barriers(const Program& program, PassContext& context) {
   const Host host(program);
-  return map_regions(program, [&](Region& region) {
+  return map_unfused_regions(program, [&](Region& region) {
     const BlockOutline outline(region);
     outline.need_placed_allocations(region);
     if (outline.stages.size() == 1 && outline.loops.empty()) {

@@ -215,10 +215,25 @@ class BlockMeasurer {
   KernelFacts& facts_;
 };
 
+Stmt check_written_block(const Region& region, PassContext& context) {
+  const Size3 block = sizes(region.block(), region.bindings());
+  if (product(block) > Architecture::threads_per_block || block[2] > Architecture::max_block[2]) {
+    throw refusal(region.stmt.where(), "this launch has {} threads a block; {} allows {}, and {} on thread.z",
+                  shape_text(region.block()), context.architecture().name, Architecture::threads_per_block,
+                  Architecture::max_block[2]);
+  }
+  context.note({region.stmt.origin()},
+               fmt::format("{} is written as the program of one thread, in blocks of {}, so its storage and its "
+                           "barriers stay as they are",
+                           region.node.name, shape_text(region.block())));
+  return region.stmt;
+}
+
 }  // namespace
 
 Program measure_block(const Program& program, PassContext& context) {
-  return map_regions(program, [&](Region& region) { return BlockMeasurer(region, context).run(); });
+  return map_regions(program, [&](Region& region) {
+ return region.is_fused() ? check_written_block(region, context) : BlockMeasurer(region, context).run(); });
 }
 
 }  // namespace stepwell

@@ -86,11 +86,16 @@ Block NestBuilder::build(Block body) const {
       body = guarded(context_.derive(stmt.origin()), less(loop.var, loop.range.end), std::move(body));
     }
   }
-  for (const Level& level : std::views::reverse(levels_)) {
-    const auto* loop = level.stmt.as<For>();
-    if (loop == nullptr) continue;
-    const bool same = body == loop->body && level.uniform_extent.same_as(loop->range.end);
-    body = {same ? level.stmt : level.stmt.rewritten(loop->over({0, level.uniform_extent}, body))};
+  // The nest is rectangular now, so its loops can be put in the order of their axes.
+  for (int axis = 0; axis < 3; ++axis) {
+    for (const Level& level : std::views::reverse(levels_)) {
+      const auto* loop = level.stmt.as<For>();
+      if (loop == nullptr || loop->axis != axis) continue;
+      const bool same = body == loop->body && level.uniform_extent.same_as(loop->range.end) && !loop->request;
+      For rebuilt = loop->over({0, level.uniform_extent}, body);
+      rebuilt.request = nullptr;
+      body = {same ? level.stmt : level.stmt.rewritten(std::move(rebuilt))};
+    }
   }
   return body;
 }

@@ -6,7 +6,7 @@
 namespace stepwell {
 
 Program normalize_threads(const Program& program, PassContext& context) {
-  return map_regions(program, [&](Region& region) {
+  return map_unfused_regions(program, [&](Region& region) {
     const BlockOutline outline(region);
     std::array<bool, 3> in_use = {};
     for (int axis = 0; axis < 3; ++axis) {

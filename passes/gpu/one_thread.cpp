@@ -75,16 +75,23 @@ bool asks_for_one_thread(const Stage& stage) {
 
 }  // namespace
 
-bool is_sized_by_options(const Region& region) {
+ShapedBy shaped_by(const Region& region) {
   for (const OriginNode* origin = region.stmt.origin().get(); origin != nullptr; origin = origin->parent.get()) {
-    if (origin->pass == "tile") return true;
+    if (origin->pass == "tile") return ShapedBy::PolyhedralPasses;
+    if (origin->pass == "assign-processors") return ShapedBy::MappingPasses;
   }
-  return false;
+  return ShapedBy::Directives;
 }
 
 void review_block_of_one_thread(Region& region, const BlockOutline& outline, PassContext& context) {
   const std::string& name = region.node.name;
-  if (is_sized_by_options(region)) {
+  if (shaped_by(region) == ShapedBy::MappingPasses) {
+    return context.warn({region.stmt.origin()},
+                        fmt::format("each block of {} has a single thread, which leaves 31 lanes of its warp idle; "
+                                    "map a loop to thread.x, or leave the mapping to assign-processors",
+                                    name));
+  }
+  if (shaped_by(region) == ShapedBy::PolyhedralPasses) {
     return context.note({region.stmt.origin()}, fmt::format("{} has one thread a block, as map-to-gpu chose", name));
   }
   if (std::ranges::all_of(region.grid(), [](const Expr& extent) { return is_constant(extent, 1); })) {
@@ -104,6 +111,8 @@ void review_block_of_one_thread(Region& region, const BlockOutline& outline, Pas
 
 void review_stage_of_one_thread(Region& region, const Stage& stage, PassContext& context) {
   const std::string fact = fmt::format("{} is computed by one thread while the rest of the block waits", stage.name);
+  if (shaped_by(region) == ShapedBy::MappingPasses)
+    return context.note({stage.origin}, fact + ", for it stands in no thread loop");
   switch (WorkFinder(region, stage).easiest) {
     case Work::OnePoint: return context.note({stage.origin}, fact + "; it has too little work to spread");
     case Work::Scan:

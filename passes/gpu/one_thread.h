@@ -11,7 +11,8 @@ void review_block_of_one_thread(Region& region, const BlockOutline& outline, Pas
 /// For a stage in a wider block.
 void review_stage_of_one_thread(Region& region, const Stage& stage, PassContext& context);
 
-/// Whether the polyhedral passes made it, so that their options are the remedy for its shape, and no directive is.
-bool is_sized_by_options(const Region& region);
+/// What gave a kernel its shape, and so where the remedy for that shape lies.
+enum class ShapedBy { Directives, PolyhedralPasses, MappingPasses };
+ShapedBy shaped_by(const Region& region);
 
 }  // namespace stepwell

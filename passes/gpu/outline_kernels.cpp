@@ -74,6 +74,7 @@ class KernelOutliner {
     const Origin& origin = region_.stmt.origin();
     Launch launch{node.name, region_.grid(), {}, node.shared_bytes ? node.shared_bytes : 0};
     launch.pool_bytes = node.pool_bytes;
+    launch.attributes = node.attributes;
     Kernel kernel{.name = node.name, .origin = context_.derive(origin)};
     for (const Stmt* loop : region_.grid_loops()) kernel.body.push_back(block_index_for(*loop, launch));
     const ThreadBody& threads = add_block_body(kernel.body);

@@ -3,10 +3,12 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
 #include "core/support/text.h"
 #include "passes/gpu/gpu_passes.h"
 #include "passes/gpu/packing/tie_break.h"
+#include "passes/wording.h"
 
 namespace stepwell {
 namespace {
@@ -194,11 +196,40 @@ Stmt pack(Region& region, const barriers::Host& host, PassContext& context) {
   return region.stmt.rewritten(std::move(packed));
 }
 
+/// Without stages there are no lifetimes, so each buffer that has no offset yet gets bytes of its own.
+Stmt lay_out_written_buffers(Region& region, PassContext& context) {
+  KernelFacts& facts = context.kernel_facts(region.node.name);
+  Expr end = region.node.shared_bytes ? region.node.shared_bytes : 0;
+  const Block body = map_stmts(region.block_body(), [&](const Stmt& stmt, Block& out) {
+    const auto* allocate = stmt.as<Allocate>();
+    if (allocate == nullptr || allocate->memory != Memory::Shared || allocate->offset) return out.push_back(stmt);
+    const int width = allocate->buffer.type().bytes();
+    Allocate placed = *allocate;
+    placed.offset = simplify((end + (width - 1)) / width * width);
+    end = simplify(placed.offset + flat_size(stmt) * width);
+    out.push_back(stmt.rewritten(std::move(placed)));
+    const auto known = std::ranges::find(facts.allocations, stmt.origin(), &AllocationFacts::origin);
+    if (known != facts.allocations.end()) *known = allocation_facts(out.back(), {}, region.bindings());
+  });
+  facts.shared_bytes = region.value(end);
+  if (const Architecture& limits = context.architecture(); facts.shared_bytes > limits.shared_bytes_per_block) {
+    throw refusal(region.stmt.where(), "this launch needs {} bytes of shared memory a block; {} allows {}",
+                  *facts.shared_bytes, limits.name, limits.shared_bytes_per_block);
+  }
+  if (end.same_as(region.node.shared_bytes)) return region.stmt;
+  GpuRegion packed = region.with_block_body(body);
+  packed.shared_bytes = end;
+  context.note({region.stmt.origin()}, fmt::format("{} keeps its shared buffers apart, as written, in {} bytes",
+                                                   region.node.name, brief(end)));
+  return region.stmt.rewritten(std::move(packed));
+}
+
 }  // namespace
 
 Program pack_shared(const Program& program, PassContext& context) {
   const barriers::Host host(program);
-  return map_regions(program, [&](Region& region) { return pack(region, host, context); });
+  return map_regions(program, [&](Region& region) {
+ return region.is_fused() ? lay_out_written_buffers(region, context) : pack(region, host, context); });
 }
 
 }  // namespace stepwell

@@ -207,7 +207,7 @@ class Placer {
 }  // namespace
 
 Program place_allocations(const Program& program, PassContext& context) {
-  return map_regions(program, [&](Region& region) { return Placer(region, context).run(); });
+  return map_unfused_regions(program, [&](Region& region) { return Placer(region, context).run(); });
 }
 
 }  // namespace stepwell

@@ -82,6 +82,11 @@ bool Region::has_perfect_grid() const {
   return !holds_loop(block_body(), LoopKind::GpuBlock);
 }
 
+bool Region::is_fused() const {
+  return std::ranges::any_of(block_body(), [](const Stmt& inner) { return inner.as<ThreadBody>() != nullptr; }) &&
+         node.block[0] && !holds_loop(node.body, LoopKind::GpuThread);
+}
+
 Dim3 Region::grid() const {
   if (!has_perfect_grid()) throw not_ready(stmt.where(), "these block loops do not form one grid", "split-stages");
   Dim3 extents = {1, 1, 1};
@@ -109,7 +114,7 @@ const Block& Region::block_body() const {
 
 GpuRegion Region::with_block_body(const Block& body) const {
   return {node.name, node.block, node.shared_bytes, replace_innermost(node.body, grid_loops().size(), body),
-          node.pool_bytes};
+          node.pool_bytes, node.attributes};
 }
 
 Stmt Region::rewritten(const Block& body) const {
@@ -211,6 +216,10 @@ Program map_regions(const Program& program, FunctionRef<Stmt(Region&)> rewrite) 
   Prover prover(program);
   Bindings bindings = param_bindings(program);
   return program.with_body(map_host(program.body, prover, bindings, rewrite));
+}
+
+Program map_unfused_regions(const Program& program, FunctionRef<Stmt(Region&)> rewrite) {
+  return map_regions(program, [&](Region& region) { return region.is_fused() ? region.stmt : rewrite(region); });
 }
 
 Size3 sizes(const Dim3& extents, const Bindings& bindings) {

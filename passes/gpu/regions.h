@@ -33,6 +33,8 @@ class Region {
   [[nodiscard]] std::vector<const Stmt*> grid_loops() const;
   /// Whether there are no other block loops, and no extent depends on another's index.
   [[nodiscard]] bool has_perfect_grid() const;
+  /// Whether its threads are one thread body, and no longer thread loops.
+  [[nodiscard]] bool is_fused() const;
   [[nodiscard]] Dim3 grid() const;
   /// Refuses a region that measure-block has not seen.
   [[nodiscard]] const Dim3& block() const;
@@ -80,6 +82,9 @@ class Region {
 
 /// Replaces each GPU region by what `rewrite` returns.
 Program map_regions(const Program& program, FunctionRef<Stmt(Region&)> rewrite);
+
+/// The same for those that consist of stages, which an imported `gpu.launch` does not.
+Program map_unfused_regions(const Program& program, FunctionRef<Stmt(Region&)> rewrite);
 
 Size3 sizes(const Dim3& extents, const Bindings& bindings);
 /// "32×10", leaving out trailing axes of extent 1.

@@ -60,6 +60,7 @@ class Reviewer {
   }
 
   std::string remedy_for_idleness(int stage) {
+    if (shaped_by(region_) == ShapedBy::MappingPasses) return "give sibling thread loops like numbers of iterations";
     const StageFacts& narrow = facts_.stages[stage];
     const int axis = narrowest_axis(narrow);
     const int setter = facts_.set_by[axis];
@@ -74,7 +75,7 @@ class Reviewer {
   void review_idle_threads() {
     // measure-block has warned of a stage of one thread.
     const auto is_narrow = [&](const StageFacts& stage) {
-      return volume(stage.threads) > 1 && volume(stage.threads) * 2 < threads_;
+      return volume(stage.threads) > 1 && volume(stage.threads) * 2 < threads_ && stage.origin->pass != "lower-reductions";
     };
     if (std::ranges::none_of(facts_.stages, is_narrow)) return;
     const std::vector<double> lasts = durations();
@@ -107,7 +108,9 @@ class Reviewer {
     const std::string fact = fmt::format(
         "the block of {} has {}, which is no multiple of a warp's {}, so {} of its {} lanes never work", facts_.name,
         count_of(threads_, "thread"), warp_size, warps() * warp_size - threads_, warps() * warp_size);
-    if (is_sized_by_options(region_))
+    if (shaped_by(region_) == ShapedBy::MappingPasses)
+      return context_.note({facts_.origin}, fact + "; the loops on its threads have that many iterations");
+    if (shaped_by(region_) == ShapedBy::PolyhedralPasses)
       return context_.note({facts_.origin}, fact + "; tile.sizes and map-to-gpu.block set its shape");
     // The last stage is the one whose tile the user chose, unless it is only the end of a reduction.
     size_t tiled = facts_.stages.size() - 1;
@@ -136,7 +139,8 @@ class Reviewer {
   }
 
   [[nodiscard]] std::string remedy_for_occupancy() const {
-    if (is_sized_by_options(region_)) return "lower tile.sizes or promote.max-shared";
+    if (shaped_by(region_) == ShapedBy::MappingPasses) return "allocate less inside the block loops";
+    if (shaped_by(region_) == ShapedBy::PolyhedralPasses) return "lower tile.sizes or promote.max-shared";
     const auto shared_bytes = [](const AllocationFacts& buffer) {
       return buffer.memory == Memory::Shared ? buffer.bytes.value_or(0) : -1;
     };
@@ -182,7 +186,7 @@ Program review_kernels(const Program& program, PassContext& context) {
   const std::shared_ptr<const Facts> facts = context.facts();
   std::unordered_map<std::string_view, const KernelFacts*> by_name;
   for (const KernelFacts& kernel : facts->kernels) by_name[kernel.name] = &kernel;
-  map_regions(program, [&](Region& region) {
+  map_unfused_regions(program, [&](Region& region) {
     if (const auto found = by_name.find(region.node.name); found != by_name.end())
       Reviewer(region, *found->second, context).run();
     return region.stmt;

@@ -309,16 +309,16 @@ Stmt with_registers_kept(Region& region, const std::unordered_set<Buffer>& slice
 }  // namespace
 
 Program split_stages(const Program& program, PassContext& context) {
-  const Program gridded = map_regions(program, [&](Region& region) { return with_perfect_grid(region, context); });
+  const Program gridded = map_unfused_regions(program, [&](Region& region) { return with_perfect_grid(region, context); });
   std::unordered_set<Buffer> sliced;
-  Program split = map_regions(gridded, [&](Region& region) {
+  Program split = map_unfused_regions(gridded, [&](Region& region) {
     StageSplitter splitter(region, context);
     const Block body = splitter.split(region.block_body());
     sliced.merge(splitter.out_of_thread_loops);
     return region.rewritten(body);
   });
   if (sliced.empty()) return split;
-  return map_regions(split, [&](Region& region) { return with_registers_kept(region, sliced, context); });
+  return map_unfused_regions(split, [&](Region& region) { return with_registers_kept(region, sliced, context); });
 }
 
 }  // namespace stepwell

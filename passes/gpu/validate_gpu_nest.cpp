@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "core/ir/traverse.h"
 #include "core/support/text.h"
@@ -13,6 +14,8 @@ namespace {
 struct Enclosing {
   const For* block = nullptr;
   const For* thread = nullptr;
+  /// A bit for each axis that a thread loop around it has.
+  unsigned thread_axes = 0;
 };
 
 /// A kernel has one grid, so between two block loops there may be lets and guards, but no other work.
@@ -56,7 +59,9 @@ void check_loop(const Stmt& stmt, const For& loop, Enclosing& enclosing) {
             "own");
   }
   const For*& outer = is_block ? enclosing.block : enclosing.thread;
-  if (outer != nullptr && outer->axis <= loop.axis) {
+  const bool is_sorted_later = !is_block && loop.request && (enclosing.thread_axes & 1U << loop.axis) == 0;
+  if (!is_block) enclosing.thread_axes |= 1U << loop.axis;
+  if (outer != nullptr && outer->axis <= loop.axis && !is_sorted_later) {
     throw refusal(stmt.where(), "{0} is on {1}.{2} inside {3}, which is on {1}.{4}", name,
                   is_block ? "block" : "thread", axis_names[loop.axis], outer->var.name(), axis_names[outer->axis])
         .help("axes nest as z, then y, then x, each once");
@@ -71,6 +76,15 @@ void check_nest(const Block& block, Enclosing outside) {
     if (const auto* loop = stmt.as<For>(); loop != nullptr && loop->on_gpu()) check_loop(stmt, *loop, enclosing);
     for_each_body(stmt, [&](const Block& body) { check_nest(body, enclosing); });
   }
+}
+
+/// Moves what the outermost block loop keeps for the launch to the region.
+GpuRegion with_attributes(GpuRegion region) {
+  For loop = *region.body[0].as<For>();
+  if (!loop.request) return region;
+  region.attributes = std::exchange(loop.request, nullptr)->attributes;
+  region.body = {region.body[0].rewritten(std::move(loop))};
+  return region;
 }
 
 class RegionMarker {
@@ -110,7 +124,7 @@ class RegionMarker {
     });
     std::string name = result;
     for (int& count = counts_[result]; !names_.insert(name).second;) name = fmt::format("{}_{}", result, ++count + 1);
-    Stmt region(context_.derive(outermost.origin()), GpuRegion{.name = name, .body = {outermost}});
+    Stmt region(context_.derive(outermost.origin()), with_attributes(GpuRegion{.name = name, .body = {outermost}}));
     context_.note(
         {region.origin()},
         fmt::format("the block loop{} over {} will be the grid of the kernel {}; its threads and axes nest properly",

@@ -149,29 +149,30 @@ class Completer {
     return shrank;
   }
 
-  /// Null unless the params alone tell.
-  [[nodiscard]] Expr largest_coordinate(const Scop& scop, int array, int dimension) const {
-    isl::set values;
-    for (const int index : scop.references_to(array)) {
-      const Reference& reference = scop.references[index];
-      if (!reference.subscripts[dimension]) return {};
-      const isl::set own = values_of(reference.access.range(), dimension);
-      values = values.is_null() ? own : values.unite(own);
-    }
-    if (values.is_null() || values.is_empty()) return -1;
-    const isl::pw_aff largest = isl::manage(isl_set_dim_max(values.coalesce().release(), 0)).coalesce();
-    const Expr result = scop.parameters.to_expr(largest.gist(largest.domain()), largest.domain());
-    return evaluate_integer(result, param_bindings(program_)) ? result : Expr();
-  }
-
-  /// `dimension` is in C's order.
+  /// One past the last element that is touched, in C's order; null unless the params alone tell. In a flat array that
+  /// is indexed as rows, that element is the last one of the last row, and other rows may be longer.
   [[nodiscard]] Expr needed_extent(const Scop& scop, int array, int dimension) const {
     const Array& own = scop.arrays[array];
+    const int first = static_cast<int>(own.private_loops.size()) + dimension;
+    const int count = std::max<int>(1, static_cast<int>(own.strides.size()));
+    isl::set touched;
+    for (const int index : scop.references_to(array)) {
+      const Reference& reference = scop.references[index];
+      for (int d = first; d < first + count; ++d) {
+        if (!reference.subscripts[d]) return {};
+      }
+      isl_set* elements = isl_set_project_out(reference.access.range().release(), isl_dim_set, first + count,
+                                              own.rank() - first - count);
+      const isl::set part = isl::manage(isl_set_project_out(elements, isl_dim_set, 0, first));
+      touched = touched.is_null() ? part : touched.unite(part);
+    }
+    if (touched.is_null() || touched.is_empty()) return 0;
+    const isl::pw_multi_aff last = touched.coalesce().lexmax_pw_multi_aff();
     Expr extent = 1;
-    for (int d = 0; d < std::max<int>(1, static_cast<int>(own.strides.size())); ++d) {
-      const Expr largest = largest_coordinate(scop, array, static_cast<int>(own.private_loops.size()) + dimension + d);
-      if (!largest) return {};
-      extent = extent + (own.strides.empty() ? largest : largest * own.strides[d]);
+    for (int d = 0; d < count; ++d) {
+      const isl::pw_aff largest = last.at(d).coalesce();
+      const Expr coordinate = scop.parameters.to_expr(largest.gist(largest.domain()), largest.domain());
+      extent = extent + (own.strides.empty() ? coordinate : coordinate * own.strides[d]);
     }
     return evaluate_integer(extent, param_bindings(program_)) ? simplify(extent) : Expr();
   }

@@ -36,20 +36,25 @@ Tree load_tree(const State& state, const std::string& path) {
   return *tree;
 }
 
-Tree compute_tree(const State& state) {
+/// Nothing if isl finds no loop that carries the dependences. It looks among rational points, so strides can defeat it.
+std::optional<Tree> compute_tree(const State& state, bool wants_wavefronts) {
   isl_ctx* context = state.tree.instances.ctx().get();
   // Where no outer loop is parallel, this has one loop carry every dependence, so that those inside it are: a
   // wavefront.
-  isl_options_set_schedule_outer_coincidence(context, 1);
+  isl_options_set_schedule_outer_coincidence(context, wants_wavefronts ? 1 : 0);
   isl_options_set_schedule_maximize_band_depth(context, 1);
   isl_options_set_schedule_maximize_coincidence(context, 1);
   isl_options_set_schedule_whole_component(context, 0);
   const isl::union_map& order = state.dependences->order;
-  return *from_isl(isl::schedule_constraints::on_domain(state.tree.instances)
+  try {
+    return from_isl(isl::schedule_constraints::on_domain(state.tree.instances)
                        .set_validity(order)
                        .set_coincidence(order)
                        .set_proximity(order)
                        .compute_schedule());
+  } catch (const isl::exception_unknown&) {
+    return wants_wavefronts ? compute_tree(state, false) : std::nullopt;
+  }
 }
 
 int64_t budget_of(const std::string& text) {
@@ -72,12 +77,15 @@ Program schedule_statements(const Program& program, PassContext& context) {
   const std::string& saved = context.option("load");
   const int64_t budget = budget_of(context.option("budget"));
   std::optional<Tree> found;
-  if (saved.empty() && context.option("reschedule") == "true" && !model->state().tree.instances.is_empty() &&
-      !model->isl()->within(budget, context.cancellation(), [&] { found = compute_tree(model->state()); })) {
-    found.reset();
-    context.warn(
-        {model->state().region.front()},
+  if (saved.empty() && context.option("reschedule") == "true" && !model->state().tree.instances.is_empty()) {
+    const Origin& region = model->state().region.front();
+    if (!model->isl()->within(budget, context.cancellation(), [&] { found = compute_tree(model->state(), true); })) {
+      found.reset();
+      context.warn({region},
         "isl's scheduler used up its budget, so the loops keep their written order; schedule.budget gives it more");
+    } else if (!found) {
+      context.warn({region}, "isl's scheduler found no order for these dependences, so the loops keep their written one");
+    }
   }
   return transform(program, context, [&](State& state) {
     if (!saved.empty()) found = load_tree(state, saved);

@@ -62,6 +62,9 @@ ExprWriter::Code ExprWriter::code(const Expr& expr, Rounding rounding) {
     case Op::BlockIndex: return {fmt::format("int(blockIdx.{})", axis_names[expr->axis])};
     case Op::ThreadIndex: return {fmt::format("int(threadIdx.{})", axis_names[expr->axis])};
     case Op::Cast: return conversion(expr, rounding);
+    case Op::Bitcast:
+      return call(fmt::format("{}<{}>", helpers_.use("bits_as"), type_name(expr->type)),
+                  {{write_typed(expr->args[0], Rounding::Exact)}});
     default: break;
   }
   const Type type = expr->args[0]->type;

@@ -24,6 +24,15 @@ __host__ __device__ T div_trunc(T a, T b) {
   return b == 0 ? 0 : a/b;
 }
 )"},
+    {"bits_as", {"cstring"}, R"(
+// The same bits, read as another type.
+template <class To, class From>
+__host__ __device__ To bits_as(From value) {
+  To result;
+  memcpy(static_cast<void*>(&result), &value, sizeof result);
+  return result;
+}
+)"},
     {"mod_trunc", {"type_traits"}, R"(
 // As C++'s `%`, but defined for every divisor: 0 gives 0.
 template <class T>

@@ -9,13 +9,21 @@
 namespace stepwell::exec {
 namespace {
 
-/// The buffers with a float sum or product that is made by atomic stores. Min and max do not round.
+/// The buffers with a float sum or product that is made by atomic stores, and the reductions of other kinds, whose
+/// stores are not atomic. Min and max do not round.
 std::unordered_set<Buffer> float_atomics(const Program& program) {
   std::unordered_set<Buffer> buffers;
+  std::unordered_set<Buffer> reductions;
   const auto note = [&](const Stmt& stmt) {
+    if (const auto* allocate = stmt.as<Allocate>(); allocate != nullptr && allocate->is_reduction)
+      reductions.insert(allocate->buffer);
     const auto* store = stmt.as<Store>();
     if (store == nullptr || !store->buffer.type().is_float()) return;
     if (store->atomic == Op::Add || store->atomic == Op::Mul) buffers.insert(store->buffer);
+    if (store->atomic || !reductions.contains(store->buffer)) return;
+    for_each_load(store->value, [&](const Expr& read) {
+      if (read->buffer == store->buffer) buffers.insert(store->buffer);
+    });
   };
   for_each_stmt(program.body, note);
   for (const Kernel& kernel : program.kernels) for_each_stmt(kernel.body, note);

@@ -72,12 +72,14 @@ Array with_type(const Array& image, Type type, std::vector<std::string>& changes
 class Binder {
  public:
   /// Without `needs_data`, a default file that cannot be read implies nothing and is no error.
-  Binder(const Program& program, const InputRequest& request, bool needs_data) : program_(program), request_(request) {
-    for (const auto& [name, text] : request.values) note_setting(name, text);
-    for (const auto& [name, path] : request.files) use({&find_input(name), path});
+  Binder(const Program& program, InputRequest request, bool needs_data) : program_(program), request_(std::move(request)) {
+    request_.values = by_own_names(program, request_.values);
+    request_.files = by_own_names(program, request_.files);
+    for (const auto& [name, text] : request_.values) note_setting(name, text);
+    for (const auto& [name, path] : request_.files) use({&find_input(name), path});
     for (const Argument& argument : program.arguments) {
       if (argument.direction == Direction::Output || argument.file.empty()) continue;
-      if (request.files.contains(argument.buffer.name())) continue;
+      if (request_.files.contains(argument.buffer.name())) continue;
       try {
         use({&argument, beside_source(argument.file), true});
       } catch (const Error&) {
@@ -307,7 +309,7 @@ class Binder {
   }
 
   const Program& program_;
-  const InputRequest& request_;
+  InputRequest request_;
   std::map<std::string, Choice> choices_;
   /// A const may size an input, and no trace of that is left in the program.
   bool const_was_set_ = false;

@@ -1,6 +1,7 @@
 #include "core/exec/sim/lane_arithmetic.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "core/ir/arithmetic.h"
 
@@ -57,6 +58,11 @@ void convert_lanes(const Instruction& step, Frame& frame) {
              [a = reader<From, true>(step, frame, 0)](int lane) { return arithmetic::convert<To>(a(lane)); });
 }
 
+template <class To, class From>
+void reinterpret_lanes(const Instruction& step, Frame& frame) {
+  fill_lanes(step, frame, [a = reader<From, true>(step, frame, 0)](int lane) { return std::bit_cast<To>(a(lane)); });
+}
+
 template <class T>
 void select_lanes(const Instruction& step, Frame& frame) {
   fill_lanes(step, frame,
@@ -91,6 +97,12 @@ Operation find_binary(bool a_varies, bool b_varies) {
 Operation find_lane_operation(Op wanted, Type result, std::span<const Value> operands) {
   return with_native_type(operands.back().type, [&]<class T>(T) -> Operation {
     if (wanted == Op::Select) return std::ranges::all_of(operands, &Value::varying) ? select_lanes<T> : nullptr;
+    if (wanted == Op::Bitcast) {
+      return with_native_type(result, []<class To>(To) -> Operation {
+        if constexpr (sizeof(To) == sizeof(T)) return reinterpret_lanes<To, T>;
+        return nullptr;
+      });
+    }
     if (wanted == Op::Cast) {
       return with_native_type(result, []<class To>(To) -> Operation { return convert_lanes<To, T>; });
     }

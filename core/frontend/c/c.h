@@ -36,12 +36,6 @@ struct CFunction {
   std::vector<Remark> remarks;
 };
 
-/// The functions of a file that could be lowered, and the one that is.
-struct FunctionChoice {
-  std::vector<std::string> candidates;
-  std::string chosen;
-};
-
 /// Fills in `choice` even if the function is then refused.
 CFunction read_c(const SourceFile& source, const CompileOptions& options, FunctionChoice& choice);
 

@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "core/ir/rounding.h"
+
 namespace stepwell::c {
 namespace {
 
@@ -9,22 +11,11 @@ Expr real(const Expr& like, double value) {
   return constant(Scalar::from_real(like->type, value));
 }
 
-Expr truncated(const Expr& x) {
-  return select(less(x, real(x, 0)), unary(Op::Ceil, x), unary(Op::Floor, x));
-}
-
-/// Ties go away from zero. Adding a half first would round twice.
-Expr rounded(const Expr& x) {
-  const Expr whole = truncated(x);
-  return select(less_equal(real(x, 0.5), unary(Op::Abs, x - whole)), whole + binary(Op::CopySign, real(x, 1), x),
-                whole);
-}
-
 Expr of_one_real(std::string_view name, const Expr& x) {
   const Expr infinity = real(x, std::numeric_limits<double>::infinity());
   if (name == "fabs") return unary(Op::Abs, x);
-  if (name == "trunc") return truncated(x);
-  if (name == "round" || name == "lround" || name == "llround") return rounded(x);
+  if (name == "trunc") return rounded_towards_zero(x);
+  if (name == "round" || name == "lround" || name == "llround") return rounded_half_away(x);
   if (name == "rint" || name == "nearbyint" || name == "lrint" || name == "llrint") return unary(Op::Round, x);
   if (name == "isnan") return binary(Op::Ne, x, x);
   if (name == "isfinite") return less(unary(Op::Abs, x), infinity);

@@ -210,7 +210,7 @@ std::optional<isl::pw_aff> AffineReader::value(const Expr& expr) const {
 }
 
 std::optional<isl::pw_aff> AffineReader::operation(const Expr& expr) const {
-  if (expr->args.empty() || is_library_call(expr->op)) return std::nullopt;
+  if (expr->args.empty() || expr->op == Op::Bitcast || is_library_call(expr->op)) return std::nullopt;
   if (expr->op == Op::Cast || expr->op == Op::Select) {
     if (!expr->args[0]->type.is_bool() || is_invariant(expr)) return std::nullopt;
     const std::optional<isl::set> holds = condition(expr->args[0]);

@@ -1,0 +1,196 @@
+#include "core/frontend/mlir/parse.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/ir/lexer.h"
+#include "core/support/limits.h"
+#include "core/support/text.h"
+
+namespace stepwell::ml {
+namespace {
+
+/// It lies beside the program. A test program, which lies elsewhere, takes the one that was built with it.
+ReadModule load_library() {
+  std::error_code ignored;
+  const std::filesystem::path beside =
+      std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() / "stepwell-mlir.so";
+  const std::string path = std::filesystem::exists(beside, ignored) ? beside.string() : STEPWELL_BUILT_MLIR_MODULE;
+  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  void* entry = library != nullptr ? dlsym(library, read_module_symbol) : nullptr;
+  if (entry != nullptr) return reinterpret_cast<ReadModule>(entry);
+  throw Error(ErrorKind::Missing, {}, fmt::format("the MLIR reader cannot be loaded: {}", dlerror()))
+      .help("stepwell-mlir.so belongs in the same folder as this program");
+}
+
+/// What lies between two `// -----`.
+struct Part {
+  std::string text;
+  int first_line = 1;
+};
+
+std::vector<Part> split(std::string_view text) {
+  std::vector<Part> parts(1);
+  for (int line = 1; !text.empty(); ++line) {
+    const std::string_view own = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
+    text.remove_prefix(own.size());
+    if (own.substr(std::min(own.find_first_not_of(" \t"), own.size())).starts_with("// -----") &&
+        own.find("//", own.find("-----")) == std::string_view::npos) {
+      parts.push_back({"", line + 1});
+    } else {
+      parts.back().text += own;
+    }
+  }
+  return parts;
+}
+
+/// Everything after the parser recurses as deeply as the text nests, and as an affine sum is long.
+void check_depth(const Part& part) {
+  int line = part.first_line;
+  int depth = 0;
+  int operators = 0;
+  const std::string_view text = part.text;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const std::string_view rest = text.substr(i);
+    if (rest.starts_with("//")) i = std::min(text.find('\n', i), text.size()) - 1;
+    if (text[i] == '"') i = std::min(text.find_first_of("\"\n", i + 1), text.size() - 1);
+    line += text[i] == '\n' ? 1 : 0;
+    depth += std::string_view("{[(").find(rest[0]) != std::string_view::npos ? 1 : 0;
+    depth -= depth > 0 && std::string_view("}])").find(rest[0]) != std::string_view::npos ? 1 : 0;
+    const bool is_operator = rest[0] == '+' || rest[0] == '-' || rest[0] == '*' || rest[0] == '<' ||
+                             rest.starts_with("div") || rest.starts_with("mod");
+    operators = rest[0] == ',' || rest[0] == '=' || rest[0] == ':' ? 0 : operators + (is_operator ? 1 : 0);
+    if (std::max(depth, operators) > limits::nesting) throw too_deep({line, 1, line, 1});
+  }
+}
+
+/// For a part that MLIR cannot parse.
+std::vector<FunctionName> guess_functions(const Part& part) {
+  std::vector<FunctionName> functions;
+  std::string_view text = part.text;
+  for (int line = part.first_line; !text.empty(); ++line) {
+    const std::string_view own = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(own.size() + 1, text.size()));
+    const size_t keyword = own.find("func.func");
+    const size_t at = own.find('@', keyword);
+    if (at == std::string_view::npos || own.find("//") < keyword) continue;
+    functions.push_back({std::string(own.substr(at + 1, own.find_first_of("( ", at) - at - 1)), {line, 1, line, 1}, false, true});
+  }
+  return functions;
+}
+
+Error refusal_of(const Problem& problem) {
+  constexpr std::string_view unknown_dialect = "not found for custom op '";
+  const size_t found = problem.message.find(unknown_dialect);
+  if (found != std::string::npos) {
+    const size_t start = found + unknown_dialect.size();
+    const std::string name = problem.message.substr(start, problem.message.find('\'', start) - start);
+    if (name.find('.') != std::string::npos)
+      return refusal(problem.where, "{} is in a dialect that Stepwell does not read", name).help(remedy_for(name));
+    return refusal(problem.where, "there is no operation named '{}'", name)
+        .help(name == "func" ? "write func.func" : "write its dialect in front, as in arith.addf or memref.load");
+  }
+  Error error = refusal(problem.where, "{}", problem.message);
+  error.diagnostic.notes = problem.notes;
+  return error;
+}
+
+/// Names the functions of one part after another, and picks the first that will do.
+class Picker {
+ public:
+  Picker(std::string wanted, FunctionChoice& choice) : wanted_(std::move(wanted)), choice_(choice) {}
+
+  std::optional<size_t> offer(const std::vector<FunctionName>& functions) {
+    std::optional<size_t> best;
+    for (size_t i = 0; i < functions.size(); ++i) {
+      const int count = ++counts_[functions[i].name];
+      const std::string name = count == 1 ? functions[i].name : fmt::format("{}#{}", functions[i].name, count);
+      choice_.candidates.push_back(name);
+      if (!functions[i].is_called) roots.push_back(name);
+      // What `main` calls is the kernel, and `main` is its test.
+      const int likely = functions[i].name == "main" ? 1 : !functions[i].has_loops ? 2 : functions[i].is_called ? 3 : 4;
+      const int rank = wanted_.empty() ? likely : name == wanted_ || "@" + name == wanted_ ? 1 : 0;
+      if (rank <= rank_) continue;
+      rank_ = rank;
+      best = i;
+      choice_.chosen = name;
+      where = functions[i].where;
+    }
+    return best;
+  }
+
+  std::vector<std::string> roots;
+  SourceRange where;
+
+ private:
+  std::string wanted_;
+  FunctionChoice& choice_;
+  std::map<std::string, int> counts_;
+  int rank_ = 0;
+};
+
+}  // namespace
+
+std::string remedy_for(std::string_view operation) {
+  constexpr const char* bufferize = "--one-shot-bufferize=\"bufferize-function-boundaries\"";
+  const std::pair<std::string_view, std::string> passes[] = {
+      {"tensor", bufferize},
+      {"bufferization.", bufferize},
+      {"tosa.", "--tosa-to-linalg-pipeline, and then --one-shot-bufferize"},
+      {"sparse_tensor.", "--sparsification-and-bufferization"},
+      {"linalg.", "--linalg-generalize-named-ops"},
+      {"cf.", "--lift-cf-to-scf"},
+      {"scf.while", "--test-scf-uplift-while-to-for, which turns a loop that counts into an scf.for"},
+      {"memref.realloc", "--expand-realloc"},
+      {"math.", "--math-expand-ops"},
+      {"arith.", "--arith-expand"},
+      {"affine.", "--lower-affine"},
+      {"builtin.unrealized", "--reconcile-unrealized-casts"},
+      {"complex", "--convert-complex-to-standard, and keep real and imaginary parts in buffers of their own"},
+      {"shape.", "--convert-shape-to-std"}};
+  if (operation.starts_with("vector") || operation.starts_with("affine.vector"))
+    return "Stepwell reads scalar code: give it the file from before mlir-opt --affine-super-vectorize or linalg's vectorization";
+  for (const auto& [prefix, flags] : passes) {
+    if (operation.starts_with(prefix)) return "first run mlir-opt " + flags;
+  }
+  return "have mlir-opt convert it to func, affine, scf, arith, math, index, memref, linalg or gpu; "
+         "mlir-opt --help lists the --convert passes";
+}
+
+Module parse(const SourceFile& source, const std::string& wanted, FunctionChoice& choice, std::vector<Remark>& remarks) {
+  static const ReadModule read = load_library();
+  Picker picker(wanted, choice);
+  const auto offer = [](const std::vector<FunctionName>& functions, void* data) {
+    return static_cast<Picker*>(data)->offer(functions);
+  };
+  std::optional<Module> chosen;
+  std::optional<Problem> first_problem;
+  for (const Part& part : split(source.text)) {
+    check_depth(part);
+    Module module;
+    read(part.text, part.first_line, offer, &picker, module);
+    if (!first_problem) first_problem = module.problem;
+    const bool is_listed = !module.functions.empty();
+    if (is_listed ? !module.symbols.empty() : module.problem && picker.offer(guess_functions(part))) chosen = std::move(module);
+  }
+  if (chosen && chosen->problem) throw refusal_of(*chosen->problem);
+  if (!chosen && first_problem) throw refusal_of(*first_problem);
+  if (choice.candidates.empty()) throw refusal({1, 1, 1, 1}, "this file defines no func.func with a body");
+  if (!chosen) {
+    const std::string suggestion = did_you_mean(wanted, choice.candidates);
+    throw refusal({}, "this file defines no function named '{}'", wanted)
+        .help(suggestion.empty() ? "it defines " + list_of(choice.candidates) : suggestion);
+  }
+  std::erase(picker.roots, choice.chosen);
+  if (wanted.empty() && !picker.roots.empty()) {
+    remarks.push_back({Severity::Warning,
+                       fmt::format("{} is lowered; the file also has {}, which --function chooses", choice.chosen,
+                                   list_of(picker.roots)),
+                       picker.where});
+  }
+  return std::move(*chosen);
+}
+
+}  // namespace stepwell::ml
