@@ -296,7 +296,8 @@ class Printer {
     for (const Buffer& buffer : launch.buffers) args.push_back(names_[buffer]);
     line(origin, fmt::format("launch {}({}) grid({}) block({}) shared({}){}{}", launch.kernel, join(args, ", "),
                              list(launch.grid), list(launch.block), text(launch.shared_bytes),
-                             launch.pool_bytes ? " pool(" + text(launch.pool_bytes) + ")" : "", attributes_text(launch.attributes)));
+                             launch.pool_bytes ? " pool(" + text(launch.pool_bytes) + ")" : "",
+                             attributes_text(launch.attributes)));
   }
 
   void statement(const Origin& origin, const Copy& copy) {

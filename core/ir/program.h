@@ -85,7 +85,7 @@ struct Program {
 
   [[nodiscard]] const Kernel* find_kernel(std::string_view name) const;
   [[nodiscard]] const Argument* find_argument(const Buffer& buffer) const;
-    /// Without the pipeline, the model or the text that the old body stood for.
+  /// Without the pipeline, the model or the text that the old body stood for.
   [[nodiscard]] Program with_body(Block new_body) const;
 };
 

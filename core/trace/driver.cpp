@@ -87,7 +87,7 @@ Snapshot run_pass(const Pass& pass, const Snapshot& before, const CompileOptions
   after.program = after.skipped ? before.program : pass.run(before.program, context);
   const bool has_new_code = !same_code(before.program, after.program);
   after.changed = has_new_code || before.program.polyhedral != after.program.polyhedral ||
- before.program.mlir != after.program.mlir;
+                  before.program.mlir != after.program.mlir;
   if (has_new_code) verify_result(after.program);
   after.remarks = context.take_remarks();
   after.facts = context.facts();

@@ -233,7 +233,8 @@ Stmt check_written_block(const Region& region, PassContext& context) {
 
 Program measure_block(const Program& program, PassContext& context) {
   return map_regions(program, [&](Region& region) {
- return region.is_fused() ? check_written_block(region, context) : BlockMeasurer(region, context).run(); });
+    return region.is_fused() ? check_written_block(region, context) : BlockMeasurer(region, context).run();
+  });
 }
 
 }  // namespace stepwell

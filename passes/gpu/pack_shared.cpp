@@ -219,8 +219,8 @@ Stmt lay_out_written_buffers(Region& region, PassContext& context) {
   if (end.same_as(region.node.shared_bytes)) return region.stmt;
   GpuRegion packed = region.with_block_body(body);
   packed.shared_bytes = end;
-  context.note({region.stmt.origin()}, fmt::format("{} keeps its shared buffers apart, as written, in {} bytes",
-                                                   region.node.name, brief(end)));
+  context.note({region.stmt.origin()},
+               fmt::format("{} keeps its shared buffers apart, as written, in {} bytes", region.node.name, brief(end)));
   return region.stmt.rewritten(std::move(packed));
 }
 
@@ -229,7 +229,8 @@ Stmt lay_out_written_buffers(Region& region, PassContext& context) {
 Program pack_shared(const Program& program, PassContext& context) {
   const barriers::Host host(program);
   return map_regions(program, [&](Region& region) {
- return region.is_fused() ? lay_out_written_buffers(region, context) : pack(region, host, context); });
+    return region.is_fused() ? lay_out_written_buffers(region, context) : pack(region, host, context);
+  });
 }
 
 }  // namespace stepwell

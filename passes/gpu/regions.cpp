@@ -113,7 +113,7 @@ const Block& Region::block_body() const {
 }
 
 GpuRegion Region::with_block_body(const Block& body) const {
-  return {node.name, node.block, node.shared_bytes, replace_innermost(node.body, grid_loops().size(), body),
+  return {node.name,       node.block,     node.shared_bytes, replace_innermost(node.body, grid_loops().size(), body),
           node.pool_bytes, node.attributes};
 }
 

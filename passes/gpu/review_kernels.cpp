@@ -75,7 +75,8 @@ class Reviewer {
   void review_idle_threads() {
     // measure-block has warned of a stage of one thread.
     const auto is_narrow = [&](const StageFacts& stage) {
-      return volume(stage.threads) > 1 && volume(stage.threads) * 2 < threads_ && stage.origin->pass != "lower-reductions";
+      return volume(stage.threads) > 1 && volume(stage.threads) * 2 < threads_ &&
+             stage.origin->pass != "lower-reductions";
     };
     if (std::ranges::none_of(facts_.stages, is_narrow)) return;
     const std::vector<double> lasts = durations();

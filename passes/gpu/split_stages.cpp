@@ -309,7 +309,8 @@ Stmt with_registers_kept(Region& region, const std::unordered_set<Buffer>& slice
 }  // namespace
 
 Program split_stages(const Program& program, PassContext& context) {
-  const Program gridded = map_unfused_regions(program, [&](Region& region) { return with_perfect_grid(region, context); });
+  const Program gridded =
+      map_unfused_regions(program, [&](Region& region) { return with_perfect_grid(region, context); });
   std::unordered_set<Buffer> sliced;
   Program split = map_unfused_regions(gridded, [&](Region& region) {
     StageSplitter splitter(region, context);

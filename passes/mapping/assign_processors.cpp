@@ -28,18 +28,21 @@ void sort_by_axis(std::vector<Stmt>& loops) {
 /// "1 iteration", "n iterations".
 std::string iterations_text(const For& loop) {
   const Expr extent = extent_of(loop.range);
-  return as_integer(extent) ? count_of(std::max<int64_t>(*as_integer(extent), 0), "iteration") : brief(extent) + " iterations";
+  return as_integer(extent) ? count_of(std::max<int64_t>(*as_integer(extent), 0), "iteration")
+                            : brief(extent) + " iterations";
 }
 
 /// Records and explains where a loop went.
-void report(PassContext& context, const Stmt& stmt, const std::string& place, std::vector<Origin> subjects, const std::string& text) {
+void report(PassContext& context, const Stmt& stmt, const std::string& place, std::vector<Origin> subjects,
+            const std::string& text) {
   std::vector<MappedLoop>& loops = context.loop_facts();
   const auto facts = std::ranges::find(loops, stmt.origin(), &MappedLoop::origin);
   if (facts != loops.end()) facts->place = place;
   const bool has_dependence = facts != loops.end() && !facts->dependence.empty();
   if (subjects.empty()) subjects = {stmt.origin()};
-  context.note(std::move(subjects), fmt::format("{} ({}) {}{}", stmt.as<For>()->var.name(), iterations_text(*stmt.as<For>()), text,
-                                                has_dependence ? "; " + facts->dependence : ""));
+  context.note(std::move(subjects),
+               fmt::format("{} ({}) {}{}", stmt.as<For>()->var.name(), iterations_text(*stmt.as<For>()), text,
+                           has_dependence ? "; " + facts->dependence : ""));
 }
 
 Stmt as_serial(const Stmt& stmt) {
@@ -54,8 +57,12 @@ Stmt as_serial(const Stmt& stmt) {
 class KernelBuilder {
  public:
   KernelBuilder(const Program& program, const Stmt& outermost, const Knowledge& knowledge, PassContext& context)
-      : program_(program), outermost_(outermost), knowledge_(knowledge), context_(context),
-        plan_(plan_kernel(outermost, knowledge, context)), inner_(knowledge.prover) {
+      : program_(program),
+        outermost_(outermost),
+        knowledge_(knowledge),
+        context_(context),
+        plan_(plan_kernel(outermost, knowledge, context)),
+        inner_(knowledge.prover) {
     for_each_stmt({outermost}, [&](const Stmt& stmt) { inner_.learn(stmt); });
   }
 
@@ -64,7 +71,8 @@ class KernelBuilder {
     if (grid_.empty()) grid_.push_back(make_loop(outermost_, Var("bx"), {0, 1}, {LoopKind::GpuBlock, 0}));
     sort_by_axis(grid_);
     if (!attributes_.empty()) {
-      grid_[0] = grid_[0].rewritten(with_request(*grid_[0].as<For>(), [&](LoopRequest& request) { request.attributes = join(attributes_, ", "); }));
+      grid_[0] = grid_[0].rewritten(with_request(
+          *grid_[0].as<For>(), [&](LoopRequest& request) { request.attributes = join(attributes_, ", "); }));
     }
     return nested(grid_, std::move(body))[0];
   }
@@ -88,8 +96,12 @@ class KernelBuilder {
         append(out, rewrite_level(level_of(stmt), is_in_thread));
         continue;
       }
-      if (loop != nullptr) report(context_, stmt, "sequential", {}, is_in_thread ? "runs in order in each thread" : "runs in order in each block");
-      const Stmt own = loop != nullptr ? as_serial(stmt) : stmt.as<Allocate>() != nullptr && !is_in_thread ? with_room(stmt) : stmt;
+      if (loop != nullptr)
+        report(context_, stmt, "sequential", {},
+               is_in_thread ? "runs in order in each thread" : "runs in order in each block");
+      const Stmt own = loop != nullptr                                   ? as_serial(stmt)
+                       : stmt.as<Allocate>() != nullptr && !is_in_thread ? with_room(stmt)
+                                                                         : stmt;
       out.push_back(map_bodies(own, [&](const Block& body) { return rewrite(body, is_in_thread); }));
     }
     return out;
@@ -106,7 +118,9 @@ class KernelBuilder {
       return stmt;
     }
     allocate.wanted = Memory::Pool;
-    context_.note({stmt.origin()}, fmt::format("{} may not fit in shared memory, so each block gets its copy in global memory", allocate.buffer.name()));
+    context_.note({stmt.origin()},
+                  fmt::format("{} may not fit in shared memory, so each block gets its copy in global memory",
+                              allocate.buffer.name()));
     return stmt.rewritten(std::move(allocate));
   }
 
@@ -116,7 +130,8 @@ class KernelBuilder {
     Block body = rewrite(level.back()->as<For>()->body, is_in_thread || !parts.threads.empty());
     append(parts.turns, body);
     body = nested(parts.serial, std::move(parts.turns));
-    if (parts.guard && !is_constant(parts.guard, 1)) body = {Stmt(context_.derive(level[0]->origin()), If{parts.guard, std::move(body)})};
+    if (parts.guard && !is_constant(parts.guard, 1))
+      body = {Stmt(context_.derive(level[0]->origin()), If{parts.guard, std::move(body)})};
     append(parts.lets, body);
     sort_by_axis(parts.threads);
     return nested(parts.threads, std::move(parts.lets));
@@ -124,7 +139,8 @@ class KernelBuilder {
 
   Stmt make_loop(const Stmt& from, const Var& var, Range range, Processor processor) {
     For loop{var, std::move(range), processor.kind, processor.axis};
-    if (processor.kind == LoopKind::GpuThread && wish_of(*from.as<For>())) loop.request = std::make_shared<const LoopRequest>();
+    if (processor.kind == LoopKind::GpuThread && wish_of(*from.as<For>()))
+      loop.request = std::make_shared<const LoopRequest>();
     // The origin of a block loop tells later remarks what shaped the kernel.
     const bool is_same = var == from.as<For>()->var && processor.kind != LoopKind::GpuBlock;
     return {is_same ? from.origin() : context_.derive(from.origin()), std::move(loop)};
@@ -139,22 +155,27 @@ class KernelBuilder {
     const std::string why = ", because " + placement.reason;
     if (!placement.block_axis && !placement.thread_axis) {
       parts.serial.push_back(as_serial(stmt));
-      report(context_, stmt, "sequential", {}, fmt::format("is parallel, but runs in order{}{}", is_in_thread ? " in each thread" : "", why));
+      report(context_, stmt, "sequential", {},
+             fmt::format("is parallel, but runs in order{}{}", is_in_thread ? " in each thread" : "", why));
     } else if (placement.width == 0) {
       const Processor processor = placement.block_axis ? blocks : threads;
       const Stmt placed = place_whole(stmt, processor, parts);
       (placement.block_axis ? grid_ : parts.threads).push_back(placed);
       const Expr bound = extent_of(placed.as<For>()->range);
-      report(context_, stmt, to_string(processor), {placed.origin()}, fmt::format("goes on {}, with the bound {}{}", to_string(processor), brief(bound), why));
+      report(context_, stmt, to_string(processor), {placed.origin()},
+             fmt::format("goes on {}, with the bound {}{}", to_string(processor), brief(bound), why));
     } else if (placement.block_axis) {
       tile(stmt, blocks, threads, placement.width, parts);
-      report(context_, stmt, fmt::format("{} and {}", to_string(blocks), to_string(threads)), {grid_.back().origin(), parts.threads.back().origin()},
-             fmt::format("is cut into tiles of {}{}: the tiles go on {}, with the bound {}, and their points on {}", placement.width, why,
-                         to_string(blocks), brief(grid_.back().as<For>()->range.end), to_string(threads)));
+      report(context_, stmt, fmt::format("{} and {}", to_string(blocks), to_string(threads)),
+             {grid_.back().origin(), parts.threads.back().origin()},
+             fmt::format("is cut into tiles of {}{}: the tiles go on {}, with the bound {}, and their points on {}",
+                         placement.width, why, to_string(blocks), brief(grid_.back().as<For>()->range.end),
+                         to_string(threads)));
     } else {
       deal_out(stmt, threads, placement.width, parts);
       report(context_, stmt, to_string(threads), {parts.threads.back().origin()},
-             fmt::format("goes on {}, with the bound {}; those threads take its iterations in turn{}", to_string(threads), placement.width, why));
+             fmt::format("goes on {}, with the bound {}; those threads take its iterations in turn{}",
+                         to_string(threads), placement.width, why));
     }
   }
 
@@ -186,10 +207,13 @@ class KernelBuilder {
     const For& loop = *stmt.as<For>();
     const LoopRequest request = loop.request ? *loop.request : LoopRequest();
     const Expr trips = extent_of(loop.range);
-    const bool moves = processor.kind == LoopKind::GpuBlock && (inner_.depends_on_varying(loop.range.begin) || inner_.depends_on_varying(loop.range.end));
+    const bool moves = processor.kind == LoopKind::GpuBlock &&
+                       (inner_.depends_on_varying(loop.range.begin) || inner_.depends_on_varying(loop.range.end));
     if (!request.map && !request.bound && !moves) return make_loop(stmt, loop.var, loop.range, processor);
     const Var id(fmt::format("{}.{}", loop.var.name(), processor.kind == LoopKind::GpuBlock ? "block" : "thread"));
-    const auto at = [&](const Expr& function, const Expr& value) { return function ? simplify(substitute(function, {{request.argument, value}})) : value; };
+    const auto at = [&](const Expr& function, const Expr& value) {
+      return function ? simplify(substitute(function, {{request.argument, value}})) : value;
+    };
     const Expr ids = at(request.bound, trips);
     const Expr number = at(request.map, id);
     if (request.map || request.bound) check_coverage(stmt, request, as_integer(trips));
@@ -205,7 +229,8 @@ class KernelBuilder {
     if (!bad) return;
     throw refusal(stmt.where(), "with {}, this mapping's map and bound do not run each iteration of {} exactly once",
                   count_of(*bad, "iteration"), stmt.as<For>()->var.name())
-        .note("there are bound(iterations) hardware indices, and the one numbered id runs the iteration numbered map(id)")
+        .note(
+            "there are bound(iterations) hardware indices, and the one numbered id runs the iteration numbered map(id)")
         .help("a bound may be larger than it need be, and a map must reach every iteration from one index");
   }
 
@@ -226,8 +251,10 @@ class KernelBuilder {
     const Var thread(loop.var.name() + ".thread");
     const Var turn(loop.var.name() + ".turn");
     parts.threads.push_back(make_loop(stmt, thread, {0, width}, threads));
-    parts.serial.push_back(make_loop(stmt, turn, {0, simplify((extent_of(loop.range) - thread + (width - 1)) / width)}, {}));
-    parts.turns.emplace_back(context_.derive(stmt.origin()), Let{loop.var, simplify(turn * width + thread + loop.range.begin)});
+    parts.serial.push_back(
+        make_loop(stmt, turn, {0, simplify((extent_of(loop.range) - thread + (width - 1)) / width)}, {}));
+    parts.turns.emplace_back(context_.derive(stmt.origin()),
+                             Let{loop.var, simplify(turn * width + thread + loop.range.begin)});
   }
 
   const Program& program_;
@@ -259,10 +286,16 @@ class HostWalker {
         const Stmt nest = KernelBuilder(program_, stmt, knowledge_, context_).run();
         out.push_back(shares_a_plain_update(nest, reductions_) ? as_wishes(nest) : nest);
         if (out.back() != nest)
-          context_.note({nest.origin()}, "these loops take their places in lower-reductions, once each thread has a partial result of its own");
+          context_.note(
+              {nest.origin()},
+              "these loops take their places in lower-reductions, once each thread has a partial result of its own");
       } else {
-        if (loop != nullptr) report(context_, stmt, "host", {}, why_not.empty() ? "runs in order on the host" : "is parallel, but runs on the host, because " + why_not);
-        out.push_back(map_bodies(loop != nullptr ? as_serial(stmt) : stmt, [&](const Block& body) { return walk(body); }));
+        if (loop != nullptr)
+          report(
+              context_, stmt, "host", {},
+              why_not.empty() ? "runs in order on the host" : "is parallel, but runs on the host, because " + why_not);
+        out.push_back(
+            map_bodies(loop != nullptr ? as_serial(stmt) : stmt, [&](const Block& body) { return walk(body); }));
       }
     }
     return out;
@@ -280,7 +313,9 @@ void list_loops(const Block& block, int depth, std::vector<MappedLoop>& loops) {
   for (const Stmt& stmt : block) {
     const auto* loop = stmt.as<For>();
     if (stmt.as<GpuRegion>() != nullptr || (loop != nullptr && loop->on_gpu())) continue;
-    if (loop != nullptr) loops.push_back({loop->var.name(), stmt.origin(), depth, loop->kind == LoopKind::Parallel ? "" : "it is not known to be parallel"});
+    if (loop != nullptr)
+      loops.push_back({loop->var.name(), stmt.origin(), depth,
+                       loop->kind == LoopKind::Parallel ? "" : "it is not known to be parallel"});
     for_each_body(stmt, [&](const Block& body) { list_loops(body, depth + (loop != nullptr ? 1 : 0), loops); });
   }
 }

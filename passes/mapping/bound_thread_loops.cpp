@@ -27,7 +27,8 @@ class Bounder {
 
   Stmt bound_kernel(const Stmt& nest) {
     inner_.clear();
-    for_each_stmt({nest}, [&](const Stmt& stmt) { for_each_declared_var(stmt, [&](const Var& var) { inner_.insert(var); }); });
+    for_each_stmt({nest},
+                  [&](const Stmt& stmt) { for_each_declared_var(stmt, [&](const Var& var) { inner_.insert(var); }); });
     return map_stmts({nest}, [&](const Stmt& stmt, Block& out) {
       const auto* loop = stmt.as<For>();
       out.push_back(loop != nullptr && loop->kind == LoopKind::GpuThread ? bound(stmt, *loop) : stmt);
@@ -43,25 +44,31 @@ class Bounder {
     if (extent->op == Op::Const || (!varies && !is_small)) return stmt;
     const std::string& name = loop.var.name();
     if (is_small) {
-      context_.note({stmt.origin()}, fmt::format("{} has {} iterations, which is at most {}; so it gets that many threads, and a guard",
-                                                 name, brief(extent), *most));
+      context_.note({stmt.origin()},
+                    fmt::format("{} has {} iterations, which is at most {}; so it gets that many threads, and a guard",
+                                name, brief(extent), *most));
       return with_guard(stmt, loop, std::max<int>(static_cast<int>(*most), 1));
     }
     if (!knowledge_.is_data(extent)) {
-      context_.note({stmt.origin()}, fmt::format("{} has {} iterations, which has no small constant bound; so the host works out the most before each launch",
+      context_.note({stmt.origin()}, fmt::format("{} has {} iterations, which has no small constant bound; so the host "
+                                                 "works out the most before each launch",
                                                  name, brief(extent)));
       return stmt;
     }
     const int threads = loop.axis == 0 ? 4 * Architecture::warp_size : 2;
-    context_.note({stmt.origin()}, fmt::format("the number of {}'s iterations comes from memory and has no bound, so {} threads take them in turn", name, threads));
+    context_.note(
+        {stmt.origin()},
+        fmt::format("the number of {}'s iterations comes from memory and has no bound, so {} threads take them in turn",
+                    name, threads));
     return in_turns(stmt, loop, threads);
   }
 
   Stmt with_guard(const Stmt& stmt, const For& loop, int threads) {
     const bool is_zero_based = is_constant(loop.range.begin, 0);
-    For bounded = loop.over({0, threads}, inside_box(loop, [&](const Block& body) {
-      return Block{Stmt(context_.derive(stmt.origin()), If{less(loop.var, loop.range.end), body})};
-    }));
+    For bounded =
+        loop.over({0, threads}, inside_box(loop, [&](const Block& body) {
+                    return Block{Stmt(context_.derive(stmt.origin()), If{less(loop.var, loop.range.end), body})};
+                  }));
     if (is_zero_based) return stmt.rewritten(std::move(bounded));
     bounded.var = loop.var.twin();
     bounded.body = substitute(bounded.body, {{loop.var, bounded.var + loop.range.begin}});
@@ -71,12 +78,15 @@ class Bounder {
   Stmt in_turns(const Stmt& stmt, const For& loop, int threads) {
     const Var thread(loop.var.name() + ".thread");
     const Var turn(loop.var.name() + ".turn");
-    For bounded = loop.over({0, threads}, inside_box(loop, [&](const Block& body) {
-      Block inside = {Stmt(context_.derive(stmt.origin()), Let{loop.var, simplify(turn * threads + thread + loop.range.begin)})};
-      append(inside, body);
-      const Expr turns = simplify((extent_of(loop.range) - thread + (threads - 1)) / threads);
-      return Block{Stmt(context_.derive(stmt.origin()), For{turn, {0, turns}, LoopKind::Serial, 0, std::move(inside)})};
-    }));
+    For bounded =
+        loop.over({0, threads}, inside_box(loop, [&](const Block& body) {
+                    Block inside = {Stmt(context_.derive(stmt.origin()),
+                                         Let{loop.var, simplify(turn * threads + thread + loop.range.begin)})};
+                    append(inside, body);
+                    const Expr turns = simplify((extent_of(loop.range) - thread + (threads - 1)) / threads);
+                    return Block{Stmt(context_.derive(stmt.origin()),
+                                      For{turn, {0, turns}, LoopKind::Serial, 0, std::move(inside)})};
+                  }));
     bounded.var = thread;
     return stmt.rewritten(std::move(bounded));
   }

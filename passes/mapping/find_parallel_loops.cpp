@@ -24,7 +24,9 @@ class ParallelFinder {
         known_.push_back(binary(Op::Eq, let->var, let->value));
       const auto* loop = stmt.as<For>();
       const bool is_on_gpu = stmt.as<GpuRegion>() != nullptr || (loop != nullptr && loop->on_gpu());
-      out.push_back(is_on_gpu ? stmt : loop != nullptr ? mark_loop(stmt, *loop) : map_bodies(stmt, [&](const Block& body) { return mark_branch(stmt, body); }));
+      out.push_back(is_on_gpu         ? stmt
+                    : loop != nullptr ? mark_loop(stmt, *loop)
+                                      : map_bodies(stmt, [&](const Block& body) { return mark_branch(stmt, body); }));
     }
     known_.resize(outer);
     return out;
@@ -45,26 +47,32 @@ class ParallelFinder {
         if (next != nullptr && depends_on(*next->as<For>(), box)) break;
       }
       if (box.size() > 1 && !is_inside_parallel && !holds_loop(box.back()->as<For>()->body)) box.pop_back();
-      for (size_t i = 1; i < box.size() && !joined_.contains(stmt.origin().get()); ++i) joined_.insert(box[i]->origin().get());
+      for (size_t i = 1; i < box.size() && !joined_.contains(stmt.origin().get()); ++i)
+        joined_.insert(box[i]->origin().get());
       if (joined_.contains(stmt.origin().get()))
         joined = stmt.rewritten(with_request(*loop, [](LoopRequest& request) { request.joins_outer = true; }));
-      out.push_back(map_bodies(joined, [&](const Block& body) { return join_levels(body, is_inside_parallel || is_parallel); }));
+      out.push_back(
+          map_bodies(joined, [&](const Block& body) { return join_levels(body, is_inside_parallel || is_parallel); }));
     }
     return out;
   }
 
  private:
   static bool holds_loop(const Block& body) {
-    return any_stmt(body, [](const Stmt& stmt) { return stmt.as<For>() != nullptr && stmt.as<For>()->kind == LoopKind::Parallel; });
+    return any_stmt(
+        body, [](const Stmt& stmt) { return stmt.as<For>() != nullptr && stmt.as<For>()->kind == LoopKind::Parallel; });
   }
 
   static bool depends_on(const For& loop, const std::vector<const Stmt*>& outer) {
-    return std::ranges::any_of(outer, [&](const Stmt* stmt) { return uses(loop.range.end - loop.range.begin, stmt->as<For>()->var); });
+    return std::ranges::any_of(
+        outer, [&](const Stmt* stmt) { return uses(loop.range.end - loop.range.begin, stmt->as<For>()->var); });
   }
 
   Block mark_branch(const Stmt& stmt, const Block& body) {
     const auto* branch = stmt.as<If>();
-    known_.push_back(branch == nullptr ? boolean(true) : &body == &branch->then_body ? branch->condition : negate(branch->condition));
+    known_.push_back(branch == nullptr             ? boolean(true)
+                     : &body == &branch->then_body ? branch->condition
+                                                   : negate(branch->condition));
     Block marked = mark(body);
     known_.pop_back();
     return marked;
@@ -97,7 +105,9 @@ class ParallelFinder {
     }
     const std::optional<LoopDependence> found = analyser_.carried_by(stmt, known_);
     if (!found) {
-      context_.note({stmt.origin()}, fmt::format("{} is parallel: no two of its iterations touch one element with a write among them", name));
+      context_.note(
+          {stmt.origin()},
+          fmt::format("{} is parallel: no two of its iterations touch one element with a write among them", name));
       return "";
     }
     std::vector<Origin> subjects = {stmt.origin()};
@@ -112,11 +122,14 @@ class ParallelFinder {
     const Block body = map_stmts(loop.body, [&](const Stmt& inner, Block& out) {
       if (inner.as<Store>() == nullptr || !reductions_.contains(inner.as<Store>()->buffer)) out.push_back(inner);
     });
-    const std::optional<LoopDependence> found = analyser_.carried_by(stmt.rewritten(loop.over(loop.range, body)), known_);
+    const std::optional<LoopDependence> found =
+        analyser_.carried_by(stmt.rewritten(loop.over(loop.range, body)), known_);
     if (!found || !found->is_certain)
       return context_.note({stmt.origin()}, fmt::format("{} is parallel by the program's word", loop.var.name()));
-    context_.warn({stmt.origin()}, fmt::format("{} is taken as parallel by the program's word, but it carries a dependence: {}; "
-                                               "on the GPU that is a race", loop.var.name(), found->witness));
+    context_.warn({stmt.origin()},
+                  fmt::format("{} is taken as parallel by the program's word, but it carries a dependence: {}; "
+                              "on the GPU that is a race",
+                              loop.var.name(), found->witness));
   }
 
   PassContext& context_;

@@ -35,10 +35,16 @@ Term term_in(const Partials& partials, const Expr& index) {
 Expr identity_of(Op op, Type type) {
   if (type.is_float()) {
     // -0 + x is x even for x = -0, and min and max return the operand that is not NaN.
-    return constant(Scalar::from_real(type, op == Op::Add ? -0.0 : op == Op::Mul ? 1 : std::numeric_limits<double>::quiet_NaN()));
+    return constant(Scalar::from_real(type, op == Op::Add   ? -0.0
+                                            : op == Op::Mul ? 1
+                                                            : std::numeric_limits<double>::quiet_NaN()));
   }
   const int64_t least = type.is_signed() ? static_cast<int64_t>(~uint64_t{0} << (type.bits - 1)) : 0;
-  return constant(type, op == Op::Mul || op == Op::And ? 1 : op == Op::BitAnd ? -1 : op == Op::Max ? least : op == Op::Min ? ~least : 0);
+  return constant(type, op == Op::Mul || op == Op::And ? 1
+                        : op == Op::BitAnd             ? -1
+                        : op == Op::Max                ? least
+                        : op == Op::Min                ? ~least
+                                                       : 0);
 }
 
 /// An atomic update wraps, where the IR's own signed sums are assumed not to overflow.
@@ -50,7 +56,8 @@ Expr combined(Op op, const Expr& a, const Expr& b) {
 }
 
 bool writes(const Stmt& stmt, const Buffer& cell) {
-  return any_stmt({stmt}, [&](const Stmt& inner) { return inner.as<Store>() != nullptr && inner.as<Store>()->buffer == cell; });
+  return any_stmt({stmt},
+                  [&](const Stmt& inner) { return inner.as<Store>() != nullptr && inner.as<Store>()->buffer == cell; });
 }
 
 /// Lowers the one update of one reduction.
@@ -66,11 +73,15 @@ class Reducer {
       if (!writes(stmt, cell_)) {
         out.push_back(stmt);
       } else if (const auto* store = stmt.as<Store>()) {
-        out.push_back(store->atomic ? stmt.rewritten(Store{cell_, {0}, combined(*store->atomic, load(cell_, {0}), store->value)}) : stmt);
+        out.push_back(store->atomic
+                          ? stmt.rewritten(Store{cell_, {0}, combined(*store->atomic, load(cell_, {0}), store->value)})
+                          : stmt);
       } else if (loop != nullptr && loop->on_gpu()) {
         find_update(stmt);
         weigh_lanes(kernel != nullptr ? *kernel : stmt);
-        append(out, loop->kind == LoopKind::GpuBlock ? across_blocks(stmt) : across_threads(stmt, [&](const Term& term) { return fold({cell_}, 0, term); }));
+        append(out, loop->kind == LoopKind::GpuBlock
+                        ? across_blocks(stmt)
+                        : across_threads(stmt, [&](const Term& term) { return fold({cell_}, 0, term); }));
       } else {
         out.push_back(map_bodies(stmt, [&](const Block& body) { return lower(body, kernel); }));
       }
@@ -88,16 +99,21 @@ class Reducer {
       if (const auto* store = stmt.as<Store>(); store != nullptr && store->buffer == cell_) {
         update_ = store;
         origin_ = stmt.origin();
-        term_ = store->atomic ? store->value : previous != nullptr && previous->var.type() == cell_.type() ? Expr(previous->var) : Expr();
+        term_ = store->atomic                                                 ? store->value
+                : previous != nullptr && previous->var.type() == cell_.type() ? Expr(previous->var)
+                                                                              : Expr();
         ++updates;
       }
       previous = stmt.as<Let>();
     });
     if (updates != 1 || !term_)
-      throw refusal(origin_->source, "a reduction needs one update in its loop: an atomic one, or one that follows the let of its term");
+      throw refusal(origin_->source,
+                    "a reduction needs one update in its loop: an atomic one, or one that follows the let of its term");
     std::unordered_set<Var> inner;
-    for_each_stmt({nest}, [&](const Stmt& stmt) { for_each_declared_var(stmt, [&](const Var& var) { inner.insert(var); }); });
-    if (!update_->atomic && any_var(update_->value, [&](const Var& var) { return var != term_->var && inner.contains(var); })) {
+    for_each_stmt({nest},
+                  [&](const Stmt& stmt) { for_each_declared_var(stmt, [&](const Var& var) { inner.insert(var); }); });
+    if (!update_->atomic &&
+        any_var(update_->value, [&](const Var& var) { return var != term_->var && inner.contains(var); })) {
       throw refusal(origin_->source, "this combiner uses a value that differs from one iteration to the next")
           .help("it may use its two arguments, and values from outside the loop");
     }
@@ -109,9 +125,12 @@ class Reducer {
     for_each_stmt({kernel}, [&](const Stmt& stmt) {
       const auto* loop = stmt.as<For>();
       if (loop == nullptr || loop->kind != LoopKind::GpuThread) return;
-      block[loop->axis] = std::max(block[loop->axis], as_integer(extent_of(loop->range)).value_or(loop->axis == 0 ? warp_size : Architecture::threads_per_block));
+      block[loop->axis] = std::max(
+          block[loop->axis],
+          as_integer(extent_of(loop->range)).value_or(loop->axis == 0 ? warp_size : Architecture::threads_per_block));
     });
-    has_room_for_lanes_ = (block[0] + warp_size - 1) / warp_size * warp_size * block[1] * block[2] <= Architecture::threads_per_block;
+    has_room_for_lanes_ =
+        (block[0] + warp_size - 1) / warp_size * warp_size * block[1] * block[2] <= Architecture::threads_per_block;
   }
 
   template <class Node>
@@ -142,7 +161,9 @@ class Reducer {
   }
 
   Block clear(const Partials& into, const Expr& index) {
-    return assign(into, index, {update_->atomic ? identity_of(*update_->atomic, cell_.type()) : constant(cell_.type(), 0), boolean(false)});
+    return assign(
+        into, index,
+        {update_->atomic ? identity_of(*update_->atomic, cell_.type()) : constant(cell_.type(), 0), boolean(false)});
   }
 
   Block fold(const Partials& into, const Expr& index, const Term& term) {
@@ -154,13 +175,15 @@ class Reducer {
     Block code = {make(Let{a, own.value}), make(Let{b, term.value})};
     Expr value = own.is_set ? select(own.is_set, combine(a, b), b) : combine(a, b);
     if (term.is_set) value = select(term.is_set, value, a);
-    append(code, assign(into, index, {value, own.is_set && term.is_set ? binary(Op::Or, own.is_set, term.is_set) : boolean(true)}));
+    append(code, assign(into, index,
+                        {value, own.is_set && term.is_set ? binary(Op::Or, own.is_set, term.is_set) : boolean(true)}));
     return code;
   }
 
   Block with_update(const Block& block, Delivery deliver) {
     return map_stmts(block, [&](const Stmt& stmt, Block& out) {
-      stmt.as<Store>() != nullptr && stmt.as<Store>()->buffer == cell_ ? append(out, deliver({term_})) : out.push_back(stmt);
+      stmt.as<Store>() != nullptr&& stmt.as<Store>()->buffer == cell_ ? append(out, deliver({term_}))
+                                                                      : out.push_back(stmt);
     });
   }
 
@@ -208,11 +231,12 @@ class Reducer {
     return out;
   }
 
-  /// Up to a warp of threads, on the axis of `like`, each combine a share of the partial results. Then half of them take
-  /// over the results of the other half, until one is left.
+  /// Up to a warp of threads, on the axis of `like`, each combine a share of the partial results. Then half of them
+  /// take over the results of the other half, until one is left.
   Block gather(const Partials& each, const Expr& count, const For& like, Delivery deliver) {
     const bool on_lanes = like.axis == 0 && has_room_for_lanes_;
-    const auto wide = static_cast<uint32_t>(std::clamp<int64_t>(as_integer(extent_of(like.range)).value_or(on_lanes ? warp_size : 1), 1, warp_size));
+    const auto wide = static_cast<uint32_t>(
+        std::clamp<int64_t>(as_integer(extent_of(like.range)).value_or(on_lanes ? warp_size : 1), 1, warp_size));
     const int width = static_cast<int>(on_lanes ? std::bit_ceil(wide) : std::bit_floor(wide));
     Block out;
     const Partials held = declare(".lane", width, on_lanes ? Memory::Register : Memory::Auto, out);
@@ -227,11 +251,13 @@ class Reducer {
       body.push_back(make(For{turn, {0, simplify((count - lane + (width - 1)) / width)}, LoopKind::Serial, 0, step}));
       return body;
     });
-    for (int half = width / 2; half > 0; half /= 2) stage(half, [&](const Var& lane) { return fold(held, lane, term_in(held, lane + half)); });
+    for (int half = width / 2; half > 0; half /= 2)
+      stage(half, [&](const Var& lane) { return fold(held, lane, term_in(held, lane + half)); });
     stage(1, [&](const Var& lane) { return deliver(term_in(held, lane)); });
-    context_.note({origin_, out[0].origin()},
-                  fmt::format("each thread combines its own terms of {}; then {} {} gather the {} results, and halve their number in each step{}",
-                              cell_.name(), width, on_lanes ? "lanes" : "threads", brief(count), on_lanes ? " by a shuffle" : ""));
+    context_.note({origin_, out[0].origin()}, fmt::format("each thread combines its own terms of {}; then {} {} gather "
+                                                          "the {} results, and halve their number in each step{}",
+                                                          cell_.name(), width, on_lanes ? "lanes" : "threads",
+                                                          brief(count), on_lanes ? " by a shuffle" : ""));
     return out;
   }
 
@@ -257,10 +283,16 @@ class Reducer {
     const std::vector<const Stmt*> loops = nest_from(nest);
     const Block& body = loops.back()->as<For>()->body;
     const auto [block, blocks] = numbering(loops);
-    if (is_constant(blocks, 1)) return {around(loops, in_block(body, [&](const Term& term) { return fold({cell_}, 0, term); }))};
+    if (is_constant(blocks, 1))
+      return {around(loops, in_block(body, [&](const Term& term) { return fold({cell_}, 0, term); }))};
     if (update_->atomic) {
-      const Stmt lowered = around(loops, in_block(body, [&](const Term& term) { return Block{make(Store{cell_, {0}, term.value, update_->atomic})}; }));
-      context_.note({origin_}, fmt::format("blocks cannot wait for each other, so each combines its result into {} with an atomic update", cell_.name()));
+      const Stmt lowered = around(loops, in_block(body, [&](const Term& term) {
+                                    return Block{make(Store{cell_, {0}, term.value, update_->atomic})};
+                                  }));
+      context_.note(
+          {origin_},
+          fmt::format("blocks cannot wait for each other, so each combines its result into {} with an atomic update",
+                      cell_.name()));
       return {lowered};
     }
     Block out;
@@ -272,7 +304,9 @@ class Reducer {
     const For warp{Var("lane"), {0, warp_size}, LoopKind::GpuThread, 0};
     const Block second = gather(each, blocks, warp, [&](const Term& term) { return fold({cell_}, 0, term); });
     out.emplace_back(context_.derive(nest.origin()), For{Var("bx"), {0, 1}, LoopKind::GpuBlock, 0, second});
-    context_.note({out.back().origin()}, fmt::format("no atomic operation combines as {} does, so each block leaves its result in global memory for a second kernel", cell_.name()));
+    context_.note({out.back().origin()}, fmt::format("no atomic operation combines as {} does, so each block leaves "
+                                                     "its result in global memory for a second kernel",
+                                                     cell_.name()));
     return out;
   }
 
@@ -290,7 +324,8 @@ Block lower_all(const Block& block, const Stmt* kernel, PassContext& context) {
   for (const Stmt& waiting : block) {
     const Stmt stmt = kernel == nullptr && is_waiting(waiting) ? with_wishes_granted(waiting) : waiting;
     const bool is_kernel = kernel == nullptr && stmt.as<For>() != nullptr && stmt.as<For>()->on_gpu();
-    out.push_back(map_bodies(stmt, [&](const Block& body) { return lower_all(body, is_kernel ? &stmt : kernel, context); }));
+    out.push_back(
+        map_bodies(stmt, [&](const Block& body) { return lower_all(body, is_kernel ? &stmt : kernel, context); }));
   }
   for (size_t i = out.size(); i-- > 0;) {
     if (out[i].as<Allocate>() == nullptr || !out[i].as<Allocate>()->is_reduction) continue;

@@ -49,7 +49,8 @@ std::string host_only_part(const Block& block) {
   any_stmt(block, [&](const Stmt& stmt) {
     const auto* allocate = stmt.as<Allocate>();
     const auto* loop = stmt.as<For>();
-    if (stmt.as<GpuRegion>() != nullptr || stmt.as<Launch>() != nullptr || (loop != nullptr && loop->on_gpu())) part = "a launch";
+    if (stmt.as<GpuRegion>() != nullptr || stmt.as<Launch>() != nullptr || (loop != nullptr && loop->on_gpu()))
+      part = "a launch";
     if (stmt.as<Require>() != nullptr) part = "an assertion";
     if (stmt.as<Copy>() != nullptr) part = "a copy";
     if (allocate != nullptr && allocate->memory == Memory::Device) part = "a device allocation";
@@ -92,8 +93,10 @@ Stmt as_wishes(const Stmt& nest) {
   return map_stmts({nest}, [](const Stmt& stmt, Block& out) {
     const auto* loop = stmt.as<For>();
     if (loop == nullptr || !loop->on_gpu()) return out.push_back(stmt);
-    For waiting = with_request(*loop, [&](LoopRequest& request) { request.processor = {loop->kind, loop->axis};
- request.is_settled = true; });
+    For waiting = with_request(*loop, [&](LoopRequest& request) {
+      request.processor = {loop->kind, loop->axis};
+      request.is_settled = true;
+    });
     waiting.kind = LoopKind::Parallel;
     waiting.axis = 0;
     out.push_back(stmt.rewritten(std::move(waiting)));

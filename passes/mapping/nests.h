@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "core/analysis/prover.h"
+#include "core/support/function_ref.h"
 #include "core/trace/pass.h"
 
 namespace stepwell::mapping {
@@ -36,7 +37,8 @@ struct Knowledge {
 };
 
 /// Threads cannot share a reduction whose update is not atomic, so until lower-reductions a nest with one keeps its
-/// loops parallel, and their processors only as wishes that are `settled`. These turn such a nest into one form or the other.
+/// loops parallel, and their processors only as wishes that are `settled`. These turn such a nest into one form or the
+/// other.
 Stmt as_wishes(const Stmt& nest);
 bool is_waiting(const Stmt& nest);
 Stmt with_wishes_granted(const Stmt& nest);

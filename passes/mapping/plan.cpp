@@ -46,9 +46,10 @@ void refuse_double_mapping(const Block& block, std::vector<const Stmt*>& outer) 
       const std::string name = to_string(*wish_of(loop_of(other)));
       std::string in_mlir = name;
       std::ranges::replace(in_mlir, '.', '_');
-      throw refusal(stmt.where(), "the processor {} is mapped twice in one nest: to {}, and again to {} inside it", in_mlir,
-                    loop_of(other).var.name(), loop_of(&stmt).var.name())
-          .note(fmt::format("both loops would follow the one index {}, and most pairs of iterations would never run", name))
+      throw refusal(stmt.where(), "the processor {} is mapped twice in one nest: to {}, and again to {} inside it",
+                    in_mlir, loop_of(other).var.name(), loop_of(&stmt).var.name())
+          .note(fmt::format("both loops would follow the one index {}, and most pairs of iterations would never run",
+                            name))
           .help("give one of them another processor, or sequential");
     }
     if (is_mapped) outer.push_back(&stmt);
@@ -65,7 +66,9 @@ std::vector<const Stmt*> spine_of(const Stmt& outermost) {
   });
   const auto is_repeatable = [&](const Stmt& stmt) {
     bool repeatable = true;
-    for_each_expr(stmt, [&](const Expr& expr) { for_each_load(expr, [&](const Expr& read) { repeatable &= !written.contains(read->buffer); }); });
+    for_each_expr(stmt, [&](const Expr& expr) {
+      for_each_load(expr, [&](const Expr& read) { repeatable &= !written.contains(read->buffer); });
+    });
     return repeatable;
   };
   std::vector<const Stmt*> spine = {&outermost};
@@ -73,7 +76,8 @@ std::vector<const Stmt*> spine_of(const Stmt& outermost) {
     const Stmt& last = body->back();
     const auto* branch = last.as<If>();
     const bool is_guard = branch != nullptr && branch->else_body.empty();
-    const bool has_only_lets = std::all_of(body->begin(), body->end() - 1, [](const Stmt& stmt) { return stmt.as<Let>() != nullptr; });
+    const bool has_only_lets =
+        std::all_of(body->begin(), body->end() - 1, [](const Stmt& stmt) { return stmt.as<Let>() != nullptr; });
     if (!has_only_lets || !(is_guard || is_parallel(last))) break;
     if (!is_guard) spine.push_back(&last);
     body = is_guard ? &branch->then_body : &loop_of(&last).body;
@@ -105,7 +109,8 @@ class Planner {
     for_each_stmt({outermost}, [&](const Stmt& stmt) { obey(stmt); });
     const Level level = level_of(outermost);
     const Level open = open_loops(level);
-    const bool has_threads = std::ranges::any_of(level, [](const Stmt* stmt) { return wants(*stmt, LoopKind::GpuThread); });
+    const bool has_threads =
+        std::ranges::any_of(level, [](const Stmt* stmt) { return wants(*stmt, LoopKind::GpuThread); });
     const Block& body = loop_of(level.back()).body;
     if (!has_threads) find_thread_levels(body);
     if (has_threads || !automatic_.empty() || holds_wish(body, LoopKind::GpuThread)) {
@@ -123,7 +128,8 @@ class Planner {
   [[nodiscard]] int64_t bound_of(const Stmt* stmt) const {
     const For& loop = loop_of(stmt);
     Expr extent = extent_of(loop.range);
-    if (loop.request && loop.request->bound) extent = simplify(substitute(loop.request->bound, {{loop.request->argument, extent}}));
+    if (loop.request && loop.request->bound)
+      extent = simplify(substitute(loop.request->bound, {{loop.request->argument, extent}}));
     return std::max<int64_t>(static_bound(extent, knowledge_.prover).value_or(unbounded), 1);
   }
 
@@ -156,10 +162,12 @@ class Planner {
       return;
     }
     place.reason = "blocks cannot wait for each other";
-    context_.warn({stmt.origin()},
-                  fmt::format("{} cannot go on {} as asked, and runs in order: between it and the block loops around it there is other "
-                              "work, or a bound from memory, and blocks cannot wait for each other",
-                              loop_of(&stmt).var.name(), to_string(*wish)));
+    context_.warn(
+        {stmt.origin()},
+        fmt::format(
+            "{} cannot go on {} as asked, and runs in order: between it and the block loops around it there is other "
+            "work, or a bound from memory, and blocks cannot wait for each other",
+            loop_of(&stmt).var.name(), to_string(*wish)));
   }
 
   /// Those that no request places, with the one along which most accesses are contiguous last.
@@ -168,9 +176,12 @@ class Planner {
     std::ranges::copy_if(level, std::back_inserter(open), [](const Stmt* stmt) { return is_open(*stmt); });
     const auto contiguous_accesses = [&](const Stmt* stmt) {
       int count = 0;
-      const auto weigh = [&](Exprs indices) { count += !indices.empty() && uses(indices[0], loop_of(stmt).var) ? 1 : 0; };
+      const auto weigh = [&](Exprs indices) {
+        count += !indices.empty() && uses(indices[0], loop_of(stmt).var) ? 1 : 0;
+      };
       for_each_stmt(loop_of(level.back()).body, [&](const Stmt& inner) {
-        for_each_expr(inner, [&](const Expr& expr) { for_each_load(expr, [&](const Expr& read) { weigh(read->args); }); });
+        for_each_expr(inner,
+                      [&](const Expr& expr) { for_each_load(expr, [&](const Expr& read) { weigh(read->args); }); });
         if (const auto* store = inner.as<Store>()) weigh(store->indices);
       });
       return count;
@@ -183,7 +194,8 @@ class Planner {
   /// At most `count` of the loops, in their order: the last, and the longest of the others.
   Level longest(Level loops, size_t count) {
     while (loops.size() > count) {
-      const auto shortest = std::ranges::min_element(loops.begin(), loops.end() - (count > 0 ? 1 : 0), {}, [&](const Stmt* stmt) { return bound_of(stmt); });
+      const auto shortest = std::ranges::min_element(loops.begin(), loops.end() - (count > 0 ? 1 : 0), {},
+                                                     [&](const Stmt* stmt) { return bound_of(stmt); });
       place_of(*shortest).reason = "there are only three axes";
       loops.erase(shortest);
     }
@@ -199,7 +211,8 @@ class Planner {
 
   void put_on_blocks(const Level& open, const char* reason) {
     const Level chosen = longest(open, std::ranges::count(is_block_axis_taken_, false));
-    for (const Stmt* stmt : std::views::reverse(chosen)) place_of(stmt) = {.block_axis = take_block_axis(), .reason = reason};
+    for (const Stmt* stmt : std::views::reverse(chosen))
+      place_of(stmt) = {.block_axis = take_block_axis(), .reason = reason};
   }
 
   /// The two innermost loops get threads as well as blocks, and a third too if those two cannot fill a block.
@@ -249,8 +262,10 @@ class Planner {
   /// A loop with more iterations than the block has threads is tiled if it can be, and else dealt out.
   void size_block() {
     Shape needs = asked_;
-    for (const Stmt* stmt : automatic_) needs[*place_of(stmt).thread_axis] = std::max(needs[*place_of(stmt).thread_axis], bound_of(stmt));
-    const bool fits = saturating_multiply(needs[0] * needs[1], needs[2]) <= Architecture::threads_per_block && needs[2] <= Architecture::max_block[2];
+    for (const Stmt* stmt : automatic_)
+      needs[*place_of(stmt).thread_axis] = std::max(needs[*place_of(stmt).thread_axis], bound_of(stmt));
+    const bool fits = saturating_multiply(needs[0] * needs[1], needs[2]) <= Architecture::threads_per_block &&
+                      needs[2] <= Architecture::max_block[2];
     const Shape shape = fits && !is_tiled_ ? needs : block_for(needs, asked_);
     for (const Stmt* stmt : automatic_) {
       Placement& place = place_of(stmt);
@@ -286,7 +301,8 @@ std::vector<const Stmt*> level_of(const Stmt& loop) {
   for (const Stmt* next = box_neighbour(loop_of(&loop)); next != nullptr; next = box_neighbour(loop_of(next))) {
     const For& own = loop_of(next);
     const auto bounds_it = [&](const Stmt* outer) { return uses(own.range.end - own.range.begin, loop_of(outer).var); };
-    if (!is_parallel(*next) || !own.request || !own.request->joins_outer || std::ranges::any_of(level, bounds_it)) break;
+    if (!is_parallel(*next) || !own.request || !own.request->joins_outer || std::ranges::any_of(level, bounds_it))
+      break;
     level.push_back(next);
   }
   return level;
@@ -295,7 +311,9 @@ std::vector<const Stmt*> level_of(const Stmt& loop) {
 bool starts_kernel(const Stmt& loop, std::string& why_not) {
   const Level level = level_of(loop);
   const Block& body = loop_of(level.back()).body;
-  const auto is_on_gpu = [](const Stmt* stmt) { return wants(*stmt, LoopKind::GpuBlock) || wants(*stmt, LoopKind::GpuThread); };
+  const auto is_on_gpu = [](const Stmt* stmt) {
+    return wants(*stmt, LoopKind::GpuBlock) || wants(*stmt, LoopKind::GpuThread);
+  };
   if (const std::string part = host_only_part(body); !part.empty()) {
     why_not = "it holds " + part;
   } else if (std::ranges::all_of(level, [](const Stmt* stmt) { return wants(*stmt, LoopKind::Serial); })) {
@@ -304,7 +322,8 @@ bool starts_kernel(const Stmt& loop, std::string& why_not) {
     const std::vector<const Stmt*> spine = spine_of(loop);
     int wishes = 0;
     for_each_stmt(body, [&](const Stmt& stmt) { wishes += wants(stmt, LoopKind::GpuBlock) ? 1 : 0; });
-    const auto on_spine = std::ranges::count_if(spine, [](const Stmt* stmt) { return wants(*stmt, LoopKind::GpuBlock); });
+    const auto on_spine =
+        std::ranges::count_if(spine, [](const Stmt* stmt) { return wants(*stmt, LoopKind::GpuBlock); });
     if (on_spine < wishes || wishes == 3) why_not = "a loop inside it was asked to have the blocks";
   }
   return why_not.empty();

@@ -51,8 +51,10 @@ class Requester {
     if (processor && processor->kind != LoopKind::Serial && loop.kind != LoopKind::Parallel) {
       const std::vector<MappedLoop>& known = context_.loop_facts();
       const auto facts = std::ranges::find(known, stmt.origin(), &MappedLoop::origin);
-      throw refusal(stmt.where(), "{} cannot go on {}, because its iterations must run in order", loop.var.name(), to_string(*processor))
-          .note(facts != known.end() && !facts->dependence.empty() ? facts->dependence : "find-parallel-loops has not proved it parallel")
+      throw refusal(stmt.where(), "{} cannot go on {}, because its iterations must run in order", loop.var.name(),
+                    to_string(*processor))
+          .note(facts != known.end() && !facts->dependence.empty() ? facts->dependence
+                                                                   : "find-parallel-loops has not proved it parallel")
           .help("keep it sequential, or write it as an scf.parallel if you know better");
     }
     return stmt.rewritten(with_request(loop, [&](LoopRequest& request) {
@@ -67,15 +69,19 @@ class Requester {
     std::vector<Processor> places;
     places.reserve(block_dims + thread_dims);
     for (int d = 0; d < block_dims + thread_dims; ++d)
-      places.push_back({d < block_dims ? LoopKind::GpuBlock : LoopKind::GpuThread, d < block_dims ? d : d - block_dims});
+      places.push_back(
+          {d < block_dims ? LoopKind::GpuBlock : LoopKind::GpuThread, d < block_dims ? d : d - block_dims});
     Block out;
     for (const Stmt& stmt : block) {
       if (stmt.as<For>() == nullptr) {
-        out.push_back(stmt.as<If>() == nullptr ? stmt : map_bodies(stmt, [&](const Block& body) { return place_nests(body, block_dims, thread_dims); }));
+        out.push_back(stmt.as<If>() == nullptr ? stmt : map_bodies(stmt, [&](const Block& body) {
+          return place_nests(body, block_dims, thread_dims);
+        }));
       } else if (!places.empty()) {
         out.push_back(place_perfectly(stmt, places));
       } else {
-        const Stmt only(context_.derive(stmt.origin()), For{Var("bx"), {0, 1}, LoopKind::Parallel, 0, in_order({stmt})});
+        const Stmt only(context_.derive(stmt.origin()),
+                        For{Var("bx"), {0, 1}, LoopKind::Parallel, 0, in_order({stmt})});
         out.push_back(place(only, Processor{LoopKind::GpuBlock, 0}));
       }
     }
@@ -84,17 +90,20 @@ class Requester {
 
  private:
   Stmt place_perfectly(const Stmt& stmt, std::span<const Processor> places) {
-    return place(map_bodies(stmt, [&](Block body) {
-      if (places.size() == 1) return in_order(body);
-      const auto work = std::ranges::find_if(body, [](const Stmt& inner) { return inner.as<Let>() == nullptr; });
-      if (work == body.end() || work + 1 != body.end() || work->as<For>() == nullptr) {
-        throw refusal(stmt.where(), "block-dims and thread-dims need {} perfectly nested in {}",
-                      count_of(std::ssize(places) - 1, "more loop"), stmt.as<For>()->var.name())
-            .help("ask for fewer, or place the loops by name with assign-processors.loops");
-      }
-      body.back() = place_perfectly(body.back(), places.subspan(1));
-      return body;
-    }), places[0]);
+    return place(map_bodies(stmt,
+                            [&](Block body) {
+                              if (places.size() == 1) return in_order(body);
+                              const auto work = std::ranges::find_if(
+                                  body, [](const Stmt& inner) { return inner.as<Let>() == nullptr; });
+                              if (work == body.end() || work + 1 != body.end() || work->as<For>() == nullptr) {
+                                throw refusal(stmt.where(), "block-dims and thread-dims need {} perfectly nested in {}",
+                                              count_of(std::ssize(places) - 1, "more loop"), stmt.as<For>()->var.name())
+                                    .help("ask for fewer, or place the loops by name with assign-processors.loops");
+                              }
+                              body.back() = place_perfectly(body.back(), places.subspan(1));
+                              return body;
+                            }),
+                 places[0]);
   }
 
   Block in_order(const Block& block) {
@@ -113,7 +122,8 @@ Block with_requested_places(const Block& body, PassContext& context) {
   Requester requester(context);
   const std::optional<int> block_dims = parse_count(context, "block-dims");
   const std::optional<int> thread_dims = parse_count(context, "thread-dims");
-  const Block nests = block_dims || thread_dims ? requester.place_nests(body, block_dims.value_or(1), thread_dims.value_or(1)) : body;
+  const Block nests =
+      block_dims || thread_dims ? requester.place_nests(body, block_dims.value_or(1), thread_dims.value_or(1)) : body;
   const Places places = parse_places(context.option("loops"));
   std::vector<std::string> names;
   for (const MappedLoop& loop : context.loop_facts()) names.push_back(loop.name);
@@ -130,7 +140,8 @@ Block with_requested_places(const Block& body, PassContext& context) {
   }
   return map_stmts(nests, [&](const Stmt& stmt, Block& out) {
     const auto* loop = stmt.as<For>();
-    const auto place = loop != nullptr && std::ranges::count(names, loop->var.name()) > 0 ? place_of(loop->var.name()) : places.end();
+    const auto place =
+        loop != nullptr && std::ranges::count(names, loop->var.name()) > 0 ? place_of(loop->var.name()) : places.end();
     out.push_back(place == places.end() ? stmt : requester.place(stmt, place->second));
   });
 }

@@ -41,7 +41,8 @@ class Touches {
       const Stmt stmt = map_exprs(original, [&](const Expr& expr) { return substitute(expr, lets_); });
       for_each_expr(original, [&](const Expr& expr) {
         // A loop's own bounds are read once, before it starts.
-        if (!iterators_.empty()) for_each_load(expr, [&](const Expr& read) { add(stmt, read->buffer, read->args, false); });
+        if (!iterators_.empty())
+          for_each_load(expr, [&](const Expr& read) { add(stmt, read->buffer, read->args, false); });
       });
       for_each_declared_var(stmt, [&](const Var& var) { inner.insert(var); });
       prover.learn(stmt);
@@ -78,7 +79,8 @@ class Touches {
     if (own_.contains(buffer)) return;
     const auto [place, is_new] = places_.emplace(buffer, by_buffer.size());
     if (is_new) by_buffer.emplace_back(buffer, std::vector<Touch>());
-    Touch touch{stmt.origin(), indices, is_write, is_write ? stmt.as<Store>()->atomic : std::nullopt, iterators_, conditions_};
+    Touch touch{stmt.origin(), indices,    is_write, is_write ? stmt.as<Store>()->atomic : std::nullopt,
+                iterators_,    conditions_};
     for (Expr& index : touch.indices) index = simplify(substitute(index, lets_));
     by_buffer[place->second].second.push_back(std::move(touch));
   }
@@ -127,7 +129,8 @@ class DependenceFinder {
     const std::vector<Expr>& extents = program_.find_argument(buffer)->extents;
     for (Touch& touch : touches) {
       Expr offset = 0;
-      for (size_t d = touch.indices.size(); d-- > 0;) offset = (d + 1 < touch.indices.size() ? offset * extents[d] : 0) + touch.indices[d];
+      for (size_t d = touch.indices.size(); d-- > 0;)
+        offset = (d + 1 < touch.indices.size() ? offset * extents[d] : 0) + touch.indices[d];
       touch.indices = {simplify(offset)};
     }
   }
@@ -149,7 +152,9 @@ class DependenceFinder {
           return touches_.prover.less_equal(0, column) && touches_.prover.less_equal(column + 1, row->args[1 - own]);
         };
         for (const int start : {0, static_cast<int>(first.constant)}) {
-          const auto fits = [&](const Touch& touch) { return is_within_row(simplify(touch.indices[d] - row - fixed.to_expr() - start)); };
+          const auto fits = [&](const Touch& touch) {
+            return is_within_row(simplify(touch.indices[d] - row - fixed.to_expr() - start));
+          };
           if (std::ranges::all_of(touches, fits)) return true;
         }
       }
@@ -173,11 +178,14 @@ class DependenceFinder {
     }
     for (size_t d = 0; d < touch.indices.size(); ++d) {
       const std::optional<isl::pw_aff> index = reader.value(touch.indices[d]);
-      if (index) points = points.intersect(index->eq_set(coordinate(space, static_cast<int>(touch.iterators.size() + d))));
+      if (index)
+        points = points.intersect(index->eq_set(coordinate(space, static_cast<int>(touch.iterators.size() + d))));
       if (!index) doubt = "its subscript is not affine";
     }
     isl_set* outer = isl_set_project_out(points.release(), isl_dim_set, 1, touch.iterators.size() - 1);
-    return {&touch, isl::manage(isl_map_move_dims(isl_map_from_range(outer), isl_dim_in, 0, isl_dim_out, 0, 1)).coalesce(), doubt};
+    return {&touch,
+            isl::manage(isl_map_move_dims(isl_map_from_range(outer), isl_dim_in, 0, isl_dim_out, 0, 1)).coalesce(),
+            doubt};
   }
 
   std::optional<LoopDependence> find_among(const Buffer& buffer, const std::vector<Touch>& touches) {
@@ -185,8 +193,8 @@ class DependenceFinder {
     for (const Touch& touch : touches) {
       const Footprint own = footprint_of(touch);
       const auto repeats = [&](const Footprint& other) {
-        return other.touch->is_write == touch.is_write && other.touch->atomic == touch.atomic && other.doubt == own.doubt &&
-               truth(isl_map_plain_is_equal(other.elements.get(), own.elements.get()));
+        return other.touch->is_write == touch.is_write && other.touch->atomic == touch.atomic &&
+               other.doubt == own.doubt && truth(isl_map_plain_is_equal(other.elements.get(), own.elements.get()));
       };
       if (std::ranges::none_of(footprints, repeats)) footprints.push_back(own);
     }
@@ -215,8 +223,9 @@ class DependenceFinder {
     LoopDependence found{.statements = {first.touch->origin, later.touch->origin}};
     const auto verb = [](const Footprint& side) { return side.touch->is_write ? "written" : "read"; };
     if (const Footprint& vague = first.doubt.empty() ? later : first; !vague.doubt.empty()) {
-      found.witness = fmt::format("an element of {} that is {} in one iteration may be {} in a later one: on line {}, {}", buffer.name(),
-                                  verb(first), verb(later), vague.touch->origin->source.line, vague.doubt);
+      found.witness =
+          fmt::format("an element of {} that is {} in one iteration may be {} in a later one: on line {}, {}",
+                      buffer.name(), verb(first), verb(later), vague.touch->origin->source.line, vague.doubt);
       return found;
     }
     const isl::set now = clashes.intersect_params(parameters_.at_values(context_, param_bindings(program_)));
@@ -224,10 +233,12 @@ class DependenceFinder {
     const std::vector<int64_t> point = earliest(found.is_certain ? now : clashes, rank);
     std::vector<std::string> subscripts;
     for (int d = rank; d-- > 0;) subscripts.push_back(std::to_string(point[d]));
-    const bool is_cell = rank == 0 || (rank == 1 && is_constant(first.touch->indices[0], 0) && program_.find_argument(buffer) == nullptr);
-    found.witness = fmt::format("{0}{1} is {2} at {3}={4} and {5} at {3}={6}{7}", buffer.name(), is_cell ? "" : "[" + join(subscripts, ", ") + "]",
-                                verb(first), var_.name(), point[rank], verb(later), point[rank + 1],
-                                found.is_certain ? "" : ", for other values of the arguments");
+    const bool is_cell = rank == 0 || (rank == 1 && is_constant(first.touch->indices[0], 0) &&
+                                       program_.find_argument(buffer) == nullptr);
+    found.witness =
+        fmt::format("{0}{1} is {2} at {3}={4} and {5} at {3}={6}{7}", buffer.name(),
+                    is_cell ? "" : "[" + join(subscripts, ", ") + "]", verb(first), var_.name(), point[rank],
+                    verb(later), point[rank + 1], found.is_certain ? "" : ", for other values of the arguments");
     return found;
   }
 
@@ -237,7 +248,8 @@ class DependenceFinder {
     for (int step = 0; step < rank + 2; ++step) {
       const int d = (rank + step) % (rank + 2);
       const isl::val least = points.dim_min_val(d);
-      if (least.is_int()) points = points.intersect(coordinate(points.space(), d).eq_set(number(points.space(), integer_of(least))));
+      if (least.is_int())
+        points = points.intersect(coordinate(points.space(), d).eq_set(number(points.space(), integer_of(least))));
     }
     return coordinates_of(points.sample_point());
   }
@@ -277,15 +289,20 @@ std::optional<int64_t> LoopAnalyser::badly_covered(const LoopRequest& request, s
     Parameters parameters;
     const std::unordered_set<Var> inner = {count, iteration, id, other};
     const AffineReader reader(parameters, inner, space, {count, iteration, id, other});
-    const auto at = [&](const Expr& function, const Var& var) { return function ? substitute(function, {{request.argument, var}}) : var; };
+    const auto at = [&](const Expr& function, const Var& var) {
+      return function ? substitute(function, {{request.argument, var}}) : var;
+    };
     const auto reaches = [&](const Var& var) {
-      return reader.condition(both(both(less_equal(0, var), less(var, at(request.bound, count))), binary(Op::Eq, at(request.map, var), iteration)));
+      return reader.condition(both(both(less_equal(0, var), less(var, at(request.bound, count))),
+                                   binary(Op::Eq, at(request.map, var), iteration)));
     };
     const std::optional<isl::set> once = reaches(id);
     if (!once) return;
     Expr is_wanted = both(less_equal(0, iteration), less(iteration, count));
     if (trips) is_wanted = both(is_wanted, binary(Op::Eq, count, static_cast<int>(*trips)));
-    const auto without_ids = [](const isl::set& set) { return isl::manage(isl_set_project_out(set.copy(), isl_dim_set, 2, 2)); };
+    const auto without_ids = [](const isl::set& set) {
+      return isl::manage(isl_set_project_out(set.copy(), isl_dim_set, 2, 2));
+    };
     const isl::set wanted = without_ids(reader.condition(is_wanted).value());
     const isl::set twice = once->intersect(reaches(other).value()).intersect(reader.condition(less(id, other)).value());
     const isl::set wrong = wanted.subtract(without_ids(*once)).unite(wanted.intersect(without_ids(twice)));

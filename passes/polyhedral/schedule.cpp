@@ -48,10 +48,10 @@ std::optional<Tree> compute_tree(const State& state, bool wants_wavefronts) {
   const isl::union_map& order = state.dependences->order;
   try {
     return from_isl(isl::schedule_constraints::on_domain(state.tree.instances)
-                       .set_validity(order)
-                       .set_coincidence(order)
-                       .set_proximity(order)
-                       .compute_schedule());
+                        .set_validity(order)
+                        .set_coincidence(order)
+                        .set_proximity(order)
+                        .compute_schedule());
   } catch (const isl::exception_unknown&) {
     return wants_wavefronts ? compute_tree(state, false) : std::nullopt;
   }
@@ -81,10 +81,12 @@ Program schedule_statements(const Program& program, PassContext& context) {
     const Origin& region = model->state().region.front();
     if (!model->isl()->within(budget, context.cancellation(), [&] { found = compute_tree(model->state(), true); })) {
       found.reset();
-      context.warn({region},
-        "isl's scheduler used up its budget, so the loops keep their written order; schedule.budget gives it more");
+      context.warn(
+          {region},
+          "isl's scheduler used up its budget, so the loops keep their written order; schedule.budget gives it more");
     } else if (!found) {
-      context.warn({region}, "isl's scheduler found no order for these dependences, so the loops keep their written one");
+      context.warn({region},
+                   "isl's scheduler found no order for these dependences, so the loops keep their written one");
     }
   }
   return transform(program, context, [&](State& state) {

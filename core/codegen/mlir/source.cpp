@@ -20,7 +20,8 @@ constexpr const char* workgroup = ", #gpu.address_space<workgroup>";
 
 std::string in_quotes(std::string_view text) {
   std::string result = "\"";
-  for (const char c : text) result += c == '"' || c == '\\' || c == '\n' ? fmt::format("\\{:02X}", static_cast<int>(c)) : std::string(1, c);
+  for (const char c : text)
+    result += c == '"' || c == '\\' || c == '\n' ? fmt::format("\\{:02X}", static_cast<int>(c)) : std::string(1, c);
   return result + '"';
 }
 
@@ -62,7 +63,8 @@ class FunctionWriter {
     out_.line("//   mlir-opt --gpu-lower-to-nvvm-pipeline=cubin-format=isa");
     const std::vector<std::string> parameters = declare_parameters();
     out_.line(fmt::format("func.func @{}({}", out_.fresh(name).substr(1), parameters.empty() ? ") {" : ""));
-    for (const std::string& parameter : parameters) out_.line("    " + parameter + (&parameter == &parameters.back() ? ") {" : ","));
+    for (const std::string& parameter : parameters)
+      out_.line("    " + parameter + (&parameter == &parameters.back() ? ") {" : ","));
     out_.nest([&] {
       for (const Argument& argument : program_.arguments) flatten(argument);
       statements(program_.body);
@@ -76,15 +78,18 @@ class FunctionWriter {
   /// The attributes say what a type cannot, so that Stepwell reads the function back as the same program.
   std::vector<std::string> declare_parameters() {
     std::vector<std::string> parameters;
-    const auto add = [&](const std::string& name, const std::string& type, Type element, std::vector<std::string> attributes, const std::string& alias) {
+    const auto add = [&](const std::string& name, const std::string& type, Type element,
+                         std::vector<std::string> attributes, const std::string& alias) {
       if (element.is_unsigned()) attributes.emplace_back("stepwell.unsigned");
       if (!alias.empty()) attributes.push_back("stepwell.alias = " + in_quotes(alias));
-      parameters.push_back(fmt::format("{}: {}{}", name, type, attributes.empty() ? "" : " {" + join(attributes, ", ") + "}"));
+      parameters.push_back(
+          fmt::format("{}: {}{}", name, type, attributes.empty() ? "" : " {" + join(attributes, ", ") + "}"));
     };
     for (const Param& param : program_.params) {
       const std::string name = out_.fresh(param.var.name());
       out_.bind(param.var, name);
-      add(name, type_text(param.var.type()), param.var.type(), {"stepwell.value = " + literal_text(param.value)}, param.alias);
+      add(name, type_text(param.var.type()), param.var.type(), {"stepwell.value = " + literal_text(param.value)},
+          param.alias);
     }
     for (const Argument& argument : program_.arguments) {
       std::vector<Expr> sizes;
@@ -99,7 +104,8 @@ class FunctionWriter {
       memref.type = memref_type(sizes, argument.buffer.type());
       std::vector<std::string> attributes;
       if (argument.direction == Direction::Output) attributes.emplace_back("stepwell.output");
-      if (memref.type.find('?') != std::string::npos) attributes.push_back("stepwell.extents = " + in_quotes(join(texts, ", ")));
+      if (memref.type.find('?') != std::string::npos)
+        attributes.push_back("stepwell.extents = " + in_quotes(join(texts, ", ")));
       add(memref.name, memref.type, argument.buffer.type(), std::move(attributes), argument.alias);
     }
     return parameters;
@@ -115,8 +121,10 @@ class FunctionWriter {
     const bool is_static = memref.type.find('?') == std::string::npos;
     const std::string flat = memref_type({is_static ? size_of(memref.shape) : Expr()}, argument.buffer.type());
     out_.where = argument.origin->source;
-    memref.name = out_.define(rank == 0 ? fmt::format("memref.expand_shape {} [] output_shape [1] : {} into {}", memref.name, memref.type, flat)
-                                        : fmt::format("memref.collapse_shape {} [[{}]] : {} into {}", memref.name, join(dimensions, ", "), memref.type, flat),
+    memref.name = out_.define(rank == 0 ? fmt::format("memref.expand_shape {} [] output_shape [1] : {} into {}",
+                                                      memref.name, memref.type, flat)
+                                        : fmt::format("memref.collapse_shape {} [[{}]] : {} into {}", memref.name,
+                                                      join(dimensions, ", "), memref.type, flat),
                               argument.buffer.name() + ".flat");
     memref.type = flat;
   }
@@ -129,7 +137,8 @@ class FunctionWriter {
       if (stmt.as<Let>() != nullptr) out_.prover.learn(stmt);
       if (stmt.as<Allocate>() != nullptr && !is_in_kernel_) to_free.push_back(stmt.as<Allocate>());
     }
-    for (const Allocate* allocate : std::views::reverse(to_free)) release(allocate->buffer, allocate->memory == Memory::Device);
+    for (const Allocate* allocate : std::views::reverse(to_free))
+      release(allocate->buffer, allocate->memory == Memory::Device);
   }
 
   void body(const std::string& head, const Block& block) {
@@ -141,7 +150,8 @@ class FunctionWriter {
   void on_device(const std::string& result, const std::string& operation, const std::string& rest) {
     const std::string start = out_.define("gpu.wait async", "start");
     const std::string done = out_.fresh("done");
-    out_.line(fmt::format("{}{} = {} async [{}] {}", result.empty() ? "" : result + ", ", done, operation, start, rest));
+    out_.line(
+        fmt::format("{}{} = {} async [{}] {}", result.empty() ? "" : result + ", ", done, operation, start, rest));
     out_.line(fmt::format("gpu.wait [{}]", done));
   }
 
@@ -154,8 +164,10 @@ class FunctionWriter {
   void allocate(const Allocate& node, const Expr& size, const std::string& operation) {
     const Type type = node.buffer.type();
     const Memref memref{out_.fresh(node.buffer.name()), memref_type({size}, type), node.shape};
-    const std::string rest = fmt::format("({}){} : {}", as_integer(size) ? "" : out_.index(size), sign_attribute(type), memref.type);
-    operation == "gpu.alloc" ? on_device(memref.name, operation, rest) : out_.line(fmt::format("{} = {}{}", memref.name, operation, rest));
+    const std::string rest =
+        fmt::format("({}){} : {}", as_integer(size) ? "" : out_.index(size), sign_attribute(type), memref.type);
+    operation == "gpu.alloc" ? on_device(memref.name, operation, rest)
+                             : out_.line(fmt::format("{} = {}{}", memref.name, operation, rest));
     out_.buffers[node.buffer] = memref;
   }
 
@@ -171,7 +183,8 @@ class FunctionWriter {
 
   /// A kernel's are made at its start.
   void statement(const Allocate& node) {
-    if (!is_in_kernel_) allocate(node, size_of(node.shape), node.memory == Memory::Device ? "gpu.alloc" : "memref.alloc");
+    if (!is_in_kernel_)
+      allocate(node, size_of(node.shape), node.memory == Memory::Device ? "gpu.alloc" : "memref.alloc");
   }
 
   void statement(const Store& store) {
@@ -183,9 +196,10 @@ class FunctionWriter {
       const std::string value = out_.value(out_.lane(store.value, lane));
       const auto [place, type] = out_.element(store.buffer, indices);
       const std::string element = type_text(store.buffer.type());
-      lines.push_back(store.atomic ? fmt::format("{0} = memref.atomic_rmw {1} {2}, {3} : ({4}, {5}) -> {4}", out_.fresh("old"),
-                                                 atomic_kind(*store.atomic, store.buffer.type()), value, place, element, type)
-                                   : fmt::format("memref.store {}, {} : {}", value, place, type));
+      lines.push_back(store.atomic
+                          ? fmt::format("{0} = memref.atomic_rmw {1} {2}, {3} : ({4}, {5}) -> {4}", out_.fresh("old"),
+                                        atomic_kind(*store.atomic, store.buffer.type()), value, place, element, type)
+                          : fmt::format("memref.store {}, {} : {}", value, place, type));
     }
     for (const std::string& line : lines) out_.line(line);
   }
@@ -279,7 +293,8 @@ class FunctionWriter {
   /// One allocation for each buffer, with a part for each block.
   void allocate_pool(const Allocate& node, const Expr& size, const Dim3& grid) {
     allocate(node, simplify(size * grid[0] * grid[1] * grid[2]), "gpu.alloc");
-    out_.buffers[node.buffer].start = simplify(((block_index(2) * grid[1] + block_index(1)) * grid[0] + block_index(0)) * size);
+    out_.buffers[node.buffer].start =
+        simplify(((block_index(2) * grid[1] + block_index(1)) * grid[0] + block_index(0)) * size);
   }
 
   std::string dimensions(char letter, const Dim3& extents, std::array<std::string, 3>& ids) {
@@ -287,7 +302,8 @@ class FunctionWriter {
     for (int axis = 0; axis < 3; ++axis) {
       ids[axis] = out_.fresh(fmt::format("{}id.{}", letter, axis_names[axis]));
       const std::string extent = out_.index(extents[axis]);
-      sizes.push_back(out_.fresh(fmt::format("{}dim.{}", letter == 'b' ? 'g' : 'b', axis_names[axis])) + " = " + extent);
+      sizes.push_back(out_.fresh(fmt::format("{}dim.{}", letter == 'b' ? 'g' : 'b', axis_names[axis])) + " = " +
+                      extent);
     }
     return fmt::format("({}) in ({})", join({ids.begin(), ids.end()}, ", "), join(sizes, ", "));
   }
@@ -297,14 +313,17 @@ class FunctionWriter {
     const std::string arena = views.empty() ? "" : out_.define("gpu.dynamic_shared_memory : " + bytes, "arena");
     for (const auto& [node, place] : views) {
       Memref& memref = out_.buffers[node->buffer];
-      memref.name = out_.define(fmt::format("memref.view {}{}{} : {} to {}", arena, place, sign_attribute(node->buffer.type()), bytes, memref.type), node->buffer.name());
+      memref.name = out_.define(fmt::format("memref.view {}{}{} : {} to {}", arena, place,
+                                            sign_attribute(node->buffer.type()), bytes, memref.type),
+                                node->buffer.name());
     }
     // An alloca in a loop would take more of the stack in each iteration.
     for_each_stmt(code, [&](const Stmt& stmt) {
       const auto* node = stmt.as<Allocate>();
       if (node == nullptr || node->memory == Memory::Shared || node->memory == Memory::Pool) return;
       const std::optional<int64_t> elements = constant_elements(*node);
-      if (!elements) throw refusal(stmt.where(), "{} is in a thread's own memory, so it needs a constant size", node->buffer.name());
+      if (!elements)
+        throw refusal(stmt.where(), "{} is in a thread's own memory, so it needs a constant size", node->buffer.name());
       allocate(*node, static_cast<int>(*elements), "memref.alloca");
     });
     is_in_kernel_ = true;

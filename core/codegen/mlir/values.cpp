@@ -20,7 +20,9 @@ std::string number_text(Scalar value) {
     const int fraction = type == types::f16 ? 10 : type == types::f32 ? 23 : 52;
     const uint64_t sign = uint64_t{1} << (type.bits - 1);
     const uint64_t infinity = (sign - 1) >> fraction << fraction;
-    return fmt::format("0x{:X}", infinity | (std::isnan(value.real()) ? uint64_t{1} << (fraction - 1) : value.real() < 0 ? sign : 0));
+    return fmt::format("0x{:X}", infinity | (std::isnan(value.real()) ? uint64_t{1} << (fraction - 1)
+                                             : value.real() < 0       ? sign
+                                                                      : 0));
   }
   std::string text = to_string(type == types::f16 ? convert(types::f32, value) : value);
   if (text.find('.') == std::string::npos) text.insert(std::min(text.find('e'), text.size()), ".0");
@@ -68,7 +70,9 @@ std::string ValueWriter::fresh(const std::string& wanted) {
   std::ranges::replace_if(stem, [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '-'; }, '_');
   if (!stem.empty() && std::isdigit(static_cast<unsigned char>(stem[0])) != 0) stem.insert(0, "_");
   for (int& count = counts_[stem];; ++count) {
-    std::string name = stem.empty() ? fmt::format("%{}", count) : count == 0 ? "%" + stem : fmt::format("%{}_{}", stem, count + 1);
+    std::string name = stem.empty() ? fmt::format("%{}", count)
+                       : count == 0 ? "%" + stem
+                                    : fmt::format("%{}_{}", stem, count + 1);
     if (taken_.insert(name).second) return name;
   }
 }
@@ -106,9 +110,11 @@ std::string ValueWriter::index(const Expr& expr) {
 std::pair<std::string, std::string> ValueWriter::element(const Buffer& buffer, Exprs indices) {
   const Memref& memref = buffers.at(buffer);
   Expr offset = indices.empty() ? 0 : indices[0];
-  if (indices.size() == memref.shape.size() && (indices.size() > 1 || (!indices.empty() && !is_constant(memref.shape[0].begin, 0)))) {
+  if (indices.size() == memref.shape.size() &&
+      (indices.size() > 1 || (!indices.empty() && !is_constant(memref.shape[0].begin, 0)))) {
     offset = 0;
-    for (size_t d = indices.size(); d-- > 0;) offset = offset * extent_of(memref.shape[d]) + (indices[d] - memref.shape[d].begin);
+    for (size_t d = indices.size(); d-- > 0;)
+      offset = offset * extent_of(memref.shape[d]) + (indices[d] - memref.shape[d].begin);
   }
   return {fmt::format("{}[{}]", memref.name, index(memref.start ? memref.start + offset : offset)), memref.type};
 }
@@ -117,7 +123,10 @@ std::string ValueWriter::value(const Expr& expr, const std::string& wanted) {
   if (expr->op == Op::Var) return names_.at(expr->var);
   if (expr->op != Op::Const) return compute(expr, wanted);
   const Type type = expr->type;
-  const std::string name = type.is_float() ? "cst" : type.is_bool() ? number_text(expr->value) : "c" + number_text(expr->value) + (type == types::i32 ? "" : "_" + type_text(type));
+  const std::string name = type.is_float() ? "cst"
+                           : type.is_bool()
+                               ? number_text(expr->value)
+                               : "c" + number_text(expr->value) + (type == types::i32 ? "" : "_" + type_text(type));
   return define("arith.constant " + literal_text(expr->value), name);
 }
 
@@ -126,7 +135,9 @@ std::string ValueWriter::compute(const Expr& expr, const std::string& wanted) {
   switch (expr->op) {
     case Op::BlockIndex:
     case Op::ThreadIndex:
-      return define(fmt::format("arith.index_cast {} : index to i32", (expr->op == Op::BlockIndex ? block_ids : thread_ids)[expr->axis]), wanted);
+      return define(fmt::format("arith.index_cast {} : index to i32",
+                                (expr->op == Op::BlockIndex ? block_ids : thread_ids)[expr->axis]),
+                    wanted);
     case Op::Load: {
       const auto [place, type] = element(expr->buffer, args);
       return define(fmt::format("memref.load {} : {}", place, type), wanted);
@@ -140,8 +151,10 @@ std::string ValueWriter::compute(const Expr& expr, const std::string& wanted) {
     default: break;
   }
   const Type type = args[0]->type;
-  if (!is_comparison(expr->op)) return value(type.is_float() ? on_floats(expr, wanted) : on_integers(expr, wanted), wanted);
-  return value(primitive(fmt::format("arith.cmp{} {},", type.is_float() ? 'f' : 'i', predicate_of(expr->op, type)), expr->type, args, wanted));
+  if (!is_comparison(expr->op))
+    return value(type.is_float() ? on_floats(expr, wanted) : on_integers(expr, wanted), wanted);
+  return value(primitive(fmt::format("arith.cmp{} {},", type.is_float() ? 'f' : 'i', predicate_of(expr->op, type)),
+                         expr->type, args, wanted));
 }
 
 Expr ValueWriter::primitive(const std::string& operation, Type type, Exprs operands, const std::string& wanted) {
@@ -152,8 +165,10 @@ Expr ValueWriter::primitive(const std::string& operation, Type type, Exprs opera
   const bool converts = type_text(from) != type_text(type) && !operation.starts_with("arith.cmp");
   const bool is_sum_or_product = operation == "arith.addi" || operation == "arith.subi" || operation == "arith.muli";
   const Var result("", type);
-  bind(result, define(fmt::format("{} {}{} : {}{}", operation, join(names, ", "), is_sum_or_product && type.is_exact() ? " overflow<nsw>" : "",
-                                  type_text(from), converts ? " to " + type_text(type) : ""), wanted));
+  bind(result, define(fmt::format("{} {}{} : {}{}", operation, join(names, ", "),
+                                  is_sum_or_product && type.is_exact() ? " overflow<nsw>" : "", type_text(from),
+                                  converts ? " to " + type_text(type) : ""),
+                      wanted));
   return result;
 }
 
@@ -167,11 +182,15 @@ Expr ValueWriter::held(const Expr& expr) {
 Expr ValueWriter::converted(const Expr& operand, Type to, const std::string& wanted) {
   const Type from = operand->type;
   if (to.is_bool()) return binary(Op::Ne, operand, constant(from, 0));
-  if (from.is_float() && to.is_float()) return primitive(to.bits > from.bits ? "arith.extf" : "arith.truncf", to, {operand}, wanted);
+  if (from.is_float() && to.is_float())
+    return primitive(to.bits > from.bits ? "arith.extf" : "arith.truncf", to, {operand}, wanted);
   if (from.is_float()) return saturated(held(from == types::f16 ? cast(types::f32, operand) : operand), to);
   if (to.is_float()) return primitive(from.is_signed() ? "arith.sitofp" : "arith.uitofp", to, {operand}, wanted);
   if (to.bits == from.bits) return bitcast(to, operand);
-  return primitive(to.bits < from.bits ? "arith.trunci" : from.is_signed() ? "arith.extsi" : "arith.extui", to, {operand}, wanted);
+  return primitive(to.bits < from.bits ? "arith.trunci"
+                   : from.is_signed()  ? "arith.extsi"
+                                       : "arith.extui",
+                   to, {operand}, wanted);
 }
 
 Expr ValueWriter::saturated(const Expr& operand, Type to) {
@@ -186,8 +205,8 @@ Expr ValueWriter::saturated(const Expr& operand, Type to) {
 
 Expr ValueWriter::on_floats(const Expr& expr, const std::string& wanted) {
   constexpr std::pair<Op, const char*> spelt_otherwise[] = {
-      {Op::Add, "arith.addf"},    {Op::Sub, "arith.subf"},    {Op::Mul, "arith.mulf"}, {Op::Div, "arith.divf"},
-      {Op::Min, "arith.minnumf"}, {Op::Max, "arith.maxnumf"}, {Op::Neg, "arith.negf"}, {Op::Fmod, "arith.remf"},
+      {Op::Add, "arith.addf"},    {Op::Sub, "arith.subf"},    {Op::Mul, "arith.mulf"},      {Op::Div, "arith.divf"},
+      {Op::Min, "arith.minnumf"}, {Op::Max, "arith.maxnumf"}, {Op::Neg, "arith.negf"},      {Op::Fmod, "arith.remf"},
       {Op::Abs, "math.absf"},     {Op::Pow, "math.powf"},     {Op::Round, "math.roundeven"}};
   const Type type = expr->type;
   const Exprs args = expr->args;
@@ -201,11 +220,14 @@ Expr ValueWriter::on_floats(const Expr& expr, const std::string& wanted) {
     const Expr b = held(unary(Op::Abs, cast(types::f64, args[1])));
     const Expr longer = held(max(a, b));
     const Expr ratio = held(min(a, b) / longer);
-    const Expr scaled = select(less(constant(types::f64, 0), ratio), longer * unary(Op::Sqrt, constant(types::f64, 1) + ratio * ratio), a + b);
-    return cast(type, select(binary(Op::Eq, longer, constant(Scalar::from_real(types::f64, INFINITY))), longer, scaled));
+    const Expr scaled = select(less(constant(types::f64, 0), ratio),
+                               longer * unary(Op::Sqrt, constant(types::f64, 1) + ratio * ratio), a + b);
+    return cast(type,
+                select(binary(Op::Eq, longer, constant(Scalar::from_real(types::f64, INFINITY))), longer, scaled));
   }
   const auto* row = std::ranges::find(spelt_otherwise, expr->op, &std::pair<Op, const char*>::first);
-  return primitive(row != std::end(spelt_otherwise) ? row->second : fmt::format("math.{}", op_info(expr->op).spelling), type, args, wanted);
+  return primitive(row != std::end(spelt_otherwise) ? row->second : fmt::format("math.{}", op_info(expr->op).spelling),
+                   type, args, wanted);
 }
 
 Expr ValueWriter::on_integers(const Expr& expr, const std::string& wanted) {
@@ -236,7 +258,9 @@ Expr ValueWriter::on_integers(const Expr& expr, const std::string& wanted) {
   const Type bits{TypeKind::UInt, type.bits};
   const Expr count = held(cast(bits, args[1]));
   const Expr shifted = primitive(name, type, {args[0], cast(type, min(count, constant(bits, type.bits - 1)))});
-  return expr->op == Op::Shr && type.is_signed() ? shifted : select(less(count, constant(bits, type.bits)), shifted, constant(type, 0));
+  return expr->op == Op::Shr && type.is_signed()
+             ? shifted
+             : select(less(count, constant(bits, type.bits)), shifted, constant(type, 0));
 }
 
 Expr ValueWriter::divided(const Expr& expr, const std::string& wanted) {
@@ -245,7 +269,8 @@ Expr ValueWriter::divided(const Expr& expr, const std::string& wanted) {
   const bool is_positive = prover.range(expr->args[1]).low > 0;
   const bool truncates = expr->op == Op::DivTrunc || expr->op == Op::ModTrunc || prover.range(expr->args[0]).low >= 0;
   const std::string suffix = type.is_signed() ? "si" : "ui";
-  if (is_positive && truncates) return primitive((is_quotient ? "arith.div" : "arith.rem") + suffix, type, expr->args, wanted);
+  if (is_positive && truncates)
+    return primitive((is_quotient ? "arith.div" : "arith.rem") + suffix, type, expr->args, wanted);
   if (is_positive && is_quotient) return primitive("arith.floordivsi", type, expr->args, wanted);
 
   const Expr a = held(expr->args[0]);
@@ -259,7 +284,9 @@ Expr ValueWriter::divided(const Expr& expr, const std::string& wanted) {
     return truncates ? rest : select(less(rest, zero), rest + (is_positive ? b : unary(Op::Abs, b)), rest);
   }
   Expr quotient = primitive("arith.div" + suffix, type, {a, safe});
-  if (!truncates) quotient = select(less(primitive("arith.remsi", type, {a, safe}), zero), quotient + select(less(zero, b), constant(type, -1), one), quotient);
+  if (!truncates)
+    quotient = select(less(primitive("arith.remsi", type, {a, safe}), zero),
+                      quotient + select(less(zero, b), constant(type, -1), one), quotient);
   const Type bits{TypeKind::UInt, type.bits};
   if (type.is_signed()) quotient = select(is_equal(b, -1), cast(type, unary(Op::Neg, cast(bits, a))), quotient);
   return select(is_equal(b, 0), zero, quotient);
@@ -269,7 +296,9 @@ Expr ValueWriter::shuffled(const Expr& expr) {
   constexpr int warp_size = 32;
   const Type type = expr->type;
   const Type moved = type.bits >= 32 ? type : type.is_float() ? types::f32 : types::i32;
-  const std::string operands = join({value(cast(moved, expr->args[0])), value(binary(Op::BitAnd, expr->args[1], warp_size - 1)), value(warp_size)}, ", ");
+  const std::string operands = join(
+      {value(cast(moved, expr->args[0])), value(binary(Op::BitAnd, expr->args[1], warp_size - 1)), value(warp_size)},
+      ", ");
   const Var received("", moved);
   bind(received, fresh("received"));
   line(fmt::format("{}, {} = gpu.shuffle idx {} : {}", value(received), fresh("valid"), operands, type_text(moved)));

@@ -72,7 +72,8 @@ Array with_type(const Array& image, Type type, std::vector<std::string>& changes
 class Binder {
  public:
   /// Without `needs_data`, a default file that cannot be read implies nothing and is no error.
-  Binder(const Program& program, InputRequest request, bool needs_data) : program_(program), request_(std::move(request)) {
+  Binder(const Program& program, InputRequest request, bool needs_data)
+      : program_(program), request_(std::move(request)) {
     request_.values = by_own_names(program, request_.values);
     request_.files = by_own_names(program, request_.files);
     for (const auto& [name, text] : request_.values) note_setting(name, text);

@@ -41,15 +41,17 @@ bool is_unsigned(const Value& value) {
 
 void Importer::declare_arguments(const Region& body) {
   const std::vector<ValueId>& ids = body.arguments;
-// What `emit --as mlir` wrote keeps the names that its source had, whatever their places are now.
+  // What `emit --as mlir` wrote keeps the names that its source had, whatever their places are now.
   const bool is_emitted = std::ranges::any_of(ids, [&](ValueId id) {
-    return module_.values[id].attributes.contains("stepwell.alias") || module_.values[id].attributes.contains("stepwell.value");
+    return module_.values[id].attributes.contains("stepwell.alias") ||
+           module_.values[id].attributes.contains("stepwell.value");
   });
   std::vector<std::string> names;
   std::vector<std::string> aliases;
   for (size_t i = 0; i < ids.size(); ++i) {
     const std::map<std::string, Attribute>& attributes = module_.values[ids[i]].attributes;
-    const std::string alias = attributes.contains("stepwell.alias") ? identifier(attributes.at("stepwell.alias").text, "") : "";
+    const std::string alias =
+        attributes.contains("stepwell.alias") ? identifier(attributes.at("stepwell.alias").text, "") : "";
     aliases.push_back(!is_emitted ? external_name(fmt::format("arg{}", i)) : alias.empty() ? "" : external_name(alias));
   }
   for (size_t i = 0; i < ids.size(); ++i) {
@@ -148,7 +150,8 @@ void Importer::add_array(ValueId id, const std::string& name, const std::string&
   meanings_[id] = whole_view(buffer, sizes, value.type.has_identity_layout);
   if (value.type.has_identity_layout) return;
   if (has_overlap(value.type)) overlapping_.insert(buffer);
-  note(fmt::format("{} is taken as a dense array of its shape; its layout says only where a caller keeps the elements", name));
+  note(fmt::format("{} is taken as a dense array of its shape; its layout says only where a caller keeps the elements",
+                   name));
 }
 
 void Importer::return_values(const Operation& terminator, Block& body) {
@@ -161,12 +164,14 @@ void Importer::return_values(const Operation& terminator, Block& body) {
     Argument result{Buffer(name, type_of(id)), Direction::Output, {}, "", source_origin(where_)};
     for (const Expr& size : std::views::reverse(sizes)) {
       if (!is_of_params(size))
-        throw refusal(where_, "the size of this result is not known before the function runs").help("pass it in as an argument");
+        throw refusal(where_, "the size of this result is not known before the function runs")
+            .help("pass it in as an argument");
       result.extents.push_back(size_of(size));
     }
     const auto allocation = std::ranges::find_if(body, [&](const Stmt& stmt) {
       const auto* own = stmt.as<Allocate>();
-      return returned && returned->is_whole && own != nullptr && own->buffer == returned->buffer && own->memory == Memory::Auto;
+      return returned && returned->is_whole && own != nullptr && own->buffer == returned->buffer &&
+             own->memory == Memory::Auto;
     });
     if (allocation != body.end() && external_names_.insert(returned->buffer.name()).second) {
       // The caller's array takes the place of the function's own.
@@ -195,7 +200,8 @@ void Importer::settle_directions() {
     if (!written.contains(argument.buffer)) continue;
     argument.direction = Direction::InOut;
     if (overlapping_.contains(argument.buffer))
-      throw refusal(argument.origin->source, "{} is written, and its strides give two elements one place", argument.buffer.name());
+      throw refusal(argument.origin->source, "{} is written, and its strides give two elements one place",
+                    argument.buffer.name());
   }
   if (names.size() > 1 && std::ranges::count(result_.program.arguments, Direction::InOut, &Argument::direction) > 0)
     note(fmt::format("the arguments {} are assumed not to overlap in memory", list_of(names)));
@@ -207,15 +213,19 @@ void Importer::require_limits() {
     const Var& var = result_.program.params[i].var;
     if (!integers_.relied_on(var)) continue;
     // In 64 bits, so that later passes do not take the limit for a size worth reserving.
-    const Expr size = result_.uses[i].role == Role::Dimension ? cast(types::i64, var) : unary(Op::Abs, cast(types::i64, var));
+    const Expr size =
+        result_.uses[i].role == Role::Dimension ? cast(types::i64, var) : unary(Op::Abs, cast(types::i64, var));
     Expr& most = largest[result_.uses[i].limit];
     most = most ? max(most, size) : size;
   }
   for (const auto& [limit, most] : largest) {
-    checks_.insert(checks_.begin(),
-                   Stmt(source_origin(where_),
-                        Require{less_equal(most, constant(types::i64, limit)),
-                                fmt::format("these 32-bit indices hold for values up to {}; lower the .mlir file with the new ones", limit)}));
+    checks_.insert(
+        checks_.begin(),
+        Stmt(
+            source_origin(where_),
+            Require{less_equal(most, constant(types::i64, limit)),
+                    fmt::format("these 32-bit indices hold for values up to {}; lower the .mlir file with the new ones",
+                                limit)}));
   }
 }
 
@@ -239,17 +249,20 @@ Expr Importer::checked_bound(const Expr& value) {
   if (!is_of_params(value)) return {};
   const Expr whole = integers_.stored(value, 64);
   if (whole->op == Op::Const) return {};
-  const Expr holds = both(less_equal(constant(types::i64, -INT32_MAX), whole), less_equal(whole, constant(types::i64, INT32_MAX)));
+  const Expr holds =
+      both(less_equal(constant(types::i64, -INT32_MAX), whole), less_equal(whole, constant(types::i64, INT32_MAX)));
   const auto is_same = [&](const Stmt& check) { return equal(check.as<Require>()->condition, holds); };
   if (std::ranges::none_of(checks_, is_same))
-    checks_.emplace_back(source_origin(where_), Require{holds, "a bound or a size is {}, which needs more than 32 bits", {whole}});
+    checks_.emplace_back(source_origin(where_),
+                         Require{holds, "a bound or a size is {}, which needs more than 32 bits", {whole}});
   return Integers::low(value);
 }
 
 Expr Importer::size_of(const Expr& value) {
   if (Expr size = checked_bound(value)) return size;
   if (value->op == Op::Const)
-    throw refusal(where_, "{} is more than Stepwell can count: sizes and trip counts have 32 bits", to_string(value->value));
+    throw refusal(where_, "{} is more than Stepwell can count: sizes and trip counts have 32 bits",
+                  to_string(value->value));
   return Integers::low(clamp(integers_.stored(value, 64), constant(types::i64, 0), constant(types::i64, INT32_MAX)));
 }
 

@@ -21,7 +21,8 @@ std::unordered_set<Var> find_steering(const Block& body) {
   std::unordered_set<Var> found;
   const auto add = [&](const auto& self, const Expr& expr) -> void {
     if (expr->op == Op::Load) return;
-    if (expr->op == Op::Var && found.insert(expr->var).second && lets.contains(expr->var)) self(self, lets.at(expr->var));
+    if (expr->op == Op::Var && found.insert(expr->var).second && lets.contains(expr->var))
+      self(self, lets.at(expr->var));
     for (const Expr& arg : expr->args) self(self, arg);
   };
   for_each_stmt(body, [&](const Stmt& stmt) {
@@ -130,7 +131,9 @@ class Defaults {
     };
     for (const Stmt& original : block) {
       const Stmt stmt = map_exprs(original, [](const Expr& expr) { return simplify(expr); });
-      for_each_expr(stmt, [&](const Expr& expr) { for_each_load(expr, [&](const Expr& read) { access(read->buffer, read->args); }); });
+      for_each_expr(stmt, [&](const Expr& expr) {
+        for_each_load(expr, [&](const Expr& read) { access(read->buffer, read->args); });
+      });
       if (const auto* store = stmt.as<Store>()) access(store->buffer, store->indices);
       prover.learn(stmt);
       const auto* threads = stmt.as<ThreadBody>();
@@ -140,7 +143,8 @@ class Defaults {
       const auto* branch = stmt.as<If>();
       for_each_body(stmt, [&](const Block& body) {
         const Prover::Scope scope(prover);
-        if (branch != nullptr) prover.assume(&body == &branch->then_body ? branch->condition : negate(branch->condition));
+        if (branch != nullptr)
+          prover.assume(&body == &branch->then_body ? branch->condition : negate(branch->condition));
         visit(body, prover, action);
       });
     }

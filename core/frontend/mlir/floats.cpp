@@ -86,7 +86,8 @@ Expr compute_on_floats(const ScalarOperation& operation, Integers& integers) {
     return cast(operation.to, binary(Op::Pow, exact(args[0]), exact(integers.stored(args[1], operation.from.bits))));
   // The product of two floats is exact as a double.
   if (name == "fma") return cast(operation.to, exact(args[0]) * exact(args[1]) + exact(args[2]));
-  if (name == "clampf") return select(less(args[0], args[1]), args[1], select(less(args[2], args[0]), args[2], args[0]));
+  if (name == "clampf")
+    return select(less(args[0], args[1]), args[1], select(less(args[2], args[0]), args[2], args[0]));
   return args.size() == 1 ? of_one(name, args[0], operation.to) : of_two(name, args[0], args[1]);
 }
 

@@ -16,7 +16,8 @@ namespace stepwell::ml {
 namespace {
 
 bool is_supported(const ValueType& type) {
-  const bool has_usual_width = type.bits == 1 || type.bits == 8 || type.bits == 16 || type.bits == 32 || type.bits == 64;
+  const bool has_usual_width =
+      type.bits == 1 || type.bits == 8 || type.bits == 16 || type.bits == 32 || type.bits == 64;
   return type.kind != ValueType::Kind::Other && has_usual_width;
 }
 
@@ -56,8 +57,9 @@ std::string other_attributes(const Operation& op) {
   std::vector<std::string> parts;
   for (const auto& [name, attribute] : op.attributes) {
     if (!attribute.is_discardable) continue;
-    const bool is_bare = std::isalpha(static_cast<unsigned char>(name[0])) != 0 &&
-                         std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) || c == '_' || c == '.'; });
+    const bool is_bare =
+        std::isalpha(static_cast<unsigned char>(name[0])) != 0 &&
+        std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) || c == '_' || c == '.'; });
     parts.push_back((is_bare ? name : '"' + name + '"') + (attribute.text == "unit" ? "" : " = " + attribute.text));
   }
   return join(parts, ", ");
@@ -129,12 +131,14 @@ void Importer::read_operation(const Operation& op) {
 
 bool Importer::read_scalar(const Operation& op) {
   const bool is_conversion = op.name == "builtin.unrealized_conversion_cast";
-  if (!is_conversion && !op.name.starts_with("arith.") && !op.name.starts_with("math.") && !op.name.starts_with("index."))
+  if (!is_conversion && !op.name.starts_with("arith.") && !op.name.starts_with("math.") &&
+      !op.name.starts_with("index."))
     return false;
   const auto is_memref = [&](ValueId id) { return module_.values[id].type.is_memref; };
   if (op.results.empty() || std::ranges::any_of(op.operands, is_memref) || is_memref(op.results[0])) {
     if (is_conversion) return false;
-    throw refusal(op.where, "{} works on a memref here, and Stepwell must know which buffer each access touches", op.name)
+    throw refusal(op.where, "{} works on a memref here, and Stepwell must know which buffer each access touches",
+                  op.name)
         .help("put the accesses in the branches of an scf.if");
   }
   const Type to = type_of(op.results[0]);
@@ -144,7 +148,8 @@ bool Importer::read_scalar(const Operation& op) {
   } else if (op.name == "index.sizeof") {
     results = {64};
   } else if (is_conversion) {
-    if (op.operands.size() == 1 && op.results.size() == 1 && type_of(op.operands[0]) == to) results = scalars(op.operands);
+    if (op.operands.size() == 1 && op.results.size() == 1 && type_of(op.operands[0]) == to)
+      results = scalars(op.operands);
   } else if (!op.operands.empty() && !op.attributes.contains("roundingmode")) {
     const std::string name = std::string(scalar_name(op.name)) + predicate_of(op);
     const auto flags = op.attributes.find("overflowFlags");
@@ -160,7 +165,8 @@ bool Importer::read_scalar(const Operation& op) {
 
 bool Importer::read_affine_value(const Operation& op) {
   if (op.name == "affine.apply" || op.name == "affine.min" || op.name == "affine.max") {
-    define(op.results[0], extremum(op.name == "affine.min" ? Op::Min : Op::Max, apply_map(op.attributes.at("map"), op.operands)));
+    define(op.results[0],
+           extremum(op.name == "affine.min" ? Op::Min : Op::Max, apply_map(op.attributes.at("map"), op.operands)));
   } else if (op.name == "affine.delinearize_index") {
     const std::vector<Expr> basis = mixed_list(op.attributes.at("static_basis"), Ids(op.operands).subspan(1));
     Expr rest = scalar(op.operands[0]);
@@ -225,10 +231,12 @@ Expr Importer::apply_affine(const AffineExpr& expr, std::span<const Expr> operan
   if (expr.kind == Kind::Operand) return operands[expr.number];
   const Expr a = apply_affine(expr.args[0], operands);
   const Expr b = apply_affine(expr.args[1], operands);
-  if (expr.kind == Kind::Add || expr.kind == Kind::Mul) return integers_.wrapping(expr.kind == Kind::Add ? Op::Add : Op::Mul, a, b);
+  if (expr.kind == Kind::Add || expr.kind == Kind::Mul)
+    return integers_.wrapping(expr.kind == Kind::Add ? Op::Add : Op::Mul, a, b);
   if (as_integer(b).value_or(1) <= 0) throw refusal(where_, "an affine map may divide only by a positive number");
   give_role(b, Role::Step);
-  return expr.kind == Kind::CeilDiv ? integers_.ceil_div(a, b) : integers_.as_signed(expr.kind == Kind::Mod ? Op::Mod : Op::Div, a, b);
+  return expr.kind == Kind::CeilDiv ? integers_.ceil_div(a, b)
+                                    : integers_.as_signed(expr.kind == Kind::Mod ? Op::Mod : Op::Div, a, b);
 }
 
 Expr Importer::extremum(Op op, std::span<const Expr> values) {
@@ -256,7 +264,8 @@ std::vector<Expr> Importer::mixed_list(const Attribute& list, Ids operands) cons
 Type Importer::type_of(ValueId id) const {
   const Value& value = module_.values[id];
   if (!is_supported(value.type)) {
-    throw refusal(value.where.known() ? value.where : where_, "Stepwell does not read values of type {}", value.type.text)
+    throw refusal(value.where.known() ? value.where : where_, "Stepwell does not read values of type {}",
+                  value.type.text)
         .help(remedy_for_type(value.type));
   }
   return value.type.kind == ValueType::Kind::Float ? Type{TypeKind::Float, static_cast<uint8_t>(value.type.bits)}
@@ -272,7 +281,8 @@ std::string identifier(std::string name, const char* otherwise) {
     const bool is_inner_dot = name[i] == '.' && i > 0 && i + 1 < name.size() && name[i + 1] != '.';
     if (!is_inner_dot && std::isalnum(static_cast<unsigned char>(name[i])) == 0) name[i] = '_';
   }
-  const bool is_reserved = std::isdigit(static_cast<unsigned char>(name[0])) != 0 || name == "true" || name == "false" || name.starts_with("block.") || name.starts_with("thread.");
+  const bool is_reserved = std::isdigit(static_cast<unsigned char>(name[0])) != 0 || name == "true" ||
+                           name == "false" || name.starts_with("block.") || name.starts_with("thread.");
   return name.empty() ? otherwise : is_reserved ? "_" + name : name;
 }
 

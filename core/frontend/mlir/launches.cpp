@@ -34,7 +34,8 @@ bool Importer::read_gpu(const Operation& op) {
   if (name == "gpu.block_id") value = launch_->block_ids[axis];
   if (name == "gpu.block_dim") value = launch_->block[axis];
   if (name == "gpu.grid_dim") value = launch_->grid[axis];
-  if (name == "gpu.global_id") value = simplify(launch_->block_ids[axis] * launch_->block[axis] + launch_->thread_ids[axis]);
+  if (name == "gpu.global_id")
+    value = simplify(launch_->block_ids[axis] * launch_->block[axis] + launch_->thread_ids[axis]);
   if (name == "gpu.lane_id") value = thread_number() % warp_size;
   if (name == "gpu.subgroup_id") value = thread_number() / warp_size;
   if (name == "gpu.subgroup_size") value = warp_size;
@@ -73,7 +74,8 @@ void Importer::read_launch(const Operation& op) {
   const auto size = [&](size_t group) {
     const Expr value = size_of(scalar(segment(op, group)[0]));
     // It is a let so that no load is inlined into a launch's shape.
-    return any_var(value, [&](const Var& var) { return data_.contains(var); }) ? named("size", value, {0, INT32_MAX}) : value;
+    return any_var(value, [&](const Var& var) { return data_.contains(var); }) ? named("size", value, {0, INT32_MAX})
+                                                                               : value;
   };
   OpenLaunch launch{.dynamic_bytes = segment(op, dynamic_bytes).empty() ? 0 : size(dynamic_bytes)};
   for (int axis = 0; axis < 3; ++axis) {
@@ -81,15 +83,18 @@ void Importer::read_launch(const Operation& op) {
     launch.block[axis] = size(4 + axis);
     launch.block_ids[axis] = Var(fmt::format("b{}", axis_names[axis]));
     launch.thread_ids[axis] = Var(fmt::format("t{}", axis_names[axis]));
-    integers_.declare(launch.block_ids[axis], {0, std::clamp<int64_t>(integers_.range(launch.grid[axis]).high, 1, INT32_MAX) - 1});
-    integers_.declare(launch.thread_ids[axis], {0, std::clamp<int64_t>(integers_.range(launch.block[axis]).high, 1, 1024) - 1});
+    integers_.declare(launch.block_ids[axis],
+                      {0, std::clamp<int64_t>(integers_.range(launch.grid[axis]).high, 1, INT32_MAX) - 1});
+    integers_.declare(launch.thread_ids[axis],
+                      {0, std::clamp<int64_t>(integers_.range(launch.block[axis]).high, 1, 1024) - 1});
     launch.inner.insert({launch.block_ids[axis], launch.thread_ids[axis]});
   }
   launch_ = std::move(launch);
 
   const Operation& function = op.regions.empty() ? module_.symbols[op.target.value()] : op;
   if (function.name != "gpu.launch" && function.name != "gpu.func")
-    throw refusal(op.where, "this kernel is no gpu.func any more").help("give Stepwell the file from before --convert-gpu-to-nvvm");
+    throw refusal(op.where, "this kernel is no gpu.func any more")
+        .help("give Stepwell the file from before --convert-gpu-to-nvvm");
   const Ids arguments = function.regions[0].arguments;
   const Ids passed = op.regions.empty() ? segment(op, dynamic_bytes + 1) : Ids();
   for (size_t i = 0; i < passed.size(); ++i) meanings_[arguments[i]] = meanings_[passed[i]];
@@ -105,7 +110,8 @@ void Importer::read_launch(const Operation& op) {
     read_region(function.regions[0]);
   });
   const auto symbol = function.attributes.find(op.regions.empty() ? "sym_name" : "function");
-  emit(closed_launch(identifier(symbol == function.attributes.end() ? "" : symbol->second.text, "kernel"), std::move(thread), other_attributes(op)));
+  emit(closed_launch(identifier(symbol == function.attributes.end() ? "" : symbol->second.text, "kernel"),
+                     std::move(thread), other_attributes(op)));
   launch_.reset();
 }
 
@@ -125,7 +131,8 @@ GpuRegion Importer::closed_launch(const std::string& wanted, Block thread, const
   body.emplace_back(source_origin(where_), std::move(threads));
   for (int axis = 0; axis < 3; ++axis) {
     if (zeros.contains(launch_->block_ids[axis])) continue;
-    body = {Stmt(source_origin(where_), For{launch_->block_ids[axis], {0, launch_->grid[axis]}, LoopKind::GpuBlock, axis, std::move(body)})};
+    body = {Stmt(source_origin(where_),
+                 For{launch_->block_ids[axis], {0, launch_->grid[axis]}, LoopKind::GpuBlock, axis, std::move(body)})};
   }
   std::string name = wanted;
   for (int count = 2; !launch_names_.insert(name).second; ++count) name = fmt::format("{}_{}", wanted, count);
@@ -137,7 +144,8 @@ void Importer::share(Allocate allocate) {
   const Stmt stmt(source_origin(where_), std::move(allocate));
   for_each_expr(stmt, [&](const Expr& expr) {
     if (!any_var(expr, [&](const Var& var) { return launch_->inner.contains(var); })) return;
-    throw refusal(where_, "the size and place of workgroup memory must be known before the launch").help("compute them outside it");
+    throw refusal(where_, "the size and place of workgroup memory must be known before the launch")
+        .help("compute them outside it");
   });
   launch_->shared.push_back(stmt);
 }
@@ -154,7 +162,8 @@ View Importer::view_of_arena(const Operation& op) {
   Stmt& declaration = *std::ranges::find_if(launch_->shared, is_source);
   Allocate arena = *declaration.as<Allocate>();
   if (!arena.offset) {
-    arena.offset = launch_->arena_bytes ? simplify((launch_->arena_bytes + (alignment - 1)) / alignment * alignment) : 0;
+    arena.offset =
+        launch_->arena_bytes ? simplify((launch_->arena_bytes + (alignment - 1)) / alignment * alignment) : 0;
     launch_->arena_bytes = simplify(arena.offset + arena.shape[0].end);
     declaration = declaration.rewritten(arena);
   }
@@ -174,7 +183,10 @@ void Importer::read_shuffle(const Operation& op) {
   const std::string mode = last_word(op.attributes.at("mode").text);
   const Expr own = thread_number() % warp_size;
   const Expr& offset = scalar(op.operands[1]);
-  const Expr source = mode == "idx" ? offset : mode == "xor" ? binary(Op::BitXor, own, offset) : mode == "up" ? own - offset : own + offset;
+  const Expr source = mode == "idx"   ? offset
+                      : mode == "xor" ? binary(Op::BitXor, own, offset)
+                      : mode == "up"  ? own - offset
+                                      : own + offset;
   const Expr is_valid = simplify(both(less_equal(0, source), less(source, scalar(op.operands[2]))));
   define(op.results[1], is_valid);
   const Expr value = stored(scalar(op.operands[0]), type_of(op.operands[0]));
@@ -186,8 +198,9 @@ void Importer::read_all_reduce(const Operation& op) {
   const ValueId result = op.results[0];
   const Type type = type_of(result);
   const auto kind = op.attributes.find("op");
-  const Reduction reduction = kind != op.attributes.end() ? named_reduction(arith_name(last_word(kind->second.text), type), type)
-                                                          : reduction_of(op.regions[0], result);
+  const Reduction reduction = kind != op.attributes.end()
+                                  ? named_reduction(arith_name(last_word(kind->second.text), type), type)
+                                  : reduction_of(op.regions[0], result);
   const Expr threads = simplify(launch_->block[0] * launch_->block[1] * launch_->block[2]);
   const Buffer terms(name_of(result, "total") + ".terms", type);
   share({terms, {{0, threads}}});
@@ -196,7 +209,8 @@ void Importer::read_all_reduce(const Operation& op) {
   const Buffer total = cell_for(result, "total");
   emit(Store{total, {0}, load(terms, {0})});
   const Var other = loop_var("other", "");
-  const Block step = collect([&] { emit(Store{total, {0}, stored(reduction.combine(load(total, {0}), load(terms, {other})), type)}); });
+  const Block step = collect(
+      [&] { emit(Store{total, {0}, stored(reduction.combine(load(total, {0}), load(terms, {other})), type)}); });
   emit(For{other, {1, threads}, LoopKind::Serial, 0, step});
   emit(Barrier{true, false});
   define(result, load(total, {0}));

@@ -27,12 +27,17 @@ Expr identity_of(const std::string& name, Type type) {
     return constant(Scalar::from_real(type, name == "addf" ? 0 : name == "mulf" ? 1 : extreme));
   }
   const auto least = static_cast<int64_t>(~uint64_t{0} << (type.bits - 1));
-  const int64_t value = name == "muli" ? 1 : name == "andi" || name == "minui" ? -1 : name == "maxsi" ? least : name == "minsi" ? ~least : 0;
+  const int64_t value = name == "muli"                      ? 1
+                        : name == "andi" || name == "minui" ? -1
+                        : name == "maxsi"                   ? least
+                        : name == "minsi"                   ? ~least
+                                                            : 0;
   return Integers::literal(type.bits, value);
 }
 
 bool is_pure(const Block& block) {
-  return std::ranges::all_of(block, [](const Stmt& stmt) { return stmt.as<Let>() != nullptr && !stmt.as<Let>()->value->has_load; });
+  return std::ranges::all_of(
+      block, [](const Stmt& stmt) { return stmt.as<Let>() != nullptr && !stmt.as<Let>()->value->has_load; });
 }
 
 }  // namespace
@@ -49,7 +54,8 @@ bool Importer::read_control(const Operation& op) {
   } else if (name == "scf.for") {
     const int bits = type_of(op.operands[0]).bits;
     const bool is_signed = !op.attributes.contains("unsignedCmp");
-    if (!is_signed && bits == 64 && std::min(integers_.range(scalar(op.operands[0])).low, integers_.range(scalar(op.operands[1])).low) < 0)
+    if (!is_signed && bits == 64 &&
+        std::min(integers_.range(scalar(op.operands[0])).low, integers_.range(scalar(op.operands[1])).low) < 0)
       throw refusal(op.where, "Stepwell reads an unsigned loop of 64 bits only if its bounds cannot be negative");
     const auto operand = [&](size_t i) { return integers_.resize(scalar(op.operands[i]), bits, 64, is_signed); };
     read_for(op, {regions[0].arguments[0], operand(0), operand(1), operand(2)}, Ids(op.operands).subspan(3));
@@ -89,7 +95,10 @@ Buffer Importer::cell_for(ValueId id, const char* otherwise, bool is_reduction) 
     static_cast<void>(scalar(id));  // Refuses it.
   }
   Buffer cell(name_of(id, otherwise), type_of(id));
-  emit(Allocate{.buffer = cell, .shape = {{0, 1}}, .memory = launch_ ? Memory::Register : Memory::Auto, .is_reduction = is_reduction});
+  emit(Allocate{.buffer = cell,
+                .shape = {{0, 1}},
+                .memory = launch_ ? Memory::Register : Memory::Auto,
+                .is_reduction = is_reduction});
   return cell;
 }
 
@@ -117,7 +126,8 @@ void Importer::read_for(const Operation& op, const Dimension& dimension, Ids ini
 void Importer::read_scf_parallel(const Operation& op) {
   std::vector<Dimension> dimensions;
   for (size_t d = 0; d < segment(op, 0).size(); ++d) {
-    dimensions.push_back({op.regions[0].arguments[d], scalar(segment(op, 0)[d]), scalar(segment(op, 1)[d]), scalar(segment(op, 2)[d])});
+    dimensions.push_back(
+        {op.regions[0].arguments[d], scalar(segment(op, 0)[d]), scalar(segment(op, 1)[d]), scalar(segment(op, 2)[d])});
   }
   std::vector<Reduction> reductions;
   for (size_t i = 0; i < op.results.size(); ++i) {
@@ -130,7 +140,8 @@ void Importer::read_scf_parallel(const Operation& op) {
 void Importer::read_affine_parallel(const Operation& op) {
   const Attribute& lower_map = op.attributes.at("lowerBoundsMap");
   const std::vector<Expr> all_lower = apply_map(lower_map, Ids(op.operands).first(lower_map.integer));
-  const std::vector<Expr> all_upper = apply_map(op.attributes.at("upperBoundsMap"), Ids(op.operands).subspan(lower_map.integer));
+  const std::vector<Expr> all_upper =
+      apply_map(op.attributes.at("upperBoundsMap"), Ids(op.operands).subspan(lower_map.integer));
   std::span lower(all_lower);
   std::span upper(all_upper);
   const auto next_group = [&](Op combine, std::span<const Expr>& bounds, const char* groups, size_t d) {
@@ -140,7 +151,8 @@ void Importer::read_affine_parallel(const Operation& op) {
   std::vector<Dimension> dimensions;
   for (const ValueId index : op.regions[0].arguments) {
     const size_t d = dimensions.size();
-    dimensions.push_back({index, next_group(Op::Max, lower, "lowerBoundsGroups", d), next_group(Op::Min, upper, "upperBoundsGroups", d),
+    dimensions.push_back({index, next_group(Op::Max, lower, "lowerBoundsGroups", d),
+                          next_group(Op::Min, upper, "upperBoundsGroups", d),
                           Integers::literal(64, item_of(op.attributes.at("steps"), d))});
   }
   std::vector<Reduction> reductions;
@@ -158,7 +170,8 @@ void Importer::read_forall(const Operation& op) {
   const std::vector<Expr> steps = mixed_list(op.attributes.at("staticStep"), segment(op, 2));
   std::vector<Dimension> dimensions;
   dimensions.reserve(lower.size());
-  for (size_t d = 0; d < lower.size(); ++d) dimensions.push_back({op.regions[0].arguments[d], lower[d], upper[d], steps[d]});
+  for (size_t d = 0; d < lower.size(); ++d)
+    dimensions.push_back({op.regions[0].arguments[d], lower[d], upper[d], steps[d]});
   read_parallel(op, std::move(dimensions), {});
 }
 
@@ -182,7 +195,8 @@ Importer::Reduction Importer::reduction_of(const Region& region, ValueId result)
             bool reads_memory = false;
             for_each_load(combined, [&](const Expr& read) { reads_memory |= !equal(read, a) && !equal(read, b); });
             if (statements.empty() && !reads_memory) return combined;
-            throw refusal(where_, "this combiner has a loop, or touches memory").help("it must be arithmetic on its two values");
+            throw refusal(where_, "this combiner has a loop, or touches memory")
+                .help("it must be arithmetic on its two values");
           }};
 }
 
@@ -217,11 +231,13 @@ LoopRequest Importer::request_of(const Attribute& mapping) {
   return request;
 }
 
-void Importer::read_parallel(const Operation& op, std::vector<Dimension> dimensions, const std::vector<Reduction>& reductions) {
+void Importer::read_parallel(const Operation& op, std::vector<Dimension> dimensions,
+                             const std::vector<Reduction>& reductions) {
   const auto mapping = op.attributes.find("mapping");
   const bool is_mapped = mapping != op.attributes.end() && !mapping->second.items.empty();
   if (is_mapped && mapping->second.items.size() < dimensions.size()) {
-    throw refusal(op.where, "this loop has {} dimensions, but its mapping names {}", dimensions.size(), mapping->second.items.size())
+    throw refusal(op.where, "this loop has {} dimensions, but its mapping names {}", dimensions.size(),
+                  mapping->second.items.size())
         .help("give each dimension a processor; `sequential` keeps one in order");
   }
   // A loop in a launch belongs to one thread.
@@ -273,13 +289,15 @@ void Importer::emit_loops(std::span<const Dimension> dimensions, LoopKind kind, 
   give_role(own.step, Role::Step);
   if (own.step->op != Op::Const && is_of_params(own.step)) {
     checks_.emplace_back(source_origin(where_), Require{integers_.as_signed(Op::Gt, own.step, 0),
-                                                        "a loop's step is {}, and must be positive", {integers_.stored(own.step, 64)}});
+                                                        "a loop's step is {}, and must be positive",
+                                                        {integers_.stored(own.step, 64)}});
   }
   const ConstantRange values = {integers_.range(own.lower).low, saturating_add(integers_.range(own.upper).high, -1)};
   Range range;
   if (is_constant(own.step, 1)) range = {checked_bound(own.lower), checked_bound(own.upper)};
   const bool counts = !range.begin || !range.end;
-  if (counts) range = {0, size_of(integers_.ceil_div(integers_.wrapping(Op::Sub, own.upper, own.lower, 64, true), own.step))};
+  if (counts)
+    range = {0, size_of(integers_.ceil_div(integers_.wrapping(Op::Sub, own.upper, own.lower, 64, true), own.step))};
 
   const std::string name = name_of(own.index, std::string(1, static_cast<char>('i' + loop_depth_ % 6)).c_str());
   const Var var = loop_var(name, counts ? ".id" : "");
@@ -287,7 +305,9 @@ void Importer::emit_loops(std::span<const Dimension> dimensions, LoopKind kind, 
   integers_.declare(var, {first, std::clamp<int64_t>(integers_.range(range.end).high, first + 1, INT32_MAX) - 1});
   ++loop_depth_;
   Block inside = collect([&] {
-    Expr index = counts ? integers_.wrapping(Op::Add, integers_.wrapping(Op::Mul, var, own.step, 64, true), own.lower, 64, true) : var;
+    Expr index =
+        counts ? integers_.wrapping(Op::Add, integers_.wrapping(Op::Mul, var, own.step, 64, true), own.lower, 64, true)
+               : var;
     if (!integers_.fits(index) && values.fits(types::i32)) index = named(name, Integers::low(index), values);
     define(own.index, integers_.resize(index, 64, type_of(own.index).bits, true));
     emit_loops(dimensions.subspan(1), kind, body);
@@ -297,7 +317,8 @@ void Importer::emit_loops(std::span<const Dimension> dimensions, LoopKind kind, 
 }
 
 /// There is one more region than conditions. Branches that only compute become a select.
-void Importer::read_branches(const Operation& op, const std::vector<Expr>& conditions, std::span<const Region* const> regions) {
+void Importer::read_branches(const Operation& op, const std::vector<Expr>& conditions,
+                             std::span<const Region* const> regions) {
   std::vector<Block> bodies;
   std::vector<std::vector<Expr>> values;
   std::vector<SourceRange> ends;
@@ -311,7 +332,9 @@ void Importer::read_branches(const Operation& op, const std::vector<Expr>& condi
       values.back() = scalars(yield.operands);
     }));
   }
-  const auto reads_memory = [](const std::vector<Expr>& list) { return std::ranges::any_of(list, [](const Expr& value) { return value->has_load; }); };
+  const auto reads_memory = [](const std::vector<Expr>& list) {
+    return std::ranges::any_of(list, [](const Expr& value) { return value->has_load; });
+  };
   if (std::ranges::all_of(bodies, is_pure) && (inlines_all_ || std::ranges::none_of(values, reads_memory))) {
     for (const Block& body : bodies) append(*out_, body);
     for (size_t i = 0; i < op.results.size(); ++i) {

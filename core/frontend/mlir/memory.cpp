@@ -17,7 +17,8 @@ std::string atomic_kind_name(int64_t kind) {
 }
 
 std::optional<Op> atomic_op_for(const std::string& name, Type type) {
-  if (type.is_bool()) return name == "andi" ? std::optional(Op::And) : name == "ori" ? std::optional(Op::Or) : std::nullopt;
+  if (type.is_bool())
+    return name == "andi" ? std::optional(Op::And) : name == "ori" ? std::optional(Op::Or) : std::nullopt;
   if (name == "addf" || name == "addi") return Op::Add;
   if (name == "mulf" || name == "muli") return Op::Mul;
   if (name == "maxnumf" || name == (type.is_unsigned() ? "maxui" : "maxsi")) return Op::Max;
@@ -51,7 +52,8 @@ bool Importer::read_memory(const Operation& op) {
     if (sizes.empty() || static_cast<uint64_t>(as_integer(which).value_or(0)) >= sizes.size())
       throw refusal(op.where, "this memref has no such dimension");
     Expr size = sizes.back();
-    for (int d = static_cast<int>(sizes.size()) - 1; d-- > 0;) size = integers_.choose(integers_.as_signed(Op::Eq, which, d), sizes[d], size);
+    for (int d = static_cast<int>(sizes.size()) - 1; d-- > 0;)
+      size = integers_.choose(integers_.as_signed(Op::Eq, which, d), sizes[d], size);
     define(op.results[0], size);
   } else if (name == "memref.rank") {
     define(op.results[0], static_cast<int>(view(op.operands[0]).sizes.size()));
@@ -94,7 +96,8 @@ Importer::Meaning Importer::allocate(const std::string& name, const ValueType& t
     throw refusal(where_, "inside a launch, a thread's own buffer must have a constant size");
   if (on_device) on_device_.insert(node.buffer);
   node.memory = launch_ ? Memory::Register : on_device ? Memory::Device : Memory::Auto;
-  if (node.memory == Memory::Auto && type.space == ValueType::Space::Workgroup && loop_depth_ > 0) node.wanted = Memory::Shared;
+  if (node.memory == Memory::Auto && type.space == ValueType::Space::Workgroup && loop_depth_ > 0)
+    node.wanted = Memory::Shared;
   emit(std::move(node));
   return meaning;
 }
@@ -131,7 +134,8 @@ void Importer::read_atomic(const Operation& op) {
   }
   if (module_.values[op.results[0]].is_used)
     throw refusal(op.where, "the old value of this atomic update is used, and Stepwell's atomic updates give none");
-  emit(Store{of.buffer, subscripts(of, scalars(Ids(op.operands).subspan(2))), stored(scalar(op.operands[0]), of.buffer.type()), atomic});
+  emit(Store{of.buffer, subscripts(of, scalars(Ids(op.operands).subspan(2))),
+             stored(scalar(op.operands[0]), of.buffer.type()), atomic});
 }
 
 /// A global with no values is the caller's. Any other starts each run with its initial values.
@@ -150,7 +154,8 @@ void Importer::read_global(const Operation& op) {
   }
   if (!known.view) {
     const std::vector<Attribute>& values = initial->second.items;
-    if (values.empty()) throw refusal(global.where, "Stepwell reads a global's values only if they are written dense<…>");
+    if (values.empty())
+      throw refusal(global.where, "Stepwell reads a global's values only if they are written dense<…>");
     std::optional<OpenLaunch> launch = std::exchange(launch_, std::nullopt);
     Block* const outer = std::exchange(out_, &prelude_);
     where_ = global.where;
@@ -159,8 +164,10 @@ void Importer::read_global(const Operation& op) {
     const auto fill = [&](const std::vector<Expr>& indices, const Attribute& value) {
       emit(Store{whole.buffer, subscripts(whole, indices), stored(literal(type_of(id), value), type_of(id))});
     };
-    if (values.size() == 1) for_each_element(whole, [&](const std::vector<Expr>& indices) { fill(indices, values[0]); });
-    for (int i = 0; values.size() > 1 && std::cmp_less(i, values.size()); ++i) fill(delinearised(i, whole.sizes), values[i]);
+    if (values.size() == 1)
+      for_each_element(whole, [&](const std::vector<Expr>& indices) { fill(indices, values[0]); });
+    for (int i = 0; values.size() > 1 && std::cmp_less(i, values.size()); ++i)
+      fill(delinearised(i, whole.sizes), values[i]);
     out_ = outer;
     launch_ = std::move(launch);
   }
@@ -173,7 +180,8 @@ void Importer::read_copy(const Operation& op, const View& from, const View& to) 
   if (!launch_ && (on_device_.contains(from.buffer) || on_device_.contains(to.buffer)))
     throw refusal(op.where, "Stepwell copies device memory only whole, and only to or from the host");
   for_each_element(to, [&](const std::vector<Expr>& indices) {
-    emit(Store{to.buffer, subscripts(to, indices), cast(to.buffer.type(), load(from.buffer, subscripts(from, indices)))});
+    emit(Store{to.buffer, subscripts(to, indices),
+               cast(to.buffer.type(), load(from.buffer, subscripts(from, indices)))});
   });
 }
 
@@ -183,7 +191,11 @@ void Importer::for_each_element(const View& over, FunctionRef<void(const std::ve
   for (size_t d = 0; d < over.sizes.size(); ++d) indices.emplace_back(loop_var(fmt::format("c{}", d), ""));
   Block nest = collect([&] { body(indices); });
   for (size_t d = indices.size(); d-- > 0;) {
-    For loop{indices[d]->var, {0, size_of(over.sizes[d])}, launch_ ? LoopKind::Serial : LoopKind::Parallel, 0, std::move(nest)};
+    For loop{indices[d]->var,
+             {0, size_of(over.sizes[d])},
+             launch_ ? LoopKind::Serial : LoopKind::Parallel,
+             0,
+             std::move(nest)};
     if (d > 0 && !launch_) loop.request = std::make_shared<const LoopRequest>(LoopRequest{.joins_outer = true});
     nest = {Stmt(source_origin(where_), std::move(loop))};
   }

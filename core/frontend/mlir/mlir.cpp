@@ -12,7 +12,8 @@ namespace stepwell {
 namespace ml {
 namespace {
 
-Imported import(const Module& module, const std::map<std::string, std::string>& values, const Cancellation& cancellation) {
+Imported import(const Module& module, const std::map<std::string, std::string>& values,
+                const Cancellation& cancellation) {
   Imported imported = Importer(module, values, cancellation).run();
   imported.program.body = without_single_use_lets(imported.program.body);
   try {
@@ -47,7 +48,8 @@ class ListingMaker {
   explicit ListingMaker(const Block& body) {
     for (const bool wants_lets : {false, true}) {
       for_each_stmt(body, [&](const Stmt& stmt) {
-        const bool is_minor = stmt.as<Let>() != nullptr || stmt.as<Allocate>() != nullptr || stmt.as<Require>() != nullptr;
+        const bool is_minor =
+            stmt.as<Let>() != nullptr || stmt.as<Allocate>() != nullptr || stmt.as<Require>() != nullptr;
         if (is_minor != wants_lets) return;
         Origin& known = origins_[stmt.where().line];
         const bool has_body = stmt.as<For>() != nullptr || stmt.as<If>() != nullptr || stmt.as<GpuRegion>() != nullptr;

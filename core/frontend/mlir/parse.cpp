@@ -76,7 +76,8 @@ std::vector<FunctionName> guess_functions(const Part& part) {
     const size_t keyword = own.find("func.func");
     const size_t at = own.find('@', keyword);
     if (at == std::string_view::npos || own.find("//") < keyword) continue;
-    functions.push_back({std::string(own.substr(at + 1, own.find_first_of("( ", at) - at - 1)), {line, 1, line, 1}, false, true});
+    functions.push_back(
+        {std::string(own.substr(at + 1, own.find_first_of("( ", at) - at - 1)), {line, 1, line, 1}, false, true});
   }
   return functions;
 }
@@ -151,7 +152,8 @@ std::string remedy_for(std::string_view operation) {
       {"complex", "--convert-complex-to-standard, and keep real and imaginary parts in buffers of their own"},
       {"shape.", "--convert-shape-to-std"}};
   if (operation.starts_with("vector") || operation.starts_with("affine.vector"))
-    return "Stepwell reads scalar code: give it the file from before mlir-opt --affine-super-vectorize or linalg's vectorization";
+    return "Stepwell reads scalar code: give it the file from before mlir-opt --affine-super-vectorize or linalg's "
+           "vectorization";
   for (const auto& [prefix, flags] : passes) {
     if (operation.starts_with(prefix)) return "first run mlir-opt " + flags;
   }
@@ -159,7 +161,8 @@ std::string remedy_for(std::string_view operation) {
          "mlir-opt --help lists the --convert passes";
 }
 
-Module parse(const SourceFile& source, const std::string& wanted, FunctionChoice& choice, std::vector<Remark>& remarks) {
+Module parse(const SourceFile& source, const std::string& wanted, FunctionChoice& choice,
+             std::vector<Remark>& remarks) {
   static const ReadModule read = load_library();
   Picker picker(wanted, choice);
   const auto offer = [](const std::vector<FunctionName>& functions, void* data) {
@@ -173,7 +176,8 @@ Module parse(const SourceFile& source, const std::string& wanted, FunctionChoice
     read(part.text, part.first_line, offer, &picker, module);
     if (!first_problem) first_problem = module.problem;
     const bool is_listed = !module.functions.empty();
-    if (is_listed ? !module.symbols.empty() : module.problem && picker.offer(guess_functions(part))) chosen = std::move(module);
+    if (is_listed ? !module.symbols.empty() : module.problem && picker.offer(guess_functions(part)))
+      chosen = std::move(module);
   }
   if (chosen && chosen->problem) throw refusal_of(*chosen->problem);
   if (!chosen && first_problem) throw refusal_of(*first_problem);

@@ -15,8 +15,8 @@ std::optional<Value> look_up(const std::pair<std::string_view, Value> (&table)[c
 
 constexpr std::pair<std::string_view, Op> wrapping_ops[] = {{"addi", Op::Add}, {"subi", Op::Sub}, {"muli", Op::Mul}};
 constexpr std::pair<std::string_view, Op> signed_ops[] = {
-    {"divsi", Op::DivTrunc}, {"remsi", Op::ModTrunc}, {"minsi", Op::Min},   {"maxsi", Op::Max},  {"andi", Op::BitAnd},
-    {"ori", Op::BitOr},      {"xori", Op::BitXor},    {"cmpi eq", Op::Eq},  {"cmpi ne", Op::Ne}, {"cmpi slt", Op::Lt},
+    {"divsi", Op::DivTrunc}, {"remsi", Op::ModTrunc}, {"minsi", Op::Min},  {"maxsi", Op::Max},  {"andi", Op::BitAnd},
+    {"ori", Op::BitOr},      {"xori", Op::BitXor},    {"cmpi eq", Op::Eq}, {"cmpi ne", Op::Ne}, {"cmpi slt", Op::Lt},
     {"cmpi sle", Op::Le},    {"cmpi sgt", Op::Gt},    {"cmpi sge", Op::Ge}};
 constexpr std::pair<std::string_view, Op> unsigned_ops[] = {
     {"divui", Op::Div},   {"remui", Op::Mod},   {"minui", Op::Min},   {"maxui", Op::Max},
@@ -59,7 +59,8 @@ class IntegerOperation {
       const Expr is_inexact = integers_.as_signed(Op::Ne, integers_.as_unsigned(Op::Mod, a_, b_, bits_), number(0));
       return plus(integers_.as_unsigned(Op::Div, a_, b_, bits_), is_inexact, 1);
     }
-    if (name_ == "absi") return integers_.choose(is_negative(a_), integers_.wrapping(Op::Sub, number(0), a_, bits_), a_);
+    if (name_ == "absi")
+      return integers_.choose(is_negative(a_), integers_.wrapping(Op::Sub, number(0), a_, bits_), a_);
     if (name_ == "ctpop" || name_ == "ctlz" || name_ == "cttz") return count_bits();
     return {};
   }
@@ -78,10 +79,14 @@ class IntegerOperation {
     return plus(integers_.as_signed(Op::DivTrunc, a_, b_), was_cut, rounds_up ? 1 : -1);
   }
 
-  Expr as_u64(const Expr& value) { return cast(types::u64, cast(unsigned_type(bits_), integers_.stored(value, bits_))); }
+  Expr as_u64(const Expr& value) {
+    return cast(types::u64, cast(unsigned_type(bits_), integers_.stored(value, bits_)));
+  }
 
   Expr high_half(bool is_signed) {
-    const auto down = [](const Expr& value, int places) { return binary(Op::Shr, value, constant(value->type, places)); };
+    const auto down = [](const Expr& value, int places) {
+      return binary(Op::Shr, value, constant(value->type, places));
+    };
     if (bits_ < 64) {
       const auto widened = [&](const Expr& value) { return is_signed ? cast(types::i64, value) : as_u64(value); };
       return cast(signed_type(bits_), down(widened(a_) * widened(b_), bits_));
@@ -120,7 +125,8 @@ class IntegerOperation {
 Expr conversion(const ScalarOperation& operation, Integers& integers) {
   const auto& [name, operands, from, to, cannot_overflow] = operation;
   const Expr& value = operands[0];
-  if (name == "extsi" || name == "trunci" || name == "index_cast") return integers.resize(value, from.bits, to.bits, true);
+  if (name == "extsi" || name == "trunci" || name == "index_cast")
+    return integers.resize(value, from.bits, to.bits, true);
   if (name == "extui" || name == "index_castui") return integers.resize(value, from.bits, to.bits, false);
   if (name == "bitcast") return bitcast(to, from.is_float() ? value : integers.stored(value, from.bits));
   if (name == "sitofp" && from.is_bool()) return cast(to, integers.resize(value, 1, 32, true));
@@ -156,16 +162,34 @@ std::vector<Expr> compute(const ScalarOperation& operation, Integers& integers) 
     const Expr result = compute_on_floats(operation, integers);
     return result ? std::vector{result} : std::vector<Expr>();
   }
-  return operation.from.is_bool() ? compute_on_bits(operation, integers) : IntegerOperation(operation, integers).results();
+  return operation.from.is_bool() ? compute_on_bits(operation, integers)
+                                  : IntegerOperation(operation, integers).results();
 }
 
 std::string_view scalar_name(std::string_view operation) {
-  constexpr std::pair<std::string_view, std::string_view> of_index[] = {
-      {"add", "addi"},   {"sub", "subi"},   {"mul", "muli"},         {"divs", "divsi"},         {"divu", "divui"},
-      {"rems", "remsi"}, {"remu", "remui"}, {"ceildivs", "ceildivsi"}, {"ceildivu", "ceildivui"}, {"floordivs", "floordivsi"},
-      {"maxs", "maxsi"}, {"maxu", "maxui"}, {"mins", "minsi"},       {"minu", "minui"},         {"shl", "shli"},
-      {"shrs", "shrsi"}, {"shru", "shrui"}, {"and", "andi"},         {"or", "ori"},             {"xor", "xori"},
-      {"cmp", "cmpi"},   {"casts", "index_cast"}, {"castu", "index_castui"}};
+  constexpr std::pair<std::string_view, std::string_view> of_index[] = {{"add", "addi"},
+                                                                        {"sub", "subi"},
+                                                                        {"mul", "muli"},
+                                                                        {"divs", "divsi"},
+                                                                        {"divu", "divui"},
+                                                                        {"rems", "remsi"},
+                                                                        {"remu", "remui"},
+                                                                        {"ceildivs", "ceildivsi"},
+                                                                        {"ceildivu", "ceildivui"},
+                                                                        {"floordivs", "floordivsi"},
+                                                                        {"maxs", "maxsi"},
+                                                                        {"maxu", "maxui"},
+                                                                        {"mins", "minsi"},
+                                                                        {"minu", "minui"},
+                                                                        {"shl", "shli"},
+                                                                        {"shrs", "shrsi"},
+                                                                        {"shru", "shrui"},
+                                                                        {"and", "andi"},
+                                                                        {"or", "ori"},
+                                                                        {"xor", "xori"},
+                                                                        {"cmp", "cmpi"},
+                                                                        {"casts", "index_cast"},
+                                                                        {"castu", "index_castui"}};
   const std::string_view name = operation.substr(operation.find('.') + 1);
   return operation.starts_with("index.") ? look_up(of_index, name).value_or(name) : name;
 }

@@ -41,11 +41,13 @@ class LetInliner {
         moved.insert(found->second);
         return out[found->second].as<Let>()->value;
       };
-      out.push_back(map_parts(stmt, [&](const Expr& expr) { return takes_lets(stmt) ? map_nodes(expr, take) : expr; },
-                              [&](const Block& body) { return inlined(body); }));
+      out.push_back(map_parts(
+          stmt, [&](const Expr& expr) { return takes_lets(stmt) ? map_nodes(expr, take) : expr; },
+          [&](const Block& body) { return inlined(body); }));
       const auto* let = out.back().as<Let>();
       if (let == nullptr && allocate == nullptr) movable.clear();
-      if (let != nullptr && uses_.at(let->var) == 1 && let->value->size <= longest_inlined) movable[let->var] = out.size() - 1;
+      if (let != nullptr && uses_.at(let->var) == 1 && let->value->size <= longest_inlined)
+        movable[let->var] = out.size() - 1;
     }
     Block kept;
     for (size_t i = 0; i < out.size(); ++i) {
@@ -81,9 +83,12 @@ bool fills(const Block& block, const Argument& array, std::vector<const For*>& l
       return found;
     }
     const auto* store = stmt.as<Store>();
-    if (store == nullptr || store->buffer != array.buffer || store->indices.size() != array.extents.size()) return false;
+    if (store == nullptr || store->buffer != array.buffer || store->indices.size() != array.extents.size())
+      return false;
     return loops.size() == array.extents.size() && std::ranges::all_of(loops, [&](const For* loop) {
-             const size_t d = std::ranges::find(store->indices, loop->var, [](const Expr& index) { return index->var; }) - store->indices.begin();
+             const size_t d =
+                 std::ranges::find(store->indices, loop->var, [](const Expr& index) { return index->var; }) -
+                 store->indices.begin();
              return d < loops.size() && is_constant(loop->range.begin, 0) && equal(loop->range.end, array.extents[d]);
            });
   });

@@ -134,7 +134,8 @@ View Importer::expanded(const Operation& op) {
     std::vector<Expr> own;
     for (const Attribute& group : groups) {
       own.emplace_back(0);
-      for (const Attribute& place : group.items) own.back() = own.back() * sizes[place.integer] + indices[place.integer];
+      for (const Attribute& place : group.items)
+        own.back() = own.back() * sizes[place.integer] + indices[place.integer];
     }
     return inner(std::move(own));
   };

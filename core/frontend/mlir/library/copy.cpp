@@ -40,7 +40,8 @@ ValueType copy_type(mlir::Type type) {
     copy.space = space_of(memref.getMemorySpace());
     llvm::SmallVector<int64_t> strides;
     int64_t offset = 0;
-    if (mlir::succeeded(memref.getStridesAndOffset(strides, offset))) copy.strides.assign(strides.begin(), strides.end());
+    if (mlir::succeeded(memref.getStridesAndOffset(strides, offset)))
+      copy.strides.assign(strides.begin(), strides.end());
     type = memref.getElementType();
   }
   if (type.isIndex()) copy.kind = ValueType::Kind::Index;
@@ -143,7 +144,8 @@ class Copier {
     if (auto function = llvm::dyn_cast<mlir::FunctionOpInterface>(operation); function && !function.isExternal()) {
       for (unsigned i = 0; i < function.getNumArguments(); ++i) {
         for (const mlir::NamedAttribute named : function.getArgAttrs(i))
-          module_.values[result.regions[0].arguments[i]].attributes[named.getName().str()] = copy_attribute(named.getValue());
+          module_.values[result.regions[0].arguments[i]].attributes[named.getName().str()] =
+              copy_attribute(named.getValue());
       }
     }
     return result;
@@ -170,7 +172,8 @@ class Copier {
     const auto [entry, is_new] = ids_.try_emplace(value, module_.values.size());
     if (!is_new) return entry->second;
     const auto named = llvm::dyn_cast<mlir::NameLoc>(value.getLoc());
-    module_.values.push_back({copy_type(value.getType()), named ? named.getName().str() : "", range_of(value.getLoc()), !value.use_empty()});
+    module_.values.push_back(
+        {copy_type(value.getType()), named ? named.getName().str() : "", range_of(value.getLoc()), !value.use_empty()});
     return entry->second;
   }
 

@@ -27,7 +27,8 @@ bool convert_linalg(mlir::Operation* function) {
     if (operation.hasPureBufferSemantics()) operations.push_back(operation);
   });
   if (operations.empty()) return false;
-  function->getContext()->loadDialect<mlir::affine::AffineDialect, mlir::memref::MemRefDialect, mlir::scf::SCFDialect>();
+  function->getContext()
+      ->loadDialect<mlir::affine::AffineDialect, mlir::memref::MemRefDialect, mlir::scf::SCFDialect>();
   mlir::IRRewriter rewriter(function->getContext());
   for (mlir::linalg::LinalgOp operation : operations) {
     rewriter.setInsertionPoint(operation);

@@ -113,7 +113,8 @@ class Reader {
   SourceRange place_of(mlir::Location location) {
     const SourceRange range = range_of(location);
     if (is_relocated_) return range;
-    const llvm::SMLoc place = range.known() ? sources_.FindLocForLineAndColumn(1, range.line, range.column) : llvm::SMLoc();
+    const llvm::SMLoc place =
+        range.known() ? sources_.FindLocForLineAndColumn(1, range.line, range.column) : llvm::SMLoc();
     if (!place.isValid()) return {};
     const auto [line, column] = position(place);
     return {line, column, line, column + 1};
