@@ -174,8 +174,11 @@ void MainWindow::choose_input(const std::string& name) {
 
 const Snapshot* MainWindow::snapshot_with_loops() {
   const Snapshot* snapshot = session_.snapshot();
-  if (snapshot == nullptr || !snapshot->program.pipeline) return snapshot;
-  complain(refusal({}, "before the first pass there are no loops").help("step to a pass with F10"));
+  if (snapshot == nullptr || (!snapshot->program.pipeline && snapshot->program.mlir.empty())) return snapshot;
+  complain(refusal({}, "{}",
+                   snapshot->program.pipeline ? "before the first pass there are no loops"
+                                              : "before import-mlir the program is still MLIR")
+               .help("step to a pass with F10"));
   return nullptr;
 }
 
@@ -193,9 +196,9 @@ void MainWindow::edit_snapshot() {
     if (!argument.file.empty()) argument.file = folder.filePath(to_qt(argument.file)).toStdString();
   }
   CompileOptions options = COptions().applied_to(session_.options());
-  // The copy does not go through the polyhedral passes that are behind it, and would refuse their options.
+  // The copy does not go through the polyhedral or mapping passes that are behind it, and would refuse their options.
   for (const Pass& pass : session_.trace()->route.first(session_.pass_index())) {
-    if (pass.phase != "Polyhedral") continue;
+    if (pass.phase != "Polyhedral" && pass.phase != "Mapping") continue;
     options.skip.erase(pass.name);
     for (const PassOption& option : pass.options) options.pass_options.erase(pass.name + "." + option.key);
   }

@@ -39,6 +39,16 @@ constexpr std::string_view new_loop_nest = R"(void twice(int n, float in[n], flo
 }
 )";
 
+constexpr std::string_view new_mlir_function = R"(func.func @twice(%in: memref<1000xf32>, %out: memref<1000xf32>) {
+  affine.for %i = 0 to 1000 {
+    %x = affine.load %in[%i] : memref<1000xf32>
+    %y = arith.addf %x, %x : f32
+    affine.store %y, %out[%i] : memref<1000xf32>
+  }
+  return
+}
+)";
+
 QList<QKeySequence> keys(const char* text) {
   return QKeySequence::listFromString(text);
 }
@@ -82,6 +92,7 @@ void MainWindow::add_file_menu() {
   QMenu* file = menuBar()->addMenu("&File");
   add_command(file, "&New Pipeline", keys("Ctrl+N"), [this] { editor_->open_untitled("untitled.pipe", new_pipeline); });
   add_command(file, "New C &Loop Nest", {}, [this] { editor_->open_untitled("untitled.c", new_loop_nest); });
+  add_command(file, "New MLIR &Function", {}, [this] { editor_->open_untitled("untitled.mlir", new_mlir_function); });
   add_command(file, "&Open…", keys("Ctrl+O"), [this] { choose_files(); });
   add_live_menu(file, "&Recent", [this](QMenu* menu) {
     for (const QString& path : settings_.recent_files) {

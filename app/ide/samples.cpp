@@ -9,7 +9,7 @@ QFileInfoList find_samples() {
   // A checkout that was moved after it was built still has its samples above build/bin.
   for (const QString& root : {QString(STEPWELL_SOURCE_DIR), QCoreApplication::applicationDirPath() + "/../.."}) {
     const QDir folder(QDir::cleanPath(root + "/samples"));
-    if (folder.exists()) return folder.entryInfoList({"*.pipe", "*.c", "*.loop"}, QDir::Files, QDir::Name);
+    if (folder.exists()) return folder.entryInfoList({"*.pipe", "*.c", "*.mlir", "*.loop"}, QDir::Files, QDir::Name);
   }
   return {};
 }

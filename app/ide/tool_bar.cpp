@@ -114,9 +114,10 @@ void ToolBar::show_c_controls() {
       tooltip_markup(("Include folders and definitions\n" + flags.join('\n')).trimmed().toStdString()));
   c_options_->setVisible(language_of(session_.source().path) == Language::C);
 
+  const QString spelling = language_of(session_.source().path) == Language::Mlir ? "@%1" : "%1()";
   QStringList functions;
-  for (const std::string& name : session_.functions()) functions << to_qt(name) + "()";
-  const auto current = static_cast<int>(functions.indexOf(to_qt(session_.function()) + "()"));
+  for (const std::string& name : session_.functions()) functions << spelling.arg(to_qt(name));
+  const auto current = static_cast<int>(functions.indexOf(spelling.arg(to_qt(session_.function()))));
   set_choices(*function_, functions, current);
   // If the chosen function has been renamed, even a list of one is needed.
   function_slot_->setVisible(functions.size() > (current < 0 ? 0 : 1));

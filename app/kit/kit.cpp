@@ -20,7 +20,8 @@ std::vector<fs::path> source_files(const fs::path& folder) {
   std::vector<fs::path> files;
   if (!fs::is_directory(folder)) return files;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (entry.path().extension() == ".pipe" || entry.path().extension() == ".c") files.push_back(entry.path());
+    if (std::ranges::count(std::array{".pipe", ".c", ".mlir"}, entry.path().extension()) > 0)
+      files.push_back(entry.path());
   }
   std::ranges::sort(files);
   return files;
@@ -46,6 +47,14 @@ KitProgram prepare(const fs::path& file, const fs::path& source_folder) {
           std::move(inputs)};
 }
 
+/// Such a program races, so it has no right outputs.
+bool makes_false_claim(const Trace& trace) {
+  return std::ranges::any_of(trace.snapshots, [](const Snapshot& snapshot) {
+    return snapshot.name == "find-parallel-loops" &&
+           std::ranges::count(snapshot.remarks, Severity::Warning, &Remark::severity) > 0;
+  });
+}
+
 template <class Action>
 auto in_the_name_of(const std::string& name, const Action& action) {
   try {
@@ -63,7 +72,8 @@ std::vector<KitProgram> kit_programs(const std::string& source_folder) {
   for (const char* folder : {"samples", "tests/programs"}) {
     for (const fs::path& file : source_files(fs::path(source_folder) / folder)) {
       KitProgram program = in_the_name_of(file, [&] { return prepare(file, source_folder); });
-      if (!program.trace.result().program.kernels.empty()) programs.push_back(std::move(program));
+      if (!program.trace.result().program.kernels.empty() && !makes_false_claim(program.trace))
+        programs.push_back(std::move(program));
     }
   }
   return programs;

@@ -18,7 +18,8 @@ struct KitProgram {
   Inputs inputs;
 };
 
-/// Every `.pipe` and `.c` file in samples/ and tests/programs/ that has a kernel. Throws if one does not compile.
+/// Every program in samples/ and tests/programs/ that has a kernel and no false claim of parallelism. Throws if one
+/// does not compile.
 std::vector<KitProgram> kit_programs(const std::string& source_folder);
 
 /// Writes the runner, the script and a bundle for each program. Returns their size, and refuses 30 MB or more.

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "core/codegen/cuda/source.h"
+#include "core/codegen/mlir/source.h"
 
 namespace stepwell {
 namespace {
@@ -13,7 +14,7 @@ std::string_view trimmed(std::string_view line) {
 }
 
 bool is_bookkeeping(std::string_view line, Language language) {
-  if (language == Language::Cuda) return false;
+  if (language == Language::Cuda || language == Language::Mlir) return false;
   line = trimmed(line);
   if (line.empty()) return true;
   const auto starts_with_any = [&](std::initializer_list<std::string_view> starts) {
@@ -55,10 +56,10 @@ KernelTexts generate_texts(const Trace& trace, const std::string& kernel, Langua
   KernelTexts texts{language};
   const auto set_source = [&](const GeneratedText& source) {
     texts.source = source;
-    texts.whole_source = llvm ? source.text : generate_cuda_source(trace).text;
+    texts.whole_source = language == Language::Cuda ? generate_cuda_source(trace).text : source.text;
     source_ready(texts);
   };
-  if (!llvm) set_source(generate_cuda_source(trace, kernel));
+  if (!llvm) set_source(language == Language::Mlir ? generate_mlir(trace) : generate_cuda_source(trace, kernel));
   try {
     const CodeOptions options{trace.source.path, llvm, cancellation, kernel, set_source};
     texts.ptx = generate_kernel_code(trace.result().program, *trace.architecture, options).ptx;

@@ -9,13 +9,13 @@ namespace stepwell {
 
 /// One kernel as PTX, and in a language that is easier to read.
 struct KernelTexts {
-  /// Llvm or Cuda.
+  /// Llvm, Cuda or Mlir.
   Language language = Language::Llvm;
   GeneratedText source;
-  /// For CUDA C++, the file with every kernel and the launcher. For LLVM IR, the same as `source`.
+  /// For CUDA C++, the file with every kernel and the launcher. For the others, the same as `source`.
   std::string whole_source;
   GeneratedText ptx;
-  /// CUDA C++ needs no CUDA Toolkit, so it may be there when PTX is not.
+  /// CUDA C++ and MLIR need no CUDA Toolkit, so they may be there when PTX is not.
   std::string why_no_ptx;
 };
 
@@ -24,7 +24,7 @@ KernelTexts generate_texts(const Trace& trace, const std::string& kernel, Langua
                            const Cancellation& cancellation, FunctionRef<void(const KernelTexts&)> source_ready);
 
 /// Generated text for reading: tabs become spaces and, unless `everything`, blank lines and the line information go.
-/// CUDA C++ is left as it is. Lines keep their numbers, and their links to the source.
+/// CUDA C++ and MLIR are left as they are. Lines keep their numbers, and their links to the source.
 Page page_of(const GeneratedText& generated, Language language, bool everything);
 
 /// Indented lines that are not directives, comments or braces.

@@ -19,7 +19,8 @@ constexpr int patience_milliseconds = 40;
 CodeView::CodeView(Session& session, Theme& theme, QWidget* parent)
     : View(session, theme, parent),
       languages_(new ModeButtons({{"llvm", "LLVM IR", "What the PTX is made from"},
-                                  {"cuda", "CUDA C++", "The same kernel, to read or to take away"}},
+                                  {"cuda", "CUDA C++", "The same kernel, to read or to take away"},
+                                  {"mlir", "MLIR", "The whole program in the gpu dialect"}},
                                  [this] {
                                    trace_.reset();
                                    invalidate();
@@ -55,7 +56,7 @@ QWidget* CodeView::build(Column& column, QWidget* title, QWidget* extra) {
 }
 
 Language CodeView::language() const {
-  return languages_->current() == 0 ? Language::Llvm : Language::Cuda;
+  return std::array{Language::Llvm, Language::Cuda, Language::Mlir}[languages_->current()];
 }
 
 /// Something may have been pinned while the view was hidden.
@@ -134,7 +135,7 @@ void CodeView::explain_failure(const Error& error) {
   code_.reset();
   const QString title = "No code: " + to_qt(error.diagnostic.message);
   const QString help = to_qt(error.diagnostic.help);
-  if (language() == Language::Cuda) {
+  if (language() != Language::Llvm) {
     show_empty().explain(title, help, "Show the LLVM IR", [this] { languages_->choose(0); });
   } else if (error.kind == ErrorKind::Missing) {
     show_empty().explain(title, help, "Show the CUDA C++", [this] { languages_->choose(1); });
@@ -158,7 +159,8 @@ void CodeView::show_code() {
   source_.caption->setText(
       code_->language == Language::Llvm
           ? caption(source_, "after all passes and LLVM's O3")
-          : to_qt(fmt::format("{} · after all passes · the PTX comes from the LLVM IR", kernel_title(kernel_))));
+          : to_qt(fmt::format("{} · after all passes · the PTX comes from the LLVM IR",
+                              code_->language == Language::Mlir ? "all kernels" : kernel_title(kernel_))));
   ptx_.caption->setText(code_->why_no_ptx.empty() ? caption(ptx_, trace_->architecture->name)
                                                   : to_qt("none: " + code_->why_no_ptx));
   if (source_outdated_) source_.caption->setText("generating…");

@@ -13,8 +13,8 @@ namespace stepwell {
 class ModeButtons;
 class TextPane;
 
-/// The current kernel as PTX, beside its LLVM IR or its CUDA C++. They are generated in the background, and only while
-/// the view is shown.
+/// The current kernel as PTX, beside its LLVM IR, its CUDA C++ or the program in MLIR. They are generated in the
+/// background, and only while the view is shown.
 class CodeView : public View {
  public:
   CodeView(Session& session, Theme& theme, QWidget* parent = nullptr);

@@ -9,9 +9,12 @@ using Mark = PageLine::Mark;
 
 constexpr int context_rows = 3;
 
-PageLine line_of(const Listing& listing, int index, Mark mark, std::span<const TextSpan> spans) {
+PageLine line_of(const Snapshot& snapshot, int index, Mark mark, std::span<const TextSpan> spans) {
   if (index < 0) return {};
-  return {mark, listing.line(index), index + 1, spans, &listing.lines[index].origin};
+  const Listing& listing = snapshot.listing();
+  PageLine line{mark, listing.line(index), index + 1, spans, &listing.lines[index].origin};
+  if (!snapshot.program.mlir.empty()) line.language = Language::Mlir;
+  return line;
 }
 
 }  // namespace
@@ -50,8 +53,8 @@ bool DiffModel::unfold_lines(FunctionRef<bool(int)> test) {
 
 PageRow DiffModel::both_sides(const DiffRow& row) const {
   const bool same = row.kind == DiffRow::Kind::Same;
-  return {{line_of(before().listing(), row.before, same ? Mark::Same : Mark::Removed, row.before_spans),
-           line_of(after().listing(), row.after, same ? Mark::Same : Mark::Added, row.after_spans)}};
+  return {{line_of(before(), row.before, same ? Mark::Same : Mark::Removed, row.before_spans),
+           line_of(after(), row.after, same ? Mark::Same : Mark::Added, row.after_spans)}};
 }
 
 Page DiffModel::page(bool side_by_side, bool folding) const {

@@ -134,7 +134,10 @@ bool EditorTab::save_as() {
   QFileDialog dialog(this, "Save As", to_qt(document_.path()), program_filter);
   dialog.setAcceptMode(QFileDialog::AcceptSave);
   const Language language = language_of(document_.path());
-  dialog.setDefaultSuffix(language == Language::C ? "c" : language == Language::Loop ? "loop" : "pipe");
+  dialog.setDefaultSuffix(language == Language::C      ? "c"
+                          : language == Language::Mlir ? "mlir"
+                          : language == Language::Loop ? "loop"
+                                                       : "pipe");
   return dialog.exec() == QDialog::Accepted && save_to(dialog.selectedFiles().constFirst().toStdString());
 }
 

@@ -33,7 +33,7 @@ EditorView::EditorView(Session& session, Theme& theme, QString draft_folder)
   tabs_->setMovable(true);
   tabs_->tabBar()->setExpanding(false);
   tabs_->tabBar()->setFocusPolicy(Qt::NoFocus);
-  empty_->explain("No file is open", "Open a .pipe, .c or .loop file, or one of File ▸ Samples.", "Open…",
+  empty_->explain("No file is open", "Open a .pipe, .c, .mlir or .loop file, or one of File ▸ Samples.", "Open…",
                   [this] { Q_EMIT open_requested(); });
   stack_in(this, {tabs_, empty_}, 0);
   tabs_->hide();

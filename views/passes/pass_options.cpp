@@ -7,6 +7,7 @@
 #include <QRegularExpressionValidator>
 
 #include "views/common/controls.h"
+#include "views/passes/loop_places.h"
 #include "views/passes/schedule_files.h"
 
 namespace stepwell {
@@ -32,6 +33,10 @@ PassOptions::PassOptions(Session& session, const Pass& pass)
   if (has_sizes_) return;
   grid_->setColumnStretch(1, 1);
   for (int row = 0; const PassOption& option : pass.options) {
+    if (name_of(option) == loop_places_option) {
+      grid_->addWidget(places_ = new LoopPlaces(session), row++, 0, 1, 2);
+      continue;
+    }
     QWidget* editor = make_editor(option);
     editor->setToolTip("<p>" + to_qt(option.summary).toHtmlEscaped());
     grid_->addWidget(make_label(to_qt(option.key), ""), row, 0);
@@ -94,7 +99,9 @@ void PassOptions::show_values() {
   if (has_sizes_) return show_sizes();
   for (const PassOption& option : pass_.options) {
     const std::string value = value_of(option);
-    if (option.choices.empty()) {
+    if (name_of(option) == loop_places_option) {
+      places_->show_loops();
+    } else if (option.choices.empty()) {
       show_text(*findChild<QLineEdit*>(to_qt(name_of(option))), value);
     } else {
       findChild<QComboBox*>(to_qt(name_of(option)))

@@ -11,6 +11,8 @@ class QLineEdit;
 
 namespace stepwell {
 
+class LoopPlaces;
+
 /// The editors of one pass's options. An editor's object name is "PASS.KEY", with ":KERNEL" for one kernel's sizes.
 class PassOptions : public QWidget {
  public:
@@ -32,6 +34,7 @@ class PassOptions : public QWidget {
   Session& session_;
   const Pass& pass_;
   QGridLayout* grid_;
+  LoopPlaces* places_ = nullptr;
   /// Whether its options are sizes, and so make a table with a row for each kernel.
   bool has_sizes_;
   /// The names of the table's rows, "" for all kernels first.

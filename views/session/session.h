@@ -71,7 +71,7 @@ class Session : public QObject {
   [[nodiscard]] bool stale() const { return stale_; }
   [[nodiscard]] bool compiling() const { return debounce_.isActive() || compilation_.busy(); }
   [[nodiscard]] Job& compilation() { return compilation_; }
-  /// The functions of a C file that could be lowered, and the one that is, even if it is refused.
+  /// The functions of a C or MLIR file that could be lowered, and the one that is, even if it is refused.
   [[nodiscard]] const std::vector<std::string>& functions() const { return functions_; }
   [[nodiscard]] const std::string& function() const { return function_; }
 

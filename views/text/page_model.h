@@ -4,6 +4,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -28,6 +29,8 @@ struct PageLine {
   /// A line of IR has an origin. A generated line has only a source range.
   const Origin* origin = nullptr;
   SourceRange source;
+  /// If it is not the page's.
+  std::optional<Language> language;
 };
 
 struct PageRow {

@@ -28,6 +28,11 @@ Vocabulary vocabulary_of(Language language) {
           "",
           " void bool _Bool char short int long signed unsigned float double size_t ptrdiff_t int8_t int16_t "
           "int32_t int64_t uint8_t uint16_t uint32_t uint64_t "};
+    case Language::Mlir:
+      return {
+          " to step init iter_args in min max reduce ins outs module return call private attributes true false ",
+          " mapping processor block_x block_y block_z thread_x thread_y thread_z sequential blocks threads workgroup ",
+          " index i1 memref tensor vector strided affine_map affine_set dense "};
     case Language::Loop:
       return {
           " const param input output inout from let alloc for in if else produce over require assume unrolled "
@@ -77,8 +82,20 @@ Style style_of_ptx(std::string_view word) {
   return instruction && !word.starts_with('%') ? Style::Keyword : Style::Plain;
 }
 
+Style style_of_mlir(std::string_view word) {
+  if (word.starts_with('%') || word.starts_with('^')) return Style::Plain;
+  if (word.starts_with("gpu.") || word.starts_with("#gpu.")) return Style::Gpu;
+  if (word.starts_with('@') || word.starts_with('#')) return Style::Function;
+  const Vocabulary vocabulary = vocabulary_of(Language::Mlir);
+  if (listed(vocabulary.gpu_words, word)) return Style::Gpu;
+  // In `memref<?xf32>` the word is `xf32`.
+  if (listed(vocabulary.types, word) || parse_type(word.substr(word.rfind('x') + 1))) return Style::Type;
+  return listed(vocabulary.keywords, word) || word.find('.') != std::string_view::npos ? Style::Keyword : Style::Plain;
+}
+
 Style style_of_word(Language language, std::string_view word, std::string_view before, std::string_view after) {
   if (language == Language::Ptx) return style_of_ptx(word);
+  if (language == Language::Mlir) return style_of_mlir(word);
   if (word.starts_with('@')) return word.starts_with("@llvm.nvvm") ? Style::Gpu : Style::Function;
   if (word.starts_with('!')) return Style::Comment;
   const Vocabulary vocabulary = vocabulary_of(language);
@@ -130,6 +147,7 @@ size_t end_of_number(std::string_view line, size_t at) {
 
 Language language_of(std::string_view path) {
   if (path.ends_with(".c") || path.ends_with(".C")) return Language::C;
+  if (path.ends_with(".mlir")) return Language::Mlir;
   return path.ends_with(".loop") ? Language::Loop : Language::Pipe;
 }
 
@@ -138,10 +156,12 @@ bool is_word_letter(char letter) {
 }
 
 void style_line(Language language, std::string_view line, bool& in_comment, std::span<Style> styles) {
-  const bool generated = language == Language::Llvm || language == Language::Ptx;
+  const std::string_view sigils = language == Language::Llvm   ? ".%$@!"
+                                  : language == Language::Mlir ? ".%$@#^"
+                                  : language == Language::Ptx  ? ".%$"
+                                                               : "";
   const auto in_word = [&](char letter) {
-    const std::string_view sigils = language == Language::Llvm ? ".%$@!" : ".%$";
-    return is_word_letter(letter) || (generated && sigils.find(letter) != std::string_view::npos);
+    return is_word_letter(letter) || sigils.find(letter) != std::string_view::npos;
   };
   for (size_t at = 0, end = 0; at < line.size(); at = end) {
     const std::string_view rest = line.substr(at);

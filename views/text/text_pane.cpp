@@ -349,7 +349,7 @@ void TextPane::paint_text(QPainter& painter, const QRect& area, const PageLine& 
 
   std::vector<Style> styles(line.text.size());
   bool in_comment = false;
-  style_line(page_.language, line.text, in_comment, styles);
+  style_line(line.language.value_or(page_.language), line.text, in_comment, styles);
   double top = area.top();
   for (const Segment& segment : wrap_line(line.text, columns_)) {
     const auto x_of = [&](int offset) {

@@ -1,0 +1,101 @@
+"""Compares Stepwell with MLIR's own lowering for the CPU on random nests. docs/development.md has the commands."""
+
+import argparse
+import collections
+import os
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from loop_generator import Nest, generate
+from mlir_tools import Arrays, Fault, compare, input_flags, output_of, run_with_mlir, stepwell, tool
+
+
+def random_inputs(nest: Nest, seed: int) -> Arrays:
+    """Half the elements are small, and the others have the whole range of their type."""
+    dice = np.random.default_rng(seed)
+    inputs = {}
+    for array in nest.arrays:
+        whole = dice.integers(-(2**63), 2**63, array.shape)
+        values = np.where(dice.random(array.shape) < 0.5, whole % 19 - 6, whole)
+        inputs[array.name[1:]] = values.astype(f"int{array.kind[1:]}")
+    return inputs
+
+
+def try_seed(seed: int, folder: Path) -> list[str]:
+    """Returns what the lowering made use of, or raises a Fault."""
+    nest = generate(seed)
+    source = folder / "nest.mlir"
+    source.write_text(nest.source)
+    inputs = random_inputs(nest, seed)
+    right = run_with_mlir(source, "nest", list(nest.scalars.values()), inputs)
+
+    values = [f"--set={name}={value}" for name, value in nest.scalars.items()]
+    options = [f"--option={option}" for option in nest.options]
+    data = values + input_flags(folder, inputs)
+    (folder / "flags").write_text(" ".join(data + options) + "\n")
+
+    run = compare(source, data + options, "sim", right)
+    if seed % 4 == 0:
+        stepwell("check", source, *data, *options)
+    if seed % 8 == 1:
+        compare(source, data + options, "cpu", right)
+    if seed % 8 == 2:
+        stepwell("emit", source, "--as", "ptx", *values, *options)
+    if seed % 4 == 3:
+        emitted = folder / "emitted.mlir"
+        stepwell("emit", source, "--as", "mlir", "-o", emitted, *values, *options)
+        output_of(tool("mlir-opt"), emitted)
+        compare(emitted, data, "sim", right)
+    kernels = [kernel for kernel in run["kernels"] if kernel["launches"] > 0]
+    features = {
+        "right": True,
+        "a changed array": any(not np.array_equal(right[name], inputs[name]) for name in inputs),
+        "a kernel of several threads": any(kernel["threads"] > kernel["launches"] for kernel in kernels),
+        "several kernels": len(kernels) > 1,
+        "a loop on the host": any(kernel["launches"] > 1 for kernel in kernels),
+        "shared memory": any(kernel["counters"]["shared_bytes"] > 0 for kernel in kernels),
+        "a reduction": "reduce" in nest.source,
+        "a mapping": "mapping" in nest.source,
+    }
+    return [name for name, is_used in features.items() if is_used]
+
+
+def outcome_of(seed: int) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            return try_seed(seed, Path(folder))
+        except Fault as fault:
+            print(f"seed {seed}: {fault}".replace(folder + "/", ""), flush=True)
+            return ["fault"]
+
+
+def survey(seeds: range, jobs: int) -> collections.Counter[str]:
+    with ProcessPoolExecutor(jobs) as pool:
+        return collections.Counter(name for outcome in pool.map(outcome_of, seeds) for name in outcome)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("first", type=int, help="the first seed")
+    parser.add_argument("count", type=int, nargs="?", default=1)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="try one seed, and leave its files and flags there")
+    options = parser.parse_args()
+    if options.keep:
+        options.keep.mkdir(parents=True, exist_ok=True)
+        try:
+            print(", ".join(try_seed(options.first, options.keep)))
+        except Fault as fault:
+            sys.exit(str(fault))
+        return 0
+    counts = survey(range(options.first, options.first + options.count), options.jobs)
+    for name, count in counts.most_common():
+        print(f"{count:6}  {name}")
+    return 1 if counts["fault"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
