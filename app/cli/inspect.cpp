@@ -128,7 +128,8 @@ int show_diff(const Options& options, Console& console) {
                         change.changed);
     text += diff_text(before.listing(), after.listing(), change, options.context, console);
   }
-  const std::string reasons = describe_remarks(passes);
+  // What reading the file assumed belongs to no pass.
+  const std::string reasons = describe_remarks(after.pass == nullptr && passes.empty() ? std::span(&after, 1) : passes);
   if (!reasons.empty()) text += "\n" + console.styled(style::heading, "Why") + "\n" + reasons;
   console.print(text);
   return 0;

@@ -103,7 +103,8 @@ class ShuffleLowerer {
   }
 
   /// The register of this lane that holds one of its own elements.
-  [[nodiscard]] Expr own_slot(const Expr& index) const {
+  [[nodiscard]] Expr own_slot(const Buffer& buffer, const Expr& index) const {
+    if (slots_.at(buffer) == 1 && !index->type.is_vector()) return 0;
     return map_lanes(index, [&](const Expr& i) { return simplify(i / constant(i->type, warp_size), prover_); });
   }
 
@@ -111,7 +112,7 @@ class ShuffleLowerer {
   void add_plain(const Block& plain, const Expr& guard, Block& out) const {
     if (plain.empty()) return;
     const Block own = map_indices(plain, [&](const Buffer& buffer, const Expr& index) {
-      return slots_.contains(buffer) ? own_slot(index) : index;
+      return slots_.contains(buffer) ? own_slot(buffer, index) : index;
     });
     append(out, guard ? Block{Stmt(context_.derive(plain[0].origin()), If{guard, own})} : own);
   }

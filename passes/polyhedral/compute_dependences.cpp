@@ -167,13 +167,16 @@ void explain_arguments(const Scop& scop, const Flow& flow, State& state, PassCon
 }
 
 void summarise(const State& state, PassContext& context) {
-  std::array<int, 3> counts = {};
-  for (const std::vector<const Dependence*>& merged : merged_dependences(state))
-    ++counts[static_cast<int>(merged[0]->kind)];
-  context.note({}, state.dependences->all.empty() ? "no instance depends on another, so they may run in any order"
-                                                  : fmt::format("there are {} flow, {} anti and {} output dependences; "
-                                                                "any order that keeps them gives the same results",
-                                                                counts[0], counts[1], counts[2]));
+  std::set<int> arrays;
+  std::vector<std::string> names;
+  for (const Dependence& dependence : state.dependences->all) {
+    const int array = state.scop->references[dependence.source].array;
+    if (arrays.insert(array).second) names.push_back(state.scop->arrays[array].name());
+  }
+  context.note({}, names.empty() ? "no instance depends on another, so they may run in any order"
+                                 : fmt::format("instances depend on each other through {}; any order that keeps those "
+                                               "dependences gives the same results",
+                                               list_of(names)));
 }
 
 }  // namespace

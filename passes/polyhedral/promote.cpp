@@ -28,8 +28,10 @@ class Promoter {
     for (Group& group : kernel_.groups) {
       group.origin = context_.derive(scop_.references[group.references[0]].origin);
       const std::string outcome = decide(group);
-      context_.note({group.origin},
-                    fmt::format("in {}, {} {}", kernel_.name, text_of_references(scop_, group.references), outcome));
+      const std::string references = text_of_references(scop_, group.references);
+      const bool are_several = references.find(" and ") != std::string::npos;
+      context_.note({group.origin}, fmt::format("in {}, {}{} {}", kernel_.name, are_several ? "the group of " : "",
+                                                references, outcome));
     }
   }
 

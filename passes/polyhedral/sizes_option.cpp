@@ -37,7 +37,7 @@ SizesOption::SizesOption(const std::string& name, const std::string& text, const
       const auto [end, problem] = std::from_chars(word.data(), word.data() + word.size(), sizes.emplace_back());
       if (word == "all" && name.ends_with("grid")) continue;
       if (problem != std::errc() || end != word.data() + word.size() || sizes.back() < 1 || sizes.back() > largest) {
-        throw refusal({}, "'{}' in {} is not a size from 1 to {}", word, name, largest)
+        throw refusal({}, "'{}' in {} is not a size from 1 to {}", word.empty() ? entry : word, name, largest)
             .help("write 16x8 for every kernel, or kernel0:16x8;kernel1:64 for some");
       }
     }

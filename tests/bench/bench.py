@@ -163,7 +163,7 @@ def compare_checkers(build: Path, rounds: int) -> bool:
 
 def measure_window(build: Path, _rounds: int) -> bool:
     print("The window", flush=True)
-    samples = sorted(path for path in (HERE.parents[1] / "samples").iterdir() if path.suffix in (".pipe", ".c"))
+    samples = sorted(path for path in (HERE.parents[1] / "samples").iterdir() if path.suffix in (".pipe", ".c", ".mlir"))
     return subprocess.run([build / "bin/window_bench", *samples], check=False).returncode == 0
 
 

@@ -140,7 +140,6 @@ class Arguments(CommandLineTest):
             ("run blur.pipe --output out=a.txt", ".npy"),
             ("run blur.pipe --output out=nowhere/a.npy", "cannot write"),
             ("emit blur.pipe", "--as ptx"),
-            ("emit blur.pipe --as mlir", "not available in this version"),
             ("emit blur.pipe --as ptxx", "did you mean 'ptx'?"),
         ]:
             with self.subTest(line):
@@ -150,7 +149,7 @@ class Arguments(CommandLineTest):
         self.assertEqual(self.json("report --set rows=4 --set=w=10 blur.pipe")["kernels"][0]["grid"], [1, 10, 1])
 
     def test_other_languages_are_refused(self):
-        for name in ("a.cu", "a.mlir"):
+        for name in ("a.cu", "a.cpp"):
             self.write(name, "\n")
             self.assert_refused(f"report {name}", ".pipe")
 

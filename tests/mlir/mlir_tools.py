@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import subprocess
+import uuid
 from pathlib import Path
 
 import numpy as np
@@ -58,7 +59,8 @@ def run_with_mlir(source: Path, function: str, indices: list[int], inputs: Array
     """The function takes the indices, then the arrays."""
     lowered = output_of(tool("mlir-opt"), source, *TO_LLVM).stdout
     llvm = output_of(tool("mlir-translate"), "--mlir-to-llvmir", text=lowered).stdout
-    library = source.with_suffix(".so")
+    # A name of its own, or the loader would hand back the library before it.
+    library = source.with_suffix(f".{uuid.uuid4().hex}.so")
     output_of(tool("clang"), "-w", "-shared", "-fPIC", "-x", "ir", "-", "-lm", "-o", library, text=llvm)
     arrays = {name: array.copy() for name, array in inputs.items()}
     words = list(indices)

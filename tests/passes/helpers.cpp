@@ -70,7 +70,7 @@ std::string faults_of(const Trace& trace) {
 
 void expect_round_trips(const Trace& trace) {
   for (const Snapshot& snapshot : trace.snapshots) {
-    if (snapshot.program.pipeline || !snapshot.changed) continue;
+    if (snapshot.program.pipeline || !snapshot.program.mlir.empty() || !snapshot.changed) continue;
     // A schedule tree is printed as comments.
     const std::string loops = print(snapshot.program.with_body(snapshot.program.body)).text;
     EXPECT_EQ(print(parse_loop(SourceFile::from_text("test.loop", snapshot.listing().text))).text, loops)

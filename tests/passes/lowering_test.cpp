@@ -13,11 +13,13 @@ namespace {
 
 std::vector<SourceFile> stored_programs() {
   glob_t found{};
-  glob(STEPWELL_SOURCE_DIR "/{samples,tests/programs}/*.{pipe,c}", GLOB_BRACE, nullptr, &found);
+  glob(STEPWELL_SOURCE_DIR "/{samples,tests/programs}/*.{pipe,c,mlir}", GLOB_BRACE, nullptr, &found);
   std::vector<SourceFile> programs;
   programs.reserve(found.gl_pathc);
   for (size_t i = 0; i < found.gl_pathc; ++i) programs.push_back(SourceFile::read(found.gl_pathv[i]));
   globfree(&found);
+  // It is there to be wrong.
+  std::erase_if(programs, [](const SourceFile& source) { return source.path.ends_with("false_claim.mlir"); });
   return programs;
 }
 
@@ -48,6 +50,7 @@ TEST(Lowering, ResumesFromTheTextOfEverySnapshot) {
   for (const SourceFile& source : stored_programs()) {
     const Trace trace = compile(source, small_sizes(source));
     for (size_t i = 1; i < trace.snapshots.size(); ++i) {
+      if (!trace.snapshots[i].program.mlir.empty()) continue;
       SCOPED_TRACE(source.path + " after " + trace.snapshots[i].name);
       const Trace resumed = compile(SourceFile::from_text("test.loop", trace.snapshots[i].listing().text));
       ASSERT_EQ(failure_of(resumed), "");
@@ -111,7 +114,7 @@ TEST(Lowering, SkippingAnOptionalPassKeepsTheResults) {
 TEST(Lowering, TheRoutesKeepTheirOrderings) {
   for (const Ordering& ordering : pass_orderings()) {
     bool is_on_a_route = false;
-    for (const std::span<const Pass> route : {pipe_route(), c_route()}) {
+    for (const std::span<const Pass> route : {pipe_route(), c_route(), mlir_route()}) {
       const auto earlier = std::ranges::find(route, ordering.earlier, &Pass::name);
       const auto later = std::ranges::find(route, ordering.later, &Pass::name);
       if (earlier == route.end() || later == route.end()) continue;

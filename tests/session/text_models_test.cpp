@@ -38,6 +38,8 @@ TEST(Syntax, ColoursEachLanguage) {
   EXPECT_EQ(styles_of(Language::C, "#include <a.h> // b"), "kkkkkkkk.sssss.cccc");
   EXPECT_EQ(styles_of(Language::C, "# pragma scop /* a"), "ggggggggggggggcccc");
   EXPECT_EQ(styles_of(Language::C, "for (int u8 = '\"'; f(1)"), "kkk..ttt......sss..f.n.");
+  EXPECT_EQ(styles_of(Language::Mlir, "scf.for %to to @f memref<?xf32> gpu.barrier"),
+            "kkkkkkk.....kk.ff.tttttt..tttt..ggggggggggg");
   EXPECT_EQ(styles_of(Language::Llvm, "%1 = add i32 %a, 2 ; b"), ".....kkk.ttt.....n.ccc");
   EXPECT_EQ(styles_of(Language::Ptx, "bar.sync 0; mov.b32 %r1"), "gggggggg.n..kkkkkkk....");
 }

@@ -25,27 +25,11 @@ class CWindow : public Window {
  protected:
   void SetUp() override {}
 
-  void open_sample(const std::string& name) { start({STEPWELL_SOURCE_DIR "/samples/" + name}); }
-  template <class Widget>
-  Widget& child(const QString& name) {
-    auto* found = user->window.findChild<Widget*>(name);
-    if (found == nullptr) throw internal_error("the window has no {}", name.toStdString());
-    return *found;
-  }
-  void go_to(const char* pass) {
-    user->session->go_to_pass(pass);
-    user->window.settle();
-  }
   void enter(const QString& field, std::string_view text) {
     child<QLineEdit>(field).setFocus();
     child<QLineEdit>(field).selectAll();
     user->type(text);
     user->press(Qt::Key_Return);
-  }
-  /// The next item, or the one before.
-  void turn(const QString& chooser, Qt::Key key) {
-    QTest::keyClick(&child<QComboBox>(chooser), key);
-    user->window.settle();
   }
   void click_on(Canvas& canvas, const std::string& tooltip) {
     const auto found = std::ranges::find_if(canvas.hotspots(), [&](const Hotspot& hotspot) {

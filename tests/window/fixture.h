@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <QComboBox>
 #include <QDir>
 #include <QTemporaryDir>
 
@@ -39,6 +40,22 @@ class Window : public testing::Test {
     user.reset();
     user.emplace(application.theme, Arguments{.files = std::move(files), .size = {1366, 768}, .target = Target::Sim},
                  folder.filePath("state"));
+  }
+  void open_sample(const std::string& name) { start({STEPWELL_SOURCE_DIR "/samples/" + name}); }
+  template <class Widget>
+  Widget& child(const QString& name) {
+    auto* found = user->window.findChild<Widget*>(name);
+    if (found == nullptr) throw internal_error("the window has no {}", name.toStdString());
+    return *found;
+  }
+  void go_to(const char* pass) {
+    user->session->go_to_pass(pass);
+    user->window.settle();
+  }
+  /// The next item, or the one before.
+  void turn(const QString& chooser, Qt::Key key) {
+    QTest::keyClick(&child<QComboBox>(chooser), key);
+    user->window.settle();
   }
   void command(std::string_view letters) {
     user->press(Qt::Key_P, Qt::ControlModifier | Qt::ShiftModifier);

@@ -165,7 +165,7 @@ class Translator::LoopTranslator {
     const Block prelude(translator_.out_.begin() + static_cast<std::ptrdiff_t>(first_new), translator_.out_.end());
     for_each_stmt(prelude, [&](const Stmt& stmt) { for_each_expr(stmt, [&](const Expr& expr) { note_bound(expr); }); });
     note_bound(count_);
-    count_ = fixed(count_, counters_[0].place.name() + ".count");
+    count_ = fixed(simplify(count_), counters_[0].place.name() + ".count");
     for (Counter& counter : counters_) {
       check_range(counter);
       const bool is_stepped_first = holds(loop_[1], *counter.stepping);

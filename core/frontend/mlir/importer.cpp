@@ -98,12 +98,29 @@ const Operation& Importer::read_region(const Region& region) {
     const bool ends_region = op.name.ends_with("yield") || op.name.ends_with("return") || op.name == "scf.reduce" ||
                              op.name == "gpu.terminator" || op.name == "scf.forall.in_parallel";
     where_ = op.where;
+    if (passes_over(op)) continue;
     check_types(op);
     if (&op != &terminator || !ends_region) read_operation(op);
   }
   where_ = outer;
   --depth_;
   return terminator;
+}
+
+/// MLIR's own runnable tests pin host memory and print it, through memrefs with no rank. None of that changes a value.
+bool Importer::passes_over(const Operation& op) {
+  if (op.name == "memref.cast" && module_.values[op.results[0]].type.text.starts_with("memref<*")) {
+    meanings_[op.results[0]] = {};
+    return true;
+  }
+  const Operation* callee = op.name == "func.call" ? &module_.symbols[op.target.value()] : nullptr;
+  const bool calls_printer = callee != nullptr && callee->regions[0].operations.empty() && op.results.empty() &&
+                             callee->attributes.at("sym_name").text.starts_with("print");
+  if (calls_printer || op.name == "vector.print" || op.name == "gpu.printf") {
+    note("this prints nothing here; to see values, pass their memref as an argument, or step through a block");
+    return true;
+  }
+  return op.name == "gpu.host_register" || op.name == "gpu.host_unregister";
 }
 
 void Importer::check_types(const Operation& op) const {

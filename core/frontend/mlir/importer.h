@@ -41,6 +41,8 @@ struct Imported {
     int64_t limit = INT64_MAX;
   };
   std::vector<ParamUse> uses;
+  /// The lets that name what a combiner is given, by which lower-reductions finds it.
+  std::unordered_set<Var> terms;
 };
 
 class Importer {
@@ -92,6 +94,7 @@ class Importer {
   /// Returns the terminator.
   const Operation& read_region(const Region& region);
   void read_operation(const Operation& op);
+  bool passes_over(const Operation& op);
   void check_types(const Operation& op) const;
   bool read_scalar(const Operation& op);
   bool read_affine_value(const Operation& op);

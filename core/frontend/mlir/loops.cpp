@@ -265,6 +265,7 @@ void Importer::read_parallel(const Operation& op, std::vector<Dimension> dimensi
       }
       const Var term(cells[i].name() + ".term", type);
       emit(Let{term, value});
+      if (!launch_) result_.terms.insert(term);
       emit(Store{cells[i], {0}, stored(reductions[i].combine(load(cells[i], {0}), term), type)});
     }
   });

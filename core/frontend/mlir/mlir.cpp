@@ -15,7 +15,7 @@ namespace {
 Imported import(const Module& module, const std::map<std::string, std::string>& values,
                 const Cancellation& cancellation) {
   Imported imported = Importer(module, values, cancellation).run();
-  imported.program.body = without_single_use_lets(imported.program.body);
+  imported.program.body = without_single_use_lets(imported.program.body, imported.terms);
   try {
     verify(imported.program);
   } catch (Error& error) {

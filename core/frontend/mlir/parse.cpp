@@ -180,7 +180,7 @@ Module parse(const SourceFile& source, const std::string& wanted, FunctionChoice
       chosen = std::move(module);
   }
   if (chosen && chosen->problem) throw refusal_of(*chosen->problem);
-  if (!chosen && first_problem) throw refusal_of(*first_problem);
+  if (choice.candidates.empty() && first_problem) throw refusal_of(*first_problem);
   if (choice.candidates.empty()) throw refusal({1, 1, 1, 1}, "this file defines no func.func with a body");
   if (!chosen) {
     const std::string suggestion = did_you_mean(wanted, choice.candidates);

@@ -11,11 +11,14 @@ namespace {
 
 class LetInliner {
  public:
+  explicit LetInliner(const std::unordered_set<Var>& kept) : kept_(kept) {}
+
   /// Walks backwards, so that a let's uses are all counted by the time it is met.
   Block without_unused(const Block& block) {
     Block kept;
     for (const Stmt& stmt : std::views::reverse(block)) {
-      if (const auto* let = stmt.as<Let>(); let != nullptr && !uses_.contains(let->var)) continue;
+      if (const auto* let = stmt.as<Let>(); let != nullptr && !uses_.contains(let->var) && !kept_.contains(let->var))
+        continue;
       kept.push_back(map_bodies(stmt, [&](const Block& body) { return without_unused(body); }));
       for_each_expr(stmt, [&](const Expr& expr) {
         for_each_node(expr, [&](const Expr& node) {
@@ -33,8 +36,6 @@ class LetInliner {
     std::unordered_map<Var, size_t> movable;
     std::unordered_set<size_t> moved;
     for (const Stmt& stmt : block) {
-      const auto* allocate = stmt.as<Allocate>();
-      if (allocate != nullptr && allocate->is_reduction) reductions_.insert(allocate->buffer);
       const auto take = [&](const Expr& node) {
         const auto found = node->op == Op::Var ? movable.find(node->var) : movable.end();
         if (found == movable.end()) return node;
@@ -45,8 +46,8 @@ class LetInliner {
           stmt, [&](const Expr& expr) { return takes_lets(stmt) ? map_nodes(expr, take) : expr; },
           [&](const Block& body) { return inlined(body); }));
       const auto* let = out.back().as<Let>();
-      if (let == nullptr && allocate == nullptr) movable.clear();
-      if (let != nullptr && uses_.at(let->var) == 1 && let->value->size <= longest_inlined)
+      if (let == nullptr && stmt.as<Allocate>() == nullptr) movable.clear();
+      if (let != nullptr && !kept_.contains(let->var) && uses_.at(let->var) == 1 && let->value->size <= longest_inlined)
         movable[let->var] = out.size() - 1;
     }
     Block kept;
@@ -59,18 +60,14 @@ class LetInliner {
  private:
   static constexpr int longest_inlined = 60;
 
-  /// A reduction's term keeps its name, and a size may not read memory.
-  [[nodiscard]] bool takes_lets(const Stmt& stmt) const {
-    if (const auto* store = stmt.as<Store>()) {
-      bool combines = false;
-      for_each_load(store->value, [&](const Expr& read) { combines |= read->buffer == store->buffer; });
-      return !combines || !reductions_.contains(store->buffer);
-    }
-    return stmt.as<Let>() != nullptr || stmt.as<If>() != nullptr || stmt.as<Require>() != nullptr;
+  /// A size may not read memory.
+  static bool takes_lets(const Stmt& stmt) {
+    return stmt.as<Store>() != nullptr || stmt.as<Let>() != nullptr || stmt.as<If>() != nullptr ||
+           stmt.as<Require>() != nullptr;
   }
 
+  const std::unordered_set<Var>& kept_;
   std::unordered_map<Var, int> uses_;
-  std::unordered_set<Buffer> reductions_;
 };
 
 /// `loops` are those around the block, none of which can be empty unless the array is.
@@ -96,8 +93,8 @@ bool fills(const Block& block, const Argument& array, std::vector<const For*>& l
 
 }  // namespace
 
-Block without_single_use_lets(const Block& body) {
-  LetInliner inliner;
+Block without_single_use_lets(const Block& body, const std::unordered_set<Var>& kept) {
+  LetInliner inliner(kept);
   return inliner.inlined(inliner.without_unused(body));
 }
 

@@ -5,7 +5,10 @@
 #include <isl/point.h>
 #include <isl/version.h>
 
+#include <pthread.h>
+
 #include <condition_variable>
+#include <ctime>
 #include <thread>
 
 #include "passes/polyhedral/polyhedral_passes.h"
@@ -18,6 +21,20 @@ std::string isl_version_in_use() {
 }
 
 namespace poly {
+namespace {
+
+double seconds_on(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) * 1e-9;
+}
+
+/// An operation on numbers that have grown huge can take thousands of times longer than usual.
+double most_seconds(int64_t operations) {
+  return 1 + static_cast<double>(operations) * 0.3e-6;
+}
+
+}  // namespace
 
 Isl::Isl() : context_(isl_ctx_alloc()) {
   isl_options_set_on_error(context_, ISL_ON_ERROR_CONTINUE);
@@ -30,13 +47,18 @@ Isl::~Isl() {
 
 bool Isl::within(int64_t operations, const Cancellation& cancellation, FunctionRef<void()> work) const {
   const auto held = lock();
-  // isl calls nobody while it works, so another thread has to notice a cancellation.
+  clockid_t clock{};
+  pthread_getcpuclockid(pthread_self(), &clock);
+  const double deadline = seconds_on(clock) + most_seconds(operations);
+  bool is_late = false;
+  // isl calls nobody while it works, so another thread has to notice a cancellation or the deadline.
   std::jthread watcher([&](const std::stop_token& stop) {
     std::mutex mutex;
     std::unique_lock waiting(mutex);
-    while (!cancellation.requested()) {
+    while (!cancellation.requested() && !is_late) {
       std::condition_variable_any().wait_for(waiting, stop, std::chrono::milliseconds(5), [] { return false; });
       if (stop.stop_requested()) return;
+      is_late = seconds_on(clock) > deadline;
     }
     isl_ctx_abort(context_);
   });
@@ -53,7 +75,7 @@ bool Isl::within(int64_t operations, const Cancellation& cancellation, FunctionR
   isl_ctx_resume(context_);
   // Once the budget is spent, even this fails.
   isl_val* probe = isl_val_zero(context_);
-  const bool is_spent = probe == nullptr;
+  const bool is_spent = probe == nullptr || is_late;
   isl_val_free(probe);
   isl_ctx_set_max_operations(context_, 0);
   isl_ctx_reset_error(context_);

@@ -25,7 +25,7 @@ class Isl {
   [[nodiscard]] std::unique_lock<std::recursive_mutex> lock() const { return std::unique_lock(mutex_); }
 
   /// Runs `work` under the lock. Returns false if it was stopped for needing more than this many of isl's operations,
-  /// which are counted the same on every machine.
+  /// which are counted the same on every machine, or far more processor time than so many usually take.
   [[nodiscard]] bool within(int64_t operations, const Cancellation& cancellation, FunctionRef<void()> work) const;
 
  private:

@@ -62,7 +62,11 @@ class Reader {
     mlir::AsmParserState state;
     const mlir::ParserConfig config(&context_, false);
     if (mlir::failed(mlir::parseAsmSourceFile(sources_, whole->getBody(), config, &state))) return nullptr;
-    whole->walk([&](mlir::Operation* operation) { operation->setLoc(mlir::UnknownLoc::get(&context_)); });
+    whole->walk([&](mlir::Operation* operation) {
+      operation->setLoc(mlir::UnknownLoc::get(&context_));
+      // They name a GPU in a dialect that is not loaded, and --arch decides that.
+      if (operation->getName().getStringRef() == "gpu.module") operation->removeAttr("targets");
+    });
     for (const auto& definition : state.getOpDefs()) locate(definition);
     for (const auto& definition : state.getBlockDefs()) {
       for (auto [argument, place] : llvm::zip(definition.block->getArguments(), definition.arguments)) {

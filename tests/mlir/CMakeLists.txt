@@ -1,0 +1,4 @@
+stepwell_python_test(mlir_language)
+stepwell_python_test(mlir_mapping)
+stepwell_python_test(mlir_emit)
+stepwell_python_test(random_loops)
