@@ -1,6 +1,7 @@
-// A perfect affine nest. Nothing here says what may run in
-// parallel: find-parallel-loops proves it of both loops, and
-// assign-processors cuts them into blocks and threads.
+// A perfect affine nest. Nothing here says what may run
+// in parallel: find-parallel-loops proves it of both
+// loops, and assign-processors cuts them into blocks and
+// threads.
 func.func @blur(%in: memref<130x258xf32>, %out: memref<128x256xf32>) {
   %fifth = arith.constant 0.2 : f32
   affine.for %y = 0 to 128 {

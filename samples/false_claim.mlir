@@ -1,7 +1,8 @@
-// This program is wrong. Its loop says that it is parallel, but
-// each iteration reads what the one before it wrote. Stepwell
-// takes it at its word, with a warning; Check names the two
-// threads that race. Make the loop sequential to cure it.
+// This program is wrong. Its loop says that it is
+// parallel, but each iteration reads what the one before
+// it wrote. Stepwell takes it at its word, with a
+// warning; Check names the two threads that race. Make
+// the loop sequential to cure it.
 func.func @running_sum(%a: memref<96xf32>) {
   %c1 = arith.constant 1 : index
   %c96 = arith.constant 96 : index

@@ -1,6 +1,7 @@
-// The mapping attributes say where each loop goes. They put %j
-// on thread x, so a warp reads a row of %b. Swap the two thread
-// processors, run with counters, and compare the sectors.
+// The mapping attributes say where each loop goes. They
+// put %j on thread x, so a warp reads a row of %b. Swap
+// the two thread processors, run with counters, and
+// compare the sectors.
 #bx = #gpu.loop_dim_map<processor = block_x, map = (d0) -> (d0), bound = (d0) -> (d0)>
 #by = #gpu.loop_dim_map<processor = block_y, map = (d0) -> (d0), bound = (d0) -> (d0)>
 #tx = #gpu.loop_dim_map<processor = thread_x, map = (d0) -> (d0), bound = (d0) -> (d0)>

@@ -1,7 +1,8 @@
-// Tiles as --scf-parallel-loop-tiling leaves them. The last tile
-// on each side is short, so affine.min gives the inner extents.
-// A block has one size for the whole grid: bound-thread-loops
-// takes the largest, and guards the rest.
+// Tiles as --scf-parallel-loop-tiling leaves them. The
+// last tile on each side is short, so affine.min gives
+// the inner extents. A block has one size for the whole
+// grid: bound-thread-loops takes the largest, and guards
+// the rest.
 #rows = affine_map<(d0)[s0] -> (8, s0 - d0)>
 #columns = affine_map<(d0)[s0] -> (32, s0 - d0)>
 

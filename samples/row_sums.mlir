@@ -1,6 +1,6 @@
-// A reduction. Each row is a block, whose threads combine their
-// terms by shuffles and then through shared memory. The initial
-// value, a bias, enters each sum once.
+// A reduction. Each row is a block, whose threads combine
+// their terms by shuffles and then through shared memory.
+// The initial value, a bias, enters each sum once.
 func.func @row_sums(%in: memref<24x200xf32>, %bias: memref<24xf32>,
                     %out: memref<24xf32>) {
   %c0 = arith.constant 0 : index

@@ -313,6 +313,10 @@ Program split_stages(const Program& program, PassContext& context) {
       map_unfused_regions(program, [&](Region& region) { return with_perfect_grid(region, context); });
   std::unordered_set<Buffer> sliced;
   Program split = map_unfused_regions(gridded, [&](Region& region) {
+    const auto is_requested = [](const Stmt& stmt) { return stmt.as<For>() != nullptr && stmt.as<For>()->request; };
+    if (any_stmt(region.block_body(), is_requested))
+      context.note({region.stmt.origin()},
+                   "a mapping may name the thread axes in any order; from here on they nest as z, y, x");
     StageSplitter splitter(region, context);
     const Block body = splitter.split(region.block_body());
     sliced.merge(splitter.out_of_thread_loops);

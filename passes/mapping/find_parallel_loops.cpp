@@ -126,10 +126,12 @@ class ParallelFinder {
         analyser_.carried_by(stmt.rewritten(loop.over(loop.range, body)), known_);
     if (!found || !found->is_certain)
       return context_.note({stmt.origin()}, fmt::format("{} is parallel by the program's word", loop.var.name()));
-    context_.warn({stmt.origin()},
-                  fmt::format("{} is taken as parallel by the program's word, but it carries a dependence: {}; "
-                              "on the GPU that is a race",
-                              loop.var.name(), found->witness));
+    context_.warn(
+        {stmt.origin()},
+        fmt::format(
+            "{} is taken as parallel by the program's word, but it carries a dependence: {}, so its threads will race; "
+            "make it an scf.for, or map it to sequential",
+            loop.var.name(), found->witness));
   }
 
   PassContext& context_;

@@ -25,6 +25,7 @@ Program linalg_to_loops(const Program& program, PassContext& context) {
 
 Program import_mlir(const Program& program, PassContext& context) {
   if (program.mlir.empty()) return program;
+  context.note({}, "each value that is used once joins the expression that uses it");
   for (const Argument& argument : program.arguments) {
     if (argument.extents.size() < 2) continue;
     context.note({argument.origin},

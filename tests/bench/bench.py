@@ -3,6 +3,7 @@
 import argparse
 import os
 import shlex
+import shutil
 import statistics
 import subprocess
 import sys
@@ -23,6 +24,7 @@ MOST_GROWTH = 15
 MOST_MEGABYTES = 500
 LEAST_CHECKER_SPEEDUP = 100
 MOST_CHECKER_GROWTH = 12
+MLIR_TO_PTX = "gpu-lower-to-nvvm-pipeline{cubin-format=isa cubin-chip=sm_90 cubin-features=+ptx80 opt-level=3}"
 
 # The first run in each process warms it up, and is dropped.
 RUNS = 4
@@ -161,6 +163,35 @@ def compare_checkers(build: Path, rounds: int) -> bool:
     return all(verdicts)
 
 
+def timed_to_ptx(command: list[str]) -> list[float]:
+    times = []
+    for _ in range(RUNS):
+        start = time.perf_counter()
+        output = subprocess.run(command, capture_output=True, check=True).stdout
+        times.append((time.perf_counter() - start) * 1000)
+        if b".entry " not in output:
+            sys.exit(f"bench: no kernel came of {shlex.join(command)}")
+    return times
+
+
+def compare_with_mlir(build: Path, rounds: int) -> bool:
+    print("MLIR to PTX, beside mlir-opt: whole processes, in wall time")
+    print_row("", "Stepwell", "mlir-opt", "faster by", "target")
+    verdicts = []
+    for path in sorted((HERE.parents[1] / "samples").glob("*.mlir")):
+        text = path.read_text()
+        passes = ["convert-affine-for-to-gpu"] if "affine.for" in text else ["convert-parallel-loops-to-gpu"]
+        if "scf.parallel" in text and "mapping" not in text:
+            passes.insert(0, "gpu-map-parallel-loops")
+        pipeline = f"builtin.module(func.func({','.join(passes)}),{MLIR_TO_PTX})"
+        peer = [shutil.which("mlir-opt-22") or "mlir-opt", str(path), f"--pass-pipeline={pipeline}"]
+        own = [str(build / "bin/stepwell"), "emit", str(path), "--as", "ptx", "--arch", "sm_90"]
+        ours, theirs = medians(partial(timed_to_ptx, own), partial(timed_to_ptx, peer), rounds)
+        cells = (f"{ours:.1f} ms", f"{theirs:.1f} ms", f"{theirs / ours:.1f}x", ">= 1x")
+        verdicts.append(print_verdict(ours <= theirs, path.name, *cells))
+    return all(verdicts)
+
+
 def measure_window(build: Path, _rounds: int) -> bool:
     print("The window", flush=True)
     samples = sorted(path for path in (HERE.parents[1] / "samples").iterdir() if path.suffix in (".pipe", ".c", ".mlir"))
@@ -174,6 +205,7 @@ def main() -> int:
         "window": measure_window,
         "kernels": compare_kernels,
         "checker": compare_checkers,
+        "mlir": compare_with_mlir,
     }
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)

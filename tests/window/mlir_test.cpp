@@ -40,7 +40,7 @@ class MlirWindow : public Window {
   }
   std::string block() {
     const KernelFacts& kernel = user->session->trace()->result().facts->kernels.at(0);
-    return fmt::format("{}x{}", kernel.block[0], kernel.block[1]);
+    return fmt::format("{}x{}", kernel.block[0].value(), kernel.block[1].value());
   }
 };
 

@@ -32,11 +32,12 @@ class Samples {
 };
 
 /// Changes the last digit of a size back and forth, so that every view has new figures to show. That is the first const
-/// or param or, in C, the first macro or argument of a call.
+/// or param; in C, the first macro or argument of a call; in MLIR, the first bound.
 Samples time_keystrokes(Driver& user) {
   const std::string text(user.editor().contents());
-  static const QRegularExpression number(R"(^(?:(?:const|param) [^=]*= *|#define \w+ | +\w+\()\d*(\d))",
-                                         QRegularExpression::MultilineOption);
+  static const QRegularExpression number(
+      R"(^(?:(?:const|param) [^=]*= *|#define \w+ | +\w+\(| +affine\.for .* to | +%c\d\d = arith\.constant )\d*(\d))",
+      QRegularExpression::MultilineOption);
   const qsizetype offset = number.match(QString::fromLatin1(text.data(), std::ssize(text))).capturedStart(1);
   if (offset < 0) throw refusal({}, "it has no size to edit");
   const char original = text[offset];
@@ -72,6 +73,7 @@ bool measure_file(Theme& theme, const std::string& path) {
   QStringList views = {"memory",  "memory:strategies", "memory:replay", "extents", "graph",   "graph:loops",
                        "code",    "code:cuda",         "timings",       "data",    "threads", "threads:step",
                        "problems"};
+  if (path.ends_with(".mlir")) views << "code:mlir";
   if (path.ends_with(".c")) views << "graph:dependences" << "graph:schedule" << "iterations";
   for (const QString& view : views) {
     const QString name = view.section(':', 0, 0);

@@ -36,7 +36,8 @@ Vocabulary vocabulary_of(Language language) {
     case Language::Loop:
       return {
           " const param input output inout from let alloc for in if else produce over require assume unrolled "
-          "vectorized atomic layout align fold at live true false stepwell next ",
+          "vectorized parallel jointly wants awaits requested reduction alias atomic layout align fold at live true "
+          "false stepwell next ",
           " gpu kernel launch grid block thread threads lanes warp shuffle shared pool global register device per "
           "barrier copy on ",
           ""};

@@ -9,5 +9,7 @@ os.environ["HL_DEBUG_CODEGEN"] = "2"
 with open(os.devnull, "wb") as nowhere, errors_into(nowhere):
     import halide
 
+    # Without the processor's extensions: Halide 14 takes newer AMD processors for Intel's, and uses what they lack.
+    HOST = halide.Target(halide.get_host_target().os, halide.get_host_target().arch, 64)
     # Compiling the CPU's run-time library takes a second. Done here, it serves every child process.
-    halide.lambda_func(halide.Var("x"), halide.Expr(0)).realize([1], halide.Target("host"))
+    halide.lambda_func(halide.Var("x"), halide.Expr(0)).realize([1], HOST)

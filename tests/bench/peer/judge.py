@@ -12,6 +12,7 @@ from typing import Any
 import halide
 import numpy
 
+from . import HOST
 from .algorithm import Algorithm
 from .lowered import barrier_counts, fused_program
 from .machine import Argument, Machine, Rejected
@@ -23,7 +24,6 @@ from .streams import errors_into
 from .translate import StageName, Translation, algorithm_of
 
 TARGET = halide.Target("host-cuda-cuda_capability_80")
-HOST = halide.Target("host")
 # Of processor time, for one program.
 MOST_SECONDS = 60
 
