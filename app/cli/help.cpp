@@ -19,7 +19,8 @@ std::span<const CommandHelp> command_help() {
       {Command::Report, "report", "Describe the kernels: extents, shared memory, barriers and remarks", R"(Examples:
   stepwell report samples/blur.pipe --set rows=16 --arch sm_80
   stepwell report samples/blur.pipe --option pack-shared.strategy=none --json
-  stepwell report samples/gemm.c --option tile.sizes=16 --option map-to-gpu.block=16x4)"},
+  stepwell report samples/gemm.c --option tile.sizes=16 --option map-to-gpu.block=16x4
+  stepwell report samples/affine_blur.mlir --option "assign-processors.loops=y:block.x;x:thread.x")"},
 
       {Command::Run, "run", "Run the program, and say where it ran", R"(Examples:
   stepwell run samples/blur.pipe --input photo=samples/photo.png --output out=blurred.png
@@ -39,6 +40,7 @@ It also tries awkward values of the sizes that neither --set nor --input has pin
       {Command::Emit, "emit", "Write generated code", R"(Examples:
   stepwell emit samples/blur.pipe --as ptx --arch sm_80
   stepwell emit samples/blur.pipe --as cuda -o blur.cu          # kernels and a launcher, to read or to compile with nvcc
+  stepwell emit samples/blur.pipe --as mlir -o blur.mlir        # the gpu dialect, for mlir-opt
   stepwell emit samples/wavefront.c --as schedule               # isl's schedule tree, for --option schedule.load=FILE
   stepwell emit samples/blur.pipe --as bundle -o blur.bundle    # for stepwell-run, on a machine with a GPU)"},
 

@@ -73,7 +73,7 @@ class Declarations {
 
   void declare(Command command) {
     if (command != Command::Devices) {
-      app_.add_option("FILE", options_.file, "A .pipe, .c or .loop file")->type_name("")->required();
+      app_.add_option("FILE", options_.file, "A .pipe, .c, .mlir or .loop file")->type_name("")->required();
     }
     declare_own(command);
     if (command != Command::Devices) declare_compiling();

@@ -10,16 +10,17 @@ import numpy as np
 
 # gcc runs a variable's cleanup on every way out of its function.
 PROBE = """
-void probe_save(const char *stage) {{
-  char path[300];
-  FILE *file;
+void probe_save(const char *probe_stage) {{
+  char probe_path[300];
+  FILE *probe_file;
   {saves}
 }}
 void probe_leave(int *unused) {{ probe_save("after"); _Exit(0); }}
 int probe_guard __attribute__((cleanup(probe_leave))) = 0;
 probe_save("before");
 """
-SAVE = 'sprintf(path, "{name}.%s", stage); file = fopen(path, "wb"); {write}; fclose(file);'
+SAVE = '''sprintf(probe_path, "{name}.%s", probe_stage);
+  probe_file = fopen(probe_path, "wb"); {write}; fclose(probe_file);'''
 
 
 @dataclass
@@ -44,8 +45,8 @@ def capture_call(
     source: Path, function: str, flags: list[str], scalars: list[str], like: dict[str, np.ndarray], scratch: Path
 ) -> Call:
     """`flags` may name further files to link. `like` has the type and the shape of each array."""
-    writes = {name: f'fprintf(file, "%.17g", (double){name})' for name in scalars}
-    writes |= {name: f"fwrite({name}, 1, {array.nbytes}, file)" for name, array in like.items()}
+    writes = {name: f'fprintf(probe_file, "%.17g", (double){name})' for name in scalars}
+    writes |= {name: f"fwrite({name}, 1, {array.nbytes}, probe_file)" for name, array in like.items()}
     probe = PROBE.format(saves="\n  ".join(SAVE.format(name=name, write=write) for name, write in writes.items()))
     text = source.read_text(errors="replace")
     start = start_of_body(text, function)

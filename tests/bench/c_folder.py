@@ -155,19 +155,21 @@ def summarise(rows: list[Row]) -> bool:
 
 def measure_folder(build: Path, folder: Path, flags: list[str], rounds: int) -> bool:
     texts = {path.resolve(): path.read_text(errors="replace") for path in sorted(folder.rglob("*.c"))}
-    # A template has a region and no loop.
-    sources = [path for path, text in texts.items() if re.search(r"#\s*pragma\s+scop.*\bfor\s*\(", text, re.DOTALL)]
+    sources = [path for path, text in texts.items() if re.search(r"#\s*pragma\s+scop", text)]
     support = [path for path, text in texts.items() if not re.search(r"\bmain\s*\(|#\s*pragma\s+scop", text)]
     if not sources:
-        raise SystemExit(f"bench: no C file below {folder} has a loop after #pragma scop")
+        raise SystemExit(f"bench: no C file below {folder} has a #pragma scop")
     flags = [*flags, *(f"-I{parent}" for parent in sorted({path.parent for path in support}))]
     has_ppcg = shutil.which("ppcg") is not None
     print(f"C to CUDA, whole processes in wall time{'' if has_ppcg else '; there is no ppcg on the path'}")
     print(f"  {'':18}{'Stepwell':>10}{'ppcg':>10}{'threads':>10}")
     rows = []
     for source in sources:
+        if subprocess.run(["gcc", "-fsyntax-only", *flags, source], capture_output=True, check=False).returncode != 0:
+            print(f"  {source.name} is left out, because gcc does not compile it")
+            continue
         with tempfile.TemporaryDirectory() as scratch:
             subject = Subject(build, source, flags, [str(path) for path in support], Path(scratch))
             rows.append(measure(subject, rounds, has_ppcg))
         print_row(rows[-1])
-    return summarise(rows)
+    return bool(rows) and summarise(rows)

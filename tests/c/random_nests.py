@@ -91,6 +91,7 @@ def try_seed(seed: int, folder: Path) -> list[str]:
         "several kernels": len(kernels) > 1,
         "a loop on the host": any(kernel["launches"] > 1 for kernel in kernels),
         "shared memory": any(kernel["counters"]["shared_bytes"] > 0 for kernel in kernels),
+        "no order from isl": "found no order" in run["warnings"],
         "out of isl's budget": "budget" in run["warnings"],
     }
     return [name for name, is_used in features.items() if is_used]
