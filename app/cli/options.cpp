@@ -127,7 +127,7 @@ class Declarations {
           [&folders = options_.include_folders](const std::string& folder) { folders.push_back(folder); });
     value("-D", "NAME[=VALUE]", "For C: define a macro",
           [&macros = options_.definitions](const std::string& macro) { macros.push_back(macro); });
-    text("--function", "NAME", "For C: the function to lower, if there are several", options_.function);
+    text("--function", "NAME", "For C and MLIR: the function to lower, if there are several", options_.function);
   }
 
   void declare_running() {

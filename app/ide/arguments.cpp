@@ -26,7 +26,7 @@ constexpr Option known_options[] = {
     {"input", "NAME=FILE", "an input's data: .npy, PNG or JPEG"},
     {"I", "DIR", "for C: a folder to search for headers"},
     {"D", "NAME[=VALUE]", "for C: a macro to define"},
-    {"function", "NAME", "for C: the function to lower"},
+    {"function", "NAME", "for C and MLIR: the function to lower"},
     {"skip", "PASS", "leave a pass out"},
     {"option", "PASS.KEY=VALUE", "configure a pass"},
     {"arch", "sm_NN", "default: the local GPU's, else sm_90"},
