@@ -160,9 +160,10 @@ class BlockMeasurer {
     for (int axis = 0; axis < 3; ++axis) {
       if (facts_.block[axis] > 1 && facts_.set_by[axis] >= 0) error.diagnostic.notes.push_back(reason(axis));
     }
-    return std::move(error).help(
-        fmt::format("shrink the tile, or split {}'s {} loop and put only the inner part on threads",
-                    outline_.stages[facts_.set_by[blamed]].name, setting_loop(blamed).as<For>()->var.name()));
+    return std::move(error).help(fmt::format(
+        "shrink the tile, or split {}'s {} loop and put only the inner part on threads{}",
+        outline_.stages[facts_.set_by[blamed]].name, setting_loop(blamed).as<For>()->var.name(),
+        context_.facts()->loops.empty() ? "" : "; assign-processors does that for a loop whose place is auto"));
   }
 
   void check_limits() const {

@@ -144,7 +144,7 @@ Program validate_gpu_nest(const Program& program, PassContext& context) {
   if (!holds_loop(program.body, LoopKind::GpuBlock)) {
     context.note(
         {},
-        "no loop is on GPU blocks, so the whole program runs on the CPU; in a pipeline, gpu_tile would change that");
+        "no loop is on GPU blocks, so the whole program runs on the CPU; in a .pipe file, gpu_tile would change that");
   }
   return program.with_body(RegionMarker(program, context).mark(program.body));
 }

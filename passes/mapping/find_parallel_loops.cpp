@@ -32,8 +32,8 @@ class ParallelFinder {
     return out;
   }
 
-  /// Gathers proven loops that nest as a box into levels, as the dimensions of one `scf.parallel` are. Of a box with
-  /// nothing parallel around it or in it, the innermost loop stays a level of its own, for the threads.
+  /// Gathers single parallel loops that nest as a box into levels, as the dimensions of one `scf.parallel` are. Of a
+  /// box with nothing parallel around it or in it, the innermost loop stays a level of its own, for the threads.
   Block join_levels(const Block& block, bool is_inside_parallel) {
     Block out;
     for (const Stmt& stmt : block) {
@@ -41,7 +41,7 @@ class ParallelFinder {
       const bool is_parallel = loop != nullptr && loop->kind == LoopKind::Parallel;
       Stmt joined = stmt;
       std::vector<const Stmt*> box;
-      for (const Stmt* next = &stmt; next != nullptr && proven_.contains(next->origin().get());) {
+      for (const Stmt* next = is_parallel ? &stmt : nullptr; next != nullptr && stands_alone(*next->as<For>());) {
         box.push_back(next);
         next = box_neighbour(*next->as<For>());
         if (next != nullptr && depends_on(*next->as<For>(), box)) break;
@@ -58,6 +58,13 @@ class ParallelFinder {
   }
 
  private:
+  /// Parallel, with no mapping, and not one of several dimensions of an operation.
+  static bool stands_alone(const For& loop) {
+    const For* inner = loop.body.size() == 1 ? loop.body[0].as<For>() : nullptr;
+    const bool is_joined = inner != nullptr && inner->request && inner->request->joins_outer;
+    return loop.kind == LoopKind::Parallel && !loop.request && !is_joined;
+  }
+
   static bool holds_loop(const Block& body) {
     return any_stmt(
         body, [](const Stmt& stmt) { return stmt.as<For>() != nullptr && stmt.as<For>()->kind == LoopKind::Parallel; });
@@ -90,7 +97,7 @@ class ParallelFinder {
     --depth_;
     known_.pop_back();
     if (!is_proven) return marked;
-    proven_.insert(stmt.origin().get());
+
     loop = *marked.as<For>();
     loop.kind = LoopKind::Parallel;
     return stmt.rewritten(std::move(loop));
@@ -129,7 +136,7 @@ class ParallelFinder {
     context_.warn(
         {stmt.origin()},
         fmt::format(
-            "{} is taken as parallel by the program's word, but it carries a dependence: {}, so its threads will race; "
+            "{} is taken as parallel by the program's word, but it carries a dependence: {}, so on threads it races; "
             "make it an scf.for, or map it to sequential",
             loop.var.name(), found->witness));
   }
@@ -139,7 +146,7 @@ class ParallelFinder {
   std::unordered_set<Buffer> reductions_;
   /// What holds at the current statement.
   std::vector<Expr> known_;
-  std::unordered_set<const OriginNode*> proven_;
+
   std::unordered_set<const OriginNode*> joined_;
   int depth_ = 0;
 };

@@ -285,7 +285,8 @@ class Reducer {
     const auto [block, blocks] = numbering(loops);
     if (is_constant(blocks, 1))
       return {around(loops, in_block(body, [&](const Term& term) { return fold({cell_}, 0, term); }))};
-    if (update_->atomic) {
+    // The hardware has no atomic product.
+    if (update_->atomic && update_->atomic != Op::Mul) {
       const Stmt lowered = around(loops, in_block(body, [&](const Term& term) {
                                     return Block{make(Store{cell_, {0}, term.value, update_->atomic})};
                                   }));

@@ -151,13 +151,14 @@ class Completer {
 
   /// One past the last element that is touched, in C's order; null unless the params alone tell. In a flat array that
   /// is indexed as rows, that element is the last one of the last row, and other rows may be longer.
-  [[nodiscard]] Expr needed_extent(const Scop& scop, int array, int dimension) const {
+  [[nodiscard]] Expr needed_extent(const Scop& scop, int array, int dimension, bool only_sure = false) const {
     const Array& own = scop.arrays[array];
     const int first = static_cast<int>(own.private_loops.size()) + dimension;
     const int count = std::max<int>(1, static_cast<int>(own.strides.size()));
     isl::set touched;
     for (const int index : scop.references_to(array)) {
       const Reference& reference = scop.references[index];
+      if (only_sure && reference.is_conditional) continue;
       for (int d = first; d < first + count; ++d) {
         if (!reference.subscripts[d]) return {};
       }
@@ -183,10 +184,25 @@ class Completer {
       const Expr needed = argument.extents[d] ? Expr() : needed_extent(scop, array, rank - 1 - d);
       if (!needed) continue;
       // The caller's array may be larger than what is touched of it.
-      argument.extents[d] = max(needed, add_size(argument, d, 0));
+      // It may also be smaller than what a condition may or may not let through.
+      const Expr sure = needed_extent(scop, array, rank - 1 - d, true);
+      const int64_t usual =
+          !sure || equal(sure, needed) ? 0 : evaluate_integer(needed, param_bindings(program_)).value();
+      const Expr least = usual > 0 ? sure : needed;
+      argument.extents[d] = max(least, add_size(argument, d, static_cast<int>(usual)));
       note(argument.origin, fmt::format("{} has at least {} {}, to judge by its accesses; a file may have more",
-                                        argument.buffer.name(), brief(needed), d == 0 ? "elements" : "rows"));
+                                        argument.buffer.name(), brief(least), d == 0 ? "elements" : "rows"));
     }
+  }
+
+  /// What data subscript is often as long as another array.
+  [[nodiscard]] int64_t size_for_data() const {
+    int64_t size = least_size_for_data;
+    for (const Argument& other : program_.arguments) {
+      if (other.extents.size() == 1 && other.extents[0])
+        size = std::max(size, evaluate_integer(other.extents[0], param_bindings(program_)).value_or(0));
+    }
+    return size;
   }
 
   /// By interval arithmetic, at the present sizes.
@@ -199,7 +215,7 @@ class Completer {
     const auto note_index = [&](const Expr& index) {
       const Expr high = intervals.of(index).high;
       const int64_t most = high ? evaluate_integer(high, {}).value_or(largest_guess) : largest_guess;
-      size = std::max<int64_t>(size, most < largest_guess ? most + 1 : least_size_for_data);
+      size = std::max<int64_t>(size, most < largest_guess ? most + 1 : size_for_data());
     };
     for_each_stmt(program_.body, [&](const Stmt& stmt) {
       const auto* store = stmt.as<Store>();

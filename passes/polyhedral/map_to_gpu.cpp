@@ -20,8 +20,7 @@ class Mapper {
 
   void run(const std::vector<int>& block, const std::vector<int>& grid) {
     choose_axes();
-    const std::vector<int> usual[] = {{512}, {32, 16}, {32, 4, 4}};
-    const std::vector<int>& wanted = block.empty() ? usual[kernel_.axes.size() - 1] : block;
+    const std::vector<int> wanted = block.empty() ? usual_block() : block;
     int64_t threads = 1;
     for (size_t a = 0; a < kernel_.axes.size(); ++a) {
       Axis& axis = kernel_.axes[a];
@@ -46,6 +45,21 @@ class Mapper {
   }
 
  private:
+  /// Where short loops would leave a block of only a warp or two, the others get more threads.
+  [[nodiscard]] std::vector<int> usual_block() const {
+    constexpr int few_threads = 128;
+    const std::vector<int> usual[] = {{512}, {32, 16}, {32, 4, 4}};
+    std::vector<int> sizes = usual[kernel_.axes.size() - 1];
+    int threads = 1;
+    for (size_t a = 0; a < sizes.size(); ++a) threads *= std::min(sizes[a], most_points(kernel_.axes[a].member));
+    for (size_t a = 1; a < sizes.size(); ++a) {
+      for (const int most = std::min(most_points(kernel_.axes[a].member), 64);
+           threads < few_threads && sizes[a] * 2 <= most; threads *= 2)
+        sizes[a] *= 2;
+    }
+    return sizes;
+  }
+
   /// How much is gained if neighbouring threads take neighbouring iterations of this loop.
   [[nodiscard]] int64_t coalescing(const Member& member) const {
     int64_t score = 0;
@@ -70,6 +84,12 @@ class Mapper {
     for (const int i : parallel) scores[i] = parallel.size() > 1 ? coalescing(points_.members[i]) : 0;
     const auto contiguous = std::ranges::max_element(parallel, {}, [&](int i) { return scores[i]; });
     std::rotate(parallel.begin(), contiguous, contiguous + 1);
+    // The shortest loops are those to go without an axis.
+    for (auto end = parallel.end(); end - parallel.begin() > 3; --end) {
+      const auto shortest = std::min_element(std::reverse_iterator(end), parallel.rend() - 1,
+                                             [&](int a, int b) { return most_points(a) < most_points(b); });
+      std::rotate(std::prev(shortest.base()), shortest.base(), end);
+    }
     for (size_t a = 0; a < parallel.size(); ++a) {
       if (a < 3) kernel_.axes.push_back({parallel[a]});
       if (a >= 3)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from random_nests import STEPWELL, compare, run_with_gcc, stepwell
 
-HEADERS = "#include <math.h>\n#include <stddef.h>\n#include <stdint.h>\n#include <stdio.h>\n#include <stdlib.h>\n"
+HEADERS = "".join(f"#include <{name}.h>\n" for name in ("assert", "math", "stddef", "stdint", "stdio", "stdlib", "string"))
 USUAL = "double a[24][24], double b[24][24], double *v, int *k"
 SHAPES = {"a": (24, 24), "b": (24, 24), "v": (600,), "k": (600,)}
 EACH = "for (int i = 0; i < n; i++)"
@@ -51,6 +51,21 @@ PARALLEL = {
     "an inner bound from data": f"{EACH} for (int j = 0; j < k[i] % 9; j++) a[i][j] += 1;",
     "a local struct": f"struct {{ double x, y; }} p; {EACH} {{ p.x = v[i]; p.y = p.x * 2; a[0][i] = p.x + p.y; }}",
     "the user's word": f"for (int i = 0; i < 40; i++) k[i] = 39 - i;\n#pragma omp parallel for\n{EACH} v[k[i]] = i;",
+    "a struct through its own field": f"struct {{ int to; double x; }} p[40]; {EACH} {{ p[i].to = (i + 5) % n; p[i].x = v[i]; }}"
+    f"{EACH} p[i] = p[p[i].to]; {EACH} v[i] = p[i].x;",
+    "a struct that is chosen or listed": f"typedef struct {{ double x, y; }} P; {EACH} {{ P p = {{v[i], i}}, q = {{1}};"
+    "p = (P){p.y, p.x}; q = i % 2 ? p : q; a[0][i] = q.x - 3 * q.y; }",
+    "a signed counter and an unsigned bound": f"unsigned r = m; {EACH} for (int d = i - 9; d <= r; d++) v[i] += d;",
+    "an unsigned counter that ends by wrapping": "for (size_t i = n - 1; i < n; i--) v[i] += i;",
+    "a negated test": "for (int i = 0; !(i >= n); i++) v[i] += i;",
+    "a step in a subscript": "int i = 0; while (i < n) v[i++] = 7; k[0] = i;",
+    "static locals": f"static double z[3]; static int y; {EACH} v[i] = z[i % 3] + y + i;",
+    "memset": f"memset(v + 2, 0, n * sizeof *v); memset(a, 0, 3 * sizeof a[0]); {EACH} v[i] += i;",
+    "assert": f"assert(n > 0); {EACH} v[i] += i;",
+    "a clamp by if": f"{EACH_PAIR} {{ int y = i - 2; if (y < 0) y = 0; if (y >= 9) y = 8; a[i][j] = v[y * m + j]; }}",
+    "flat, under a bound from data": f"{EACH} for (int r = 0; r < k[i] % 3; r++) for (int j = 0; j < m; j++) v[i*m + j] += r;",
+    "flat, with a row from data": f"{EACH_PAIR} v[k[i] % 9 * m + j] += i;",
+    "flat, with a column from data": f"{EACH_PAIR} v[i * 16 + (k[i + j] & 15)] += j;",
     "a guard clause": f"if (n < 2) return; {EACH} v[i] += 1;",
     "a typedef and a macro": f"typedef double real;\n#define AT(y, x) a[y][x]\n{EACH_PAIR} AT(i, j) = (real)j / (i + 1);",
 }
@@ -62,6 +77,8 @@ ORDERED = {
     "a last value afterwards": f"double s = 0; {EACH} {{ s = v[i]; a[0][i] = s; }} b[0][0] = s;",
     "rows that overlap": f"{EACH} for (int j = 0; j < m + 3; j++) v[i * m + j] = v[i * m + j] / 2 + i;",
     "a reduction clause": f"double s = 0;\n#pragma omp parallel for reduction(+: s)\n{EACH} s += v[i];\nb[0][0] = s;",
+    "an early return with more in it": f"if (n < 20) {{ v[0] = 3; return; }}\n#pragma scop\n{EACH} v[i] = 1;\n#pragma endscop\n",
+    "a column from data that leaves its row": f"{EACH_PAIR} v[i * 16 + (k[i + j] & 31)] = v[i * 16] / 2 + j;",
     "a counter that data step": f"int c = 0; {EACH} if (v[i] > 0.5) a[0][c++] = v[i];",
     "a pragma that is switched off": f"\n#if 0\n#pragma pencil independent\n#endif\n{EACH} v[i + 1] += v[i];",
 }
@@ -81,6 +98,7 @@ REFUSED = {
     "would not end": "for (unsigned i = n; i >= 0; i--) v[i] = 1;",
     "wrap": "for (uint8_t i = 250; i != 4; i++) v[i] = 1;",
     "wrap around": "for (uint8_t i = 0; i < 300; i++) v[i] = 1;",
+    "stepped": f"v += 5;\n#pragma scop\n{EACH} v[i] = 1;\n#pragma endscop\n",
     "union": "union { int i; float x; } u; u.i = k[0]; v[0] = u.x;",
     "volatile": f"volatile int x = 1; {EACH} v[i] = x;",
     "undeclared identifier": "v[z] = 1;",
@@ -139,7 +157,7 @@ class CLanguageTest(unittest.TestCase):
         for name, body in REFUSED.items():
             with self.subTest(name):
                 source = self.write(f"{HEADERS}void f(int n, int m, {USUAL}) {{\n{body}\n}}\n")
-                self.assertRegex(self.refusal(source), rf"\.c:7:\d+: error: .*{name}")
+                self.assertRegex(self.refusal(source), rf"\.c:9:\d+: error: .*{name}")
 
     def test_an_array_of_structs_is_an_array_for_each_field(self):
         source = self.write(f"struct p {{ double x, y; }};\nvoid f(int n, struct p *s) {{ {EACH} s[i].y = s[i].x * 2; }}")

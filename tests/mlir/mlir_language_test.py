@@ -195,6 +195,11 @@ class MlirLanguageTest(FunctionCase):
         self.assertIn("f.mlir:7:3: error", self.failure("show", 2, "--function=broken"))
         self.assertIn("did you mean 'two'", self.failure("show", 2, "--function=tow"))
 
+    def test_a_transform_script_is_passed_over(self):
+        script = "transform.named_sequence @main(%root: !transform.any_op {transform.readonly}) {\ntransform.yield }"
+        self.write("memref.copy %a, %b : !M to !M", script)
+        compare(self.source, self.data, "sim", {"b": self.inputs["a"]})
+
     def test_printing_is_passed_over(self):
         self.write(
             """%u = memref.cast %b : !M to memref<*xf32>

@@ -114,6 +114,15 @@ class MlirMappingTest(FunctionCase):
         self.write(parallel("i", "c1", parallel("j", "c4096", body, mapping("thread_x")), mapping("block_x")))
         self.assertRegex(self.failure("show", 2), r"f\.mlir:7:\d+: error: .*4096.*1024")
 
+    def test_nested_single_parallel_loops_form_one_level(self):
+        self.write(parallel("u", "c1", parallel("i", "c24", parallel("j", "c40", ADD))))
+        self.run_right()
+        self.assertEqual(self.shapes(), [([24, 1, 1], [40, 1, 1])])
+
+    def test_a_mapped_loop_in_a_launch_is_refused(self):
+        self.write(turning_row("scf.forall (%t) in (4) { } {mapping = [#gpu.thread<x>]}"))
+        self.assertIn("each thread would run all of it", self.failure("show", 2))
+
     def test_a_trip_count_rounds_up(self):
         self.write("scf.parallel (%i) = (%c3) to (%n) step (%c4) { memref.store %f77, %v[%i] : !V } " + mapping("block_z"))
         self.run_right()

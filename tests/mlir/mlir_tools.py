@@ -18,7 +18,7 @@ TO_LLVM = [
     "--convert-linalg-to-loops",
     "--scf-forall-to-for",
     "--expand-strided-metadata",
-    "--affine-expand-index-ops",
+    "--affine-expand-index-ops-as-affine",
     "--lower-affine",
     "--arith-expand",
     "--convert-scf-to-cf",

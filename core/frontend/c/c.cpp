@@ -52,8 +52,8 @@ void warn_of_left_out_code(const Lessons& lessons, std::vector<Remark>& remarks)
   for (const auto& [line, reason] : by_line) lines.push_back(std::to_string(line));
   const Diagnostic& first = *by_line.begin()->second;
   remarks.push_back({Severity::Warning,
-                     fmt::format("outside the region, the statement{} {} {} not run, and the locals shared with the "
-                                 "rest are inputs and outputs; here, {}",
+                     fmt::format("outside the region, the statement{} {} {} not run, so arguments stay as the caller "
+                                 "gave them, and the locals shared with the rest are inputs and outputs; here, {}",
                                  lines.size() > 1 ? "s on lines" : " on line", list_of(lines),
                                  lines.size() > 1 ? "are" : "is", first.message),
                      first.where});

@@ -23,18 +23,6 @@ bool reads_no_more(const Expr& expr, const Expr& test) {
   return is_safe;
 }
 
-/// `a < b ? a : b` on integers is a minimum, which may bound a loop.
-Expr selection(const Expr& test, const Expr& a, const Expr& b) {
-  if (is_constant(b, 0) && b->type.is_bool()) return binary(Op::And, test, a);
-  if (is_constant(a, 1) && a->type.is_bool()) return binary(Op::Or, test, b);
-  if (test->op >= Op::Lt && test->op <= Op::Ge && a->type.is_integer()) {
-    const bool is_less = test->op == Op::Lt || test->op == Op::Le;
-    if (equal(test->args, {a, b})) return is_less ? min(a, b) : max(a, b);
-    if (equal(test->args, {b, a})) return is_less ? max(a, b) : min(a, b);
-  }
-  return select(test, a, b);
-}
-
 Type number_type(const Node& node) {
   if (node.type->kind == CType::Kind::Number) return node.type->number;
   throw unsupported(node.where, "a value of the type " + node.type->spelling);
@@ -45,6 +33,17 @@ Type number_type(const Node& node) {
 Error unsupported(SourceRange where, const std::string& name) {
   return refusal(where, "{} is not supported in a loop nest", name)
       .help("a region may hold counted loops, if, and assignments to scalars and arrays, with arithmetic and math.h");
+}
+
+Expr selection(const Expr& test, const Expr& a, const Expr& b) {
+  if (is_constant(b, 0) && b->type.is_bool()) return binary(Op::And, test, a);
+  if (is_constant(a, 1) && a->type.is_bool()) return binary(Op::Or, test, b);
+  if (test->op >= Op::Lt && test->op <= Op::Ge && a->type.is_integer()) {
+    const bool is_less = test->op == Op::Lt || test->op == Op::Le;
+    if (equal(test->args, {a, b})) return is_less ? min(a, b) : max(a, b);
+    if (equal(test->args, {b, a})) return is_less ? max(a, b) : min(a, b);
+  }
+  return select(test, a, b);
 }
 
 Expr converted(Type type, const Expr& value) {
@@ -102,7 +101,7 @@ void Translator::evaluate_for_effects(const Node& node) {
     assignment(node, false);
   } else if (node.kind == Kind::Comma) {
     for (const Node& part : node.children) evaluate_for_effects(part);
-  } else if (node.kind != Kind::Name) {
+  } else if (node.kind != Kind::Name && node.kind != Kind::Empty && !clear_memory(node)) {
     value(node);
   }
 }
@@ -179,32 +178,6 @@ Expr Translator::assignment(const Node& node, bool is_used) {
   if (is_used && !node.yields_old_value) result = variables_.named(target.name(), result, origin(), out_);
   variables_.write(target, result, origin(), out_);
   return node.yields_old_value ? old_value : result;
-}
-
-/// Of a struct or a pointer.
-void Translator::assign_whole(const Place& target, const Node& source) {
-  if (target.type->kind == CType::Kind::Struct) {
-    const Place from = place(source);
-    for_each_number(target, true, [&](const Place& to) {
-      Place part{{from.slot.first, from.slot.second + to.slot.second.substr(target.slot.second.size())},
-                 from.subscripts,
-                 to.type};
-      part.subscripts.insert(part.subscripts.end(), to.subscripts.begin() + std::ssize(target.subscripts),
-                             to.subscripts.end());
-      variables_.write(to, variables_.read(part), origin(), out_);
-    });
-    return;
-  }
-  const bool is_own = target.slot.first->kind != Variable::Kind::Global && target.slot.second.empty();
-  if (!target.subscripts.empty() || !is_own)
-    throw unsupported(source.where, "a pointer that is stored in " + target.name());
-  Place pointed_to = pointee(source);
-  for (Place::Subscript& subscript : pointed_to.subscripts) {
-    if (subscript.index->has_load) subscript.index = variables_.named(target.name(), subscript.index, origin(), out_);
-  }
-  lessons_.repointed.insert(target.slot);
-  variables_.forget({target.slot});
-  variables_.known.pointers[target.slot] = std::move(pointed_to);
 }
 
 }  // namespace stepwell::c

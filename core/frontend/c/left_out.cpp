@@ -13,10 +13,12 @@ const Variable* root_of(const Node& node) {
   return leads_on && !node.children.empty() ? root_of(node[0]) : nullptr;
 }
 
-/// Taking such a pointer for an array of its own would hide dependences.
+/// Taking such a pointer for an array of its own would hide dependences, and leaving a step out would shift accesses.
 void refuse_aliases(const Node& node, const Diagnostic& reason) {
   const bool declares = node.kind == Kind::Declare;
   const CType* type = declares ? node.variable->type : node.type;
+  const bool is_stepped = node.kind == Kind::Update && type->kind == CType::Kind::Pointer;
+  if (is_stepped) throw refusal(reason.where, "{}", reason.message).help(reason.help);
   if ((!declares && node.kind != Kind::Assign) || type->kind != CType::Kind::Pointer) return;
   walk(node.children.back(), [&](const Node& part) {
     if (part.kind == Kind::Name && part.variable->type->has_elements()) {

@@ -125,6 +125,9 @@ class Translator::LoopTranslator {
     if (loop_[2].kind == Kind::Empty) {
       while (!body_.empty() && is_compared(*body_.back()) && add_counter(*body_.back())) body_.pop_back();
     }
+    if (counters_.empty() && loop_[2].kind == Kind::Empty) {
+      for (const Node* node : body_) find_counter_within(*node);
+    }
     std::vector<const Node*> steps;
     flatten(loop_[2], Kind::Comma, steps);
     for (const Node* step : steps) {
@@ -139,6 +142,15 @@ class Translator::LoopTranslator {
       if (assigns && (loop_[1].kind == Kind::And || !add_counter(node)))
         throw not_counted("its condition assigns to a variable");
       return !assigns;
+    });
+  }
+
+  /// As in `a[k++] = 0`. The step stays where it is, and every iteration must reach it.
+  void find_counter_within(const Node& statement) {
+    walk(statement, [&](const Node& node) {
+      if (is_compared(node) && add_counter(node)) return false;
+      return node.kind != Kind::If && node.kind != Kind::Loop && node.kind != Kind::Conditional &&
+             node.kind != Kind::And && node.kind != Kind::Or;
     });
   }
 
@@ -165,6 +177,7 @@ class Translator::LoopTranslator {
     const Block prelude(translator_.out_.begin() + static_cast<std::ptrdiff_t>(first_new), translator_.out_.end());
     for_each_stmt(prelude, [&](const Stmt& stmt) { for_each_expr(stmt, [&](const Expr& expr) { note_bound(expr); }); });
     note_bound(count_);
+    if (guard_) note_bound(guard_);
     count_ = fixed(simplify(count_), counters_[0].place.name() + ".count");
     for (Counter& counter : counters_) {
       check_range(counter);
@@ -218,18 +231,22 @@ class Translator::LoopTranslator {
       throw not_counted(fmt::format("{} would wrap around before it reached its bound", counter.place.name()));
   }
 
-  void add_test(const Node& test) {
+  void add_test(const Node& whole) {
+    const bool is_negated = whole.kind == Kind::Unary && whole.op == Op::Not;
+    const Node& test = is_negated ? whole[0] : whole;
     const bool compares = test.kind == Kind::Binary && is_comparison(test.op);
-    const Op op = compares ? test.op : Op::Ne;
     const Expr left = side(compares ? test[0] : test);
     const Expr right = compares ? side(test[1]) : Expr(0);
+    const Op written = compares ? test.op : Op::Ne;
+    const Op op = is_negated ? negate(binary(written, Var("a"), Var("b")))->op : written;
+    const bool is_unsigned = compares && test[0].type->number.is_unsigned();
     if (!uses(left, iteration_) && !uses(right, iteration_)) {
-      const Expr test_value = binary(op, left, right);
+      const Type type = is_unsigned ? types::u32 : types::i32;
+      const Expr test_value = binary(op, cast(type, left), cast(type, right));
       guard_ = both(guard_, test_value);
       note_bound(test_value);
       return;
     }
-    const bool is_unsigned = compares && test[0].type->number.is_unsigned();
     if (is_unsigned && ((op == Op::Ge && is_constant(right, 0)) || (op == Op::Le && is_constant(left, 0)))) {
       throw not_counted("an unsigned counter is never below 0, so the loop would not end");
     }
@@ -242,6 +259,17 @@ class Translator::LoopTranslator {
     slack.add_term(iteration_, pace);
     if (pace == 0 || op == Op::Eq || !slack.fits() || pace > INT32_MAX)
       throw not_counted("its condition is not a linear bound on its counter");
+    // Compared as unsigned, a number below 0 is past every bound.
+    const Expr& lesser = op == Op::Gt || op == Op::Ge ? right : left;
+    const bool may_wrap = is_unsigned && op != Op::Ne && uses(lesser, iteration_);
+    const Expr first = simplify(substitute(lesser, {{iteration_, 0}}));
+    if (may_wrap && !is_constant(simplify(less_equal(0, first)), 1)) guard_ = both(guard_, less_equal(0, first));
+    if (pace < 0 && may_wrap && !uses(&lesser == &left ? right : left, iteration_)) {
+      guard_ = both(guard_, less(0, slack.to_expr()));
+      const Expr until_zero = first / static_cast<int>(-pace) + 1;
+      count_ = count_ ? min(count_, until_zero) : until_zero;
+      return;
+    }
     if (pace < 0) throw not_counted("its counter moves away from its bound");
     const Expr count = (slack.to_expr() + static_cast<int>(pace - 1)) / static_cast<int>(pace);
     count_ = count_ ? min(count_, count) : count;

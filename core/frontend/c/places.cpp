@@ -51,6 +51,14 @@ Place Translator::pointee(const Node& node) {
   return element;
 }
 
+Place Translator::pinned(Place place) {
+  for (Place::Subscript& subscript : place.subscripts) {
+    if (subscript.index->has_load)
+      subscript.index = variables_.named(place.name() + ".at", subscript.index, origin(), out_);
+  }
+  return place;
+}
+
 Place Translator::first_element(const Place& whole, SourceRange where) {
   if (!whole.type->has_elements())
     throw unsupported(where, fmt::format("the type of {}, {},", whole.name(), whole.type->spelling));

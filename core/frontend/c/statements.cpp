@@ -11,11 +11,11 @@ namespace {
 
 using Kind = Node::Kind;
 
-/// `if (n == 0) return;`
+/// `if (n == 0) return;`, or `if (n < 0) { …; return -1; }`.
 bool is_guard_clause(const Node& node) {
   if (node.kind != Kind::If || node[2].kind != Kind::Empty) return false;
-  const Node& then = node[1].kind == Kind::Block && node[1].children.size() == 1 ? node[1][0] : node[1];
-  return then.kind == Kind::Return && then[0].kind == Kind::Empty;
+  const Node& last = node[1].kind == Kind::Block && !node[1].children.empty() ? node[1].children.back() : node[1];
+  return last.kind == Kind::Return && !holds_region(node);
 }
 
 bool holds_pointer(const CType& type) {
@@ -66,17 +66,7 @@ void Translator::statement(const Node& node, bool ends_function) {
     case Kind::Region: return region(node, ends_function);
     case Kind::Declare: return declare(*node.variable, node[0]);
     case Kind::Loop: return loop(node);
-    case Kind::If: {
-      const SourceRange header = where_ = node.where.through(node[0].where);
-      const Expr test = condition(node[0]);
-      const Variables::Known before = variables_.known;
-      Block then_body = nested(node[1], [&] { statement(node[1], ends_function); });
-      variables_.known = before;
-      Block else_body = nested(node[2], [&] { statement(node[2], ends_function); });
-      variables_.forget(assigned_in(node[1]));
-      out_.emplace_back(source_origin(header), If{test, std::move(then_body), std::move(else_body)});
-      return;
-    }
+    case Kind::If: return branch(node, ends_function);
     case Kind::Return:
       if (!ends_function) throw unsupported(node.where, "return before the end of the function");
       if (function_.result != nullptr && node[0].kind != Kind::Empty) {
@@ -84,6 +74,38 @@ void Translator::statement(const Node& node, bool ends_function) {
       }
       return;
     default: return evaluate_for_effects(node);
+  }
+}
+
+/// Branches that only choose integers become selections, so that a subscript clamped by `if` stays affine.
+void Translator::branch(const Node& node, bool ends_function) {
+  const SourceRange header = where_ = node.where.through(node[0].where);
+  const Expr test = condition(node[0]);
+  const Variables::Known before = variables_.known;
+  std::array<Block, 2> bodies;
+  std::array<std::map<Slot, Expr>, 2> values;
+  for (const int side : {0, 1}) {
+    variables_.known = before;
+    bodies[side] = nested(node[1 + side], [&] {
+      statement(node[1 + side], ends_function);
+      values[side] = variables_.known.values;
+    });
+  }
+  variables_.forget(assigned_in(node[1]));
+  const auto names_an_integer = [](const Stmt& stmt) {
+    const auto* let = stmt.as<Let>();
+    return let != nullptr && let->var.type().is_integer() && !let->value->has_load;
+  };
+  if (test->has_load || !std::ranges::all_of(bodies[0], names_an_integer) ||
+      !std::ranges::all_of(bodies[1], names_an_integer)) {
+    out_.emplace_back(source_origin(header), If{test, std::move(bodies[0]), std::move(bodies[1])});
+    return;
+  }
+  for (const Block& body : bodies) append(out_, body);
+  for (const auto& [slot, chosen] : values[0]) {
+    if (variables_.known.values.contains(slot) || !values[1].contains(slot) || !chosen->type.is_integer()) continue;
+    variables_.known.values[slot] = variables_.named(
+        slot.first->name + slot.second, selection(test, chosen, values[1].at(slot)), source_origin(header), out_);
   }
 }
 
@@ -96,8 +118,11 @@ void Translator::statements(std::span<const Node> nodes, bool ends_function) {
       Expr goes_on;
       const auto test = [&] { goes_on = unary(Op::Not, condition(node[0])); };
       is_around_region ? try_outside(node, test) : test();
+      const Variables::Known before = variables_.known;
+      Block exit = nested({}, [&] { statement(node[1], true); });
+      variables_.known = before;
       Block rest = nested({}, [&] { statements(nodes.subspan(i + 1), true); });
-      out_.emplace_back(source_origin(node.where), If{goes_on, std::move(rest)});
+      out_.emplace_back(source_origin(node.where), If{goes_on, std::move(rest), std::move(exit)});
       return;
     }
     const bool may_be_left_out = node.kind != Kind::Region && (is_around_region || (!in_region_ && ends_function));

@@ -18,6 +18,7 @@ class Translator {
   void enter_function();
   void statement(const Node& node, bool ends_function = false);
   void statements(std::span<const Node> nodes, bool ends_function);
+  void branch(const Node& node, bool ends_function);
   void region(const Node& node, bool ends_function);
   void outside_statement(const Node& node, bool ends_function);
   /// If that is refused, the next translation leaves the statement out.
@@ -44,12 +45,19 @@ class Translator {
   Expr choose(const Node& node, const Expr& test, FunctionRef<Expr()> then, FunctionRef<Expr()> otherwise);
   Expr assignment(const Node& node, bool is_used);
   void assign_whole(const Place& target, const Node& source);
+  void assign_struct(const Place& target, const Node& source);
+  /// The numbers that a struct's initialiser gives, all read before any is written.
+  void read_list(const Place& target, const Node& list, std::vector<std::pair<Place, Expr>>& values);
+  /// `memset(p, 0, bytes)`; false for any other call.
+  bool clear_memory(const Node& call);
 
   // places.cpp
   Place place(const Node& node);
   /// Refuses a place that holds no number.
   Place number_place(const Node& node);
   Place pointee(const Node& node);
+  /// With what its subscripts read kept in lets, so that it stays the same place when memory changes.
+  Place pinned(Place place);
   Place first_element(const Place& whole, SourceRange where);
 
   template <class Fields>
@@ -74,6 +82,8 @@ class Translator {
 
 /// "a call to printf is not supported in a loop nest", with what to do instead.
 Error unsupported(SourceRange where, const std::string& name);
+/// `test ? a : b`, as a minimum or a maximum where it is one.
+Expr selection(const Expr& test, const Expr& a, const Expr& b);
 /// A constant is converted at once.
 Expr converted(Type type, const Expr& value);
 

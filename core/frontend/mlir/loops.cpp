@@ -240,6 +240,10 @@ void Importer::read_parallel(const Operation& op, std::vector<Dimension> dimensi
                   mapping->second.items.size())
         .help("give each dimension a processor; `sequential` keeps one in order");
   }
+  if (is_mapped && launch_) {
+    throw refusal(op.where, "this loop has a mapping, but it is in a launch, where each thread would run all of it")
+        .help("finish mapping it with MLIR, or give Stepwell the loops from before the launch was made");
+  }
   // A loop in a launch belongs to one thread.
   for (size_t d = 0; d < dimensions.size() && !launch_; ++d) {
     LoopRequest request = is_mapped ? request_of(mapping->second.items[d]) : LoopRequest();

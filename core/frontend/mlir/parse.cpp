@@ -46,6 +46,22 @@ std::vector<Part> split(std::string_view text) {
   return parts;
 }
 
+/// --transform-interpreter leaves its script in its output, in a dialect that is not loaded. Blanks keep all places.
+void blank_transform_scripts(std::string& text) {
+  const std::string_view keyword = "transform.named_sequence @";
+  for (size_t start = text.find(keyword); start != std::string::npos; start = text.find(keyword, start + 1)) {
+    const size_t line = text.rfind('\n', start) + 1;
+    if (text.find_first_not_of(" \t", line) != start) continue;
+    int depth = 0;
+    for (size_t i = start; i < text.size(); ++i) {
+      depth += text[i] == '(' || text[i] == '{' ? 1 : text[i] == ')' || text[i] == '}' ? -1 : 0;
+      if (text[i] != '}' || depth > 0) continue;
+      std::replace_if(&text[start], &text[i + 1], [](char letter) { return letter != '\n'; }, ' ');
+      break;
+    }
+  }
+}
+
 /// Everything after the parser recurses as deeply as the text nests, and as an affine sum is long.
 void check_depth(const Part& part) {
   int line = part.first_line;
@@ -141,7 +157,9 @@ std::string remedy_for(std::string_view operation) {
       {"bufferization.", bufferize},
       {"tosa.", "--tosa-to-linalg-pipeline, and then --one-shot-bufferize"},
       {"sparse_tensor.", "--sparsification-and-bufferization"},
+      {"linalg.softmax", "--transform-interpreter, with transform.structured.decompose_interface"},
       {"linalg.", "--linalg-generalize-named-ops"},
+      {"transform.", "--test-transform-dialect-erase-schedule"},
       {"cf.", "--lift-cf-to-scf"},
       {"scf.while", "--test-scf-uplift-while-to-for, which turns a loop that counts into an scf.for"},
       {"memref.realloc", "--expand-realloc"},
@@ -154,6 +172,7 @@ std::string remedy_for(std::string_view operation) {
   if (operation.starts_with("vector") || operation.starts_with("affine.vector"))
     return "Stepwell reads scalar code: give it the file from before mlir-opt --affine-super-vectorize or linalg's "
            "vectorization";
+  if (operation.starts_with("gpu.")) return "write it with gpu.shuffle, gpu.all_reduce or workgroup memory";
   for (const auto& [prefix, flags] : passes) {
     if (operation.starts_with(prefix)) return "first run mlir-opt " + flags;
   }
@@ -170,7 +189,8 @@ Module parse(const SourceFile& source, const std::string& wanted, FunctionChoice
   };
   std::optional<Module> chosen;
   std::optional<Problem> first_problem;
-  for (const Part& part : split(source.text)) {
+  for (Part& part : split(source.text)) {
+    blank_transform_scripts(part.text);
     check_depth(part);
     Module module;
     read(part.text, part.first_line, offer, &picker, module);

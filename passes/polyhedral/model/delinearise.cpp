@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/analysis/simplify.h"
+#include "core/ir/traverse.h"
 #include "core/support/text.h"
 #include "passes/polyhedral/model/scop.h"
 #include "passes/wording.h"
@@ -37,7 +38,7 @@ struct Product {
 
 struct Term {
   Product weight;
-  /// What the loops change; null for none.
+  /// What the loops change, affine or not; null for none.
   Expr varying;
 };
 
@@ -82,13 +83,13 @@ class Delineariser {
   /// As a sum. A sum that no loop changes stays whole where it is a factor, as in `i*(n + 2)`.
   static std::optional<Terms> expand(const Expr& expr, const AffineReader& reader, bool is_factor = false) {
     constexpr size_t most_terms = 64;
-    if (expr->has_load) return std::nullopt;
+
     if (const std::optional<int64_t> number = as_integer(expr)) return Terms{{{*number}}};
     const bool is_sum = expr->op == Op::Add || expr->op == Op::Sub;
-    const bool is_fixed = reader.is_invariant(expr);
+    const bool is_fixed = !expr->has_load && reader.is_invariant(expr);
     if (expr->op != Op::Mul && (!is_sum || (is_fixed && is_factor))) {
       if (is_fixed) return Terms{{{1, {simplify(expr)}}}};
-      return reader.value(expr) ? std::optional(Terms{{{}, expr}}) : std::nullopt;
+      return Terms{{{}, expr}};
     }
     std::optional<Terms> left = expand(expr->args[0], reader, !is_sum);
     std::optional<Terms> right = expand(expr->args[1], reader, !is_sum);
@@ -169,7 +170,7 @@ class Delineariser {
   std::optional<int> carry_into_range(int reference, const Expr& column, const Expr& length) {
     const AffineReader reader = reader_for(reference);
     const std::optional<isl::pw_aff> position = reader.value(column);
-    if (!position) return std::nullopt;
+    if (!position) return stays_in_row(reference, column, length) ? std::optional(0) : std::nullopt;
     const isl::pw_aff row = *reader.value(length);
     const isl::set instances = scop_.references[reference].access.domain();
     const isl::set present = scop_.present_sizes(instances.ctx());
@@ -182,6 +183,14 @@ class Delineariser {
       }
     }
     return std::nullopt;
+  }
+
+  /// For a column that comes from data, or from a loop inside the statement.
+  [[nodiscard]] bool stays_in_row(int reference, const Expr& column, const Expr& length) const {
+    Prover prover;
+    for_each_stmt(scop_.statements[scop_.references[reference].statement].body,
+                  [&](const Stmt& stmt) { prover.learn(stmt); });
+    return prover.less_equal(0, column) && prover.less_equal(column + 1, length);
   }
 
   void explain(std::vector<Remark>& remarks) {

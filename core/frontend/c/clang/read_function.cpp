@@ -4,6 +4,7 @@
 #include <clang/AST/Expr.h>
 #include <clang/AST/Stmt.h>
 #include <clang/Basic/SourceManager.h>
+#include <clang/Lex/Lexer.h>
 
 #include <map>
 
@@ -160,6 +161,10 @@ class Reader {
     if (declared.hasGlobalStorage()) {
       result.kind = Variable::Kind::Global;
       if (initialiser != nullptr) result.initialiser = read(initialiser);
+      if (initialiser == nullptr && declared.isStaticLocal()) {
+        result.initialiser = Node{.kind = Kind::List, .where = result.where, .type = result.type};
+        suggest(result, Scalar::from_integer(types::i32, 0), "its being static");
+      }
       function_.globals.push_back(&result);
     }
     return result;
@@ -289,7 +294,11 @@ class Reader {
   }
 
   Node expression(const clang::Expr& expr, Node node) {
+    if (is_assertion(expr)) return {.where = node.where};
     if (const clang::Expr* inner = expr.IgnoreParens(); inner != &expr) return read(inner);
+    if (const auto* literal = dyn_cast<clang::CompoundLiteralExpr>(&expr);
+        literal != nullptr && expr.getType()->isStructureType())
+      return read(literal->getInitializer());
     if (const auto* cast = dyn_cast<clang::CastExpr>(&expr)) return conversion(*cast, std::move(node));
     if (const auto* unary = dyn_cast<clang::UnaryOperator>(&expr)) return unary_operation(*unary, std::move(node));
     if (const auto* binary = dyn_cast<clang::BinaryOperator>(&expr)) return binary_operation(*binary, std::move(node));
@@ -321,6 +330,14 @@ class Reader {
     return unsupported(std::move(node), expr, expr.getType()->isFloatingType() ? node.type->spelling : name_of(expr));
   }
 
+  /// It is passed over, as under NDEBUG.
+  [[nodiscard]] bool is_assertion(const clang::Expr& expr) const {
+    const clang::SourceManager& sources = context_.getSourceManager();
+    return expr.getType()->isVoidType() && expr.getBeginLoc().isMacroID() &&
+           sources.isInSystemMacro(expr.getBeginLoc()) &&
+           clang::Lexer::getImmediateMacroName(expr.getBeginLoc(), sources, context_.getLangOpts()) == "assert";
+  }
+
   Node function_call(const clang::CallExpr& call, Node node) {
     const clang::FunctionDecl* callee = call.getDirectCallee();
     if (callee == nullptr) return unsupported(std::move(node), call, "a call through a function pointer");
@@ -341,7 +358,11 @@ class Reader {
       default: break;
     }
     const clang::QualType from = cast.getSubExpr()->getType();
-    if (from->isPointerType() && cast.getType()->isPointerType() && context_.hasCvrSimilarType(from, cast.getType())) {
+    // Two variable-length types are never the same type to Clang.
+    const bool is_alike = context_.hasCvrSimilarType(from, cast.getType()) ||
+                          (llvm::isa<clang::ImplicitCastExpr>(cast) && from.getAsString() == node.type->spelling &&
+                           llvm::isa<clang::ExplicitCastExpr>(cast.getSubExpr()));
+    if (from->isPointerType() && cast.getType()->isPointerType() && is_alike) {
       return read(cast.getSubExpr());
     }
     if (from->isArithmeticType() && cast.getType()->isArithmeticType()) {
