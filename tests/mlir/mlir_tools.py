@@ -18,7 +18,6 @@ TO_LLVM = [
     "--convert-linalg-to-loops",
     "--scf-forall-to-for",
     "--expand-strided-metadata",
-    "--affine-expand-index-ops-as-affine",
     "--lower-affine",
     "--arith-expand",
     "--convert-scf-to-cf",
@@ -57,7 +56,9 @@ def stepwell(*words: object) -> subprocess.CompletedProcess[str]:
 
 def run_with_mlir(source: Path, function: str, indices: list[int], inputs: Arrays) -> Arrays:
     """The function takes the indices, then the arrays."""
-    lowered = output_of(tool("mlir-opt"), source, *TO_LLVM).stdout
+    # Only where it is needed, for it also folds, and MLIR 22 folds some bounds into invalid ones.
+    expansion = ["--affine-expand-index-ops"] if "linearize_index" in source.read_text() else []
+    lowered = output_of(tool("mlir-opt"), source, *expansion, *TO_LLVM).stdout
     llvm = output_of(tool("mlir-translate"), "--mlir-to-llvmir", text=lowered).stdout
     # A name of its own, or the loader would hand back the library before it.
     library = source.with_suffix(f".{uuid.uuid4().hex}.so")
