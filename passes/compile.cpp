@@ -129,7 +129,7 @@ Snapshot read_source(const SourceFile& source, const CompileOptions& options, Fu
     set_values(program, values);
     // The text has no schedule tree, so the model is made anew from the loops.
     if (resumes_on(c_route(), source)) program.next_pass = c_route().front().name;
-    if (has_pending_bounds(program) && program.next_pass != "infer-bounds") {
+    if (has_pending_bounds(program) && program.next_pass != "infer-bounds" && program.next_pass != "place-prefetch") {
       throw refusal({1, 1, 1, 1}, "this program has bounds that are still pending")
           .help("write 'next infer-bounds' in the first line");
     }

@@ -3,6 +3,7 @@
 #include "passes/cleanup/cleanup_passes.h"
 #include "passes/compile.h"
 #include "passes/gpu/gpu_passes.h"
+#include "passes/host/host_passes.h"
 #include "passes/mapping/mapping_passes.h"
 #include "passes/polyhedral/polyhedral_passes.h"
 #include "passes/schedule/schedule_passes.h"
@@ -25,6 +26,11 @@ std::vector<Pass> make_route() {
        "schedule says, inside the consumer's loop that compute_at names. How much of each producer is needed is not "
        "known yet, so its bounds are placeholders.",
        build_loops, "the other passes work on loops"},
+      {"place-prefetch", "Schedule", "Puts a marker for each prefetch in its `at` loop",
+       "prefetch(f, at, from, offset) asks each iteration of `at` to fetch what it will need of f once `from` is "
+       "`offset` further on. So `from` must be that loop or one around it, and f must have storage by then. Of two "
+       "directives for one buffer, the last wins.",
+       place_prefetch, "inject-prefetch needs the markers; skip that pass to leave the prefetches out"},
       {"infer-bounds", "Schedule", "Finds the region that each stage must compute and store",
        "Works from the output backwards. Interval arithmetic turns a consumer's loops and coordinates into the box "
        "that it reads, and that box becomes the producer's loops and storage. A stencil's halo appears here. Inputs "
@@ -40,6 +46,16 @@ std::vector<Pass> make_route() {
        "If only a few rows of a buffer are needed at any one time, a new row can take the place of a dead one. Each "
        "coordinate is taken modulo the window's size, rounded up to a power of two unless fold_storage gives another.",
        fold_storage},
+      {"inject-prefetch", "Schedule", "Replaces each marker by the box that a later iteration touches",
+       "The box is the footprint of the marker's loop, with the index of `from` moved on. Near the end it leaves the "
+       "buffer: GuardWithIf then fetches nothing, Clamp fetches the part inside, and NonFaulting fetches it anyway, "
+       "which is harmless.",
+       inject_prefetch},
+      {"fork-async", "Schedule", "Runs each async producer beside its consumer",
+       "The loops around the producer are copied. One copy keeps the producer, and the other everything else. A "
+       "semaphore tells the consumer when data are ready, and another tells the producer when a slot of its circular "
+       "buffer is free again.",
+       fork_async},
       {"flatten-storage", "Schedule", "Turns coordinates into offsets",
        "Memory has one dimension. Each access becomes the sum of its coordinates times the buffer's strides, measured "
        "from the corner of the region that the buffer holds.",
@@ -66,6 +82,26 @@ std::vector<Pass> make_route() {
        "Simplifying can remove the last read of a producer, and a tuple may have a component that nothing reads. Such "
        "a buffer goes with the loops that fill it, and so do its shared memory and its barriers.",
        drop_unread},
+      {"reduce-prefetch",
+       "Schedule",
+       "Turns the dimensions of a prefetch that the target cannot take into loops",
+       "x86, Arm and a GPU fetch along one dense run, and Hexagon's l2fetch takes a box of two dimensions. Dimensions "
+       "that continue one another are merged first. Whatever the target, the program still runs on this machine.",
+       reduce_prefetch,
+       "split-prefetch needs the size of a line",
+       {{"target",
+         "the processor whose prefetch instruction the host code is to use",
+         {"x86", "arm", "hexagon"},
+         "x86"}}},
+      {"split-prefetch", "Schedule", "Makes one prefetch for each cache line",
+       "An instruction fetches the line that holds its address: 64 bytes on x86, 32 on Arm, 128 on a GPU. A run that "
+       "starts within a line may touch one more than its length suggests, so the loop goes from the first element's "
+       "line to the last's.",
+       split_prefetch, "an instruction fetches only one line"},
+      {"hoist-prefetch", "Schedule", "Moves prefetches to the front of their block",
+       "Unrolling leaves prefetches scattered between the work. The earlier one is issued, the more of the memory's "
+       "latency it hides. Its guard and its loops move with it.",
+       hoist_prefetch},
 
       {"validate-gpu-nest", "GPU", "Checks the nesting of blocks and threads, and marks each future kernel",
        "A GPU runs a grid of blocks, each a box of threads. So thread loops must be inside block loops, with at most "
@@ -163,6 +199,12 @@ std::vector<Pass> make_route() {
        "Host and device have separate memories. A buffer is copied only when the side that is about to use it has "
        "older values than the other, and one that only kernels touch is never copied.",
        insert_copies, "kernels cannot reach host memory"},
+
+      {"lower-tasks", "Host", "Turns parallel loops, forks and acquires into closures for a thread pool",
+       "A task's body becomes a function, and what it uses from outside is packed into a closure. A loop that starts "
+       "with acquires becomes a serial task, whose iterations the pool starts when their semaphores allow, so no "
+       "thread waits inside it. Each task says how many threads it needs to be sure of progress.",
+       lower_tasks, "a thread pool runs only closures"},
   };
 }
 
@@ -278,7 +320,7 @@ std::vector<Pass> with_shared_passes(std::vector<Pass> route) {
     const bool tidies =
         pass.name == "simplify" || pass.name == "flatten-storage" || pass.name == "unroll" || pass.name == "simplify.2";
     if (tidies) pass.phase = "Loops";
-    if (tidies || is_shared) route.push_back(std::move(pass));
+    if (tidies || (is_shared && pass.name != "lower-tasks")) route.push_back(std::move(pass));
   }
   return route;
 }
@@ -314,6 +356,15 @@ std::span<const Ordering> pass_orderings() {
       {"bound-thread-loops", "lower-reductions", "there is a partial result for each thread"},
       {"lower-reductions", "validate-gpu-nest", "a reduction may need a second kernel"},
       {"build-loops", "infer-bounds", "regions are read off the consumers' loops"},
+      {"place-prefetch", "inject-prefetch", "a box is measured at its marker"},
+      {"fold-storage", "inject-prefetch", "a fold changes the coordinates that are touched"},
+      {"fold-storage", "fork-async", "a fold decides how far a producer may run ahead"},
+      {"inject-prefetch", "fork-async", "a prefetch goes with the task that needs its buffer"},
+      {"fork-async", "flatten-storage", "producers are found by their markers"},
+      {"flatten-storage", "reduce-prefetch", "a run is dense only in offsets"},
+      {"reduce-prefetch", "split-prefetch", "only a dense run is cut into lines"},
+      {"unroll", "hoist-prefetch", "unrolling scatters prefetches"},
+      {"insert-copies", "lower-tasks", "a closure captures device buffers too"},
       {"infer-bounds", "slide-windows", "a window is the region that a producer holds"},
       {"slide-windows", "fold-storage", "sliding makes values live longer"},
       {"fold-storage", "flatten-storage", "a fold applies to one coordinate"},

@@ -7,6 +7,7 @@
 #include "core/codegen/mlir/source.h"
 #include "core/codegen/ptx.h"
 #include "core/ir/polyhedral.h"
+#include "core/run/execute.h"
 #include "core/run/make_bundle.h"
 
 namespace stepwell::cli {
@@ -26,6 +27,7 @@ std::string generate(const Trace& trace, const Program& program, const Options& 
                        {.seed = options.seed, .run = run_options(trace, options, console)});
   }
   if (options.format == "schedule") return schedule_text(trace);
+  if (options.format == "cpu") return cpu_assembly(trace);
   if (options.format == "mlir") return generate_mlir(trace).text;
   if (options.format == "cuda") return generate_cuda_source(trace).text;
   const bool llvm = options.format == "llvm";
@@ -45,7 +47,7 @@ int emit_code(const Options& options, Console& console) {
   }
   const Trace trace = lower(options, console);
   const Program& program = choose_snapshot(trace, "", console).program;
-  if (program.kernels.empty() && options.format != "schedule") {
+  if (program.kernels.empty() && options.format != "schedule" && options.format != "cpu") {
     console.diagnose({.severity = Severity::Warning,
                       .message = "the program has no kernels, so there is no GPU code in the output",
                       .help = trace.function.empty()

@@ -89,7 +89,10 @@ RunOptions run_options(const Trace& trace, const Options& options, Console& cons
   return {.architecture = trace.architecture,
           .budget = options.budget,
           .progress = [&console](const Progress& progress) { console.show_progress(progress); },
-          .checks = !options.unchecked};
+          .checks = !options.unchecked,
+          .workers = options.workers,
+          .interleaving = options.interleaving,
+          .repeats = options.repeats};
 }
 
 void check_destination(const std::string& path, const Options& options) {

@@ -43,6 +43,12 @@ Number parse_count(const std::string& flag, const std::string& text) {
   return *count;
 }
 
+int parse_up_to(const std::string& flag, const std::string& text, int most) {
+  const int count = parse_number<int>(text).value_or(0);
+  if (count < 1 || count > most) throw refusal({}, "{} needs a whole number from 1 to {}, not '{}'", flag, most, text);
+  return count;
+}
+
 double parse_seconds(const std::string& text) {
   // Longer than this would overflow a clock that counts nanoseconds.
   constexpr double longest = 1e9;
@@ -102,14 +108,25 @@ class Declarations {
         text("--on", "TARGET", "auto (default), cuda, sim or cpu", options.target);
         text("--after", "PASS", "Run the IR as it is after this pass", options.pass);
         pairs("--output", "NAME=FILE", "Write an array as .npy, .png or .jpg", options.outputs);
+        value("--workers", "COUNT", "Threads at work at once (default: one for each core)",
+              [&options](const std::string& count) { options.workers = parse_up_to("--workers", count, 1024); });
+        value("--repeat", "COUNT", "On the CPU, run it this many times, and give the median",
+              [&options](const std::string& count) { options.repeats = parse_up_to("--repeat", count, 1'000'000); });
+        text("--timeline", "FILE", "On the CPU, write what each worker did as Chrome trace JSON",
+             options.timeline_path);
+        value("--interleaving", "NUMBER", "In the simulator, another order for the host's tasks (default 0)",
+              [&options](const std::string& number) {
+                options.interleaving = parse_count<uint32_t>("--interleaving", number);
+              });
         app_.add_flag("--counters", options.counters, "In the simulator, list the counters of each source line");
         app_.add_flag("--no-checks", options.unchecked, "In the simulator, do not look for races or unwritten memory");
         break;
       case Command::Emit:
-        value("--as", "FORMAT", "ptx, llvm, cuda, mlir, bundle or schedule", [&options](const std::string& format) {
-          parse_choice("--as", format, {"ptx", "llvm", "cuda", "mlir", "bundle", "schedule"});
-          options.format = format;
-        });
+        value("--as", "FORMAT", "ptx, llvm, cuda, mlir, bundle, schedule or cpu",
+              [&options](const std::string& format) {
+                parse_choice("--as", format, {"ptx", "llvm", "cuda", "mlir", "bundle", "schedule", "cpu"});
+                options.format = format;
+              });
         text("-o", "OUT", "Write to this file, not to standard output", options.output_path);
         break;
       default: break;

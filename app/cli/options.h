@@ -46,6 +46,10 @@ struct Options {
   uint64_t seed = default_seed;
   bool unchecked = false;
   bool counters = false;
+  int workers = 0;
+  int repeats = 1;
+  uint32_t interleaving = 0;
+  std::string timeline_path;
   std::string format;
   std::string output_path;
 

@@ -106,6 +106,9 @@ std::string headline(const Execution& execution, const Options& options) {
   std::string text = "Ran on " + execution.device;
   if (!options.pass.empty()) text += ", as it is after " + execution.snapshot;
   if (execution.cpu_milliseconds) text += fmt::format(", in {:.3f} ms", *execution.cpu_milliseconds);
+  if (execution.timeline.lanes > 0) text += " on " + execution.timeline.crew();
+  if (execution.cpu_milliseconds && options.repeats > 1)
+    text += fmt::format(", the median of {} runs", options.repeats);
   return text + (execution.ran_on == Target::Sim ? ": counts are simulated, and there are no GPU times." : ".");
 }
 
@@ -120,6 +123,7 @@ int run_program(const Options& given, Console& console) {
   options.outputs = by_own_names(snapshot.program, given.outputs);
   const Inputs inputs = read_inputs(snapshot.program, options, console);
   check_outputs(snapshot.program, inputs, options);
+  if (!options.timeline_path.empty()) check_destination(options.timeline_path, options);
 
   const Execution execution =
       execute(trace, snapshot, inputs, {target, options.launcher, run_options(trace, options, console)});
@@ -127,6 +131,19 @@ int run_program(const Options& given, Console& console) {
   for (const std::string& note : execution.notes) console.note(note);
   for (const Finding& finding : result.findings) console.diagnose(finding.diagnostic());
   for (const Remark& remark : execution.advice) console.diagnose({remark.severity, remark.where, remark.message});
+
+  if (execution.differing_runs > 0)
+    console.diagnose(
+        {Severity::Warning,
+         {},
+         fmt::format("{} of the runs gave other bits than the first, as a race or an atomic sum of floats may",
+                     execution.differing_runs)});
+  if (!options.timeline_path.empty()) {
+    if (execution.timeline.lanes == 0)
+      throw refusal({}, "there is no timeline, because no task ran on the CPU")
+          .help("add --on cpu, for a program with parallel or async");
+    write_file(options.timeline_path, execution.timeline.as_chrome_trace());
+  }
 
   // After a fault the outputs mean nothing, and must not replace good files.
   const bool sound = first_fault(result.findings) == nullptr;

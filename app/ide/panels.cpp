@@ -16,6 +16,7 @@
 #include "views/memory/memory_view.h"
 #include "views/passes/passes_view.h"
 #include "views/passes/reasons_view.h"
+#include "views/prefetch/prefetch_view.h"
 #include "views/problems/problems_view.h"
 #include "views/threads/threads_view.h"
 #include "views/timings/timings_view.h"
@@ -23,7 +24,7 @@
 namespace stepwell {
 namespace {
 
-constexpr int layout_version = 4;
+constexpr int layout_version = 5;
 
 struct PanelKind {
   const char* name;
@@ -50,6 +51,7 @@ constexpr PanelKind kinds[] = {
     {"data", "Data", Qt::BottomDockWidgetArea, make<DataView>},
     {"threads", "Threads", Qt::BottomDockWidgetArea, make<ThreadsView>},
     {"iterations", "Iterations", Qt::BottomDockWidgetArea, make<IterationsView>},
+    {"prefetch", "Prefetch", Qt::BottomDockWidgetArea, make<PrefetchView>},
     {"problems", "Problems", Qt::BottomDockWidgetArea, make<ProblemsView>},
 };
 

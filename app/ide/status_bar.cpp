@@ -117,7 +117,7 @@ void StatusBar::show_run() {
   QString figure = "simulated, so there are no GPU times";
   if (execution.ran_on == Target::Cuda) figure = QString("%1 µs in kernels").arg(microseconds, 0, 'f', 1);
   if (execution.ran_on == Target::Cpu)
-    figure = QString("%1 ms on one core").arg(execution.cpu_milliseconds.value_or(0), 0, 'f', 2);
+    figure = to_qt(fmt::format("{:.2f} ms on {}", execution.cpu_milliseconds.value_or(0), execution.timeline.crew()));
   say(theme_.icon("check", &Colours::success), text + ": " + figure);
 }
 

@@ -159,12 +159,20 @@ void ToolBar::show_devices(const GpuSurvey& survey) {
     device_->addItem("on " + name, static_cast<int>(target));
     device_->setItemData(device_->count() - 1, tip, Qt::ToolTipRole);
   };
-  add(Target::Auto, (found ? gpu : "the simulator") + " (auto)", "A GPU if there is one, else the simulator");
+  for_kernels_ = found ? gpu : "the simulator";
+  add(Target::Auto, {}, "A GPU if there is one, else the simulator; the CPU for a program without kernels");
   add(Target::Cuda, gpu, found ? "Measures each kernel's time" : why_not);
   add(Target::Sim, "the simulator", "Checks every access, and gives no GPU times");
   add(Target::Cpu, "the CPU", "Native code, with GPU loops as plain loops");
   device_->setCurrentIndex(device_->findData(static_cast<int>(session_.runs().target())));
   device_->setToolTip(("Where Run runs\n" + why_not).trimmed());
+  name_auto_target();
+}
+
+void ToolBar::name_auto_target() {
+  const Trace* trace = session_.trace().get();
+  const bool is_host_code = trace != nullptr && !trace->failure && !has_gpu_code(trace->result().program);
+  device_->setItemText(0, QString("on %1 (auto)").arg(is_host_code ? "the CPU" : for_kernels_));
 }
 
 void ToolBar::show_cursor() {
@@ -177,6 +185,7 @@ void ToolBar::show_cursor() {
   for (const std::string& name : session_.kernel_names()) kernels << to_qt(kernel_title(name));
   set_choices(*kernel_, kernels, static_cast<int>(kernels.indexOf(to_qt(kernel_title(session_.kernel_name())))));
   kernel_slot_->setVisible(kernels.size() > 1);
+  name_auto_target();
 }
 
 void ToolBar::show_options() {

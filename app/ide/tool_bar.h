@@ -28,6 +28,7 @@ class ToolBar : public QToolBar {
   void add_c_controls(const std::function<void()>& edit_c_options);
   void show_c_controls();
   void show_devices(const GpuSurvey& survey);
+  void name_auto_target();
   void show_cursor();
   void show_options();
 
@@ -43,6 +44,8 @@ class ToolBar : public QToolBar {
   QComboBox* architecture_;
   QComboBox* device_;
   bool keep_architecture_ = false;
+  /// What the automatic target is for a program with kernels.
+  QString for_kernels_;
   Job survey_{this};
 };
 

@@ -15,6 +15,8 @@
 
 #include <mutex>
 
+#include "core/codegen/wrapping_loops.h"
+
 namespace stepwell::codegen {
 namespace {
 
@@ -136,7 +138,10 @@ void Backend::optimize(llvm::Module& module) {
   passes.registerFunctionAnalyses(functions);
   passes.registerLoopAnalyses(loops);
   passes.crossRegisterProxies(loops, functions, call_graph, modules);
-  if (!for_cpu) {
+  if (for_cpu) {
+    passes.registerVectorizerStartEPCallback(
+        [](llvm::FunctionPassManager& start, llvm::OptimizationLevel) { start.addPass(KeepWrappingLoopsScalar()); });
+  } else {
     // A GPU thread has wide loads and stores, but no wide arithmetic. As scalars, lanes can share their common parts.
     passes.registerPipelineStartEPCallback([](llvm::ModulePassManager& start, llvm::OptimizationLevel) {
       start.addPass(llvm::createModuleToFunctionPassAdaptor(llvm::ScalarizerPass()));
@@ -146,9 +151,10 @@ void Backend::optimize(llvm::Module& module) {
   throw_if_failed();
 }
 
-std::string Backend::emit(llvm::Module& module) {
-  const llvm::CodeGenFileType kind =
-      machine_->getTargetTriple().isNVPTX() ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile;
+std::string Backend::emit(llvm::Module& module, bool as_text) {
+  const llvm::CodeGenFileType kind = as_text || machine_->getTargetTriple().isNVPTX()
+                                         ? llvm::CodeGenFileType::AssemblyFile
+                                         : llvm::CodeGenFileType::ObjectFile;
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
   {

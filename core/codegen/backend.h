@@ -35,8 +35,8 @@ class Backend {
 
   /// Verifies the module, then runs the O3 pipeline.
   void optimize(llvm::Module& module);
-  /// PTX text for a GPU, an object file for the CPU. The module is of no use afterwards.
-  std::string emit(llvm::Module& module);
+  /// PTX text for a GPU, and for the CPU an object file or assembly. The module is of no use afterwards.
+  std::string emit(llvm::Module& module, bool as_text = false);
 
  private:
   void collect_errors();

@@ -47,7 +47,8 @@ class Emitter {
   /// `library_prefix` goes before the C name of a maths function: "__nv_" makes "__nv_expf".
   Emitter(llvm::Function& function, const ExactFloats& exact, std::string library_prefix);
 
-  /// The statements that depend on the target: Allocate, Require, Barrier, ThreadBody, Launch and Copy.
+  /// The statements that depend on the target: Allocate, Require, Barrier, ThreadBody, Launch, Copy, prefetches and all
+  /// that belongs to tasks.
   virtual void emit_special(const Stmt& stmt) = 0;
   /// Op::BlockIndex and Op::ThreadIndex.
   virtual llvm::Value* emit_position(const Expr& expr) = 0;
@@ -66,6 +67,10 @@ class Emitter {
   std::vector<Dimension> emit_shape(const std::vector<Range>& shape);
   /// Uninitialised elements in the function's frame, which LLVM moves to registers where every index is constant.
   llvm::Value* emit_frame_array(const Buffer& buffer, int64_t elements);
+  /// Of a flat load's element, which need not lie in its buffer.
+  llvm::Value* emit_unchecked_address(const Expr& element);
+  /// Storage::alias_tag for buffers of this name.
+  llvm::MDNode* alias_tag(const std::string& name);
   llvm::BasicBlock* new_block(const llvm::Twine& name);
   void continue_in(llvm::BasicBlock* block);
 

@@ -1,5 +1,7 @@
 // The emitter's loads and stores.
 
+#include <llvm/IR/MDBuilder.h>
+
 #include "core/codegen/atomics.h"
 #include "core/codegen/emitter.h"
 #include "core/ir/vectors.h"
@@ -102,6 +104,17 @@ Value* Emitter::emit_address(const Buffer& buffer, llvm::ArrayRef<Value*> indice
                                : builder_.CreateNSWAdd(builder_.CreateNSWMul(offset, storage.shape[i].extent), index);
   }
   return builder_.CreateInBoundsGEP(storage_type(builder_, buffer.type()), storage.base, offset);
+}
+
+Value* Emitter::emit_unchecked_address(const Expr& element) {
+  return builder_.CreateGEP(storage_type(builder_, element->type), buffers_.at(element->buffer).base,
+                            emit_exact(element->args[0]));
+}
+
+llvm::MDNode* Emitter::alias_tag(const std::string& name) {
+  llvm::MDBuilder metadata(builder_.getContext());
+  llvm::MDNode* type = metadata.createTBAAScalarTypeNode(name, metadata.createTBAARoot("buffers"));
+  return metadata.createTBAAStructTagNode(type, type, 0);
 }
 
 Emitter::Dimension Emitter::flattened(const std::vector<Dimension>& shape) {

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/DIBuilder.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
@@ -150,12 +151,6 @@ class KernelEmitter final : public Emitter {
 
   llvm::SyncScope::ID scope_named(llvm::StringRef name) { return builder_.getContext().getOrInsertSyncScopeID(name); }
 
-  llvm::MDNode* alias_tag(const std::string& name) {
-    llvm::MDBuilder metadata(builder_.getContext());
-    llvm::MDNode* type = metadata.createTBAAScalarTypeNode(name, metadata.createTBAARoot("buffers"));
-    return metadata.createTBAAStructTagNode(type, type, 0);
-  }
-
   void enter(const Stmt& stmt) override { locate(stmt.where()); }
 
   void locate(SourceRange where) {
@@ -197,6 +192,7 @@ class KernelEmitter final : public Emitter {
       builder_.CreateIntrinsic(intrinsic::nvvm_barrier_cta_sync_aligned_all, {builder_.getInt32(0)});
       return;
     }
+    if (const auto* prefetch = stmt.as<Prefetch>()) return emit_prefetch(*prefetch);
     const auto* allocate = stmt.as<Allocate>();
     if (allocate == nullptr) throw internal_error("kernel {} holds a statement of the host", kernel_.name);
     // A private array's vectors go lane by lane, or LLVM could not split it into registers.
@@ -206,6 +202,15 @@ class KernelEmitter final : public Emitter {
                           : emit_in_arena(*allocate);
     storage.shape = emit_shape(allocate->shape);
     buffers_[allocate->buffer] = std::move(storage);
+  }
+
+  /// LLVM's own intrinsic for this needs sm_90, and the instruction does not.
+  void emit_prefetch(const Prefetch& prefetch) {
+    llvm::Type* global = builder_.getPtrTy(1);
+    llvm::InlineAsm* instruction = llvm::InlineAsm::get(llvm::FunctionType::get(builder_.getVoidTy(), {global}, false),
+                                                        "prefetch.global.L2 [$0];", "l", true);
+    builder_.CreateCall(instruction, {builder_.CreateAddrSpaceCast(emit_unchecked_address(prefetch.first), global)})
+        ->setOnlyAccessesInaccessibleMemory();
   }
 
   Storage emit_in_arena(const Allocate& allocate) {

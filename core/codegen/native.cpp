@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "core/analysis/prefetch_lines.h"
+#include "core/analysis/tasks.h"
 #include "core/codegen/backend.h"
 #include "core/codegen/emitter.h"
 #include "core/codegen/loaded_object.h"
+#include "core/codegen/native_closures.h"
 #include "core/codegen/shared_arena.h"
 #include "core/ir/traverse.h"
 #include "core/support/limits.h"
@@ -82,22 +85,25 @@ bool has_loop(const Stmt& stmt) {
   return any_stmt({stmt}, [](const Stmt& inner) { return inner.as<For>() != nullptr; });
 }
 
+bool meets_other_threads(const Block& block) {
+  return any_stmt(block, [](const Stmt& stmt) { return stmt.as<Release>() != nullptr || stmt.as<Task>() != nullptr; });
+}
+
 class HostEmitter final : public Emitter {
  public:
   HostEmitter(llvm::Function& function, const ExactFloats& exact, std::vector<Stmt>& sites)
-      : Emitter(function, exact, ""), sites_(sites) {}
+      : Emitter(function, exact, ""), exact_floats_(exact), sites_(sites) {}
 
   void emit_program(const Program& program, const Bindings& params, Accesses accesses) {
     checks_accesses_ = accesses == Accesses::Checked;
     for (const Param& param : program.params) values_[param.var] = emit_constant(builder_, params.at(param.var));
     llvm::Argument* parameter = function_.arg_begin();
     for (const Argument& argument : program.arguments) {
-      Storage& storage = buffers_[argument.buffer] = {.base = ++parameter};
+      Storage& storage =
+          buffers_[argument.buffer] = {.base = ++parameter, .alias_tag = alias_tag(argument.buffer.name())};
       for (const Expr& extent : argument.extents) storage.shape.push_back({builder_.getInt32(0), emit_exact(extent)});
     }
-    emit_block(program.body);
-    builder_.CreateRetVoid();
-    outline(function_, outlined_);
+    emit_function(program.body);
   }
 
  private:
@@ -107,11 +113,17 @@ class HostEmitter final : public Emitter {
     Value* memory = nullptr;
   };
 
+  void emit_function(const Block& body) {
+    emit_block(body);
+    builder_.CreateRetVoid();
+    outline(function_, outlined_);
+  }
+
   void emit_block(const Block& block) override {
     const size_t outside = heap_.size();
     const bool is_long = std::ranges::count_if(block, has_loop) > most_loop_nests_in_a_row;
     for (const Stmt& stmt : block) {
-      if (is_long && has_loop(stmt)) {
+      if (is_long && has_loop(stmt) && !meets_other_threads({stmt})) {
         llvm::BasicBlock* first = start_block();
         emit_stmt(stmt);
         outlined_.push_back({first, start_block()});
@@ -140,16 +152,87 @@ class HostEmitter final : public Emitter {
   void emit_special(const Stmt& stmt) override {
     if (const auto* allocate = stmt.as<Allocate>()) emit_allocate(stmt, *allocate);
     if (const auto* require = stmt.as<Require>()) emit_require(stmt, *require);
+    if (const auto* prefetch = stmt.as<Prefetch>()) emit_prefetch(stmt, *prefetch);
+    if (const auto* semaphore = stmt.as<Semaphore>())
+      buffers_[semaphore->name] = {.base = pack(builder_, std::array{emit_exact(semaphore->initial), add_site(stmt)})};
+    if (const auto* release = stmt.as<Release>())
+      call_runtime(offsetof(NativeRuntime, signal), builder_.getVoidTy(),
+                   {buffers_.at(release->semaphore).base, emit_exact(release->count)});
+    if (const auto* fork = stmt.as<Fork>()) emit_tasks(fork->tasks);
+    if (stmt.as<Task>() != nullptr) emit_tasks({stmt});
     // why_not_native leaves only barriers between thread loops, which run one after another here anyway.
   }
 
+  /// A box that is meant for another processor is cut into this one's lines. One that is not flat yet is left out.
+  void emit_prefetch(const Stmt& stmt, Prefetch prefetch) {
+    if (prefetch.first->args.size() != 1 || prefetch.extents.size() != prefetch.strides.size()) return;
+    if (!prefetch.extents.empty()) {
+      prefetch.line_bytes = native_alignment;
+      return emit_block(as_lines(stmt.rewritten(std::move(prefetch)), {}));
+    }
+    // For reading, into every level of the cache, as data.
+    builder_.CreateIntrinsic(
+        llvm::Intrinsic::prefetch, {builder_.getPtrTy()},
+        {emit_unchecked_address(prefetch.first), builder_.getInt32(0), builder_.getInt32(3), builder_.getInt32(1)});
+  }
+
+  void emit_tasks(const Block& tasks) {
+    if (tasks.empty()) return;
+    std::vector<std::vector<Value*>> list;
+    for (const Stmt& stmt : tasks) {
+      const Task& task = *stmt.as<Task>();
+      std::vector<std::vector<Value*>> gates;
+      gates.reserve(task.gates.size());
+      for (const Acquire& gate : task.gates)
+        gates.push_back({buffers_.at(gate.semaphore).base, emit_exact(gate.count)});
+      const auto [function, closure] = emit_closure(task);
+      list.push_back({function, closure, pack_each(builder_, gates), builder_.getInt32(gates.size()),
+                      emit_exact(task.var ? task.range.begin : 0), emit_exact(task.var ? task.range.end : 1),
+                      builder_.getInt32(task.is_serial ? 1 : 0), builder_.getInt32(threads_needed(task.body)),
+                      add_site(stmt)});
+    }
+    call_runtime(offsetof(NativeRuntime, run_tasks), builder_.getVoidTy(),
+                 {pack_each(builder_, list), builder_.getInt32(list.size())});
+  }
+
+  /// The task's function, and its packed captures. What is a constant here, as the params are, stays one there.
+  std::pair<Value*, Value*> emit_closure(const Task& task) {
+    std::unordered_map<Var, Value*> values;
+    std::unordered_map<Buffer, Storage> buffers;
+    std::vector<Value**> places;
+    for (const Buffer& buffer : task.closure->buffers) {
+      if (buffers.contains(buffer)) continue;
+      Storage& storage = buffers[buffer] = buffers_.at(buffer);
+      storage.atomic_scope = llvm::SyncScope::System;
+      places.push_back(&storage.base);
+      for (Dimension& dimension : storage.shape) places.insert(places.end(), {&dimension.begin, &dimension.extent});
+    }
+    for (const Expr& scalar : task.closure->scalars) places.push_back(&(values[scalar->var] = values_.at(scalar->var)));
+    std::erase_if(places, [](Value** place) { return llvm::isa<llvm::Constant>(*place); });
+    std::vector<Value*> captured;
+    captured.reserve(places.size());
+    for (Value** place : places) captured.push_back(*place);
+
+    const TaskFunctions functions = declare_task(*function_.getParent(), captured, !meets_other_threads(task.body));
+    for (size_t i = 0; i < places.size(); ++i) *places[i] = functions.body->getArg(i + 2);
+    HostEmitter inner(*functions.body, exact_floats_, sites_);
+    inner.checks_accesses_ = checks_accesses_;
+    inner.values_ = std::move(values);
+    inner.buffers_ = std::move(buffers);
+    if (task.var) inner.values_[task.var] = functions.body->getArg(1);
+    inner.emit_function(task.body);
+    return {functions.entry, pack(builder_, captured)};
+  }
+
   void emit_allocate(const Stmt& stmt, const Allocate& allocate) {
-    Storage& storage = buffers_[allocate.buffer] = {.shape = emit_shape(allocate.shape)};
+    Storage& storage = buffers_[allocate.buffer] = {.shape = emit_shape(allocate.shape),
+                                                    .alias_tag = alias_tag(allocate.buffer.name())};
     if (const std::optional<int64_t> elements = constant_elements(allocate)) {
       const int64_t bytes = *elements * allocate.buffer.type().bytes();
       if (bytes <= most_bytes_of_a_frame_array && frame_bytes_ + bytes <= most_frame_bytes) {
         frame_bytes_ += bytes;
         storage.base = emit_frame_array(allocate.buffer, *elements);
+        llvm::cast<llvm::AllocaInst>(storage.base)->setAlignment(llvm::Align(native_alignment));
         return;
       }
     }
@@ -231,6 +314,7 @@ class HostEmitter final : public Emitter {
     return builder_.CreateCall(llvm::FunctionType::get(result, parameters, false), callee, arguments);
   }
 
+  const ExactFloats& exact_floats_;
   std::vector<Stmt>& sites_;
   /// Those in scope, innermost last.
   std::vector<HeapArray> heap_;
@@ -242,6 +326,18 @@ class HostEmitter final : public Emitter {
   Value* report_ = nullptr;
   size_t report_capacity_ = 0;
 };
+
+std::unique_ptr<llvm::Module> optimized_module(const Program& program, const Bindings& params, Accesses accesses,
+                                               Backend& backend, std::vector<Stmt>& sites) {
+  backend.context().setDiscardValueNames(true);
+  std::unique_ptr<llvm::Module> module = backend.new_module("program");
+  llvm::Function* body = declare_body(program, *module);
+  const ExactFloats exact(program);
+  HostEmitter(*body, exact, sites).emit_program(program, params, accesses);
+  emit_entry(*body);
+  backend.optimize(*module);
+  return module;
+}
 
 /// What the statement is, if it has no meaning once threads are plain loops.
 std::string_view gpu_only_construct(const Stmt& stmt) {
@@ -279,20 +375,23 @@ std::optional<Error> why_not_native(const Program& program) {
 NativeProgram::NativeProgram(const Program& program, const Bindings& params, Accesses accesses,
                              FunctionRef<void()> poll) {
   if (const std::optional<Error> reason = why_not_native(program)) throw Error(*reason);
+  const Program lowered = program.with_body(as_closures(program.body));
+  if (has_tasks(lowered.body)) min_threads_ = threads_needed(lowered.body);
   codegen::Backend backend(poll);
-  backend.context().setDiscardValueNames(true);
-  const std::unique_ptr<llvm::Module> module = backend.new_module("program");
-  llvm::Function* body = codegen::declare_body(program, *module);
-  const ExactFloats exact(program);
-  codegen::HostEmitter(*body, exact, sites_).emit_program(program, params, accesses);
-  codegen::emit_entry(*body);
-  backend.optimize(*module);
-
+  const std::unique_ptr<llvm::Module> module = codegen::optimized_module(lowered, params, accesses, backend, sites_);
   object_ = std::make_unique<LoadedObject>(backend.emit(*module));
   entry_ = reinterpret_cast<decltype(entry_)>(object_->address_of(codegen::entry_name));
   processor_ = backend.processor();
 }
 
 NativeProgram::~NativeProgram() = default;
+
+std::string native_assembly(const Program& program, Accesses accesses) {
+  if (const std::optional<Error> reason = why_not_native(program)) throw Error(*reason);
+  codegen::Backend backend([] {});
+  std::vector<Stmt> sites;
+  const Program lowered = program.with_body(as_closures(program.body));
+  return backend.emit(*codegen::optimized_module(lowered, param_bindings(program), accesses, backend, sites), true);
+}
 
 }  // namespace stepwell

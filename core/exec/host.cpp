@@ -1,11 +1,13 @@
 #include "core/exec/host.h"
 
 #include <algorithm>
+#include <cstring>
 #include <deque>
 #include <unordered_set>
 
 #include "core/exec/code.h"
 #include "core/exec/dispatcher.h"
+#include "core/exec/task_races.h"
 #include "core/ir/traverse.h"
 #include "core/ir/vectors.h"
 
@@ -26,6 +28,13 @@ struct Access {
   std::map<FindingKind, size_t> findings;
 };
 
+/// Who runs a statement. The names are empty outside any task or parallel loop.
+struct TaskPlace {
+  int strand = 0;
+  std::string task;
+  std::string loop;
+};
+
 std::vector<Scalar> scalars_of(const std::vector<Value>& values, const Frame& frame) {
   std::vector<Scalar> scalars;
   scalars.reserve(values.size());
@@ -42,7 +51,9 @@ class HostEvaluator : ExprCompiler {
         meter_(meter),
         pacer_(meter),
         dispatcher_(device, *options.architecture, result_),
-        kept_bytes_(meter) {}
+        kept_bytes_(meter) {
+    if (options.checks && device.simulated()) races_.emplace(program, result_.findings, meter);
+  }
 
   RunResult run(const Inputs& inputs) {
     const Bindings params = param_bindings(program_, inputs);
@@ -51,6 +62,7 @@ class HostEvaluator : ExprCompiler {
       const Extents extents = argument_extents(argument, params);
       HostBuffer& buffer = declare(argument.buffer, argument.origin, extents.size(), false);
       buffer.allocate(std::vector<int32_t>(extents.size()), extents);
+      if (races_) races_->forget(buffer);
       if (argument.direction != Direction::Output) buffer.fill(input_array(argument, params, inputs));
     }
     const Code code = compile_block(program_.body);
@@ -58,7 +70,13 @@ class HostEvaluator : ExprCompiler {
     Frame frame;
     layout().prepare(slots, frame);
     meter_.poll();
-    execute(code, frame);
+    strands_.emplace(strand_count_, options_.interleaving);
+    try {
+      execute(code, frame);
+    } catch (const Deadlock& deadlock) {
+      result_.findings.push_back(deadlock.finding);
+      is_cut_short_ = true;
+    }
     dispatcher_.collect_counters();
     for (const Argument& argument : program_.arguments) {
       if (argument.direction != Direction::Input) hand_back(*buffers_.at(argument.buffer));
@@ -77,7 +95,7 @@ class HostEvaluator : ExprCompiler {
 
   void hand_back(HostBuffer& buffer) {
     result_.outputs.push_back(buffer.contents());
-    if (buffer.view.written != nullptr) {
+    if (buffer.view.written != nullptr && !is_cut_short_) {
       const std::span written(buffer.view.written, buffer.view.elements);
       const auto first = std::ranges::find(written, 0);
       if (first != written.end()) {
@@ -149,19 +167,23 @@ class HostEvaluator : ExprCompiler {
     }
     const size_t rank = allocate.shape.size();
     HostBuffer* buffer = &declare(allocate.buffer, stmt.origin(), rank, allocate.memory == Memory::Device);
-    emit_located(stmt, code,
-                 [buffer, bounds, begins = std::vector<int32_t>(rank), extents = Extents(rank)](Frame& frame) mutable {
-                   for (size_t d = 0; d < extents.size(); ++d) {
-                     begins[d] = frame.index(bounds[2 * d].slot);
-                     extents[d] = std::max<int64_t>(int64_t{frame.index(bounds[2 * d + 1].slot)} - begins[d], 0);
-                   }
-                   buffer->allocate(begins, extents);
-                 });
+    emit_located(
+        stmt, code,
+        [this, buffer, bounds, begins = std::vector<int32_t>(rank), extents = Extents(rank)](Frame& frame) mutable {
+          for (size_t d = 0; d < extents.size(); ++d) {
+            begins[d] = frame.index(bounds[2 * d].slot);
+            extents[d] = std::max<int64_t>(int64_t{frame.index(bounds[2 * d + 1].slot)} - begins[d], 0);
+          }
+          buffer->allocate(begins, extents);
+          if (races_) races_->forget(*buffer);
+        });
     release(bounds);
   }
 
   void compile_stmt(const Stmt& stmt, const For& loop, Code& code) {
     if (loop.on_gpu()) return compile_region(stmt, code);
+    if (loop.kind == LoopKind::Cores)
+      return compile_task(stmt, {.var = loop.var, .range = loop.range}, loop.body, code);
     const std::vector<Value> range = compile({loop.range.begin, loop.range.end}, code);
     const Slot index = bind(loop.var).slot;
     ++loop_depth_;
@@ -176,6 +198,116 @@ class HostEvaluator : ExprCompiler {
          });
     --loop_depth_;
     release(range);
+  }
+
+  static void compile_stmt(const Stmt& /*stmt*/, const PrefetchRequest& /*request*/, Code& /*code*/) {}
+
+  void compile_stmt(const Stmt& /*stmt*/, const Prefetch& prefetch, Code& code) {
+    if (!options_.on_prefetch || prefetch.first->args.size() != 1 || !prefetch.extents.empty()) return;
+    const Value offset = compile(prefetch.first->args[0], code);
+    emit(code, [this, &buffer = prefetch.first->buffer, offset](Frame& frame) {
+      options_.on_prefetch(buffer.name(), frame.index(offset.slot));
+    });
+    release(offset);
+  }
+
+  void compile_stmt(const Stmt& /*stmt*/, const Semaphore& node, Code& code) {
+    const Value initial = compile(node.initial, code);
+    emit(code, [this, &semaphore = semaphores_[node.name] = {node.name.name()}, initial](Frame& frame) {
+      strands_->reset(semaphore, frame.index(initial.slot));
+    });
+    release(initial);
+  }
+
+  void compile_stmt(const Stmt& /*stmt*/, const Release& node, Code& code) {
+    const Value count = compile(node.count, code);
+    emit(code, [this, &semaphore = semaphores_.at(node.semaphore), count](Frame& frame) {
+      strands_->release(semaphore, frame.index(count.slot));
+    });
+    release(count);
+  }
+
+  void compile_stmt(const Stmt& stmt, const Acquire& acquire, Code& code) { compile_gates(stmt, {acquire}, code); }
+  void compile_stmt(const Stmt& stmt, const Task& task, Code& code) { compile_task(stmt, task, task.body, code); }
+
+  void compile_gates(const Stmt& stmt, const std::vector<Acquire>& gates, Code& code) {
+    if (gates.empty()) return;
+    std::vector<Value> counts;
+    std::vector<Strands::Wanted> wanted;
+    for (const Acquire& gate : gates) {
+      counts.push_back(compile(gate.count, code));
+      wanted.push_back({&semaphores_.at(gate.semaphore)});
+    }
+    emit(code, [this, counts, wanted, origin = stmt.origin()](Frame& frame) mutable {
+      for (size_t i = 0; i < counts.size(); ++i) wanted[i].count = frame.index(counts[i].slot);
+      strands_->acquire(wanted, origin);
+    });
+    release(counts);
+  }
+
+  /// Or a loop on the cores.
+  void compile_task(const Stmt& stmt, const Task& task, const Block& statements, Code& code) {
+    const std::vector<Value> range = compile({task.var ? task.range.begin : 0, task.var ? task.range.end : 1}, code);
+    const Slot index = bind(task.var ? task.var : Var("once")).slot;
+    const bool is_parallel = task.var && !task.is_serial;
+    const TaskPlace outside = place_;
+    place_ = {place_.strand, task.name.empty() ? place_.task : task.name, is_parallel ? task.var.name() : place_.loop};
+    const int first_inner = strand_count_;
+    loop_depth_ += task.var ? 1 : 0;
+    Code body;
+    compile_gates(stmt, task.gates, body);
+    std::ranges::move(compile_block(statements), std::back_inserter(body));
+    loop_depth_ -= task.var ? 1 : 0;
+    place_ = outside;
+    emit(code, [this, range, index, body, is_parallel, first_inner, end_inner = strand_count_](Frame& frame) {
+      const auto iteration = [&](int32_t i) {
+        frame.index(index) = i;
+        execute(body, frame);
+        pacer_.spend(std::ssize(body) + 1);
+      };
+      const int32_t end = frame.index(range[1].slot);
+      if (is_parallel)
+        return strands_->parallel_loop(frame.index(range[0].slot), end, first_inner, end_inner, iteration);
+      for (int32_t i = frame.index(range[0].slot); i < end; ++i) iteration(i);
+    });
+    release(range);
+  }
+
+  /// The sides share one frame, and no slot in it.
+  void compile_stmt(const Stmt& /*stmt*/, const Fork& fork, Code& code) {
+    if (fork.tasks.size() == 1) return compile_stmt(fork.tasks[0], *fork.tasks[0].as<Task>(), code);
+    std::vector<Strands::Side> sides;
+    std::vector<Code> codes;
+    const int outside = place_.strand;
+    for (const Stmt& side : fork.tasks) {
+      retire_slots();
+      sides.push_back({place_.strand = strand_count_++, side.as<Task>()->name});
+      compile_stmt(side, *side.as<Task>(), codes.emplace_back());
+    }
+    retire_slots();
+    place_.strand = outside;
+    emit(code, [this, sides, codes](Frame& frame) mutable {
+      for (size_t i = 0; i < sides.size(); ++i) sides[i].run = [&frame, &own = codes[i]] { execute(own, frame); };
+      strands_->fork(sides);
+    });
+  }
+
+  /// In front of an access that a task makes to what another may touch.
+  void watch_for_races(const Buffer& buffer, const std::vector<Value>& indices, const Value* stored, bool is_atomic,
+                       Code& code) {
+    if (!races_ || (place_.task.empty() && place_.loop.empty()) || !races_->is_shared(buffer)) return;
+    const Access access = make_access(buffer, indices, stored != nullptr);
+    const uint32_t site =
+        races_->add_site({access.buffer, origin_, place_.strand, place_.task, place_.loop, access.is_store, is_atomic});
+    emit(code, [this, access, site, value = stored != nullptr ? *stored : Value()](Frame& frame) {
+      const int64_t offset = offset_of(access, frame);
+      if (offset < 0) return;
+      const int bytes = access.buffer->buffer.type().bytes();
+      races_->record(site, offset,
+                     access.is_store && std::memcmp(access.buffer->view.host + offset * bytes,
+                                                    frame.at<std::byte>(value.slot), bytes) == 0,
+                     *strands_);
+    });
   }
 
   void compile_stmt(const Stmt& /*stmt*/, const If& branch, Code& code) {
@@ -285,6 +417,7 @@ class HostEvaluator : ExprCompiler {
 
   void emit_store(const Buffer& buffer, const std::vector<Value>& indices, const Value& value, AtomicUpdate update,
                   Code& code) {
+    watch_for_races(buffer, indices, &value, update != nullptr, code);
     emit(code, [this, access = make_access(buffer, indices, true), value, update](Frame& frame) mutable {
       const int64_t offset = locate(access, frame);
       if (offset < 0) return;
@@ -330,6 +463,7 @@ class HostEvaluator : ExprCompiler {
   }
 
   Value emit_load(const Buffer& buffer, const std::vector<Value>& indices, Code& code) {
+    watch_for_races(buffer, indices, nullptr, false, code);
     const Value result = fresh(buffer.type());
     emit(code, [this, access = make_access(buffer, indices, false), result](Frame& frame) mutable {
       const int64_t offset = locate(access, frame);
@@ -354,6 +488,12 @@ class HostEvaluator : ExprCompiler {
 
   /// The element's offset; or -1, after a finding.
   int64_t locate(Access& access, const Frame& frame) {
+    const int64_t offset = offset_of(access, frame);
+    if (offset < 0) report(FindingKind::OutOfBounds, access, frame);
+    return offset;
+  }
+
+  static int64_t offset_of(const Access& access, const Frame& frame) {
     const BufferView& view = access.buffer->view;
     int64_t offset = 0;
     bool inside = true;
@@ -367,9 +507,7 @@ class HostEvaluator : ExprCompiler {
         offset = offset * view.extents[d] + position;
       }
     }
-    if (inside) return offset;
-    report(FindingKind::OutOfBounds, access, frame);
-    return -1;
+    return inside ? offset : -1;
   }
 
   void report(FindingKind kind, Access& access, const Frame& frame) {
@@ -406,6 +544,12 @@ class HostEvaluator : ExprCompiler {
   /// Of the statement being compiled.
   Origin origin_;
   int loop_depth_ = 0;
+  TaskPlace place_;
+  int strand_count_ = 1;
+  std::unordered_map<Buffer, SimulatedSemaphore> semaphores_;
+  std::optional<Strands> strands_;
+  std::optional<TaskRaces> races_;
+  bool is_cut_short_ = false;
 };
 
 }  // namespace

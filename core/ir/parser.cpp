@@ -199,13 +199,31 @@ class Parser {
 
   Stmt statement() {
     using Rule = Stmt (Parser::*)(const Token&);
-    static constexpr std::pair<std::string_view, Rule> rules[] = {
-        {"let", &Parser::let},           {"alloc", &Parser::allocate},  {"shared", &Parser::allocate},
-        {"register", &Parser::allocate}, {"device", &Parser::allocate}, {"for", &Parser::loop},
-        {"if", &Parser::branch},         {"produce", &Parser::produce}, {"require", &Parser::require},
-        {"assume", &Parser::assume},     {"gpu", &Parser::region},      {"threads", &Parser::threads},
-        {"barrier", &Parser::barrier},   {"launch", &Parser::launch},   {"copy", &Parser::copy},
-        {"pool", &Parser::allocate},     {"atomic", &Parser::atomic}};
+    static constexpr std::pair<std::string_view, Rule> rules[] = {{"let", &Parser::let},
+                                                                  {"alloc", &Parser::allocate},
+                                                                  {"shared", &Parser::allocate},
+                                                                  {"register", &Parser::allocate},
+                                                                  {"device", &Parser::allocate},
+                                                                  {"for", &Parser::loop},
+                                                                  {"if", &Parser::branch},
+                                                                  {"produce", &Parser::produce},
+                                                                  {"require", &Parser::require},
+                                                                  {"assume", &Parser::assume},
+                                                                  {"gpu", &Parser::region},
+                                                                  {"threads", &Parser::threads},
+                                                                  {"barrier", &Parser::barrier},
+                                                                  {"launch", &Parser::launch},
+                                                                  {"copy", &Parser::copy},
+                                                                  {"pool", &Parser::allocate},
+                                                                  {"atomic", &Parser::atomic},
+                                                                  {"prefetch", &Parser::prefetch},
+                                                                  {"semaphore", &Parser::semaphore},
+                                                                  {"acquire", &Parser::signal},
+                                                                  {"release", &Parser::signal},
+                                                                  {"fork", &Parser::fork},
+                                                                  {"task_list", &Parser::fork},
+                                                                  {"task", &Parser::task},
+                                                                  {"parallel_for", &Parser::task}};
     if (at_store()) return store(tokens_.next());
     std::vector<std::string> keywords;
     for (const auto& [keyword, rule] : rules) {
@@ -277,6 +295,11 @@ class Parser {
       allocate.shape.push_back(!first ? Range() : tokens_.accept("..") ? Range{first, expr()} : Range{0, first});
     });
     allocate.is_reduction = attribute("reduction");
+    if (attribute("async")) {
+      tokens_.expect("(");
+      allocate.async_slots = tokens_.accept("all") ? Allocate::unlimited_slots : integer();
+      tokens_.expect(")");
+    }
     if (attribute("layout")) allocate.layout = layout();
     if (attribute("in")) {
       allocate.wanted = memory_named(tokens_.peek().text);
@@ -336,6 +359,10 @@ class Parser {
       loop.kind = LoopKind::Vectorized;
     } else if (tokens_.accept("parallel")) {
       loop.kind = LoopKind::Parallel;
+    } else if (tokens_.at("on") && tokens_.peek(1).text == "cores") {
+      tokens_.next();
+      tokens_.next();
+      loop.kind = LoopKind::Cores;
     } else if (tokens_.accept("on")) {
       const std::vector<std::string_view> places = {"block.x",  "block.y",  "block.z", "thread.x",
                                                     "thread.y", "thread.z", "lanes"};
@@ -467,6 +494,106 @@ class Parser {
     tokens_.expect("->");
     copy.to = scope_.buffer(name());
     return {origin_since(keyword.where), std::move(copy)};
+  }
+
+  std::vector<Expr> bracketed_list() {
+    std::vector<Expr> values;
+    tokens_.expect("(");
+    tokens_.list_until(")", [&] { values.push_back(expr()); });
+    return values;
+  }
+
+  int bracketed_integer() {
+    tokens_.expect("(");
+    const int value = integer();
+    tokens_.expect(")");
+    return value;
+  }
+
+  Stmt prefetch(const Token& keyword) {
+    if (!at_store()) return prefetch_request(keyword);
+    const Store element = destination(name());
+    Prefetch prefetch{load(element.buffer, element.indices)};
+    if (attribute("extents")) prefetch.extents = bracketed_list();
+    if (attribute("strides")) prefetch.strides = bracketed_list();
+    if (attribute("after")) prefetch.after = bracketed();
+    if (attribute("line")) prefetch.line_bytes = bracketed_integer();
+    return {origin_since(keyword.where), std::move(prefetch)};
+  }
+
+  Stmt prefetch_request(const Token& keyword) {
+    PrefetchRequest request;
+    const auto quoted_after = [&](const char* word) {
+      tokens_.expect(word);
+      return tokens_.expect(Token::Kind::String, "a loop's name in quotes").string_value();
+    };
+    if (tokens_.peek().kind == Token::Kind::String) {
+      request.names = {tokens_.next().string_value(), quoted_after("at"), quoted_after("from")};
+    } else {
+      request.buffer = scope_.buffer(name());
+      tokens_.expect("from");
+      request.from = expr();
+    }
+    tokens_.expect("ahead");
+    request.offset = expr();
+    const auto* word = std::ranges::find(prefetch_bounds_words, tokens_.peek().text);
+    if (word == prefetch_bounds_words.end()) throw tokens_.unexpected("guarded, clamped or unchecked");
+    tokens_.next();
+    request.bounds = static_cast<PrefetchBounds>(word - prefetch_bounds_words.begin());
+    return {origin_since(keyword.where), std::move(request)};
+  }
+
+  Stmt semaphore(const Token& keyword) {
+    const Token& token = name();
+    tokens_.expect("=");
+    const Expr initial = expr();
+    return {origin_since(keyword.where), Semaphore{scope_.declare_buffer(token, types::i32), initial}};
+  }
+
+  Acquire counted_semaphore() { return {scope_.buffer(name()), bracketed()}; }
+
+  Stmt signal(const Token& keyword) {
+    const Acquire counted = counted_semaphore();
+    if (keyword.text == "acquire") return {origin_since(keyword.where), counted};
+    return {origin_since(keyword.where), Release{counted.semaphore, counted.count}};
+  }
+
+  Stmt fork(const Token& keyword) { return {source_origin(keyword.where), Fork{body(scope_.mark())}}; }
+
+  Closure closure() {
+    Closure closure;
+    tokens_.expect("(");
+    tokens_.list_until(")", [&] {
+      const Token& token = name();
+      scope_.is_buffer(token.text) ? closure.buffers.push_back(scope_.buffer(token))
+                                   : closure.scalars.push_back(scope_.var(token));
+    });
+    if (tokens_.accept("min_threads")) closure.min_threads = bracketed_integer();
+    return closure;
+  }
+
+  Stmt task(const Token& keyword) {
+    Task task{std::string(name().text)};
+    const Token* index = nullptr;
+    if (tokens_.accept("(")) {
+      index = &name();
+      tokens_.expect("in");
+      task.range.begin = expr();
+      tokens_.expect("..");
+      task.range.end = expr();
+      tokens_.expect(")");
+    }
+    task.is_serial = tokens_.accept("serial");
+    if (tokens_.accept("acquires")) {
+      tokens_.expect("(");
+      tokens_.list_until(")", [&] { task.gates.push_back(counted_semaphore()); });
+    }
+    if (tokens_.accept("captures")) task.closure = closure();
+    const Origin origin = origin_since(keyword.where);
+    const size_t scope = scope_.mark();
+    if (index != nullptr) task.var = scope_.declare_var(*index, types::i32);
+    task.body = body(scope);
+    return {origin, std::move(task)};
   }
 
   TokenStream tokens_;

@@ -81,6 +81,7 @@ struct Definition {
   std::vector<Accumulation> atomic;
   /// `atomic` or `rfactor` has allowed its float sums and products any order.
   bool may_reassociate = false;
+  std::vector<std::pair<PrefetchRequest, SourceRange>> prefetches;
 };
 
 /// A place in the loop nest.
@@ -114,6 +115,8 @@ struct Function {
   Memory wanted = Memory::Auto;
   std::vector<StoredDimension> layout;
   std::optional<SourceRange> storage_where;
+  /// Where `async` was asked for.
+  std::optional<SourceRange> async;
   /// The directives as the user wrote them, for printing.
   std::vector<std::pair<std::string, Origin>> directives;
 

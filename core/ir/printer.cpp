@@ -201,6 +201,9 @@ class Printer {
         fmt::format("{} {}: {}[{}]", keywords[static_cast<int>(allocate.memory)], names_.declare(allocate.buffer),
                     to_string(allocate.buffer.type()), join(shape, ", "));
     if (allocate.is_reduction) result += " reduction";
+    if (allocate.async_slots > 0)
+      result += allocate.async_slots == Allocate::unlimited_slots ? " async(all)"
+                                                                  : fmt::format(" async({})", allocate.async_slots);
     if (!allocate.layout.empty()) result += layout_text(allocate.layout);
     if (allocate.wanted != Memory::Auto) result += fmt::format(" in {}", keywords[static_cast<int>(allocate.wanted)]);
     if (allocate.scope != Scope::Enclosing) result += allocate.scope == Scope::Thread ? " per thread" : " per warp";
@@ -222,6 +225,7 @@ class Printer {
     if (loop.kind == LoopKind::Unrolled) head += " unrolled";
     if (loop.kind == LoopKind::Vectorized) head += " vectorized";
     if (loop.kind == LoopKind::Parallel) head += " parallel";
+    if (loop.kind == LoopKind::Cores) head += " on cores";
     if (loop.on_lanes) {
       head += " on lanes";
     } else if (loop.on_gpu()) {
@@ -302,6 +306,71 @@ class Printer {
 
   void statement(const Origin& origin, const Copy& copy) {
     line(origin, fmt::format("copy {} -> {}", names_[copy.from], names_[copy.to]));
+  }
+
+  void statement(const Origin& origin, const PrefetchRequest& request) {
+    const auto& names = request.names;
+    const std::string what =
+        names ? fmt::format("{} at {} from {}", quoted(names->buffer), quoted(names->at), quoted(names->from))
+              : fmt::format("{} from {}", names_[request.buffer], text(request.from));
+    line(origin, fmt::format("prefetch {} ahead {} {}", what, text(request.offset),
+                             prefetch_bounds_words[static_cast<int>(request.bounds)]));
+  }
+
+  void statement(const Origin& origin, const Prefetch& prefetch) {
+    std::string result = "prefetch " + text(prefetch.first);
+    if (!prefetch.extents.empty()) result += " extents(" + list(prefetch.extents) + ")";
+    if (!prefetch.strides.empty()) result += " strides(" + list(prefetch.strides) + ")";
+    if (prefetch.after) result += " after(" + text(prefetch.after) + ")";
+    if (prefetch.line_bytes > 0) result += fmt::format(" line({})", prefetch.line_bytes);
+    line(origin, result);
+  }
+
+  void statement(const Origin& origin, const Semaphore& semaphore) {
+    const std::string initial = text(semaphore.initial);
+    line(origin, fmt::format("semaphore {} = {}", names_.declare(semaphore.name), initial));
+  }
+
+  void statement(const Origin& origin, const Acquire& acquire) {
+    line(origin, fmt::format("acquire {}({})", names_[acquire.semaphore], text(acquire.count)));
+  }
+
+  void statement(const Origin& origin, const Release& release) {
+    line(origin, fmt::format("release {}({})", names_[release.semaphore], text(release.count)));
+  }
+
+  void statement(const Origin& origin, const Fork& fork) {
+    const bool is_lowered =
+        !fork.tasks.empty() && fork.tasks[0].as<Task>() != nullptr && fork.tasks[0].as<Task>()->closure;
+    line(origin, is_lowered ? "task_list {" : "fork {");
+    ++depth_;
+    for (const Stmt& stmt : fork.tasks) {
+      if (const auto* side = stmt.as<Task>()) task(stmt.origin(), "task", *side);
+    }
+    --depth_;
+    line(Role::Close, origin, "}");
+  }
+
+  void statement(const Origin& origin, const Task& loop) { task(origin, "parallel_for", loop); }
+
+  void task(const Origin& origin, const char* keyword, const Task& task) {
+    std::string tail = task.is_serial ? " serial" : "";
+    std::vector<std::string> parts;
+    parts.reserve(task.gates.size());
+    for (const Acquire& gate : task.gates)
+      parts.push_back(fmt::format("{}({})", names_[gate.semaphore], text(gate.count)));
+    if (!parts.empty()) tail += " acquires(" + join(parts, ", ") + ")";
+    if (task.closure) {
+      parts.clear();
+      for (const Buffer& buffer : task.closure->buffers) parts.push_back(names_[buffer]);
+      for (const Expr& scalar : task.closure->scalars) parts.push_back(text(scalar));
+      tail += " captures(" + join(parts, ", ") + ")";
+      if (task.closure->min_threads > 0) tail += fmt::format(" min_threads({})", task.closure->min_threads);
+    }
+    const size_t scope = names_.mark();
+    const std::string range = task.var ? text(task.range) : "";
+    const std::string index = task.var ? fmt::format("({} in {})", names_.declare(task.var), range) : "";
+    nest(origin, fmt::format("{} {}{}{}", keyword, task.name, index, tail), task.body, scope);
   }
 
   const Program& program_;

@@ -38,5 +38,12 @@ template Stmt::Stmt(Origin, ThreadBody);
 template Stmt::Stmt(Origin, Barrier);
 template Stmt::Stmt(Origin, Launch);
 template Stmt::Stmt(Origin, Copy);
+template Stmt::Stmt(Origin, PrefetchRequest);
+template Stmt::Stmt(Origin, Prefetch);
+template Stmt::Stmt(Origin, Semaphore);
+template Stmt::Stmt(Origin, Acquire);
+template Stmt::Stmt(Origin, Release);
+template Stmt::Stmt(Origin, Task);
+template Stmt::Stmt(Origin, Fork);
 
 }  // namespace stepwell

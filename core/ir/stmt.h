@@ -115,6 +115,11 @@ struct Allocate {
   /// One element, into which the iterations of a parallel loop combine their terms in any order, until
   /// lower-reductions. The one store in that loop is atomic, or follows the let that names its term.
   bool is_reduction = false;
+  /// From `async`, until fork-async: how many of its productions may be in use at once, since they touch different
+  /// elements. 0 if it is not async.
+  int async_slots = 0;
+
+  static constexpr int unlimited_slots = 1 << 20;
 };
 
 /// A vector store evaluates its index and value whole, and then stores lane by lane, in order.
@@ -133,7 +138,8 @@ struct Store {
 /// Block and thread loops run their iterations in any order, and join at their end.
 /// Unrolled and vectorized loops run as serial ones until their pass replaces them.
 /// So does a parallel loop, whose iterations are independent by proof or by the program's word, until it is mapped.
-enum class LoopKind { Serial, Unrolled, Vectorized, GpuBlock, GpuThread, Parallel };
+/// The iterations of a loop on the cores are tasks of the host, which run in any order and join at its end.
+enum class LoopKind { Serial, Unrolled, Vectorized, GpuBlock, GpuThread, Parallel, Cores };
 
 /// Where a loop's iterations run: in order, or on one axis of the grid or of the block.
 struct Processor {
@@ -273,6 +279,91 @@ struct Copy {
   Buffer to;
 };
 
+/// What becomes of a prefetch that reaches outside its buffer.
+enum class PrefetchBounds {
+  GuardWithIf,  ///< `guarded`: it is left out
+  Clamp,        ///< `clamped`: the part inside is fetched
+  NonFaulting,  ///< `unchecked`: it is issued as it is, for a prefetch cannot fault
+};
+constexpr std::array<const char*, 3> prefetch_bounds_words = {"guarded", "clamped", "unchecked"};
+
+/// A `prefetch` directive, until inject-prefetch. Running it does nothing.
+struct PrefetchRequest {
+  /// Until place-prefetch it stands at the start of its definition, and only names the buffer and the two loops.
+  struct Names {
+    std::string buffer;
+    std::string at;
+    std::string from;
+  };
+  std::optional<Names> names;
+  /// Afterwards: fetch what the rest of the block will read once the index `from` has grown by `offset`.
+  Buffer buffer;
+  Expr from;
+  Expr offset;
+  PrefetchBounds bounds = PrefetchBounds::GuardWithIf;
+};
+
+/// Asks for elements to be brought into the cache. It changes no value, and never faults.
+struct Prefetch {
+  /// A load that is never made. As one, it follows every change to its buffer's layout.
+  Expr first;
+  /// Of a box from there on; empty for the one cache line that holds `first`.
+  std::vector<Expr> extents;
+  /// From flatten-storage on: for each extent, the distance between neighbours in elements. Before, a box has an extent
+  /// for each coordinate.
+  std::vector<Expr> strides;
+  /// From reduce-prefetch on; may be null. The line that holds this offset has just been fetched, so is left out.
+  Expr after;
+  /// From reduce-prefetch on: what one instruction fetches, or 0 if that is the whole box.
+  int line_bytes = 0;
+};
+
+/// A count that tasks share, in scope to the end of its block.
+struct Semaphore {
+  Buffer name;
+  Expr initial;
+};
+
+/// Waits until the semaphore has this count, and takes it. What came before its release then comes before what follows.
+struct Acquire {
+  Buffer semaphore;
+  Expr count;
+};
+
+struct Release {
+  Buffer semaphore;
+  Expr count;
+};
+
+/// All that a task uses from outside, in the order in which it is packed: the buffers, then the scalars.
+struct Closure {
+  /// Semaphores too.
+  std::vector<Buffer> buffers;
+  std::vector<Expr> scalars;
+  /// The threads that the task needs to be sure of progress; 0 if it never waits.
+  int min_threads = 0;
+};
+
+/// One side of a Fork or, from lower-tasks on, a parallel-for that stands by itself.
+struct Task {
+  std::string name;
+  Block body;
+  /// This and the rest are from lower-tasks on.
+  std::optional<Closure> closure;
+  /// Null for a task that runs once.
+  Var var;
+  Range range;
+  /// Its iterations run one after another, in order.
+  bool is_serial = false;
+  /// An iteration starts only once it can take all of these, so no thread waits for them.
+  std::vector<Acquire> gates;
+};
+
+/// Runs its statements, which are all tasks, side by side, and waits for them. With closures it is a task list.
+struct Fork {
+  Block tasks;
+};
+
 template <class Node>
 struct StmtOf : StmtNode {
   Node fields;
@@ -303,8 +394,8 @@ struct KindList {
   }
 };
 
-using StmtKinds =
-    KindList<Let, Allocate, Store, For, If, Produce, Require, Assume, GpuRegion, ThreadBody, Barrier, Launch, Copy>;
+using StmtKinds = KindList<Let, Allocate, Store, For, If, Produce, Require, Assume, GpuRegion, ThreadBody, Barrier,
+                           Launch, Copy, PrefetchRequest, Prefetch, Semaphore, Acquire, Release, Task, Fork>;
 
 template <class Node>
 const Node* Stmt::as() const {

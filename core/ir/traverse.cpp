@@ -1,6 +1,7 @@
 #include "core/ir/traverse.h"
 
 #include <algorithm>
+#include <span>
 
 namespace stepwell {
 namespace {
@@ -21,7 +22,7 @@ void each_expr_field(Node& node, Action action) {
     }
     action(node.offset);
   }
-  if constexpr (is_one_of<Node, For>) {
+  if constexpr (is_one_of<Node, For, Task>) {
     action(node.range.begin);
     action(node.range.end);
   }
@@ -46,11 +47,28 @@ void each_expr_field(Node& node, Action action) {
     action(node.shared_bytes);
     action(node.pool_bytes);
   }
+  if constexpr (is_one_of<Node, PrefetchRequest>) {
+    action(node.from);
+    action(node.offset);
+  }
+  if constexpr (is_one_of<Node, Prefetch>) {
+    action(node.first);
+    each(node.extents);
+    each(node.strides);
+    action(node.after);
+  }
+  if constexpr (is_one_of<Node, Semaphore>) action(node.initial);
+  if constexpr (is_one_of<Node, Acquire, Release>) action(node.count);
+  if constexpr (is_one_of<Node, Task>) {
+    for (auto& gate : node.gates) action(gate.count);
+    if (node.closure) each(node.closure->scalars);
+  }
 }
 
 template <class Node, class Action>
 void each_body_field(Node& node, Action action) {
-  if constexpr (is_one_of<Node, For, Produce, GpuRegion, ThreadBody>) action(node.body);
+  if constexpr (is_one_of<Node, For, Produce, GpuRegion, ThreadBody, Task>) action(node.body);
+  if constexpr (is_one_of<Node, Fork>) action(node.tasks);
   if constexpr (is_one_of<Node, If>) {
     action(node.then_body);
     action(node.else_body);
@@ -60,6 +78,9 @@ void each_body_field(Node& node, Action action) {
 template <class Node, class Action>
 void each_declared_field(Node& node, const Action& action) {
   if constexpr (is_one_of<Node, Let, For>) action(node.var);
+  if constexpr (is_one_of<Node, Task>) {
+    if (node.var) action(node.var);
+  }
   if constexpr (is_one_of<Node, Produce>) {
     for (auto& range : node.pending) {
       action(range.begin);
@@ -136,11 +157,18 @@ class Cloner {
       values_[var] = twin;
       var = twin;
     });
-    if constexpr (is_one_of<Node, Allocate>) {
-      hidden_.emplace_back(node.buffer, current(node.buffer));
-      buffers_[node.buffer] = node.buffer.twin();
+    if constexpr (is_one_of<Node, Allocate>) declare_twin(node.buffer);
+    if constexpr (is_one_of<Node, Semaphore>) {
+      declare_twin(node.name);
+      node.name = current(node.name);
     }
-    if constexpr (is_one_of<Node, Allocate, Store, Produce>) node.buffer = current(node.buffer);
+    if constexpr (is_one_of<Node, Acquire, Release>) node.semaphore = current(node.semaphore);
+    if constexpr (is_one_of<Node, Task>) {
+      for (Acquire& gate : node.gates) gate.semaphore = current(gate.semaphore);
+      for (Buffer& buffer : node.closure ? std::span(node.closure->buffers) : std::span<Buffer>())
+        buffer = current(buffer);
+    }
+    if constexpr (is_one_of<Node, Allocate, Store, Produce, PrefetchRequest>) node.buffer = current(node.buffer);
     if constexpr (is_one_of<Node, Produce>) {
       for (Buffer& buffer : node.siblings) buffer = current(buffer);
     }
@@ -150,6 +178,11 @@ class Cloner {
     }
     each_body_field(node, [&](Block& body) { body = clone(body); });
     return std::move(node);
+  }
+
+  void declare_twin(const Buffer& buffer) {
+    hidden_.emplace_back(buffer, current(buffer));
+    buffers_[buffer] = buffer.twin();
   }
 
   Expr renew_uses(const Expr& expr) const {

@@ -52,12 +52,16 @@ class Verifier {
     bool read_only = false;
     Memory memory = Memory::Auto;
     bool in_scope = true;
+    bool is_semaphore = false;
+    /// How many closures are around it.
+    size_t closures = 0;
   };
   struct Place {
     bool in_kernel = false;
     bool on_device = false;
     bool in_thread_loop = false;
     bool in_thread_body = false;
+    bool in_fork = false;
     int depth = 0;
   };
 
@@ -74,6 +78,7 @@ class Verifier {
   }
 
   void declare(const void* identity, const std::string& name, Declaration declaration) {
+    declaration.closures = closures_.size();
     const auto [entry, fresh] = declarations_.emplace(identity, declaration);
     if (!fresh) fail("{} is declared twice", name);
     scope_.push_back(&entry->second);
@@ -83,6 +88,8 @@ class Verifier {
   const Declaration& find(const Symbol<Tag>& symbol) const {
     const auto found = declarations_.find(symbol.identity());
     if (found == declarations_.end() || !found->second.in_scope) fail("{} is not in scope here", symbol.name());
+    if (found->second.closures < closures_.size() && !closures_.back().contains(symbol.identity()))
+      fail("{} is not among the captures of its task", symbol.name());
     return found->second;
   }
 
@@ -110,9 +117,13 @@ class Verifier {
     const Place outside = place_;
     stmt.visit([&](const auto& node) { check_node(node); });
     const size_t mark = scope_.size();
+    const size_t closures = closures_.size();
+    if (const auto* task = stmt.as<Task>(); task != nullptr && task->closure) enter(*task->closure);
+    place_.in_fork = stmt.as<Fork>() != nullptr;
     for_each_declared_var(stmt, [&](const Var& var) { declare(var.identity(), var.name(), {}); });
     for_each_body(stmt, [&](const Block& body) { check(body); });
     if (stmt.as<Let>() == nullptr) leave_scope(mark);
+    closures_.resize(closures);
     place_ = outside;
   }
 
@@ -176,6 +187,7 @@ class Verifier {
 
   const Declaration& check_access(const Buffer& buffer, Exprs indices) const {
     const Declaration& declaration = find(buffer);
+    if (declaration.is_semaphore) fail("{} is a semaphore, which can only be acquired and released", buffer.name());
     if (indices.size() != declaration.rank && !(declaration.may_be_flat && indices.size() == 1)) {
       fail("{} has {}, not {}", buffer.name(), count_of(declaration.rank, "dimension"), indices.size());
     }
@@ -216,6 +228,7 @@ class Verifier {
       fail("{} is per warp, so it belongs outside the threads", name);
     if (allocate.offset && !in_arena) fail("only shared memory has an offset, or the pool");
     check_wishes(allocate);
+    if (allocate.async_slots < 0) fail("an async buffer needs at least one slot");
     if (allocate.offset) check_size(allocate.offset, "an offset");
     const std::optional<int64_t> offset = as_integer(allocate.offset);
     if (offset && (*offset < 0 || *offset % allocate.buffer.type().bytes() != 0)) {
@@ -256,6 +269,7 @@ class Verifier {
     check_type(loop.range.end, types::i32, "a loop bound");
     if (loop.on_lanes && (loop.kind != LoopKind::GpuThread || loop.axis != 0)) fail("lanes lie along thread.x");
     if (loop.request) check_request(*loop.request);
+    if (loop.kind == LoopKind::Cores) need_host("a loop on the cores");
     if (!loop.on_gpu()) return;
     if (place_.in_kernel || place_.in_thread_body) fail("a kernel or thread body cannot hold block or thread loops");
     if (loop.axis < 0 || loop.axis > 2) fail("there are only three axes");
@@ -361,7 +375,74 @@ class Verifier {
     if (find(copy.to).read_only) fail("{} is read-only", copy.to.name());
   }
 
+  void check_node(const PrefetchRequest& request) const {
+    check_type(request.offset, types::i32, "an offset");
+    if (request.names) return;
+    check_type(request.from, types::i32, "a loop's index");
+    if (find(request.buffer).is_semaphore) fail("a semaphore cannot be prefetched");
+  }
+
+  void check_node(const Prefetch& prefetch) const {
+    const Expr& first = prefetch.first;
+    if (first->op != Op::Load || first->type.is_vector()) fail("a prefetch starts at one element");
+    const size_t count = prefetch.extents.size();
+    if (prefetch.strides.empty() ? count != 0 && count != first->args.size()
+                                 : count != prefetch.strides.size() || first->args.size() != 1)
+      fail("a prefetch has an extent for each coordinate, or else one offset, and a stride for each extent");
+    for (const Expr& extent : prefetch.extents) check_type(extent, types::i32, "an extent");
+    for (const Expr& stride : prefetch.strides) check_type(stride, types::i32, "a stride");
+    if (prefetch.after) check_type(prefetch.after, types::i32, "an offset");
+    if (prefetch.line_bytes != 0 &&
+        (prefetch.line_bytes < 8 || !std::has_single_bit(static_cast<unsigned>(prefetch.line_bytes))))
+      fail("a cache line's size is a power of two, from 8 on");
+  }
+
+  void check_node(const Semaphore& semaphore) {
+    need_host("a semaphore");
+    check_type(semaphore.initial, types::i32, "a count");
+    declare(semaphore.name.identity(), semaphore.name.name(), {.read_only = true, .is_semaphore = true});
+  }
+
+  void check_signal(const Buffer& semaphore, const Expr& count) const {
+    need_host("a semaphore");
+    if (!find(semaphore).is_semaphore) fail("{} is not a semaphore", semaphore.name());
+    check_type(count, types::i32, "a count");
+  }
+  void check_node(const Acquire& acquire) const { check_signal(acquire.semaphore, acquire.count); }
+  void check_node(const Release& release) const { check_signal(release.semaphore, release.count); }
+
+  void check_node(const Fork& fork) const {
+    need_host("a fork");
+    for (const Stmt& side : fork.tasks) {
+      if (side.as<Task>() == nullptr) fail("a fork holds only tasks");
+      if (side.as<Task>()->closure.has_value() != fork.tasks[0].as<Task>()->closure.has_value())
+        fail("either all tasks of a list have captures, or none has");
+    }
+  }
+
+  void check_node(const Task& task) const {
+    need_host("a task");
+    const bool is_parallel_for = task.var && task.closure && !task.is_serial && task.gates.empty();
+    if (!place_.in_fork && !is_parallel_for) fail("a task belongs in a fork; only a parallel_for stands by itself");
+    if (!task.closure && (task.var || !task.gates.empty()))
+      fail("a task with an index or semaphores lists its captures");
+    if (task.var) check_type(task.range.begin, types::i32, "a loop bound");
+    if (task.var) check_type(task.range.end, types::i32, "a loop bound");
+    for (const Acquire& gate : task.gates) check_node(gate);
+    if (!task.closure) return;
+    for (const Buffer& buffer : task.closure->buffers) find(buffer);
+    if (task.closure->min_threads < 0) fail("a number of threads cannot be negative");
+  }
+
+  void enter(const Closure& closure) {
+    std::unordered_set<const void*>& captured = closures_.emplace_back();
+    for (const Buffer& buffer : closure.buffers) captured.insert(buffer.identity());
+    for (const Expr& scalar : closure.scalars) captured.insert(scalar->var.identity());
+  }
+
   const Program& program_;
+  /// What each closure around the present place captures.
+  std::vector<std::unordered_set<const void*>> closures_;
   std::pmr::monotonic_buffer_resource arena_;
   std::pmr::unordered_map<const void*, Declaration> declarations_{&arena_};
   std::vector<Declaration*> scope_;

@@ -1,1 +1,3 @@
-stepwell_library(run PUBLIC stepwell_trace stepwell_codegen stepwell_device PRIVATE stepwell_sim)
+find_package(nlohmann_json REQUIRED)
+stepwell_library(run PUBLIC stepwell_trace stepwell_codegen stepwell_device
+                     PRIVATE stepwell_sim nlohmann_json::nlohmann_json)

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/exec/run.h"
+#include "core/run/timeline.h"
 #include "core/trace/trace.h"
 
 namespace stepwell {
@@ -38,8 +39,12 @@ struct Execution {
   std::string snapshot;
   /// Its times are filled only by a GPU, and its counters only by the simulator. Look at its findings.
   RunResult result;
-  /// Target::Cpu: the wall time of one run of the native code on one core, without compiling it.
+  /// Target::Cpu: the wall time of the native code, without compiling it. Of several runs, the median.
   std::optional<double> cpu_milliseconds;
+  /// Target::Cpu: the runs whose outputs differ in any bit from the first's.
+  int differing_runs = 0;
+  /// Target::Cpu: what each thread did in the last run. It has no lanes if there are no tasks.
+  Timeline timeline;
   /// What the user should know of how it ran, such as why Auto took the simulator.
   std::vector<std::string> notes;
   /// Target::Sim: what its counters show to be slow, with remedies.
@@ -50,5 +55,11 @@ struct Execution {
 /// Throws Missing where the target is absent, Fault for a crash or a device fault, Refused, Budget or Cancelled.
 Execution execute(const Trace& trace, const Snapshot& snapshot, const Inputs& inputs,
                   const ExecuteOptions& options = {});
+
+/// Whether it has GPU loops or launches.
+bool has_gpu_code(const Program& program);
+
+/// The instructions that Target::Cpu runs on this machine, at the present values of the parameters.
+std::string cpu_assembly(const Trace& trace);
 
 }  // namespace stepwell

@@ -8,9 +8,6 @@
 
 namespace stepwell {
 
-/// Whether it has GPU loops or launches.
-bool has_gpu_code(const Program& program);
-
 struct CompiledBundle {
   /// Without inputs or right outputs.
   Bundle bundle;

@@ -36,6 +36,7 @@ std::unordered_set<const void*> find_needed(const Block& body) {
     if (const auto* store = stmt.as<Store>(); store != nullptr && sources.contains(store->buffer.identity()))
       uses = &sources[store->buffer.identity()];
     if (const auto* produce = stmt.as<Produce>()) pending.push_back(produce->buffer.identity());
+    if (const auto* marker = stmt.as<PrefetchRequest>()) pending.push_back(marker->buffer.identity());
     if (const auto* copy = stmt.as<Copy>()) pending.insert(pending.end(), {copy->from.identity(), copy->to.identity()});
     if (const auto* launch = stmt.as<Launch>()) {
       for (const Buffer& buffer : launch->buffers) pending.push_back(buffer.identity());
@@ -60,7 +61,8 @@ std::unordered_set<const void*> find_needed(const Block& body) {
 
 /// A loop or a condition that holds only lets, if anything.
 bool does_nothing(const Stmt& stmt) {
-  bool is_idle = stmt.as<For>() != nullptr || stmt.as<If>() != nullptr;
+  bool is_idle = stmt.as<For>() != nullptr || stmt.as<If>() != nullptr || stmt.as<Fork>() != nullptr ||
+                 (stmt.as<Task>() != nullptr && stmt.as<Task>()->gates.empty());
   for_each_body(stmt, [&](const Block& body) {
     is_idle = is_idle && std::ranges::all_of(body, [](const Stmt& inner) { return inner.as<Let>() != nullptr; });
   });

@@ -48,7 +48,11 @@ bool has_shareable_exprs(const Stmt& stmt) {
          (loop != nullptr && !loop->on_gpu());
 }
 
-/// Shares within the host program or within one GPU region, never across the border.
+bool is_closed(const Stmt& stmt) {
+  return stmt.as<Task>() != nullptr && stmt.as<Task>()->closure;
+}
+
+/// Shares within the host program, one GPU region or one closure, never across the border.
 class Sharer {
  public:
   Sharer(PassContext& context, int& names_made) : context_(context), names_made_(names_made) {}
@@ -78,7 +82,7 @@ class Sharer {
     here_.push_back({&block, 0, repeats});
     for (size_t i = 0; i < block.size(); ++i) {
       const Stmt& stmt = block[i];
-      if (stmt.as<GpuRegion>() != nullptr) continue;
+      if (stmt.as<GpuRegion>() != nullptr || is_closed(stmt)) continue;
       here_.back().index = i;
       if (has_shareable_exprs(stmt)) for_each_expr(stmt, [&](const Expr& expr) { survey(expr, stmt.origin(), here_); });
       // Memory may change between statements, so what reads it is shared only within one.
@@ -146,7 +150,7 @@ class Sharer {
     std::vector<Expr> named_here;
     for (size_t i = 0; i < block.size(); ++i) {
       const Stmt& stmt = block[i];
-      if (stmt.as<GpuRegion>() != nullptr) {
+      if (stmt.as<GpuRegion>() != nullptr || is_closed(stmt)) {
         out.push_back(map_bodies(stmt, [&](const Block& body) { return Sharer(context_, names_made_).run(body); }));
         continue;
       }
@@ -163,6 +167,12 @@ class Sharer {
       // Places refer to the original's bodies, of which `renamed` holds only copies.
       std::vector<Block> bodies;
       for_each_body(stmt, [&](const Block& body) { bodies.push_back(rewrite(body)); });
+      // A fork holds only tasks, so what they share is named in front of it.
+      if (stmt.as<Fork>() != nullptr) {
+        std::ranges::copy_if(bodies[0], std::back_inserter(out),
+                             [](const Stmt& own) { return own.as<Let>() != nullptr; });
+        std::erase_if(bodies[0], [](const Stmt& own) { return own.as<Let>() != nullptr; });
+      }
       size_t next = 0;
       out.push_back(map_bodies(renamed, [&](const Block&) { return std::move(bodies[next++]); }));
     }

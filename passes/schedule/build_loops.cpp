@@ -26,11 +26,16 @@ struct Nest {
   /// Functions that are computed here and not yet allocated.
   std::set<size_t> unallocated;
   int thread_axes = 0;
+  bool has_gpu_loop = false;
+  /// A `parallel` or an `async` in it, if there is one.
+  std::optional<SourceRange> task;
 
   void take_needs_of(Nest& other) {
     uncomputed.merge(other.uncomputed);
     unallocated.merge(other.unallocated);
     thread_axes = std::max(thread_axes, other.thread_axes);
+    has_gpu_loop |= other.has_gpu_loop;
+    if (!task) task = other.task;
   }
 };
 
@@ -40,6 +45,7 @@ bool same_place(const LoopLevel& a, const LoopLevel& b) {
 
 /// What runs one iteration of a parallel loop.
 const char* iteration_of(const ScheduledLoop& loop) {
+  if (loop.kind == LoopKind::Cores) return "task";
   return loop.kind == LoopKind::GpuBlock ? "block" : loop.kind == LoopKind::GpuThread ? "thread" : "vector lane";
 }
 
@@ -86,6 +92,7 @@ class LoopBuilder {
       if (same_place(placement_.compute_level(function), place)) {
         nest.uncomputed.erase(index);
         built_twice_ |= !built_.insert(index).second;
+        if (function.async && !placement_.is_output(function)) nest.task = function.async;
         for (size_t i = function.definitions.size(); i-- > 0;) reversed.push_back(produce(function, i, nest));
         if (function.store && !same_place(*function.store, place) && !placement_.is_output(function)) {
           nest.unallocated.insert(index);
@@ -107,9 +114,12 @@ class LoopBuilder {
     const SourceRange where = function.storage_where.value_or(function.store.value_or(function.compute).where);
     const std::vector<Buffer> components = function.components();
     for (const Buffer& buffer : std::views::reverse(components)) {
-      reversed.emplace_back(
-          context_.derive(function.definitions[0].origin, where),
-          Allocate{.buffer = buffer, .shape = function.bounds, .wanted = function.wanted, .layout = function.layout});
+      reversed.emplace_back(context_.derive(function.definitions[0].origin, where),
+                            Allocate{.buffer = buffer,
+                                     .shape = function.bounds,
+                                     .wanted = function.wanted,
+                                     .layout = function.layout,
+                                     .async_slots = function.async ? 1 : 0});
     }
   }
 
@@ -189,14 +199,40 @@ class LoopBuilder {
         made.axis = (loop.kind == LoopKind::GpuBlock ? block_axes : nest.thread_axes)++;
         check_axis(loop, made.axis);
       }
-      if (made.on_gpu() || made.kind == LoopKind::Vectorized) check_no_shared_storage(loop, nest);
+      settle_tasks(loop, made, definition, nest);
+      if (made.on_gpu() || made.kind == LoopKind::Vectorized || made.kind == LoopKind::Cores)
+        check_no_shared_storage(loop, nest);
       nest.body = {Stmt(context_.derive(definition.origin, loop.where), std::move(made))};
     }
     fill({Level::At, function.buffer, LoopLevel::outermost}, nest);
     depth_ -= levels;
-    marker.body = std::move(nest.body);
+    for (const auto& [request, where] : definition.prefetches)
+      marker.body.emplace_back(context_.derive(definition.origin, where), request);
+    append(marker.body, nest.body);
     outer.take_needs_of(nest);
     return {context_.derive(definition.origin), std::move(marker)};
+  }
+
+  /// Tasks are the host's. They cannot stand in a kernel or a vector, and launches from several at once would share
+  /// their copies.
+  void settle_tasks(const ScheduledLoop& loop, For& made, const Definition& definition, Nest& nest) {
+    if (nest.task && (made.on_gpu() || made.kind == LoopKind::Vectorized)) {
+      throw refusal(*nest.task, "this makes tasks for the CPU, but it is inside the {} loop {}", iteration_of(loop),
+                    loop.var.name())
+          .help(made.on_gpu() ? "use gpu_threads here, or compute it outside the kernel"
+                              : "move it outside the vectorized loop");
+    }
+    nest.has_gpu_loop |= made.on_gpu();
+    if (made.kind != LoopKind::Cores) return;
+    if (!nest.has_gpu_loop) {
+      nest.task = loop.where;
+      return;
+    }
+    made.kind = LoopKind::Serial;
+    context_.warn(
+        {context_.derive(definition.origin, loop.where)},
+        fmt::format("{} launches kernels, which run one after another, so it stays serial; put it on gpu_blocks",
+                    loop.var.name()));
   }
 
   static void check_axis(const ScheduledLoop& loop, int axis) {

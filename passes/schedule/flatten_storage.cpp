@@ -70,6 +70,9 @@ class Flattener {
           [&](const Block& body) { return flatten(body, level_inside(stmt, level)); });
       if (const auto* allocate = flat.as<Allocate>()) {
         flatten_allocation(flat, *allocate, level, out);
+      } else if (const auto* prefetch = flat.as<Prefetch>()) {
+        out.push_back(prefetch->extents.size() == prefetch->strides.size() ? flat
+                                                                           : flat.rewritten(with_strides(*prefetch)));
       } else if (const auto* store = flat.as<Store>()) {
         const std::vector<Expr> offset = offset_of(store->buffer, store->indices);
         out.push_back(equal(offset, store->indices) ? flat : flat.rewritten(store->at(offset)));
@@ -85,6 +88,18 @@ class Flattener {
     if (!expr->has_load) return expr;
     const Expr flat = map_args(expr, [&](const Expr& arg) { return flatten_loads(arg); });
     return flat->op == Op::Load ? with_args(flat, offset_of(flat->buffer, flat->args)) : flat;
+  }
+
+  Prefetch with_strides(const Prefetch& box) {
+    Prefetch flat{box.first};
+    Expr stride = 1;
+    for (const Dimension& dimension : layouts_[box.first->buffer]) {
+      if (dimension.index >= box.extents.size()) continue;
+      flat.extents.push_back(box.extents[dimension.index]);
+      flat.strides.push_back(stride);
+      stride = simplify(stride * dimension.extent);
+    }
+    return flat;
   }
 
   std::vector<Expr> offset_of(const Buffer& buffer, const std::vector<Expr>& indices) {

@@ -12,6 +12,7 @@
 #include "passes/schedule/bound_form.h"
 #include "passes/schedule/footprint.h"
 #include "passes/schedule/iterations.h"
+#include "passes/schedule/lookahead.h"
 #include "passes/schedule/producer.h"
 #include "passes/schedule/requirements.h"
 #include "passes/schedule/schedule_passes.h"
@@ -228,7 +229,8 @@ class Folder {
       : program_(program),
         context_(context),
         sizer_(program),
-        windows_(WindowFinder(program, sizer_).run(with_held_boxes(program.body))) {}
+        windows_(WindowFinder(program, sizer_).run(with_held_boxes(program.body))),
+        lookaheads_(find_lookaheads(program)) {}
 
   Block run() {
     const Block body = map_stmts(program_.body, [&](const Stmt& stmt, Block& out) {
@@ -236,7 +238,8 @@ class Folder {
       const Stmt folded = map_exprs(stmt, [&](const Expr& expr) { return fold_loads(expr); });
       const auto* allocate = folded.as<Allocate>();
       const auto* store = folded.as<Store>();
-      if (allocate != nullptr && windows_.contains(allocate->buffer)) return out.push_back(fold(folded, *allocate));
+      if (allocate != nullptr && windows_.contains(allocate->buffer))
+        return out.push_back(with_slots(fold(folded, *allocate)));
       const bool is_folded = store != nullptr && folds_.contains(store->buffer);
       out.push_back(is_folded ? folded.rewritten(store->at(wrapped(store->buffer, store->indices))) : folded);
     });
@@ -325,6 +328,22 @@ class Folder {
     return stmt.rewritten(std::move(allocate));
   }
 
+  Stmt with_slots(const Stmt& stmt) {
+    Allocate allocate = *stmt.as<Allocate>();
+    const auto ahead = lookaheads_.find(allocate.buffer);
+    if (ahead == lookaheads_.end()) return stmt;
+    const auto& [dimension, window, step] = ahead->second;
+    const int fold = folds_.contains(allocate.buffer) ? folds_.at(allocate.buffer)[dimension].size : 0;
+    allocate.async_slots = fold == 0 ? Allocate::unlimited_slots : ahead->second.slots_in(fold);
+    context_.note(
+        {stmt.origin()},
+        fmt::format("{} is async; a step touches {} in dimension {}, and moves on by {}, so {}", allocate.buffer.name(),
+                    window, dimension, step,
+                    fold == 0 ? "it may run ahead without limit"
+                              : fmt::format("its fold of {} has room for {} at once", fold, allocate.async_slots)));
+    return stmt.rewritten(std::move(allocate));
+  }
+
   /// Whether the dimension is no larger than this as it stands.
   bool fits_unfolded(const Buffer& buffer, size_t dimension, int64_t fold) const {
     return windows_.at(buffer).whole[dimension].most.value_or(INT64_MAX) <= fold;
@@ -335,12 +354,16 @@ class Folder {
     int64_t window = 1;
     for (const Span& span : spans) window = std::max(window, span.most.value_or(INT64_MAX));
     if (window > largest_automatic_fold) return 0;
+    const auto ahead = lookaheads_.find(buffer);
+    const bool runs_ahead = ahead != lookaheads_.end() && ahead->second.dimension == dimension;
+    if (runs_ahead) window += std::min(ahead->second.step, window);
     const auto fold = static_cast<int>(std::bit_ceil(static_cast<unsigned>(window)));
     if (fits_unfolded(buffer, dimension, fold)) return 0;
-    context_.note({stmt.origin()},
-                  fmt::format("{} is folded to {} in dimension {}, because its window there is at most {}{}",
-                              buffer.name(), fold, dimension, window,
-                              fold == window ? "" : ", and a remainder by a power of two costs one instruction"));
+    context_.note(
+        {stmt.origin()},
+        fmt::format("{} is folded to {} in dimension {}, because its window there is at most {}{}{}", buffer.name(),
+                    fold, dimension, window, runs_ahead ? " with a step for running ahead" : "",
+                    fold == window ? "" : ", and a remainder by a power of two costs one instruction"));
     return fold;
   }
 
@@ -447,6 +470,7 @@ class Folder {
   PassContext& context_;
   StorageSizer sizer_;
   std::unordered_map<Buffer, Windows> windows_;
+  std::unordered_map<Buffer, Lookahead> lookaheads_;
   /// By dimension.
   std::unordered_map<Buffer, std::vector<Fold>> folds_;
   Block requirements_;

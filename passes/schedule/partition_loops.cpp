@@ -200,6 +200,9 @@ class Partitioner {
     if (place_.on_gpu && any_stmt(loop.body, [](const Stmt& stmt) { return stmt.as<Allocate>() != nullptr; })) {
       return "each border would need storage of its own";
     }
+    if (std::ranges::any_of(loop.body, [](const Stmt& stmt) { return stmt.as<Acquire>() != nullptr; })) {
+      return "it waits for a semaphore in each step, and is to become one task";
+    }
     if (growth > most_growth) return fmt::format("its borders would add more than {} nodes", most_growth);
     return total_growth_ + growth > most_total_growth ? "other loops' borders have grown the program enough" : "";
   }

@@ -100,6 +100,9 @@ std::set<size_t> Placement::callees(const Function& function) const {
 void Placement::explain(const Function& function, const std::vector<std::string>& callers, PassContext& context) const {
   const std::string& name = function.name;
   const Origin& origin = function.definitions[0].origin;
+  if (is_output(function) && function.async)
+    context.warn({context.derive(origin, *function.async)},
+                 fmt::format("{} is an output, which the caller waits for, so async does nothing", name));
   if (is_output(function))
     return context.note({origin}, fmt::format("{} is an output, so its loops cover its declared size", name));
   if (callers.empty()) return context.warn({origin}, fmt::format("no output needs {}, so it is not computed", name));

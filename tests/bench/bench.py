@@ -1,7 +1,9 @@
 """Measures Stepwell against its targets. docs/benchmarks.md gives the method."""
 
 import argparse
+import json
 import os
+import re
 import shlex
 import shutil
 import statistics
@@ -14,6 +16,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from c_folder import measure_folder
 from checker import run_oclgrind, run_stepwell, threads_of
 from pipelines import COMPARED, Chain, Pipeline
@@ -24,6 +27,8 @@ MOST_GROWTH = 15
 MOST_MEGABYTES = 500
 LEAST_CHECKER_SPEEDUP = 100
 MOST_CHECKER_GROWTH = 12
+MOST_CPU_RATIO = 1.1
+CPU_RUNS = 40
 MLIR_TO_PTX = "gpu-lower-to-nvvm-pipeline{cubin-format=isa cubin-chip=sm_90 cubin-features=+ptx80 opt-level=3}"
 
 # The first run in each process warms it up, and is dropped.
@@ -192,6 +197,39 @@ def compare_with_mlir(build: Path, rounds: int) -> bool:
     return all(verdicts)
 
 
+def write_inputs(path: Path, folder: Path) -> list[str]:
+    """Random arrays for both sides. Returns Stepwell's arguments for them."""
+    random = np.random.default_rng(1)
+    constants = dict(re.findall(r"const (\w+) = (\d+);", path.read_text()))
+    arguments = []
+    for name, kind, extents in re.findall(r"input (\w+): (\w+)\[(.*)\];", path.read_text()):
+        values = random.uniform(0.25, 1, [int(constants.get(extent, extent)) for extent in extents.split(", ")][::-1])
+        np.save(folder / f"{name}.npy", values.astype("f4") if kind == "f32" else (values * 4095).astype("u2"))
+        arguments += ["--input", f"{name}={folder / name}.npy"]
+    return arguments
+
+
+def compare_on_cpu(build: Path, rounds: int) -> bool:
+    print(f"On the CPU, beside Halide with the same schedule: medians of {CPU_RUNS} runs, in wall time")
+    print_row("", "Stepwell", "Halide", "ratio", "target")
+    verdicts = []
+    environment = {**os.environ, "HL_NUM_THREADS": str(len(os.sched_getaffinity(0)))}
+    for path in sorted((HERE / "cpu").glob("*.pipe")):
+        with tempfile.TemporaryDirectory() as folder:
+            result = f"{folder}/result.npy"
+            own = [str(build / "bin/stepwell"), "run", str(path), "--on", "cpu", "--repeat", str(CPU_RUNS), "--json"]
+            own += ["--output", f"out={result}", *write_inputs(path, Path(folder))]
+            peer = [sys.executable, "-B", str(HERE / "cpu_side.py"), str(path), folder, result, str(CPU_RUNS)]
+            times = [
+                (json.loads(subprocess.check_output(own))["cpu_ms"], float(subprocess.check_output(peer, env=environment)))
+                for _ in range(rounds)
+            ]
+        ours, theirs = (statistics.median(side) for side in zip(*times, strict=True))
+        cells = (f"{ours:.2f} ms", f"{theirs:.2f} ms", f"{ours / theirs:.2f}x", f"<= {MOST_CPU_RATIO}x")
+        verdicts.append(print_verdict(ours / theirs <= MOST_CPU_RATIO, path.stem, *cells))
+    return all(verdicts)
+
+
 def measure_window(build: Path, _rounds: int) -> bool:
     print("The window", flush=True)
     samples = sorted(path for path in (HERE.parents[1] / "samples").iterdir() if path.suffix in (".pipe", ".c", ".mlir"))
@@ -206,6 +244,7 @@ def main() -> int:
         "kernels": compare_kernels,
         "checker": compare_checkers,
         "mlir": compare_with_mlir,
+        "cpu": compare_on_cpu,
     }
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)

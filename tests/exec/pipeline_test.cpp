@@ -95,7 +95,8 @@ TEST(CheckPipeline, EverySnapshotOfTheBlurAgreesWithItsDefinition) {
   EXPECT_EQ(listed(result.findings), "");
   EXPECT_EQ(result.verdict, Verdict::Ok);
   for (const SnapshotCheck& row : result.snapshots) {
-    EXPECT_EQ(row.verdict, row.name == "build-loops" ? Verdict::NotRunnable : Verdict::Ok) << row.name;
+    const bool lacks_bounds = row.name == "build-loops" || row.name == "place-prefetch";
+    EXPECT_EQ(row.verdict, lacks_bounds ? Verdict::NotRunnable : Verdict::Ok) << row.name;
   }
 }
 

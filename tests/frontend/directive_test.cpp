@@ -40,7 +40,7 @@ TEST(Directives, OverloadsForTheGpu) {
   expect_refusal(two + "out.gpu_lanes(y).gpu_threads(x);", "3:5", {"y is on lanes", "innermost"});
   expect_refusal(two + "out.gpu(x);", "3:5", {"1 argument"});
   expect_refusal(two + "out.gpu_blocks(x, DeviceAPI::Metal);", "3:19", {"DeviceAPI::CUDA"});
-  for (const char* name : {"parallel(x)", "async()", "prefetch(in, x, x, 2)"})
+  for (const char* name : {"specialize(x)", "memoize()", "compute_with(f, x)"})
     expect_refusal(two + "out." + name + ";", "3:5", {"does not have the directive"});
 }
 

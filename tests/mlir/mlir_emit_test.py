@@ -7,10 +7,11 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-from mlir_tools import ROOT, TO_PTX, compare, output_of, stepwell, tool
+from mlir_tools import ROOT, TO_PTX, Fault, compare, output_of, stepwell, tool
 
 FOLDERS = ("samples", "tests/programs")
 PROGRAMS = sorted(path for folder in FOLDERS for path in (ROOT / folder).iterdir() if path.suffix in (".pipe", ".c", ".mlir"))
+WITHOUT_KERNELS = ("recurrence.c", "double_buffer.pipe", "nested_parallel.pipe", "row_prefetch.pipe")
 
 
 class MlirEmitTest(unittest.TestCase):
@@ -19,10 +20,18 @@ class MlirEmitTest(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.emitted = Path(folder.name) / "emitted.mlir"
 
+    def emit(self, path):
+        skips = ["--skip", "fork-async"] if path.name == "double_buffer.pipe" else []
+        stepwell("emit", path, "--as", "mlir", "-o", self.emitted, *skips)
+
+    def test_tasks_that_take_turns_are_refused(self):
+        with self.assertRaisesRegex(Fault, "tasks take turns through linear.free"):
+            stepwell("emit", ROOT / "samples/double_buffer.pipe", "--as", "mlir")
+
     def test_mlir_lowers_each_kernel_to_ptx(self):
         for path in PROGRAMS:
             with self.subTest(path.name):
-                stepwell("emit", path, "--as", "mlir", "-o", self.emitted)
+                self.emit(path)
                 text = self.emitted.read_text()
                 output_of(tool("mlir-opt"), self.emitted)
                 # MLIR 22's pipeline turns arith.remf into an instruction that it then rejects.
@@ -31,7 +40,7 @@ class MlirEmitTest(unittest.TestCase):
                     continue
                 ptx = output_of(tool("mlir-opt"), self.emitted, *TO_PTX).stdout
                 self.assertEqual(ptx.count(".entry "), text.count("gpu.launch "))
-                self.assertEqual(".entry " in ptx, path.name != "recurrence.c")
+                self.assertEqual(".entry " in ptx, path.name not in WITHOUT_KERNELS)
 
     def test_importing_it_again_gives_the_same_results(self):
         folder = self.emitted.parent
@@ -39,7 +48,7 @@ class MlirEmitTest(unittest.TestCase):
             if path.name == "false_claim.mlir":
                 continue
             with self.subTest(path.name):
-                stepwell("emit", path, "--as", "mlir", "-o", self.emitted)
+                self.emit(path)
                 text = stepwell("show", path).stdout
                 written = re.findall(r"^(?:output|inout) ([\w.]+):", text, re.MULTILINE)
                 given = re.findall(r'^input ([\w.]+):.* from "(.*)"', text, re.MULTILINE)
@@ -50,7 +59,10 @@ class MlirEmitTest(unittest.TestCase):
                 inputs = [f"--input={name}={path.parent / file}" for name, file in given]
                 # Atomic sums of floats may come in another order.
                 second = compare(self.emitted, inputs, "sim", right, 1e-5)
-                self.assertEqual(*([kernel["threads"] for kernel in run["kernels"]] for run in (first, second)))
+                ours, again = ([kernel["threads"] for kernel in run["kernels"]] for run in (first, second))
+                # Importing makes kernels of the CPU's own parallel stages too, which come first here.
+                has_cpu_stages = "parallel_for" in text or "task_list" in text or "prefetch" in text
+                self.assertEqual(ours, again[len(again) - len(ours) :] if has_cpu_stages else again)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,8 @@ Arrays = dict[str, np.ndarray]
 TO_LLVM = [
     "--convert-linalg-to-loops",
     "--scf-forall-to-for",
+    # Before the next pass, which folds some affine bounds into invalid ones, and again for what that makes.
+    "--lower-affine",
     "--expand-strided-metadata",
     "--lower-affine",
     "--arith-expand",

@@ -60,7 +60,9 @@ TEST(Lowering, ResumesFromTheTextOfEverySnapshot) {
         EXPECT_EQ(resumed.result().facts->kernels.empty(), trace.result().facts->kernels.empty());
         continue;
       }
-      EXPECT_EQ(resumed.snapshots.size(), trace.snapshots.size() - i);
+      // The text goes on as a pipeline does, and only that route ends with lower-tasks.
+      const bool gains_a_pass = resumed.find("lower-tasks") != nullptr && trace.find("lower-tasks") == nullptr;
+      EXPECT_EQ(resumed.snapshots.size(), trace.snapshots.size() - i + (gains_a_pass ? 1 : 0));
       EXPECT_EQ(resumed.result().listing().lines.size(), trace.result().listing().lines.size());
       const std::vector<KernelFacts>& kernels = trace.result().facts->kernels;
       ASSERT_EQ(resumed.result().facts->kernels.size(), kernels.size());

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/ir/polyhedral.h"
+#include "passes/polyhedral/model/isl.h"
 #include "passes/polyhedral/polyhedral_passes.h"
 #include "tests/passes/helpers.h"
 
@@ -144,6 +145,16 @@ TEST(Polyhedral, ALoopOverTimeStaysOnTheHostAndItsCopiesOutside) {
   const std::string code = code_after(trace, "insert-copies");
   EXPECT_LT(code.find("copy a -> a.dev"), code.find("for t in"));
   EXPECT_THAT(code, testing::EndsWith("} copy a.dev -> a copy b.dev -> b"));
+}
+
+TEST(IslBudget, IsAlsoSpentByProcessorTimeAlone) {
+  const poly::Isl isl;
+  EXPECT_TRUE(isl.within(1000, {}, [] {}));
+  EXPECT_FALSE(isl.within(1000, {}, [] {
+    const std::clock_t start = std::clock();
+    while (std::clock() - start < CLOCKS_PER_SEC * 3 / 2) {
+    }
+  }));
 }
 
 }  // namespace

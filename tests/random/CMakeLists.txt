@@ -1,7 +1,7 @@
 stepwell_library(random_programs
                  SOURCES algorithm.cpp assembler.cpp features.cpp generator.cpp loop_shapes.cpp nest.cpp outcome.cpp
                          schedule.cpp shrink.cpp survey.cpp trial.cpp
-                 PUBLIC stepwell_passes stepwell_device PRIVATE stepwell_codegen stepwell_pipe stepwell_sim)
+                 PUBLIC stepwell_passes stepwell_device PRIVATE stepwell_codegen stepwell_pipe stepwell_run stepwell_sim)
 # Its time goes to the compiler that it calls.
 target_compile_options(stepwell_random_programs PRIVATE -O0)
 

@@ -34,18 +34,24 @@ constexpr Spelling in_source[] = {
 
 /// In the text of the lowered program.
 constexpr Spelling in_result[] = {
-    {"kernels", "launch "},   {"shared memory", "  shared "},
-    {"the pool", "  pool "},  {"barriers", "  barrier"},
-    {"shuffles", "shuffle("}, {"vectors", "ramp("},
-    {"atomics", "  atomic "}, {"aligned vectors", "aligned_ramp("},
+    {"kernels", "launch "},
+    {"shared memory", "  shared "},
+    {"the pool", "  pool "},
+    {"barriers", "  barrier"},
+    {"shuffles", "shuffle("},
+    {"vectors", "ramp("},
+    {"atomics", "  atomic "},
+    {"aligned vectors", "aligned_ramp("},
+    {"parallel-for", "parallel_for "},
+    {"serial tasks", " serial acquires("},
+    {"tasks that wait", " min_threads("},
+    {"prefetches", " prefetch "},
 };
 
 /// Passes that change the program.
 constexpr Spelling in_route[] = {
-    {"sliding windows", "slide-windows"},
-    {"folded storage", "fold-storage"},
-    {"partitioned loops", "partition-loops"},
-    {"unrolled loops", "unroll"},
+    {"sliding windows", "slide-windows"}, {"folded storage", "fold-storage"}, {"partitioned loops", "partition-loops"},
+    {"unrolled loops", "unroll"},         {"async producers", "fork-async"},
 };
 
 struct KernelTest {

@@ -24,9 +24,13 @@ std::string choose_options(Dice& dice) {
 
 std::string generate(uint32_t seed) {
   Dice dice(seed);
-  Sketch sketch;
-  if (const std::string options = choose_options(dice); !options.empty())
-    sketch.line(fmt::format("{}{}", options_marker, options));
+  Sketch sketch{.favours_host = seed >= first_host_seed};
+  std::string options = choose_options(dice);
+  if (sketch.favours_host && dice.chance(30))
+    options += " --option reduce-prefetch.target=" + dice.pick<std::string>({"arm", "hexagon"});
+  if (sketch.favours_host && dice.chance(5))
+    options += " --skip " + dice.pick<std::string>({"fork-async", "inject-prefetch", "hoist-prefetch"});
+  if (!options.empty()) sketch.line(fmt::format("{}{}", options_marker, options));
   write_algorithm(sketch, dice);
   sketch.line(std::string(schedule_marker));
   write_schedule(sketch, dice);

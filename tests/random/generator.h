@@ -6,6 +6,9 @@
 
 namespace stepwell::random_programs {
 
+/// From here on, schedules keep most functions on the CPU, and draw parallel, async and prefetch.
+constexpr uint32_t first_host_seed = 1'000'000;
+
 /// A line with this text parts the algorithm from the schedule.
 constexpr std::string_view schedule_marker = "// schedule";
 /// A line that starts with this holds the `--option`, `--skip` and `--set` arguments to try the program with.

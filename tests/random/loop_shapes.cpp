@@ -9,6 +9,10 @@ using Runs = Surroundings::Runs;
 Tiling LoopShaper::shape(Surroundings around) {
   if (nest_.loops.empty()) return {};
   may_unroll_ = !around.is_repeated || dice_.chance(15);
+  if (around.stays_on_cpu) {
+    cpu_loops();
+    return {};
+  }
   const bool may_go_parallel = around.runs != Runs::InThread && around.free_axes > 0;
   if (may_go_parallel && (stage_.is_associative || stage_.is_race_free) && !nest_.reduction_names().empty() &&
       dice_.chance(func_.types.size() > 1 ? 2
@@ -192,6 +196,25 @@ void LoopShaper::serial_loops() {
   if (dice_.chance(50)) return;
   const std::string name = nest_.pure_names().front();
   unroll_or_vectorize({nest_.split(name, dice_.pick<int>({2, 3, 4}), tail())});
+}
+
+/// Strips or tiles, with some of the outer loops parallel.
+void LoopShaper::cpu_loops() {
+  const Names names = nest_.pure_names();
+  if (names.empty() || dice_.chance(25)) {
+    reshape();
+  } else {
+    if (dice_.chance(50)) nest_.split(names.back(), dice_.between(2, 6), tail());
+    if (names.size() > 1) serial_loops();
+  }
+  const bool is_atomic = stage_.is_associative && func_.types.size() == 1 && dice_.chance(25);
+  if (is_atomic) nest_.directives += ".atomic()";
+  for (size_t i = nest_.loops.size(); i-- > 0;) {
+    const Loop loop = nest_.loops[i];
+    const bool is_free = loop.is_pure || is_atomic || dice_.chance(3);
+    if (loop.mark == Mark::Serial && is_free && dice_.chance(i + 1 == nest_.loops.size() ? 35 : 10))
+      nest_.mark(loop.name, Mark::Parallel);
+  }
 }
 
 /// Some splits, fusions, renamings and reorderings.

@@ -14,6 +14,8 @@ struct Surroundings {
   size_t free_axes = 3;
   /// Whether unrolled or vectorized loops already repeat its code.
   bool is_repeated = false;
+  /// On the host: it is to have no GPU loops.
+  bool stays_on_cpu = false;
 };
 
 /// How a kernel deals out its points. A producer that does the same can keep its values in registers.
@@ -39,6 +41,7 @@ class LoopShaper {
   void parallel_reduction(Surroundings around);
   void stage_of_threads(size_t axes);
   void serial_loops();
+  void cpu_loops();
   void anything(Surroundings around);
 
   void reshape();

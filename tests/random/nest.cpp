@@ -139,7 +139,8 @@ void Nest::single_thread() {
 }
 
 void Nest::mark(const std::string& name, Mark mark) {
-  constexpr const char* spellings[] = {"serial", "unroll", "vectorize", "gpu_blocks", "gpu_threads", "gpu_lanes"};
+  constexpr const char* spellings[] = {"serial",      "unroll",    "vectorize", "gpu_blocks",
+                                       "gpu_threads", "gpu_lanes", "parallel"};
   directives += fmt::format(".{}({})", spellings[static_cast<int>(mark)], name);
   loops[place_of(name)].mark = mark;
 }

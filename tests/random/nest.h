@@ -7,7 +7,7 @@
 
 namespace stepwell::random_programs {
 
-enum class Mark { Serial, Unrolled, Vectorized, Block, Thread, Lane };
+enum class Mark { Serial, Unrolled, Vectorized, Block, Thread, Lane, Parallel };
 
 struct Loop {
   std::string name;

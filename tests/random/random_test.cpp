@@ -38,8 +38,9 @@ f1.compute_root().split(x, xo, xi, 4).unroll(xi);
 const std::string racy = "// try with: --skip insert-barriers --option pack-shared.strategy=none\n" + stencils;
 
 TEST(RandomPrograms, AreRefusedOrRightAndReachEveryPath) {
-  std::vector<uint32_t> seeds(300);
-  std::iota(seeds.begin(), seeds.end(), 0);
+  std::vector<uint32_t> seeds(450);
+  std::iota(seeds.begin(), seeds.begin() + 300, 0);
+  std::iota(seeds.begin() + 300, seeds.end(), first_host_seed);
   const Survey outcomes = survey(seeds, {}, 2);
   ASSERT_EQ(outcomes.size(), seeds.size());
 

@@ -72,6 +72,9 @@ class ScheduleWriter {
       if (!func.is_output && dice_.chance(func.is_input ? 20 : 8)) schedule(wrap(func));
       if (!func.is_input) schedule(func);
     }
+    for (const Func& func : sketch_.funcs) {
+      if (sketch_.favours_host && dice_.chance(35)) prefetch(func);
+    }
   }
 
  private:
@@ -90,6 +93,24 @@ class ScheduleWriter {
     std::erase_if(func.uses, is_wrapped);
     func.uses.push_back({&wrapper});
     return wrapper;
+  }
+
+  /// Mostly in a loop that its storage encloses.
+  void prefetch(const Func& func) {
+    const auto own = placements_.find(&func);
+    if (func.uses.empty() || (!func.is_input && (own == placements_.end() || own->second.is_inlined))) return;
+    const Use use = dice_.pick(real_uses(func));
+    const Path path = path_to(use);
+    const size_t first = placements_.at(use.caller).path.size();
+    const size_t stored = func.is_input || dice_.chance(5) ? 0 : own->second.path.size();
+    if (std::max(first, stored) >= path.size()) return;
+    const size_t at = std::max(first, stored) + dice_.below(path.size() - std::max(first, stored));
+    const size_t from = dice_.chance(60) ? at : first + dice_.below(at - first + 1);
+    if (path[at].loop.name.empty() || path[from].loop.name.empty()) return;
+    const auto strategy = dice_.pick<std::string>({"", "Clamp", "GuardWithIf", "NonFaulting"});
+    sketch_.line(fmt::format("{}.prefetch({}, {}, {}, {}{});", stage_name(*use.caller, use.stage), func.name,
+                             path[at].loop.name, path[from].loop.name, dice_.between(1, 3),
+                             strategy.empty() ? "" : ", PrefetchBoundStrategy::" + strategy));
   }
 
   /// The uses by definitions that have loops, seen through those that are inlined.
@@ -193,6 +214,8 @@ class ScheduleWriter {
                                                      : Names{"GPUShared", "Heap", "Register", "Stack"};
       directives += fmt::format(".store_in(MemoryType::{})", dice_.pick(memories));
     }
+    if (sketch_.favours_host && dice_.chance(runs == Runs::OnHost && copies_at(path) == 1 ? 50 : 3))
+      directives += ".async()";
     Names vars = func.vars();
     if (vars.size() > 1 && dice_.chance(10)) {
       std::swap(vars.front(), vars.back());
@@ -241,7 +264,10 @@ class ScheduleWriter {
         partials.push_back(&factor(func, i, nest));
       LoopShaper shaper(dice_, func, i, nest);
       if (followed != nullptr) shaper.follow(*followed);
-      placement.tilings.push_back(followed != nullptr ? *followed : shaper.shape(surroundings_of(placement.path)));
+      Surroundings around = surroundings_of(placement.path);
+      around.stays_on_cpu =
+          sketch_.favours_host && around.runs == Runs::OnHost && dice_.chance(placement.path.empty() ? 85 : 95);
+      placement.tilings.push_back(followed != nullptr ? *followed : shaper.shape(around));
       if (!nest.directives.empty()) sketch_.line(stage_name(func, i) + nest.directives + ";");
       placement.nests.push_back(nest);
     }

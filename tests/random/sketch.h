@@ -55,6 +55,8 @@ struct Sketch {
   /// Each comes after those that it calls, apart from the ones that the schedule adds.
   std::deque<Func> funcs;
   std::string text;
+  /// Its schedule keeps most functions on the CPU, and draws parallel, async and prefetch.
+  bool favours_host = false;
 
   void line(const std::string& statement) { text += statement + '\n'; }
 };

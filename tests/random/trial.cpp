@@ -7,11 +7,15 @@
 #include <csignal>
 #include <utility>
 
+#include "core/analysis/tasks.h"
 #include "core/codegen/ptx.h"
 #include "core/device/process.h"
 #include "core/exec/check.h"
+#include "core/exec/compare.h"
+#include "core/exec/simulator.h"
 #include "core/frontend/pipe/pipe.h"
 #include "core/ir/parser.h"
+#include "core/run/execute.h"
 #include "passes/compile.h"
 #include "tests/random/assembler.h"
 #include "tests/random/features.h"
@@ -26,6 +30,7 @@ using Status = Outcome::Status;
 constexpr int most_seconds = 60;
 constexpr Budget simulation_budget = {.memory_bytes = size_t{1} << 30, .seconds = 20};
 constexpr std::string_view in_ptx = "PTX";
+constexpr std::string_view on_cpu = "run on the CPU";
 
 CompileOptions options_in(const std::string& text) {
   CompileOptions options;
@@ -63,6 +68,7 @@ class Trial {
       Outcome outcome = check_every_snapshot();
       if (outcome.status == Status::Right) outcome = check_other_sizes();
       if (outcome.status == Status::Right) outcome = check_text();
+      if (outcome.status == Status::Right) outcome = check_on_cpu();
       if (outcome.status != Status::Right) return outcome;
       step_ = in_ptx;
       const Program& lowered = trace_.result().program;
@@ -78,7 +84,7 @@ class Trial {
 
  private:
   [[nodiscard]] Outcome outcome_of(const Error& error) const {
-    const bool may_refuse = step_ != in_ptx && step_ != "text" && step_ != "reference";
+    const bool may_refuse = step_ != in_ptx && step_ != "text" && step_ != "reference" && step_ != on_cpu;
     const bool is_refusal = may_refuse && error.kind == ErrorKind::Refused && error.diagnostic.where.known();
     const std::string message = error.diagnostic.message.substr(0, error.diagnostic.message.find('\n'));
     return {is_refusal ? Status::Refused : Status::Fault, fmt::format("{}: {}", step_, generalize(message, text_)),
@@ -125,6 +131,20 @@ class Trial {
       if (outcome_of(error).status == Status::Refused) return {};
       throw;
     }
+  }
+
+  /// Only the thread pool can show that it makes progress.
+  Outcome check_on_cpu() {
+    step_ = on_cpu;
+    const Snapshot& lowered = trace_.result();
+    if (!has_tasks(lowered.program.body)) return {};
+    const Inputs inputs = complete_inputs(trace_.snapshots.front().program);
+    const RunOptions options{
+        .budget = simulation_budget, .workers = 1 + static_cast<int>(text_.size() % 4), .repeats = 5};
+    const std::vector<Finding> wrong = compare_outputs(
+        lowered.program, execute(trace_, lowered, inputs, {.target = Target::Cpu, .run = options}).result.outputs,
+        simulate(lowered.program, inputs, options).outputs, native_tolerance);
+    return wrong.empty() ? Outcome() : Outcome{Status::Fault, step_ + ": mismatch", wrong.front().message};
   }
 
   /// Two snapshots of each program are enough to cover every pass over a run of many.

@@ -201,14 +201,17 @@ TEST_F(Window, EverySampleOpensFromTheMenuWithSomethingInEachPicture) {
     QStringList views = {"memory:strategies", "memory:replay", "memory:timeline",
                          "extents",           "graph:loops",   "graph:stages"};
     if (sample.suffix() == "c") views << "graph:dependences" << "graph:schedule" << "iterations";
+    const QStringList with_tasks = {"double_buffer", "nested_parallel", "cpu_feeds_gpu"};
+    const QStringList without_kernels = {"recurrence", "double_buffer", "nested_parallel", "row_prefetch"};
+    if (with_tasks.contains(sample.baseName())) views << "graph:tasks";
+    if (sample.baseName() == "row_prefetch") views << "prefetch";
     for (const QString& view : views) {
       const QString name = view.section(':', 0, 0);
       user->window.panels().show(name);
       if (name != view) user->window.panels().choose_mode(name, view.section(':', 1));
       user->window.settle();
       const EmptyState* empty = user->view<View>(name).shown_empty_state();
-      // This sample is there to show a nest that cannot be parallel.
-      if (sample.fileName() == "recurrence.c" && (name == "memory" || name == "extents")) {
+      if (without_kernels.contains(sample.baseName()) && (name == "memory" || name == "extents")) {
         ASSERT_NE(empty, nullptr) << view.toStdString();
         EXPECT_EQ(empty->title(), "This program has no GPU kernel");
         continue;

@@ -19,6 +19,7 @@ struct Signature {
 constexpr Signature directives[] = {
     {"align_storage(x, multiple)", "Pads the storage's extent in x up to a multiple."},
     {"allow_race_conditions()", "Lets this update's iterations run in parallel unchecked."},
+    {"async()", "Computes it in a task of its own, which runs ahead of its consumer."},
     {"atomic()", "Makes this update's stores indivisible, so they may run in parallel."},
     {"bound(x, min, extent)", "Computes exactly this range of x."},
     {"compute_at(consumer, loop)", "Computes what each iteration of that loop needs."},
@@ -33,6 +34,9 @@ constexpr Signature directives[] = {
     {"gpu_threads(x, y, z)", "Runs one to three loops across the threads of a block."},
     {"gpu_tile(x, y, xo, yo, xi, yi, width, height, tail)", "A block for each tile, and a thread for each point."},
     {"in(caller)", "A copy with a schedule of its own, for this caller or else for all."},
+    {"parallel(x, task_size, tail)", "Runs a loop's iterations as tasks on the CPU. With a size it splits first."},
+    {"prefetch(f, at, from, offset, strategy)",
+     "In each `at`, fetches what is needed of f `offset` further along `from`."},
     {"rename(old, new)", "Gives a loop another name."},
     {"reorder(innermost, …)", "Nests the loops in this order."},
     {"reorder_storage(contiguous, …)", "Lays the dimensions out in memory in this order."},
@@ -70,7 +74,8 @@ constexpr Signature functions[] = {
 
 constexpr std::string_view other_words =
     "abs bool cast ceil const cos exp f16 f32 f64 floor i8 i16 i32 i64 input log max min output param rdom round sin "
-    "sqrt tanh u8 u16 u32 u64 MemoryType TailStrategy";
+    "sqrt tanh u8 u16 u32 u64 MemoryType PrefetchBoundStrategy TailStrategy";
+constexpr std::string_view prefetch_strategies = "Clamp GuardWithIf NonFaulting";
 constexpr std::string_view tail_strategies = "Auto GuardWithIf RoundUp ShiftInwards";
 constexpr std::string_view memory_types = "Auto GPUShared Heap Register Stack";
 
@@ -126,6 +131,8 @@ Completion complete(std::string_view text, size_t caret) {
   std::set<std::string_view> words;
   if (before.ends_with("TailStrategy::")) {
     add_words(tail_strategies, words);
+  } else if (before.ends_with("PrefetchBoundStrategy::")) {
+    add_words(prefetch_strategies, words);
   } else if (before.ends_with("MemoryType::")) {
     add_words(memory_types, words);
   } else if (before.ends_with('.')) {

@@ -4,6 +4,7 @@
 #include <QPlainTextEdit>
 #include <QToolButton>
 
+#include "core/analysis/tasks.h"
 #include "views/common/mode_buttons.h"
 #include "views/graph/polyhedral_graphs_model.h"
 #include "views/graph/program_graphs_model.h"
@@ -32,6 +33,10 @@ Graph schedule(const Snapshot& snapshot, const SourceFile& source) {
   return schedule_tree(*snapshot.program.polyhedral, source);
 }
 
+Graph tasks(const Snapshot& snapshot, const SourceFile& /*source*/) {
+  return task_graph(snapshot);
+}
+
 Graph functions_or_stages(const Snapshot& snapshot, const SourceFile& /*source*/) {
   return snapshot.program.pipeline ? function_graph(snapshot.program) : stage_graph(snapshot);
 }
@@ -41,6 +46,7 @@ constexpr GraphKind kinds[] = {
     {"stages", "Stages and buffers", "Which stage reads and writes which buffer", functions_or_stages},
     {"loops", "Loop tree", "How the loops of this pass's result nest",
      [](const Snapshot& snapshot, const SourceFile&) { return loop_tree(snapshot); }, true},
+    {"tasks", "Tasks", "The host's tasks, with their closures and semaphores", tasks},
     {"dependences", "Dependences", "For C: which statements must run before which, and why", dependences, true,
      "compute-dependences", dependences_text},
     {"schedule", "Schedule tree", "For C: the order that the polyhedral passes give the statements", schedule, true,
@@ -129,6 +135,8 @@ const Snapshot* GraphView::choose_snapshot() {
     snapshot = model_to_show(*trace, *snapshot, kind.model_from);
     if (snapshot != nullptr) set_model_notice(*snapshot);
     if (snapshot == nullptr) show_empty().explain_no_model(session(), "Show the stages", go_back);
+  } else if (kind.make == tasks) {
+    snapshot = choose_snapshot_with_tasks(*trace);
   } else if (snapshot->program.pipeline && kind.needs_loops) {
     const auto has_loops = [](const Snapshot& each) { return !each.program.pipeline; };
     const auto first = std::ranges::find_if(trace->snapshots, has_loops);
@@ -141,6 +149,23 @@ const Snapshot* GraphView::choose_snapshot() {
     set_preview_notice({static_cast<int>(first - trace->snapshots.begin())});
   }
   return snapshot;
+}
+
+const Snapshot* GraphView::choose_snapshot_with_tasks(const Trace& trace) {
+  const auto lowered = std::ranges::find(trace.snapshots, "lower-tasks", &Snapshot::name);
+  const Snapshot* snapshot = lowered != trace.snapshots.end() ? &*lowered : &trace.snapshots.back();
+  if (trace.failure && lowered == trace.snapshots.end()) {
+    show_empty().explain("There are no tasks: lowering stopped early", trace.failure->what());
+  } else if (!has_tasks(snapshot->program.body)) {
+    show_empty().explain(
+        "This program has no tasks",
+        "In a pipeline, parallel(y) makes a loop's iterations tasks, and async() makes a producer one.",
+        "Show the stages", [this] { kinds_->choose(0); });
+  } else {
+    if (snapshot != session().snapshot()) set_preview_notice({static_cast<int>(snapshot - trace.snapshots.data())});
+    return snapshot;
+  }
+  return nullptr;
 }
 
 void GraphView::rebuild() {

@@ -42,6 +42,7 @@ class GraphView : public DrawnView {
   [[nodiscard]] std::string subject() const override { return subject_; }
   /// Null if there is none to show, and then it has said why.
   const Snapshot* choose_snapshot();
+  const Snapshot* choose_snapshot_with_tasks(const Trace& trace);
   void start(const Wish& wish);
   void adopt(std::shared_ptr<const GraphScene> scene, int focus);
   void start_afresh();

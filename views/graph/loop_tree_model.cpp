@@ -53,6 +53,7 @@ std::string note_of(const For& loop) {
   if (!begin.empty() && !end.empty() && begin.size() + end.size() <= 6) parts.push_back(begin + ".." + end);
   if (loop.kind == LoopKind::Unrolled) parts.emplace_back("unrolled");
   if (loop.kind == LoopKind::Vectorized) parts.emplace_back("vectorized");
+  if (loop.kind == LoopKind::Cores) parts.emplace_back("cores");
   if (loop.on_lanes) {
     parts.emplace_back("lanes");
   } else if (loop.on_gpu()) {
@@ -82,6 +83,15 @@ GraphRow row_of(const Stmt& stmt) {
   if (const auto* region = stmt.as<GpuRegion>()) return {named("gpu", region->name), {}, {}, Ink::Gpu};
   if (const auto* launch = stmt.as<Launch>()) return {named("launch", launch->kernel), {}, {}, Ink::Gpu};
   if (const auto* copy = stmt.as<Copy>()) return {named("copy", copy->from.name()), {}, {}, Ink::Plain};
+  if (const auto* task = stmt.as<Task>())
+    return {named("task", task->name), task->var ? task->var.name() : "", {}, Ink::Plain};
+  if (const auto* acquire = stmt.as<Acquire>())
+    return {named("acquire", acquire->semaphore.name()), {}, {}, Ink::Plain};
+  if (const auto* release = stmt.as<Release>())
+    return {named("release", release->semaphore.name()), {}, {}, Ink::Plain};
+  if (const auto* prefetch = stmt.as<Prefetch>())
+    return {named("prefetch", prefetch->first->buffer.name()), {}, {}, Ink::Plain};
+  if (stmt.as<Fork>() != nullptr) return {"fork", {}, {}, Ink::Plain};
   if (stmt.as<ThreadBody>() != nullptr) return {"threads", {}, {}, Ink::Gpu};
   if (stmt.as<Barrier>() != nullptr) return {"barrier", {}, {}, Ink::Gpu};
   return {};

@@ -16,4 +16,7 @@ Graph stage_graph(const Snapshot& snapshot);
 /// level, and a launch holds its kernel.
 Graph loop_tree(const Snapshot& snapshot);
 
+/// After lower-tasks: each task with its closure, who starts it, and the semaphores between tasks.
+Graph task_graph(const Snapshot& snapshot);
+
 }  // namespace stepwell

@@ -20,7 +20,7 @@ Vocabulary vocabulary_of(Language language) {
     case Language::Pipe:
       return {" const param input output from rdom cast true false ",
               " gpu_blocks gpu_threads gpu_tile gpu_lanes gpu_single_thread GPUShared ",
-              " float double int half TailStrategy MemoryType "};
+              " float double int half TailStrategy MemoryType PrefetchBoundStrategy "};
     case Language::C:
       return {
           " auto break case const continue default do else enum extern for goto if inline register restrict return "
@@ -37,7 +37,8 @@ Vocabulary vocabulary_of(Language language) {
       return {
           " const param input output inout from let alloc for in if else produce over require assume unrolled "
           "vectorized parallel jointly wants awaits requested reduction alias atomic layout align fold at live true "
-          "false stepwell next ",
+          "false stepwell next cores async fork task task_list parallel_for serial acquires captures min_threads "
+          "semaphore acquire release prefetch ahead guarded clamped unchecked extents strides after line ",
           " gpu kernel launch grid block thread threads lanes warp shuffle shared pool global register device per "
           "barrier copy on ",
           ""};

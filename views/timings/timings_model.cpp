@@ -137,8 +137,12 @@ TimingSheet::TimingSheet(const RunRecord& run, const RunRecord* baseline)
   } else {
     title = "Ran on " + execution.device;
     if (execution.cpu_milliseconds)
-      subtitle = format_time(*execution.cpu_milliseconds * 1e3) + " on one core; not a GPU time";
-    footnote = "For counts, run on the simulator. " + for_times;
+      subtitle = fmt::format("{} on {}; not a GPU time", format_time(*execution.cpu_milliseconds * 1e3),
+                             execution.timeline.crew());
+    footnote = execution.timeline.lanes == 0 ? "For counts, run on the simulator. " + for_times
+               : execution.timeline.is_cut_short()
+                   ? fmt::format("Only the first {} spans are kept.", grouped(Timeline::most_spans))
+                   : "";
   }
   if (run.trace && !run.trace->snapshots.empty() && execution.ran_on != Target::Cpu && !execution.snapshot.empty() &&
       execution.snapshot != run.trace->snapshots.back().name) {

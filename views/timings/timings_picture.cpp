@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "views/canvas/quantities.h"
+#include "views/timings/time_axis.h"
 
 namespace stepwell {
 namespace {
@@ -167,23 +168,11 @@ class SheetPicture {
   void draw_time_axis(const QRectF& area, const QRectF& whole) {
     if (sheet_.end_us <= 0 || whole.width() < 20) return;
     const double pixels_per_us = (whole.width() - 4) / sheet_.end_us;
-    const auto x_of = [&](double time) { return whole.left() + 1 + time * pixels_per_us; };
-    const double step = round_step(80 / pixels_per_us);
-    const bool in_milliseconds = step >= 1000;
-    const int decimals = std::max(0, -static_cast<int>(std::floor(std::log10(step))));
-    const double bottom = std::min(area.bottom(), rows_.edge(rows_.count));
-    for (auto tick = static_cast<int64_t>(std::ceil((area.left() - x_of(0)) / pixels_per_us / step));
-         x_of(tick * step) < area.right(); ++tick) {
-      const double time = tick * step;
-      const std::string label =
-          in_milliseconds ? fmt::format("{:.0f} ms", time / 1000) : fmt::format("{:.{}f} µs", time, decimals);
-      frame_.vertical(x_of(time), area.top() - line + 4, bottom, colours_.grid);
-      if (x_of(time) + 4 + frame_.width_of(label) < area.right())
-        heading({x_of(time) + 4, 0, 80, 0}, label, Qt::AlignLeft);
-    }
+    const TimeAxis axis{whole.left() + 1, pixels_per_us};
+    draw_ticks(frame_, axis, {area.topLeft(), QPointF(area.right(), std::min(area.bottom(), rows_.edge(rows_.count)))});
     for_each_cell(area, [&](const TimingRow& row, QRectF cell) {
       const auto span = [&](double length, double top, double height) {
-        return QRectF(x_of(row.start_us), top, std::max(2.0, length * pixels_per_us), height);
+        return QRectF(axis.x_of(row.start_us), top, std::max(2.0, length * pixels_per_us), height);
       };
       const double height = std::min(14.0, cell.height() - 9);
       const double top = std::round(cell.center().y() - height / 2 - (sheet_.compared ? 2 : 0));
@@ -192,7 +181,7 @@ class SheetPicture {
       if (!time) return;
       draw_bar(span(time->median_us, top, height), is_kernel(row));
       if (time->samples > 1)
-        draw_spread(x_of(row.start_us + time->min_us), x_of(row.start_us + time->max_us), top + height / 2);
+        draw_spread(axis.x_of(row.start_us + time->min_us), axis.x_of(row.start_us + time->max_us), top + height / 2);
     });
   }
 

@@ -33,6 +33,14 @@ __host__ __device__ To bits_as(From value) {
   return result;
 }
 )"},
+    {"prefetch_line", {}, R"(
+// Asks for the line at this address, which need not be valid, to be brought into the L2 cache.
+__device__ inline void prefetch_line([[maybe_unused]] const void* address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.L2 [%0];" : : "l"(address));
+#endif
+}
+)"},
     {"mod_trunc", {"type_traits"}, R"(
 // As C++'s `%`, but defined for every divisor: 0 gives 0.
 template <class T>

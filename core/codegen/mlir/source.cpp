@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/analysis/simplify.h"
+#include "core/analysis/tasks.h"
 #include "core/codegen/launchable.h"
 #include "core/codegen/mlir/values.h"
 #include "core/codegen/shared_arena.h"
@@ -177,6 +178,8 @@ class FunctionWriter {
   }
 
   static void statement(const Assume& /*assume*/) {}
+  /// MLIR's own has no lowering for a GPU.
+  static void statement(const Prefetch& /*prefetch*/) {}
   void statement(const Barrier& /*barrier*/) { out_.line("gpu.barrier"); }
   void statement(const Let& let) { out_.let(let.var, let.value); }
   void statement(const Produce& produce) { statements(produce.body); }
@@ -348,7 +351,7 @@ GeneratedText generate_mlir(const Trace& trace) {
   const std::string file = trace.source.path.substr(trace.source.path.find_last_of('/') + 1);
   std::string name = trace.function.empty() ? file.substr(0, file.find_last_of('.')) : trace.function;
   std::ranges::replace(name, '-', '_');
-  const Program program = place_shared_buffers(lowered);
+  const Program program = place_shared_buffers(lowered.with_body(in_sequence(lowered.body)));
   return codegen::ml::FunctionWriter(program).write(file, name.empty() ? "program" : name);
 }
 

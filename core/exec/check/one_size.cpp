@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "core/analysis/tasks.h"
 #include "core/exec/check/reassociation.h"
 #include "core/exec/check/steering.h"
 #include "core/exec/sim/simulated_device.h"
@@ -100,6 +101,7 @@ class Checker {
       } else {
         compare(snapshot, run);
       }
+      try_other_interleavings(snapshot, run.findings);
       SnapshotCheck& row = result_.snapshots[index];
       row.verdict = first_fault(run.findings) != nullptr ? Verdict::Fault : Verdict::Ok;
       row.reason.clear();
@@ -111,6 +113,18 @@ class Checker {
       errors_[index] = Error(ErrorKind::Budget, {}, "this machine ran out of memory");
     } catch (const std::exception& error) {
       errors_[index] = internal_error("{}", error.what());
+    }
+  }
+
+  /// Races show in any order, but a deadlock or a wrong result may need a particular one.
+  void try_other_interleavings(const Snapshot& snapshot, std::vector<Finding>& findings) const {
+    constexpr uint32_t interleavings = 4;
+    if (!has_tasks(snapshot.program.body)) return;
+    RunOptions options = options_;
+    while (++options.interleaving < interleavings && first_fault(findings) == nullptr && reference_is_sound_) {
+      RunResult run = simulate(snapshot.program, inputs_, options, meter_);
+      compare(snapshot, run);
+      std::ranges::copy_if(run.findings, std::back_inserter(findings), &Finding::is_fault);
     }
   }
 

@@ -260,6 +260,8 @@ class Planner : ExprCompiler {
   }
 
   static void compile_stmt(const Assume& /*assume*/, Code& /*code*/) {}
+  static void compile_stmt(const PrefetchRequest& /*request*/, Code& /*code*/) {}
+  static void compile_stmt(const Prefetch& /*prefetch*/, Code& /*code*/) {}
 
   void compile_stmt(const Let& let, Code& code) {
     record_step(statement_, code);

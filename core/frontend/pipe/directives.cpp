@@ -16,9 +16,9 @@ namespace {
 using Kind = Syntax::Kind;
 
 /// Halide's, and not in this version.
-constexpr std::string_view absent_directives[] = {"parallel",     "async",         "prefetch",     "specialize",
-                                                  "memoize",      "compute_with",  "align_bounds", "align_extent",
-                                                  "bound_extent", "bound_storage", "clone_in",     "hoist_storage"};
+constexpr std::string_view absent_directives[] = {"specialize",    "memoize",      "compute_with",
+                                                  "align_bounds",  "align_extent", "bound_extent",
+                                                  "bound_storage", "clone_in",     "hoist_storage"};
 
 /// What a chain of directives stands for so far: one definition of a function, or else an input.
 struct Subject {
@@ -71,6 +71,7 @@ class Scheduler {
         {"unroll", loops::expand, "unroll(x) or unroll(x, 4)"},
         {"vectorize", loops::expand, "vectorize(x) or vectorize(x, 4)"},
         {"serial", loops::serial, "serial(x)"},
+        {"parallel", loops::parallel, "parallel(y) or parallel(y, 8)"},
         {"gpu_blocks", loops::gpu_axes, "gpu_blocks(x), with up to three loops"},
         {"gpu_threads", loops::gpu_axes, "gpu_threads(x), with up to three loops"},
         {"gpu", loops::gpu_axes, "gpu(xo, xi) or gpu(xo, yo, xi, yi), with the block loops first"},
@@ -85,6 +86,8 @@ class Scheduler {
         {"reorder_storage", storage::reorder_storage, "reorder_storage(contiguous, …, outermost)"},
         {"align_storage", storage::align_storage, "align_storage(x, 33)"},
         {"fold_storage", storage::fold_storage, "fold_storage(y, 4)"},
+        {"async", storage::async, "async()"},
+        {"prefetch", &Scheduler::prefetch, "prefetch(f, at, from, 2), optionally with a PrefetchBoundStrategy"},
         {"compute_root", &Scheduler::place, "compute_root()"},
         {"compute_inline", &Scheduler::place, "compute_inline()"},
         {"compute_at", &Scheduler::place, "compute_at(consumer, loop)"},
@@ -175,6 +178,26 @@ class Scheduler {
       levels_.emplace_back(&owner, directive.loop(1));
     }
     (name.starts_with("store") ? function.store.emplace() : function.compute) = level;
+    return subject;
+  }
+
+  /// The loops may be made by a later directive, so place-prefetch looks for them.
+  Subject prefetch(Directive& directive, const Subject& subject) {
+    PrefetchRequest request{.offset = 1};
+    size_t count = directive.count();
+    if (count > 0 && directive.arg(count - 1).kind == Kind::Qualified) {
+      request.bounds = static_cast<PrefetchBounds>(
+          directive.choice(--count, {"PrefetchBoundStrategy::GuardWithIf", "PrefetchBoundStrategy::Clamp",
+                                     "PrefetchBoundStrategy::NonFaulting"}));
+    }
+    directive.need(count == 3 || count == 4);
+    if (count == 4) request.offset = directive.size(3, "a prefetch's offset");
+    const Subject target = evaluate(directive.arg(0));
+    for (const Buffer& buffer :
+         target.input != nullptr ? std::vector{target.input->buffer} : target.named->function.components()) {
+      request.names = {buffer.name(), directive.loop(1).text, directive.loop(2).text};
+      subject.named->function.definitions[subject.definition].prefetches.emplace_back(request, directive.where());
+    }
     return subject;
   }
 

@@ -94,6 +94,18 @@ void serial(Directive& directive, LoopSchedule& loops) {
   loops.mark(directive.loop(0), LoopKind::Serial, directive.where());
 }
 
+void parallel(Directive& directive, LoopSchedule& loops) {
+  const Tail tail = take_tail(directive);
+  directive.need(directive.count() == 1 || directive.count() == 2);
+  const LoopName whole = directive.loop(0);
+  if (directive.count() == 2) {
+    LoopName part = whole;
+    while (loops.has(part.text) || part.text == whole.text) part.text += ".p";
+    loops.split(whole, whole, part, directive.factor(1, "a task's size"), tail, directive.where());
+  }
+  loops.mark(whole, LoopKind::Cores, directive.where());
+}
+
 void gpu_axes(Directive& directive, LoopSchedule& loops) {
   directive.take_device();
   const size_t count = directive.count();

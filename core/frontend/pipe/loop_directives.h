@@ -15,6 +15,7 @@ void rename(Directive& directive, LoopSchedule& loops);
 /// `unroll` and `vectorize`.
 void expand(Directive& directive, LoopSchedule& loops);
 void serial(Directive& directive, LoopSchedule& loops);
+void parallel(Directive& directive, LoopSchedule& loops);
 /// `gpu_blocks`, `gpu_threads` and `gpu`.
 void gpu_axes(Directive& directive, LoopSchedule& loops);
 void gpu_lanes(Directive& directive, LoopSchedule& loops);

@@ -67,4 +67,9 @@ void fold_storage(Directive& directive, Function& function) {
   stored(directive, 0, function).fold = fixed_factor(directive, "a fold's size");
 }
 
+void async(Directive& directive, Function& function) {
+  directive.need(directive.count() == 0);
+  function.async = directive.where();
+}
+
 }  // namespace stepwell::pipe_frontend::storage_directives

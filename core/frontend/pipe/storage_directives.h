@@ -11,5 +11,6 @@ void store_in(Directive& directive, Function& function);
 void reorder_storage(Directive& directive, Function& function);
 void align_storage(Directive& directive, Function& function);
 void fold_storage(Directive& directive, Function& function);
+void async(Directive& directive, Function& function);
 
 }  // namespace stepwell::pipe_frontend::storage_directives

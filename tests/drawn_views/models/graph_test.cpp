@@ -102,7 +102,7 @@ acc.compute_at(out, xu);
 )");
   for (const Snapshot& snapshot : trace->snapshots | std::views::drop(1)) {
     const std::vector<std::string> edges = edges_of(stage_graph(snapshot));
-    EXPECT_EQ(edges.size(), snapshot.name == "insert-copies" ? 9U : 5U) << snapshot.name;
+    EXPECT_EQ(edges.size(), &snapshot >= &trace->after("insert-copies") ? 9U : 5U) << snapshot.name;
     EXPECT_THAT(edges, Contains(HasSubstr("acc (update) <> acc ("))) << snapshot.name;
   }
 }

@@ -1,0 +1,93 @@
+#include "passes/host/slice.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "core/ir/traverse.h"
+#include "passes/schedule/producer.h"
+
+namespace stepwell {
+namespace {
+
+/// Walks backwards, so that a let's uses are all known by the time it is met.
+class Slicer {
+ public:
+  Slicer(Buffers& needed, const Components& held) : needed_(needed), held_(held) {}
+
+  /// `is_own` tells whether the block belongs to a definition that is needed, whose prefetches then stay.
+  Block keep(const Block& block, bool is_own) {
+    Block reversed;
+    for (const Stmt& stmt : std::views::reverse(block)) {
+      const auto* produce = stmt.as<Produce>();
+      const bool is_own_inside = produce != nullptr ? needs_any(components_of(*produce)) : is_own;
+      const Stmt kept = map_bodies(stmt, [&](const Block& body) { return keep(body, is_own_inside); });
+      if (produce != nullptr && !is_own_inside) {
+        const Block& body = kept.as<Produce>()->body;
+        reversed.insert(reversed.end(), body.rbegin(), body.rend());
+      } else if (is_needed(kept, reversed, is_own)) {
+        note_uses(kept);
+        reversed.push_back(kept);
+      }
+    }
+    std::ranges::reverse(reversed);
+    return reversed;
+  }
+
+ private:
+  [[nodiscard]] bool needs_any(const std::vector<Buffer>& buffers) const {
+    return std::ranges::any_of(buffers, [&](const Buffer& buffer) { return needed_.contains(buffer); });
+  }
+
+  [[nodiscard]] bool is_needed(const Stmt& stmt, const Block& later, bool is_own) const {
+    if (const auto* store = stmt.as<Store>()) return needed_.contains(store->buffer);
+    if (const auto* allocate = stmt.as<Allocate>()) return needed_.contains(allocate->buffer);
+    if (const auto* let = stmt.as<Let>()) return used_.contains(let->var);
+    if (const auto* prefetch = stmt.as<Prefetch>()) return is_own && needed_.contains(prefetch->first->buffer);
+    if (const auto* held = stmt.as<Acquire>()) {
+      return std::ranges::any_of(later, [&](const Stmt& reader) { return touches(reader, held_.at(held->semaphore)); });
+    }
+    bool has_work = stmt.as<Require>() != nullptr;
+    for_each_body(stmt, [&](const Block& body) { has_work |= !body.empty(); });
+    return has_work;
+  }
+
+  void note_uses(const Stmt& stmt) {
+    if (const auto* produce = stmt.as<Produce>()) {
+      for (const Buffer& buffer : components_of(*produce)) needed_.insert(buffer);
+    }
+    for_each_expr(stmt, [&](const Expr& expr) {
+      for_each_node(expr, [&](const Expr& node) {
+        if (node->op == Op::Var) used_.insert(node->var);
+        if (node->op == Op::Load) needed_.insert(node->buffer);
+      });
+    });
+  }
+
+  Buffers& needed_;
+  const Components& held_;
+  std::unordered_set<Var> used_;
+};
+
+}  // namespace
+
+bool produces(const Stmt& stmt, const Buffer& buffer) {
+  return stmt.as<Produce>() != nullptr && stmt.as<Produce>()->buffer == buffer;
+}
+
+bool touches(const Stmt& stmt, const std::vector<Buffer>& buffers) {
+  bool found = false;
+  for_each_access({stmt}, [&](const Stmt& own, const Buffer& buffer, bool) {
+    found |= own.as<Prefetch>() == nullptr && std::ranges::count(buffers, buffer) > 0;
+  });
+  return found;
+}
+
+Block slice(const Block& block, Buffers& needed, const Components& held) {
+  while (true) {
+    const size_t known = needed.size();
+    Block kept = Slicer(needed, held).keep(block, false);
+    if (needed.size() == known) return kept;
+  }
+}
+
+}  // namespace stepwell
