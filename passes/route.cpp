@@ -298,7 +298,8 @@ std::vector<Pass> mapping_passes() {
        "",
        {{"loops", "the places of single loops, as in i:block.x;j:thread.x;k:sequential", {}, ""},
         {"block-dims", "how many outer loops of each perfect nest go on block.x, y and z", {}, ""},
-        {"thread-dims", "how many loops after those go on thread.x, y and z", {}, ""}}},
+        {"thread-dims", "how many loops after those go on thread.x, y and z", {}, ""},
+        {"block", "the most threads on x, y and z for loops that nothing else places, as in 32x8", {}, ""}}},
       {"bound-thread-loops", "Mapping", "Gives each thread loop a bound that all blocks share",
        "Every block of a launch has the same threads, but the last tile may be short, and a triangle's rows differ. "
        "The loop gets the most iterations that it can have, and a guard turns away the threads that are too many.",

@@ -399,14 +399,19 @@ class Verifier {
 
   void check_node(const Semaphore& semaphore) {
     need_host("a semaphore");
-    check_type(semaphore.initial, types::i32, "a count");
+    check_count(semaphore.initial);
     declare(semaphore.name.identity(), semaphore.name.name(), {.read_only = true, .is_semaphore = true});
+  }
+
+  void check_count(const Expr& count) const {
+    check_type(count, types::i32, "a count");
+    if (as_integer(count).value_or(0) < 0) fail("a count cannot be negative");
   }
 
   void check_signal(const Buffer& semaphore, const Expr& count) const {
     need_host("a semaphore");
     if (!find(semaphore).is_semaphore) fail("{} is not a semaphore", semaphore.name());
-    check_type(count, types::i32, "a count");
+    check_count(count);
   }
   void check_node(const Acquire& acquire) const { check_signal(acquire.semaphore, acquire.count); }
   void check_node(const Release& release) const { check_signal(release.semaphore, release.count); }

@@ -99,12 +99,21 @@ bool TaskPool::can_start(const Job& job) {
   return job.next < job.task->end && (job.task->is_serial == 0 || job.running == 0) && lacking_gate(job) == nullptr;
 }
 
+/// Each iteration that waits holds a thread, so no more of them start than can work, unless nothing else can go on.
+bool TaskPool::should_start(const Job& job) const {
+  const auto is_crowded = [&](const Job* own) { return own->task->min_threads > 0 && own->running >= workers_; };
+  if (!can_start(job)) return false;
+  return !is_crowded(&job) ||
+         (at_work_ == 0 && finished_lists_ == 0 &&
+          std::ranges::all_of(jobs_, [&](const Job* other) { return is_crowded(other) || !can_start(*other); }));
+}
+
 /// The newest first, so that what has been started ends before more begins. A serial task keeps its thread, and its
 /// cache.
 TaskPool::Job* TaskPool::choose(const List* list, const void* last_closure) {
   Job* chosen = nullptr;
   for (Job* job : jobs_) {
-    if (!can_start(*job) || (list != nullptr && job->list != list && job->task->min_threads > 0)) continue;
+    if (!should_start(*job) || (list != nullptr && job->list != list && job->task->min_threads > 0)) continue;
     chosen = job;
     if (job->task->is_serial != 0 && job->task->closure == last_closure) break;
   }
@@ -154,7 +163,7 @@ void TaskPool::find_takers() {
   bool has_work = finished_lists_ > 0;
   bool needs_spare = false;
   for (const Job* job : jobs_) {
-    if (!can_start(*job)) continue;
+    if (!should_start(*job)) continue;
     has_work = true;
     needs_spare |= idle_ == 0 && job->task->min_threads > 0 && !job->list->has_waiting_owner;
   }

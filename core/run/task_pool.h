@@ -72,6 +72,7 @@ class TaskPool {
   void work(List* list, Lock& lock);
   [[nodiscard]] static const NativeSemaphore* lacking_gate(const Job& job);
   [[nodiscard]] static bool can_start(const Job& job);
+  [[nodiscard]] bool should_start(const Job& job) const;
   Job* choose(const List* list, const void* last_closure);
   void run_some(Job& job, Lock& lock);
   void retire(Job& job);

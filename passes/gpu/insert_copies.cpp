@@ -129,12 +129,34 @@ class CopyInserter {
         Launch moved = *launch;
         for (Buffer& buffer : moved.buffers) buffer = mirrors_.contains(buffer) ? mirrors_[buffer].device : buffer;
         out.push_back(moved.buffers == launch->buffers ? stmt : stmt.rewritten(moved));
+      } else if (const auto* fork = stmt.as<Fork>()) {
+        Fork moved = rewrite_tasks(*fork, uses, stmt);
+        out.push_back(moved.tasks == fork->tasks ? stmt : stmt.rewritten(std::move(moved)));
       } else {
         out.push_back(map_bodies(stmt, [&](const Block& body) { return rewrite_body(body, uses, stmt.origin()); }));
       }
       for (const Use& use : uses) assume_invariant(use);
     }
     return out;
+  }
+
+  /// Copies are placed by the order of the text, which says nothing of tasks that take turns.
+  Fork rewrite_tasks(Fork fork, const std::vector<Use>& uses, const Stmt& stmt) {
+    const bool takes_turns = any_stmt(fork.tasks, [](const Stmt& inner) { return inner.as<Release>() != nullptr; });
+    for (const Use& use : uses) {
+      if (!takes_turns || !use.touched[Device] || !use.touched[Host] || !(use.written[Host] || use.written[Device]))
+        continue;
+      throw refusal(stmt.where(), "these tasks take turns, and pass {} between the host and the kernel {}",
+                    use.buffer.name(), use.kernel)
+          .help("launch the kernel before or after the fork");
+    }
+    for (Stmt& task : fork.tasks) {
+      std::vector<Use> own = uses_in({task});
+      std::erase_if(own, [&](const Use& use) { return !mirrors_.contains(use.buffer); });
+      for (const Use& use : uses) assume_invariant(use);
+      task = map_bodies(task, [&](const Block& body) { return rewrite_body(body, own, task.origin()); });
+    }
+    return fork;
   }
 
   /// Which side is up to date after a statement, and at both ends of every body in it, however often that runs:

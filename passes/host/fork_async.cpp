@@ -173,7 +173,7 @@ class Forker {
   void fork(const std::vector<Member>& group, Block rest, Block& out) {
     Block tasks;
     for (const Member& member : group) {
-      Block own = with_whole_productions(clone(split_off(member, rest)), member.buffer());
+      Block own = clone(split_off(member, rest));
       tasks.emplace_back(context_.derive(member.producer.origin), Task{member.buffer().name(), visit(own)});
     }
     const Origin& origin = group.front().producer.origin;
@@ -191,6 +191,7 @@ class Forker {
   Block split_off(const Member& member, Block& statements) {
     const std::vector<Buffer>& components = member.producer.components;
     Buffers own_needs(components.begin(), components.end());
+    statements = with_whole_productions(statements, member.buffer());
     Block own = slice(statements, own_needs, held_);
     statements = with_stand_ins(statements, member.buffer());
     const Buffers written = written_in(statements);
@@ -231,12 +232,10 @@ class Forker {
 
   Block with_stand_ins(const Block& block, const Buffer& buffer) {
     Block out;
-    for (size_t i = 0; i < block.size(); ++i) {
-      if (!produces(block[i], buffer)) {
-        out.push_back(map_bodies(block[i], [&](const Block& body) { return with_stand_ins(body, buffer); }));
-      } else if (i == 0 || !produces(block[i - 1], buffer)) {
-        out.push_back(stand_in_for(block[i], context_));
-      }
+    for (const Stmt& stmt : block) {
+      out.push_back(produces(stmt, buffer) ? stand_in_for(stmt, context_) : map_bodies(stmt, [&](const Block& body) {
+        return with_stand_ins(body, buffer);
+      }));
     }
     return out;
   }
@@ -246,28 +245,37 @@ class Forker {
     const auto is_production = [&](const Stmt& stmt) { return produces(stmt, member.buffer()); };
     const auto first = std::ranges::find_if(block, is_production);
     const auto others = std::find_if_not(first, block.end(), is_production);
-    const auto end = std::find_if(others, block.end(), [&](const Stmt& stmt) {
-      return touches(stmt, member.producer.components) ||
-             (stmt.as<Produce>() == nullptr && stmt.as<Allocate>() == nullptr && stmt.as<Require>() == nullptr);
-    });
-    Block out(block.begin(), first);
-    const Block beside = without_declarations({others, end}, out);
+    const Block own(first, others);
+    const auto must_keep_order = [&](const Stmt& stmt) {
+      const auto* produce = stmt.as<Produce>();
+      if (produce == nullptr) return stmt.as<Allocate>() == nullptr && stmt.as<Require>() == nullptr;
+      const Buffers written = written_in({stmt});
+      return touches(stmt, member.producer.components) || std::ranges::any_of(own, [&](const Stmt& part) {
+               return touches(part, {written.begin(), written.end()});
+             });
+    };
+    const auto end = std::find_if(others, block.end(), must_keep_order);
+    const auto begin = std::find_if(std::make_reverse_iterator(first), block.rend(), must_keep_order).base();
+    Block around(begin, first);
+    around.insert(around.end(), others, end);
+    Block out(block.begin(), begin);
+    const Block beside = without_declarations(around, out);
     const std::string& name = member.buffer().name();
     const Origin& origin = member.producer.origin;
     if (beside.empty() ||
         !std::ranges::all_of(beside, [](const Stmt& stmt) { return stmt.as<Produce>() != nullptr; })) {
-      notes.emplace_back(origin, fmt::format("{} stays where it is: there are kernels among its readers, and nothing "
-                                             "to run beside it before they start",
-                                             name));
-      return;
+      throw Revision(
+          member.buffer(), false, origin,
+          "it or its readers launch kernels, which keep their order, and no independent stage stands beside it");
     }
     out.emplace_back(context_.derive(origin),
-                     Fork{{Stmt(context_.derive(origin), Task{name, {first, others}}),
+                     Fork{{Stmt(context_.derive(origin), Task{name, own}),
                            Stmt(context_.derive(origin), Task{last_written(beside), beside})}});
     notes.emplace_back(
         out.back().origin(),
-        fmt::format("{} runs beside {}, and both end before its first reader, because there are kernels among them",
-                    name, last_written(beside)));
+        fmt::format(
+            "{} runs beside {}, and both end before its first reader, because kernels cannot wait for a semaphore",
+            name, last_written(beside)));
     out.insert(out.end(), end, block.end());
     block = std::move(out);
   }

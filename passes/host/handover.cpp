@@ -1,6 +1,7 @@
 #include "passes/host/handover.h"
 
 #include <algorithm>
+#include <span>
 
 #include "core/ir/traverse.h"
 #include "core/support/text.h"
@@ -18,7 +19,7 @@ class Connector {
       : producer_(producer), buffer_(producer.components[0]), context_(context) {}
 
   Block run(Block& tasks, size_t own, std::string& reason) {
-    find_sites(tasks[own].as<Task>()->body, 0);
+    find_sites(tasks[own].as<Task>()->body, nullptr, 0);
     count_slots();
     for_each_stmt(tasks, [&](const Stmt& stmt) { stand_ins_ += is_stand_in(stmt) ? 1 : 0; });
     for (size_t i = 0; i < tasks.size(); ++i) {
@@ -26,10 +27,12 @@ class Connector {
     }
     Block drains;
     tasks[own] = in_producer({tasks[own]}, drains)[0];
-    const int slots = sites_.front().slots;
+    const int slots = sites_.empty() ? 0 : sites_.front().slots;
     reason = slots == 0 ? "it overwrites nothing that they have yet to read, so it never waits for them"
              : slots == 1
                  ? "it has one slot, so it waits until they have read each production before it starts the next"
+             : slots == most_counted_slots
+                 ? "it runs ahead along its innermost loop, and waits for them at that loop's end"
                  : fmt::format("it has {} slots, so it may run {} ahead of them", slots, count_of(slots - 1, "step"));
     return std::move(declarations_);
   }
@@ -42,7 +45,11 @@ class Connector {
   /// One place where the function is computed.
   struct Site {
     Origin origin;
+    /// The innermost loop around it, if any, and how many there are.
+    const For* loop = nullptr;
     int loops = 0;
+    /// Whether that loop holds another site too, whose values the slots know nothing of.
+    bool has_neighbour = false;
     /// 0 if it need never wait.
     int slots = 0;
     /// The slots only tell steps of the innermost loop apart, so after that loop it waits for all of them.
@@ -53,21 +60,31 @@ class Connector {
   [[nodiscard]] bool is_stand_in(const Stmt& stmt) const {
     return stmt.as<Acquire>() != nullptr && stmt.as<Acquire>()->semaphore == buffer_;
   }
-  Site& site_of(const Origin& origin) { return *std::ranges::find(sites_, origin, &Site::origin); }
+  /// Null if it stores nothing, and so has gone.
+  Site* site_of(const Origin& origin) {
+    const auto found = std::ranges::find(sites_, origin, &Site::origin);
+    return found == sites_.end() ? nullptr : &*found;
+  }
 
-  void find_sites(const Block& block, int loops) {
+  void find_sites(const Block& block, const For* around, int loops) {
     for (const Stmt& stmt : block) {
       if (produces(stmt, buffer_)) {
-        sites_.push_back({stmt.origin(), loops});
-      } else {
-        for_each_body(stmt, [&](const Block& body) { find_sites(body, loops + (stmt.as<For>() != nullptr ? 1 : 0)); });
+        sites_.push_back({stmt.origin(), around, loops});
+        continue;
       }
+      const auto* loop = stmt.as<For>();
+      const size_t before = sites_.size();
+      for_each_body(stmt, [&](const Block& body) {
+        find_sites(body, loop != nullptr ? loop : around, loops + (loop != nullptr ? 1 : 0));
+      });
+      for (Site& site : std::span(sites_).subspan(before))
+        site.has_neighbour |= site.loop == loop && sites_.size() > before + 1;
     }
   }
 
   void count_slots() {
     for (Site& site : sites_) {
-      const int slots = site.loops == 0 ? 1 : producer_.slots;
+      const int slots = site.loops == 0 || site.has_neighbour ? 1 : producer_.slots;
       site.drains = sites_.size() > 1 || (site.loops > 1 && slots > 1);
       const bool never_waits = !site.drains && (site.loops == 0 || slots == Allocate::unlimited_slots);
       site.slots = never_waits ? 0 : std::min(slots, most_counted_slots);
@@ -101,8 +118,11 @@ class Connector {
       const Origin site = block[i].origin()->parent;
       block.erase(block.begin() + i);
       const auto first = std::find_if(block.begin() + i, block.end(), reads) - block.begin();
-      if (first == std::ssize(block)) break;
-      const Channel channel = open_channel(site_of(site), task);
+      if (first == std::ssize(block) || site_of(site) == nullptr) {
+        --i;
+        continue;
+      }
+      const Channel channel = open_channel(*site_of(site), task);
       if (channel.free)
         block.insert(std::find_if(block.rbegin(), block.rend(), reads).base(), make(site, Release{channel.free, 1}));
       block.insert(block.begin() + first, make(site, Acquire{channel.ready, 1}));
@@ -120,7 +140,7 @@ class Connector {
         append(stmt++->as<For>() != nullptr ? out : drains, after);
         continue;
       }
-      const Site& site = site_of(stmt->origin());
+      const Site& site = *site_of(stmt->origin());
       for (const Channel& channel : site.channels) {
         if (channel.free) out.push_back(make(site.origin, Acquire{channel.free, 1}));
       }
@@ -128,8 +148,9 @@ class Connector {
       for (const Channel& channel : site.channels) out.push_back(make(site.origin, Release{channel.ready, 1}));
       for (const Channel& channel : site.channels) {
         if (!site.drains) break;
-        append(site.loops > 0 ? drains : out, {make(site.origin, Acquire{channel.free, site.slots}),
-                                               make(site.origin, Release{channel.free, site.slots})});
+        append(site.loops > 0 && !site.has_neighbour ? drains : out,
+               {make(site.origin, Acquire{channel.free, site.slots}),
+                make(site.origin, Release{channel.free, site.slots})});
       }
     }
     return out;

@@ -35,6 +35,9 @@ class Placer {
  public:
   Placer(const Program& program, PassContext& context) : context_(context) {
     for (const Argument& argument : program.arguments) in_scope_.push_back(argument.buffer);
+    for_each_stmt(program.body, [&](const Stmt& stmt) {
+      if (const auto* allocate = stmt.as<Allocate>()) stored_.push_back(allocate->buffer);
+    });
   }
 
   Block visit(const Block& block) {
@@ -102,6 +105,10 @@ class Placer {
     PrefetchRequest request = *wish.stmt.as<PrefetchRequest>();
     const std::string name = request.names->buffer;
     request.buffer = named(in_scope_, name);
+    if (!request.buffer && !named(stored_, name)) {
+      throw refusal(wish.stmt.where(), "{} cannot be prefetched, because it is inlined, and so is not in memory", name)
+          .help(fmt::format("prefetch what {0} reads, or give {0} storage with compute_root", name));
+    }
     if (!request.buffer) {
       throw refusal(wish.stmt.where(), "{} cannot be prefetched at {}, because it is not yet allocated there", name,
                     wish.at.name())
@@ -119,6 +126,8 @@ class Placer {
 
   PassContext& context_;
   std::vector<Buffer> in_scope_;
+  /// Anywhere in the program.
+  std::vector<Buffer> stored_;
   std::vector<Wish> wishes_;
 };
 

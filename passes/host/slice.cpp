@@ -9,23 +9,30 @@
 namespace stepwell {
 namespace {
 
+/// Null unless it is a prefetch, or the guard of one.
+Buffer prefetched_by(const Stmt& stmt) {
+  const auto* guard = stmt.as<If>();
+  const bool is_guard = guard != nullptr && guard->then_body.size() == 1 && guard->else_body.empty();
+  const auto* prefetch = (is_guard ? guard->then_body[0] : stmt).as<Prefetch>();
+  return prefetch != nullptr ? prefetch->first->buffer : Buffer();
+}
+
 /// Walks backwards, so that a let's uses are all known by the time it is met.
 class Slicer {
  public:
   Slicer(Buffers& needed, const Components& held) : needed_(needed), held_(held) {}
 
-  /// `is_own` tells whether the block belongs to a definition that is needed, whose prefetches then stay.
-  Block keep(const Block& block, bool is_own) {
+  Block keep(const Block& block) {
     Block reversed;
     for (const Stmt& stmt : std::views::reverse(block)) {
       const auto* produce = stmt.as<Produce>();
-      const bool is_own_inside = produce != nullptr ? needs_any(components_of(*produce)) : is_own;
-      const Stmt kept = map_bodies(stmt, [&](const Block& body) { return keep(body, is_own_inside); });
-      if (produce != nullptr && !is_own_inside) {
+      const bool is_foreign = produce != nullptr && !needs_any(components_of(*produce));
+      const Stmt kept = prefetched_by(stmt) ? stmt : map_bodies(stmt, [&](const Block& body) { return keep(body); });
+      if (is_foreign) {
         const Block& body = kept.as<Produce>()->body;
         reversed.insert(reversed.end(), body.rbegin(), body.rend());
-      } else if (is_needed(kept, reversed, is_own)) {
-        note_uses(kept);
+      } else if (is_needed(kept, reversed)) {
+        prefetched_by(kept) ? for_each_stmt({kept}, [&](const Stmt& part) { note_uses(part); }) : note_uses(kept);
         reversed.push_back(kept);
       }
     }
@@ -38,11 +45,13 @@ class Slicer {
     return std::ranges::any_of(buffers, [&](const Buffer& buffer) { return needed_.contains(buffer); });
   }
 
-  [[nodiscard]] bool is_needed(const Stmt& stmt, const Block& later, bool is_own) const {
+  [[nodiscard]] bool is_needed(const Stmt& stmt, const Block& later) const {
     if (const auto* store = stmt.as<Store>()) return needed_.contains(store->buffer);
     if (const auto* allocate = stmt.as<Allocate>()) return needed_.contains(allocate->buffer);
     if (const auto* let = stmt.as<Let>()) return used_.contains(let->var);
-    if (const auto* prefetch = stmt.as<Prefetch>()) return is_own && needed_.contains(prefetch->first->buffer);
+    // A prefetch goes to each task that goes on to touch its buffer.
+    if (const Buffer fetched = prefetched_by(stmt))
+      return std::ranges::any_of(later, [&](const Stmt& user) { return touches(user, {fetched}); });
     if (const auto* held = stmt.as<Acquire>()) {
       return std::ranges::any_of(later, [&](const Stmt& reader) { return touches(reader, held_.at(held->semaphore)); });
     }
@@ -85,7 +94,7 @@ bool touches(const Stmt& stmt, const std::vector<Buffer>& buffers) {
 Block slice(const Block& block, Buffers& needed, const Components& held) {
   while (true) {
     const size_t known = needed.size();
-    Block kept = Slicer(needed, held).keep(block, false);
+    Block kept = Slicer(needed, held).keep(block);
     if (needed.size() == known) return kept;
   }
 }

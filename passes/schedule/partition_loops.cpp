@@ -42,6 +42,10 @@ bool is_parallel_code(const Stmt& stmt) {
          stmt.as<ThreadBody>() != nullptr || stmt.as<Barrier>() != nullptr || stmt.as<Launch>() != nullptr;
 }
 
+bool waits(const For& loop) {
+  return any_stmt(loop.body, [](const Stmt& stmt) { return stmt.as<Acquire>() != nullptr; });
+}
+
 class Partitioner {
  public:
   Partitioner(const Program& program, PassContext& context)
@@ -177,7 +181,8 @@ class Partitioner {
     }
     if (loop.range.begin->has_load || loop.range.end->has_load) return "its range is read from memory";
     const std::optional<int64_t> most = prover_.maximum(extent_of(loop.range));
-    if (!most) return {};
+    // A loop whose steps wait becomes one serial task only if no guard stands before its acquires.
+    if (!most || waits(loop)) return {};
     if (*most <= longest_short_loop) return fmt::format("it has at most {}", count_of(*most, "iteration"));
     const Buffer indexed = register_indexed_by(loop);
     return indexed ? fmt::format("it indexes {}, which can stay in registers only if it is unrolled", indexed.name())

@@ -68,6 +68,24 @@ TEST(CpuTasks, TheTimelineHasEachIterationOnceAndTheMinimumThreads) {
   EXPECT_EQ(counts["out"], 24);
 }
 
+TEST(CpuTasks, IterationsThatWaitDoNotPileUpThreads) {
+  const Trace many = from_loop_text(R"(stepwell-loop 1 next lower-tasks
+output out: i32[600]
+for i in 0..300 on cores {
+  semaphore ready = 0
+  fork {
+    task first { out[2*i] = 1 acquire ready(1) out[2*i] = out[2*i + 1] }
+    task second { out[2*i + 1] = i release ready(1) }
+  }
+})");
+  for (const int workers : {1, 2}) EXPECT_LE(on_cpu(many, workers, 5).timeline.lanes, 4 * workers);
+  const Trace crossed = from_loop_text(R"(stepwell-loop 1 next lower-tasks
+output out: i32[2]
+semaphore s = 0
+for i in 0..2 on cores { if i == 0 { acquire s(1) out[1] = out[0] } else { out[0] = 5 release s(1) } })");
+  EXPECT_EQ(on_cpu(crossed, 1).result.outputs[0].array.at(1).integer(), 5);
+}
+
 TEST(CpuCode, DoesNotTakeAnIndexThatWrapsAroundForARow) {
   const Trace trace = lower(R"(input src: i16[32, 3, 2];
 output out[32, 3, 2];

@@ -78,6 +78,48 @@ TEST(ForkAsync, ForksAProducerThatOnlyAnUpdateOfAnotherReads) {
           "b.compute_root().async();\na.compute_at(b, y).store_root().async();\n");
 }
 
+TEST(ForkAsync, KeepsTheSitesOfOneProducerApart) {
+  const std::string twice = rows + "g(x, y) = a(x, y);\ng(x, y) += a(x, y);\nout(x, y) = g(x, y);\n";
+  for (const char* of_g : {"", ".store_root().async()"})
+    checked(twice + "g.compute_at(out, y)" + of_g + ";\na.store_root().compute_at(g, y).async();\n");
+  // One site is left with no loop of its own.
+  checked(
+      "output out[8, 24];\na(x, y) = x + y*100;\nb(x, y) = a(x, y);\nc(x, y) = b(x, y) + b(x, y + 1);\n"
+      "c(x, y) += b(x, y + 9);\nout(x, y) = c(x, y);\nc.compute_at(out, y);\nb.compute_at(c, y);\n"
+      "a.compute_at(b, y).store_root().fold_storage(y, 2).async();\n");
+}
+
+TEST(ForkAsync, GivesAPrefetchToTheTaskThatReadsItsBuffer) {
+  const std::string code = code_after(
+      checked(stencil + "a.store_root().compute_at(out, y).async();\nout.prefetch(in, y, 2);\n"), "fork-async");
+  EXPECT_THAT(task_named(code, "a"), HasSubstr("prefetch in["));
+  EXPECT_THAT(task_named(code, "out"), Not(HasSubstr("prefetch")));
+}
+
+TEST(ForkAsync, RunsAKernelBesideAnIndependentStageInEitherOrder) {
+  const std::string kernel = "g.compute_root().gpu_tile(x, xo, xi, 8).async();\n";
+  for (const char* sum : {"a(x, y) + g(x, y)", "g(x, y) + a(x, y)"}) {
+    const std::string algorithm = rows + "g(x, y) = in(x, y) + 1;\nout(x, y) = " + sum + ";\n";
+    EXPECT_THAT(remarks_after(checked(algorithm + kernel + "a.compute_root();\n"), "fork-async"),
+                HasSubstr("g runs beside a"));
+    EXPECT_EQ(checked(algorithm + kernel).after("fork-async").remarks.at(0).severity, Severity::Warning);
+  }
+}
+
+TEST(Tasks, ThatPassABufferToAKernelInTurnsAreRefused) {
+  const Trace trace = resume("validate-gpu-nest",
+                             "alloc t: f32[w]\nsemaphore s = 0\nfork {\n"
+                             "task reads { acquire s(1) for x in 0..w { out[x] = t[x] } }\n"
+                             "task launches { for x in 0..w on block.x { t[x] = in[x] } release s(1) } }");
+  EXPECT_THAT(failure_of(trace), HasSubstr("these tasks take turns, and pass t between the host and the kernel"));
+}
+
+TEST(SimulatedTasks, CannotTellOfIterationsThatWaitForOneAnother) {
+  const Trace trace = resume(
+      "lower-tasks", "semaphore lock = 1\nfor x in 0..w on cores { acquire lock(1) out[x] = 0.0f release lock(1) }");
+  EXPECT_THAT(faults_of(trace), HasSubstr("cannot follow iterations that wait for one another"));
+}
+
 TEST(Parallel, IsRefusedWhereItCouldRaceOrCannotRun) {
   EXPECT_THAT(failure_of(lower(stencil + "out.parallel(y);\na.store_root().compute_at(out, y);\n")),
               HasSubstr("a is computed inside the task loop y but not stored inside it"));

@@ -149,7 +149,12 @@ class ScheduleWriter {
   Path enclosing_loops(const std::vector<Use>& uses) {
     Path common = path_to(dice_.pick(uses));
     if (dice_.chance(3)) return common;
-    for (const Use& use : uses) common.erase(std::ranges::mismatch(common, path_to(use)).in1, common.end());
+    // A level names a loop in each of its function's definitions, so a producer may be computed in several.
+    const auto is_same = [&](const Site& a, const Site& b) {
+      return sketch_.favours_host ? a.owner == b.owner && a.loop.name == b.loop.name && a.loop.mark == b.loop.mark
+                                  : a == b;
+    };
+    for (const Use& use : uses) common.erase(std::ranges::mismatch(common, path_to(use), is_same).in1, common.end());
     return common;
   }
 

@@ -99,6 +99,14 @@ void Directive::take_flag() {
   if (!args_.empty() && (args_.back()->text == "true" || args_.back()->text == "false")) args_.pop_back();
 }
 
+bool Directive::could_name_a_loop(size_t index) const {
+  try {
+    return !size(index, "");
+  } catch (const Error&) {
+    return true;
+  }
+}
+
 LoopName Directive::loop(size_t index) const {
   const Syntax& given = arg(index);
   if (given.kind == Kind::Name) return {std::string(given.text), given.where};

@@ -39,6 +39,8 @@ class Directive {
   /// The position among `choices` of an argument such as `MemoryType::Heap`.
   [[nodiscard]] size_t choice(size_t index, const std::vector<std::string>& choices) const;
 
+  /// False for a number, a const, a param or arithmetic.
+  [[nodiscard]] bool could_name_a_loop(size_t index) const;
   [[nodiscard]] LoopName loop(size_t index) const;
   [[nodiscard]] LoopName new_loop(size_t index) const;
   /// Which argument of the function's first definition this names.

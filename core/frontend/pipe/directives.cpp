@@ -16,9 +16,9 @@ namespace {
 using Kind = Syntax::Kind;
 
 /// Halide's, and not in this version.
-constexpr std::string_view absent_directives[] = {"specialize",    "memoize",      "compute_with",
-                                                  "align_bounds",  "align_extent", "bound_extent",
-                                                  "bound_storage", "clone_in",     "hoist_storage"};
+constexpr std::string_view absent_directives[] = {"specialize",    "memoize",      "compute_with",  "align_bounds",
+                                                  "align_extent",  "bound_extent", "bound_storage", "clone_in",
+                                                  "hoist_storage", "ring_buffer"};
 
 /// What a chain of directives stands for so far: one definition of a function, or else an input.
 struct Subject {
@@ -190,12 +190,14 @@ class Scheduler {
           directive.choice(--count, {"PrefetchBoundStrategy::GuardWithIf", "PrefetchBoundStrategy::Clamp",
                                      "PrefetchBoundStrategy::NonFaulting"}));
     }
-    directive.need(count == 3 || count == 4);
-    if (count == 4) request.offset = directive.size(3, "a prefetch's offset");
+    directive.need(count >= 2 && count <= 4);
+    // Halide's older forms have one loop for both.
+    const bool has_from = count == 4 || (count == 3 && directive.could_name_a_loop(2));
+    if (count == (has_from ? 4 : 3)) request.offset = directive.size(count - 1, "a prefetch's offset");
     const Subject target = evaluate(directive.arg(0));
     for (const Buffer& buffer :
          target.input != nullptr ? std::vector{target.input->buffer} : target.named->function.components()) {
-      request.names = {buffer.name(), directive.loop(1).text, directive.loop(2).text};
+      request.names = {buffer.name(), directive.loop(1).text, directive.loop(has_from ? 2 : 1).text};
       subject.named->function.definitions[subject.definition].prefetches.emplace_back(request, directive.where());
     }
     return subject;
