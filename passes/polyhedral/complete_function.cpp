@@ -87,7 +87,7 @@ class Completer {
   /// The params at which every sure access is within its array, and as many statements as can run do.
   static isl::set sensible_params(const Scop& scop, isl::set sensible) {
     const auto prefer = [&](const isl::set& wish) {
-      if (const isl::set both = sensible.intersect(wish).coalesce(); !both.is_empty()) sensible = both;
+      if (const isl::set both = coalesced(sensible.intersect(wish)); !both.is_empty()) sensible = both;
     };
     for (const Statement& statement : scop.statements) prefer(statement.domain.params());
     for (const Reference& reference : scop.references) {
@@ -168,10 +168,10 @@ class Completer {
       touched = touched.is_null() ? part : touched.unite(part);
     }
     if (touched.is_null() || touched.is_empty()) return 0;
-    const isl::pw_multi_aff last = touched.coalesce().lexmax_pw_multi_aff();
+    const isl::pw_multi_aff last = coalesced(touched).lexmax_pw_multi_aff();
     Expr extent = 1;
     for (int d = 0; d < count; ++d) {
-      const isl::pw_aff largest = last.at(d).coalesce();
+      const isl::pw_aff largest = coalesced(last.at(d));
       const Expr coordinate = scop.parameters.to_expr(largest.gist(largest.domain()), largest.domain());
       extent = extent + (own.strides.empty() ? coordinate : coordinate * own.strides[d]);
     }

@@ -69,12 +69,12 @@ bool remove_dead_instances(Scop& scop, const Flow& flow, const std::vector<Depen
     Statement& statement = scop.statements[i];
     if (statement.domain.is_subset(live[i])) continue;
     // A ragged domain would cost more in guards than its dead instances do.
-    const isl::set kept = live[i].is_empty() ? live[i] : statement.domain.intersect(simple_hull(live[i])).coalesce();
+    const isl::set kept = live[i].is_empty() ? live[i] : coalesced(statement.domain.intersect(simple_hull(live[i])));
     if (statement.domain.is_subset(kept)) continue;
     context.note({statement.origin},
                  kept.is_empty() ? fmt::format("{} is removed, because nothing uses what it writes", statement.name)
                                  : fmt::format("{} loses the instances whose values nothing uses: {}", statement.name,
-                                               text_of(statement.domain.subtract(kept).coalesce())));
+                                               text_of(coalesced(statement.domain.subtract(kept)))));
     statement.domain = kept;
     for (const int reference : statement.references) {
       scop.references[reference].access = scop.references[reference].access.intersect_domain(kept);
@@ -129,7 +129,7 @@ std::vector<Dependence> between_instances(const Scop& scop, std::vector<Dependen
   for (Dependence& dependence : all) {
     const int statement = scop.references[dependence.source].statement;
     if (statement != scop.references[dependence.sink].statement) continue;
-    dependence.pairs = dependence.pairs.subtract(scop.statements[statement].domain.identity()).coalesce();
+    dependence.pairs = coalesced(dependence.pairs.subtract(scop.statements[statement].domain.identity()));
   }
   return all;
 }

@@ -28,7 +28,7 @@ isl::union_map Footprints::accesses(const std::vector<int>& references, const is
 
 isl::set Footprints::elements(const std::vector<int>& references, const isl::union_set& instances) const {
   const Array& array = scop_.arrays[scop_.references[references[0]].array];
-  return accesses(references, instances).range().extract_set(array.elements.space()).coalesce();
+  return coalesced(accesses(references, instances).range().extract_set(array.elements.space()));
 }
 
 int Footprints::depth_of(const Box& box) const {

@@ -62,7 +62,7 @@ class Grouper {
         for (size_t b = parts_.size() - 1; b > a; --b) {
           if (!belong_together(parts_[a], parts_[b])) continue;
           std::ranges::copy(parts_[b].group.references, std::back_inserter(parts_[a].group.references));
-          parts_[a].elements = parts_[a].elements.unite(parts_[b].elements).coalesce();
+          parts_[a].elements = coalesced(parts_[a].elements.unite(parts_[b].elements));
           parts_.erase(parts_.begin() + static_cast<std::ptrdiff_t>(b));
           merged = true;
         }

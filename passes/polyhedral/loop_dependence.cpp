@@ -184,7 +184,7 @@ class DependenceFinder {
     }
     isl_set* outer = isl_set_project_out(points.release(), isl_dim_set, 1, touch.iterators.size() - 1);
     return {&touch,
-            isl::manage(isl_map_move_dims(isl_map_from_range(outer), isl_dim_in, 0, isl_dim_out, 0, 1)).coalesce(),
+            coalesced(isl::manage(isl_map_move_dims(isl_map_from_range(outer), isl_dim_in, 0, isl_dim_out, 0, 1))),
             doubt};
   }
 

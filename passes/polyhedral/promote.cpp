@@ -152,7 +152,7 @@ class Promoter {
         crossing = crossing.unite(leaving.domain().intersect(instances));
       }
       isl::set& copied = is_write ? group.copied_out : group.copied_in;
-      copied = copied.unite(footprints_.elements({index}, crossing)).coalesce();
+      copied = coalesced(copied.unite(footprints_.elements({index}, crossing)));
     }
     if (memory == Memory::Shared && may_read_more(group) && group.copied_in.n_basic_set() > 1) {
       group.copied_in = simple_hull(group.copied_in).intersect(array.elements);

@@ -16,7 +16,7 @@ class RandomNestsTest(unittest.TestCase):
             self.assertGreater(counts[feature], 2, feature)
 
     def test_nests_that_are_hard_for_isl(self):
-        for seed, outcome in {132: "no order from isl", 695: "right", 194: "shared memory"}.items():
+        for seed, outcome in {132: "no order from isl", 695: "right", 1403: "right", 194: "shared memory"}.items():
             with self.subTest(seed), tempfile.TemporaryDirectory() as folder:
                 self.assertIn(outcome, random_nests.try_seed(seed, Path(folder)))
 

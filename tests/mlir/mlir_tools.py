@@ -15,10 +15,10 @@ STEPWELL = Path(os.environ.get("STEPWELL_BINARY_DIR", ROOT / "build")) / "bin/st
 Arrays = dict[str, np.ndarray]
 
 TO_LLVM = [
+    # First, because the next passes fold some affine bounds into invalid ones; and again for what they make.
+    "--lower-affine",
     "--convert-linalg-to-loops",
     "--scf-forall-to-for",
-    # Before the next pass, which folds some affine bounds into invalid ones, and again for what that makes.
-    "--lower-affine",
     "--expand-strided-metadata",
     "--lower-affine",
     "--arith-expand",

@@ -301,7 +301,7 @@ Range Inside::enter(const Member& member, const std::string& param, const Parame
 }
 
 Expr Inside::enter_guard(const Parameters& names, bool is_exact) {
-  const isl::set exact = params_of(instances).intersect(context).coalesce();
+  const isl::set exact = coalesced(params_of(instances).intersect(context));
   const isl::set hull = simple_hull(exact);
   const Expr condition = names.to_condition(is_exact ? exact : hull, context);
   context = context.intersect(hull);

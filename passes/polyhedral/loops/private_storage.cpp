@@ -15,7 +15,7 @@ class Descent {
       copy_ = copy_.unite(isl::manage(isl_map_project_out(scop.references[index].access.copy(), isl_dim_out, copies,
                                                           scop.arrays[array].rank() - copies)));
     }
-    copy_ = copy_.coalesce();
+    copy_ = coalesced(copy_);
     sharing_ = copy_.apply_range(copy_.reverse());
     iteration_ = to_nothing(copy_.domain());
   }

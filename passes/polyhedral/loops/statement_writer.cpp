@@ -47,7 +47,7 @@ Block StatementWriter::write(const Tree& tree, const isl::union_set& instances, 
   const isl::ast_build build =
       isl::manage(isl_ast_build_set_iterators(isl::ast_build::from_context(context).release(), iterators.release()));
   Block out;
-  write_node(build.node_from(to_isl(tree, instances.coalesce())), tree, out);
+  write_node(build.node_from(to_isl(tree, coalesced(instances))), tree, out);
   return out;
 }
 

@@ -143,12 +143,12 @@ Expr Parameters::to_expr(const isl::pw_aff& function, const isl::set& context) c
 
 Expr Parameters::to_condition(const isl::set& set, const isl::set& context) const {
   const isl::set known = context.intersect(isl::set::universe(set.space()));
-  const isl::set rest = set.coalesce().gist(known);
+  const isl::set rest = coalesced(set).gist(known);
   return to_condition(isl::manage(isl_ast_build_expr_from_set(isl::ast_build::from_context(known).get(), rest.copy())));
 }
 
 Range Parameters::range_around(const isl::set& values, const std::string& name, isl::set& context) const {
-  const isl::set loose = isl::manage(isl_set_remove_divs(values.intersect_params(context).release())).coalesce();
+  const isl::set loose = coalesced(isl::manage(isl_set_remove_divs(values.intersect_params(context).release())));
   if (loose.is_empty()) return {0, 0};
   const isl::set hull = simple_hull(loose);
   // The hull of 0..n and 0..m has no end. Then the range spans those of the pieces.
@@ -266,7 +266,7 @@ std::optional<isl::pw_aff> AffineReader::operation(const Expr& expr) const {
 
 std::optional<isl::set> AffineReader::condition(const Expr& expr) const {
   if (expr->has_load) return std::nullopt;
-  if (const std::optional<isl::set> result = test(expr)) return result->coalesce();
+  if (const std::optional<isl::set> result = test(expr)) return coalesced(*result);
   if (!is_invariant(expr)) return std::nullopt;
   return parameter(space_, parameters_.name_for(cast(types::i32, expr))).gt_set(number(space_, 0));
 }

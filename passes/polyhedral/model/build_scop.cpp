@@ -188,8 +188,8 @@ class ScopBuilder {
     around.is_conditional = true;
     Around otherwise = around;
     if (const std::optional<isl::set> holds = reader(around).condition(condition)) {
-      otherwise.domain = around.domain.subtract(*holds).coalesce();
-      around.domain = around.domain.intersect(*holds).coalesce();
+      otherwise.domain = coalesced(around.domain.subtract(*holds));
+      around.domain = coalesced(around.domain.intersect(*holds));
     } else {
       const Var taken("taken", types::boolean);
       add_statement({in_memory(Stmt(source_origin(stmt.where()), Let{taken, condition}), around)}, around);
@@ -224,11 +224,9 @@ class ScopBuilder {
     around.domain = isl::manage(isl_set_set_dim_name(isl_set_add_dims(around.domain.release(), isl_dim_set, 1),
                                                      isl_dim_set, depth, isl_name(loop.iterator.name()).c_str()));
     const AffineReader inside = reader(around);
-    around.domain =
-        around.domain
-            .intersect(between(*inside.value(resolved(written.range.begin)), *inside.value(resolved(written.var)),
-                               *inside.value(resolved(written.range.end))))
-            .coalesce();
+    around.domain = coalesced(around.domain.intersect(between(*inside.value(resolved(written.range.begin)),
+                                                              *inside.value(resolved(written.var)),
+                                                              *inside.value(resolved(written.range.end)))));
     cut(written.body, std::move(around));
   }
 

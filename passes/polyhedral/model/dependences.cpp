@@ -47,9 +47,8 @@ class Accesses {
                                   : source.is_write ? DependenceKind::Output
                                                     : DependenceKind::Anti;
       out.push_back({kind, ends.first, ends.second,
-                     pairs.set_domain_tuple(scop_.statements[source.statement].name)
-                         .set_range_tuple(scop_.statements[sink.statement].name)
-                         .coalesce()});
+                     coalesced(pairs.set_domain_tuple(scop_.statements[source.statement].name)
+                                   .set_range_tuple(scop_.statements[sink.statement].name))});
     }
   }
 

@@ -61,6 +61,15 @@ isl::pw_aff parameter(const isl::space& space, const std::string& name);
 isl::pw_aff number(const isl::space& space, int64_t value);
 isl::set all_params(isl::ctx context);
 isl::set params_of(const isl::union_set& set);
+/// The same elements in fewer parts. isl 0.25 fails an assertion of its own on a few, which then stay as they are.
+template <class Object>
+auto coalesced(const Object& object) -> decltype(object.coalesce()) {
+  try {
+    return object.coalesce();
+  } catch (const isl::exception_unknown&) {
+    return object;
+  }
+}
 /// A convex set around it with no strides, whose constraints are shifts of its own.
 isl::set simple_hull(const isl::set& set);
 /// The values of one coordinate.

@@ -27,7 +27,7 @@ void Scop::set_access(Reference& reference, const isl::set& instances) {
     access = isl::manage(value ? isl_map_flat_range_product(access.release(), isl_map_from_pw_aff(value->copy()))
                                : isl_map_add_dims(access.release(), isl_dim_out, 1));
   }
-  reference.access = access.set_range_tuple(arrays[reference.array].id).coalesce();
+  reference.access = coalesced(access.set_range_tuple(arrays[reference.array].id));
   reference.is_certain &= reference.is_exact();
 }
 
