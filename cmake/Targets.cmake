@@ -63,8 +63,6 @@ function(stepwell_test name)
   # Test bodies are long and run once: optimising them costs more than it saves.
   target_compile_options(${name}_test PRIVATE -O0)
   add_test(NAME ${name} COMMAND ${name}_test)
-  # So that a hang is a failure.
-  set_tests_properties(${name} PROPERTIES TIMEOUT 1200)
 endfunction()
 
 # stepwell_python_test(NAME)

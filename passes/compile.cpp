@@ -10,6 +10,7 @@
 #include "core/ir/verifier.h"
 #include "core/support/limits.h"
 #include "core/support/text.h"
+#include "core/trace/source_options.h"
 #include "passes/gpu/gpu_passes.h"
 #include "passes/polyhedral/polyhedral_passes.h"
 
@@ -165,8 +166,14 @@ void warn_of_skipped_barriers(Snapshot& snapshot) {
 Trace compile(SourceFile source, const CompileOptions& options) {
   FunctionChoice choice;
   const std::span<const Pass> route = route_for(source);
-  Trace trace = run_passes(
-      std::move(source), [&](const SourceFile& file) { return read_source(file, options, choice); }, route, options);
+  CompileOptions all = options;
+  try {
+    all.pass_options.merge(read_source_options(source, route));
+  } catch (const Error& error) {
+    return {.source = std::move(source), .architecture = options.architecture, .route = route, .failure = error};
+  }
+  Trace trace =
+      run_passes(std::move(source), [&](const SourceFile& file) { return read_source(file, all, choice); }, route, all);
   trace.functions = std::move(choice.candidates);
   trace.function = std::move(choice.chosen);
   for (Snapshot& snapshot : trace.snapshots) warn_of_skipped_barriers(snapshot);

@@ -10,7 +10,8 @@ compiler_packages=(cmake ninja-build ccache "clang-$llvm" "lld-$llvm" "llvm-$llv
   libmimalloc-dev libcli11-dev nlohmann-json3-dev libpng-dev libjpeg-dev)
 window_packages=(qt6-base-dev qt6-svg-dev qt6-qpa-plugins libqscintilla2-qt6-dev libgl-dev libgraphviz-dev
   fonts-inter fonts-jetbrains-mono fonts-dejavu-core)
-test_packages=(libgtest-dev libgmock-dev libboost-context-dev zlib1g-dev python3-numpy gcc "libclang-rt-$llvm-dev")
+test_packages=(libgtest-dev libgmock-dev libboost-context-dev zlib1g-dev python3-numpy gcc "libclang-rt-$llvm-dev"
+  openssh-client libnss-wrapper libwrap0)
 lint_packages=("clang-format-$llvm" "clang-tidy-$llvm" shellcheck python3-venv)
 bench_packages=(python3-halide oclgrind)
 

@@ -16,6 +16,8 @@ int show_report(const Options& options, Console& console);
 int run_program(const Options& options, Console& console);
 int check_program(const Options& options, Console& console);
 int emit_code(const Options& options, Console& console);
+int compare_variants(const Options& options, Console& console);
+int tune_program(const Options& options, Console& console);
 int list_devices(const Options& options, Console& console);
 
 /// Replaces this process by `stepwell-ide`.

@@ -20,9 +20,12 @@ std::string devices_text(const GpuSurvey& survey, const Toolkit& toolkit) {
     if (!survey.help.empty()) table.add_row({"", survey.help});
   }
   table.add_row({"driver", survey.driver_version.empty() ? "not found" : "supports CUDA " + survey.driver_version});
-  table.add_row({"libdevice", toolkit.libdevice.empty() ? "not found" : toolkit.libdevice});
-  table.add_row({"ptxas", toolkit.ptxas.empty() ? "not found" : toolkit.ptxas});
-  if (toolkit.libdevice.empty() || toolkit.ptxas.empty()) table.add_row({"", toolkit.help});
+  for (const auto& [name, path] : {std::pair("libdevice", toolkit.libdevice),
+                                   {"ptxas", toolkit.ptxas},
+                                   {"nvdisasm", toolkit.nvdisasm},
+                                   {"ncu", toolkit.ncu}})
+    table.add_row({name, path.empty() ? "not found" : path});
+  if (toolkit.libdevice.empty() || toolkit.ptxas.empty() || toolkit.nvdisasm.empty()) table.add_row({"", toolkit.help});
   table.add_row({"default", fmt::format("--arch {}", default_architecture(survey).name)});
   return table.text();
 }

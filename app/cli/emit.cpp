@@ -21,6 +21,20 @@ std::string schedule_text(const Trace& trace) {
   return scheduled->program.polyhedral->tree_text();
 }
 
+std::string sass_text(const Assembly& assembly) {
+  constexpr int comment_column = 60;
+  std::string text;
+  for (const auto& [symbol, lines] : assembly.sass) {
+    text += symbol + ":\n";
+    int shown = 0;
+    for (const auto& [code, line] : lines)
+      text += line == 0 || std::exchange(shown, line) == line
+                  ? code + "\n"
+                  : fmt::format("{:{}} // line {}\n", code, comment_column, line);
+  }
+  return text;
+}
+
 std::string generate(const Trace& trace, const Program& program, const Options& options, Console& console) {
   if (options.format == "bundle") {
     return make_bundle(trace, read_inputs(program, options, console),
@@ -33,6 +47,7 @@ std::string generate(const Trace& trace, const Program& program, const Options& 
   const bool llvm = options.format == "llvm";
   const KernelCode code =
       generate_kernel_code(program, *trace.architecture, {.source_path = options.file, .with_llvm_ir = llvm});
+  if (options.format == "sass") return sass_text(assemble(code.ptx.text, *trace.architecture, true));
   return llvm ? code.llvm_ir.text : code.ptx.text;
 }
 

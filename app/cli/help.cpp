@@ -44,6 +44,16 @@ It also tries awkward values of the sizes that neither --set nor --input has pin
   stepwell emit samples/wavefront.c --as schedule               # isl's schedule tree, for --option schedule.load=FILE
   stepwell emit samples/blur.pipe --as bundle -o blur.bundle    # for stepwell-run, on a machine with a GPU)"},
 
+      {Command::Compare, "compare", "Put two schedules, or two sets of options, side by side", R"(Examples:
+  stepwell compare samples/transpose_shared.pipe samples/transpose_padded.pipe
+  stepwell compare samples/blur.pipe --set-b rows=16
+  stepwell compare samples/gemm.c --option-a tile.sizes=16 --option-b tile.sizes=32)"},
+      {Command::Tune, "tune", "Try every combination of the tunable values, and rank them", R"(Examples:
+  stepwell tune samples/blur.pipe
+  stepwell tune samples/gemm.c --sweep tile.sizes=16,32,64x32 --csv gemm.csv
+  stepwell tune samples/blur.pipe --set rows=8 --json
+It sweeps each const that has choices, or the tile and block sizes of C and MLIR; --set and --option pin one.
+Without a GPU the ranking is an estimate.)"},
       {Command::Devices, "devices", "List the GPUs, the driver and the toolkit, or say why there are none",
        R"(Examples:
   stepwell devices

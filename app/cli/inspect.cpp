@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "app/cli/commands.h"
+#include "app/cli/diff_text.h"
+#include "app/cli/figures_text.h"
 #include "app/cli/json.h"
 #include "app/cli/lowering.h"
 #include "core/support/table.h"
@@ -43,45 +45,6 @@ std::string passes_text(const Trace& trace, const std::vector<Diff>& diffs, cons
     }
   }
   return table.text() + console.styled(style::faint, "\nLines are + added, - removed and ~ changed.") + "\n";
-}
-
-std::string marked_line(char sign, std::string_view line, const std::vector<TextSpan>& spans, const Console& console) {
-  const std::string_view plain = sign == '+' ? style::good : style::bad;
-  const std::string_view marked = sign == '+' ? style::added_token : style::removed_token;
-  std::string text = console.styled(plain, std::string{sign, ' '});
-  size_t done = 0;
-  for (const TextSpan& span : spans) {
-    text += console.styled(plain, line.substr(done, span.offset - done));
-    text += console.styled(marked, line.substr(span.offset, span.length));
-    done = span.offset + span.length;
-  }
-  return text + console.styled(plain, line.substr(done)) + "\n";
-}
-
-std::string diff_text(const Listing& before, const Listing& after, const Diff& change, int context,
-                      const Console& console) {
-  std::string text;
-  int shown = 0;
-  const auto fold_up_to = [&](int row) {
-    if (row > shown) text += console.styled(style::faint, "⋯ " + count_of(row - shown, "unchanged line")) + "\n";
-  };
-  for (const DiffHunk& hunk : hunks(change, context)) {
-    fold_up_to(hunk.begin);
-    // In each run of changes the old lines come first, so that both versions read as code.
-    std::string new_lines;
-    for (const DiffRow& row : std::span(change.rows).subspan(hunk.begin, hunk.end - hunk.begin)) {
-      if (row.kind == DiffRow::Kind::Same) {
-        text += fmt::format("{}  {}\n", std::exchange(new_lines, ""), after.line(row.after));
-        continue;
-      }
-      if (row.before >= 0) text += marked_line('-', before.line(row.before), row.before_spans, console);
-      if (row.after >= 0) new_lines += marked_line('+', after.line(row.after), row.after_spans, console);
-    }
-    text += new_lines;
-    shown = hunk.end;
-  }
-  fold_up_to(static_cast<int>(change.rows.size()));
-  return text;
 }
 
 }  // namespace
@@ -138,7 +101,11 @@ int show_diff(const Options& options, Console& console) {
 int show_report(const Options& options, Console& console) {
   const Trace trace = lower(options, console);
   const Snapshot& snapshot = choose_snapshot(trace, options.pass, console);
-  console.print(options.json ? report_json(trace, snapshot) : report(trace, snapshot));
+  std::optional<Profile> profile;
+  if (options.occupancy) profile = profile_statically(trace);
+  for (const std::string& note : profile ? profile->notes : std::vector<std::string>()) console.note(note);
+  console.print(options.json ? report_json(trace, snapshot, profile)
+                             : report(trace, snapshot) + (profile ? "\n" + profile_text(*profile, console) : ""));
   return 0;
 }
 

@@ -1,10 +1,10 @@
-// The only file that includes nlohmann's JSON.
-
 #include "app/cli/json.h"
 
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "core/run/figures.h"
+#include "core/run/profile_json.h"
 #include "core/trace/report.h"
 #include "core/trace/statement_lines.h"
 
@@ -285,18 +285,19 @@ std::string diff_json(const Snapshot& before, const Snapshot& after, const Diff&
                  {"remarks", list_remarks(passes)}});
 }
 
-std::string report_json(const Trace& trace, const Snapshot& snapshot) {
+std::string report_json(const Trace& trace, const Snapshot& snapshot, const std::optional<Profile>& profile) {
   const std::span<const Snapshot> so_far(trace.snapshots.data(), &snapshot + 1);
   return finish({{"arch", trace.architecture->name},
                  {"function", or_null(trace.function)},
                  {"functions", trace.functions},
                  {"passes", array_of(so_far, describe_pass)},
                  {"kernels", array_of(snapshot.facts->kernels, describe_kernel)},
-                 {"remarks", list_remarks(so_far)}});
+                 {"remarks", list_remarks(so_far)},
+                 {"profile", profile ? as_json(*profile) : Json()}});
 }
 
 std::string run_json(const Execution& execution, const Snapshot& snapshot,
-                     const std::map<std::string, std::string>& written) {
+                     const std::map<std::string, std::string>& written, const std::optional<Profile>& profile) {
   const StatementLines lines = statement_lines(snapshot);
   const auto describe_run = [&](const KernelRun& kernel) {
     return describe_kernel_run(kernel, lines, snapshot.listing());
@@ -322,7 +323,54 @@ std::string run_json(const Execution& execution, const Snapshot& snapshot,
                  {"outputs", array_of(result.outputs, describe_output)},
                  {"findings", array_of(result.findings, describe_finding)},
                  {"remarks", array_of(execution.advice, describe_advice)},
-                 {"notes", execution.notes}});
+                 {"notes", execution.notes},
+                 {"profile", profile ? as_json(*profile) : Json()}});
+}
+
+std::string compare_json(const std::array<Profile, 2>& profiles, const std::array<std::string, 2>& labels,
+                         const Diff& diff, const std::string& outputs) {
+  const auto describe_row = [](const FigureRow& row) -> Json {
+    return {{"section", row.section},
+            {"figure", row.label},
+            {"a", row.values[0]},
+            {"b", row.values[1]},
+            {"change", or_null(row.change)}};
+  };
+  const std::optional<Timing> first = profiles[0].kernel_time();
+  const std::optional<Timing> second = profiles[1].kernel_time();
+  const Json faster = !first || !second ? Json()
+                                        : Json(is_noise(*first, *second)              ? "noise"
+                                               : first->median_us < second->median_us ? "a"
+                                                                                      : "b");
+  return finish({{"labels", labels},
+                 {"faster", faster},
+                 {"outputs", outputs},
+                 {"a", as_json(profiles[0])},
+                 {"b", as_json(profiles[1])},
+                 {"rows", array_of(compare_profiles(profiles[0], profiles[1]), describe_row)},
+                 {"lines_added", diff.added},
+                 {"lines_removed", diff.removed},
+                 {"lines_changed", diff.changed}});
+}
+
+std::string tune_json(const Sweep& sweep, bool applied) {
+  const auto describe_point = [&](size_t index) -> Json {
+    const SweepPoint& point = sweep.points[index];
+    Json values = Json::object();
+    for (size_t i = 0; i < sweep.knobs.size(); ++i) values[sweep.knobs[i].name] = point.values[i];
+    const bool is_legal = point.is_legal();
+    return {
+        {"values", values},
+        {"why_illegal", or_null(point.why_not)},
+        {"time_us", is_legal && sweep.is_measured ? Json(point.cost) : Json()},
+        {"estimate", is_legal && !sweep.is_measured ? Json(point.cost / std::max(sweep.best()->cost, 1.0)) : Json()},
+        {"against_best", or_null(sweep.against_best(point))},
+        {"profile", is_legal ? as_json(point.profile) : Json()}};
+  };
+  return finish({{"ranked_by", sweep.is_measured ? "time" : "estimate"},
+                 {"device", or_null(sweep.device)},
+                 {"applied", applied},
+                 {"points", array_of(sweep.ranking(), describe_point)}});
 }
 
 std::string check_json(const CheckResult& result) {
@@ -355,7 +403,12 @@ std::string devices_json(const GpuSurvey& survey, const Toolkit& toolkit) {
                  {"driver", or_null(survey.driver_version)},
                  {"why_no_gpu", or_null(survey.why_not)},
                  {"default_arch", default_architecture(survey).name},
-                 {"toolkit", {{"libdevice", or_null(toolkit.libdevice)}, {"ptxas", or_null(toolkit.ptxas)}}}});
+                 {"toolkit",
+                  {{"libdevice", or_null(toolkit.libdevice)},
+                   {"ptxas", or_null(toolkit.ptxas)},
+                   {"nvdisasm", or_null(toolkit.nvdisasm)},
+                   {"nvcc", or_null(toolkit.nvcc)},
+                   {"ncu", or_null(toolkit.ncu)}}}});
 }
 
 }  // namespace stepwell::cli

@@ -9,7 +9,7 @@
 #include "core/device/discovery.h"
 #include "core/device/toolkit.h"
 #include "core/exec/check.h"
-#include "core/run/execute.h"
+#include "core/run/sweep.h"
 #include "core/trace/diff.h"
 
 namespace stepwell::cli {
@@ -24,9 +24,12 @@ std::string show_json(const Snapshot& snapshot);
 /// `passes` are those whose work the diff shows.
 std::string diff_json(const Snapshot& before, const Snapshot& after, const Diff& diff,
                       std::span<const Snapshot> passes);
-std::string report_json(const Trace& trace, const Snapshot& snapshot);
+std::string report_json(const Trace& trace, const Snapshot& snapshot, const std::optional<Profile>& profile);
 std::string run_json(const Execution& execution, const Snapshot& snapshot,
-                     const std::map<std::string, std::string>& written);
+                     const std::map<std::string, std::string>& written, const std::optional<Profile>& profile);
+std::string compare_json(const std::array<Profile, 2>& profiles, const std::array<std::string, 2>& labels,
+                         const Diff& diff, const std::string& outputs);
+std::string tune_json(const Sweep& sweep, bool applied);
 std::string check_json(const CheckResult& result);
 /// Holds the code itself if `path` is empty.
 std::string emit_json(const std::string& format, const Trace& trace, const std::string& path, const std::string& code);

@@ -14,17 +14,9 @@
 namespace stepwell::cli {
 namespace {
 
-InputRequest input_request(const Options& options) {
-  return {.files = options.inputs,
-          .values = options.values,
-          .source_path = options.file,
-          .seed = options.seed,
-          .memory_bytes = options.budget.memory_bytes};
-}
-
 const Architecture& choose_architecture(const Options& options) {
   if (!options.architecture.empty()) return find_architecture(options.architecture);
-  return default_architecture(survey_gpus(options.launcher));
+  return default_architecture(survey_gpus(options.launcher), options.gpu);
 }
 
 Trace compile_or_throw(const SourceFile& source, const CompileOptions& options) {
@@ -35,16 +27,29 @@ Trace compile_or_throw(const SourceFile& source, const CompileOptions& options) 
 
 }  // namespace
 
+InputRequest input_request(const Options& options) {
+  return {.files = options.inputs,
+          .values = options.values,
+          .source_path = options.file,
+          .seed = options.seed,
+          .memory_bytes = options.budget.memory_bytes};
+}
+
 Trace lower(const Options& options, Console& console) {
+  CompileOptions compiling;
+  return lower(options, console, compiling);
+}
+
+Trace lower(const Options& options, Console& console, CompileOptions& compiling) {
   console.set_source({.path = options.file});
   console.set_source(SourceFile::read(options.file));
-  CompileOptions compiling{.values = options.values,
-                           .skip = options.skip,
-                           .pass_options = options.pass_options,
-                           .architecture = &choose_architecture(options),
-                           .include_folders = options.include_folders,
-                           .definitions = options.definitions,
-                           .function = options.function};
+  compiling = {.values = options.values,
+               .skip = options.skip,
+               .pass_options = options.pass_options,
+               .architecture = &choose_architecture(options),
+               .include_folders = options.include_folders,
+               .definitions = options.definitions,
+               .function = options.function};
   Trace trace = compile_or_throw(console.source(), compiling);
 
   const Program& program = trace.snapshots.front().program;
@@ -93,6 +98,14 @@ RunOptions run_options(const Trace& trace, const Options& options, Console& cons
           .workers = options.workers,
           .interleaving = options.interleaving,
           .repeats = options.repeats};
+}
+
+ExecuteOptions execute_options(const Trace& trace, const Options& options, Console& console) {
+  return {parse_target(options.target),
+          options.launcher,
+          run_options(trace, options, console),
+          options.gpu,
+          {.flushes_l2 = options.flushes_l2, .profiles = !options.without_ncu}};
 }
 
 void check_destination(const std::string& path, const Options& options) {

@@ -3,6 +3,9 @@
 // The steps that every command on a file shares.
 
 #include "app/cli/console.h"
+#include "core/exec/input_files.h"
+#include "core/run/execute.h"
+#include "core/trace/driver.h"
 #include "core/trace/trace.h"
 
 namespace stepwell::cli {
@@ -10,6 +13,11 @@ namespace stepwell::cli {
 /// Reads and lowers the file, with the parameter values that its data files imply. Throws if there is not even a
 /// `source` snapshot; a later failure is left in the trace.
 Trace lower(const Options& options, Console& console);
+/// Also gives what it was lowered with.
+Trace lower(const Options& options, Console& console, CompileOptions& compiling);
+
+InputRequest input_request(const Options& options);
+ExecuteOptions execute_options(const Trace& trace, const Options& options, Console& console);
 
 /// The snapshot after `pass`, or the last if that is empty. Prints the warnings of the passes up to it, and says so if
 /// a later pass fails.

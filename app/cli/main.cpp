@@ -15,6 +15,8 @@ int dispatch(const Options& options, Console& console) {
     case Command::Run: return run_program(options, console);
     case Command::Check: return check_program(options, console);
     case Command::Emit: return emit_code(options, console);
+    case Command::Compare: return compare_variants(options, console);
+    case Command::Tune: return tune_program(options, console);
     case Command::Devices: return list_devices(options, console);
     case Command::Ide: open_window(options);
     case Command::Help: break;

@@ -83,8 +83,12 @@ class Declarations {
     }
     declare_own(command);
     if (command != Command::Devices) declare_compiling();
-    if (command == Command::Run || command == Command::Check || command == Command::Emit) declare_running();
+    const bool times = command == Command::Run || command == Command::Compare || command == Command::Tune;
+    if (times || command == Command::Check || command == Command::Emit) declare_running();
+    if (times) declare_timing(command);
     text("--launcher", "COMMAND", "What to put in front of stepwell-run, such as 'ssh host'", options_.launcher);
+    value("--gpu", "NUMBER", "Which GPU, as `stepwell devices` numbers them (default 0)",
+          [&options = options_](const std::string& number) { options.gpu = parse_count<int>("--gpu", number); });
     app_.add_flag("--json", options_.json, "Print one JSON object, for errors too");
     value("--color", "WHEN", "auto, always or never; auto colours a terminal unless NO_COLOR is set",
           [&options = options_](const std::string& when) {
@@ -96,8 +100,11 @@ class Declarations {
   void declare_own(Command command) {
     Options& options = options_;
     switch (command) {
-      case Command::Show:
-      case Command::Report: text("--after", "PASS", "Stop after this pass, or at 'source'", options.pass); break;
+      case Command::Report:
+        app_.add_flag("--occupancy", options.occupancy,
+                      "Also run ptxas, for each kernel's registers, spills and occupancy");
+        [[fallthrough]];
+      case Command::Show: text("--after", "PASS", "Stop after this pass, or at 'source'", options.pass); break;
       case Command::Diff:
         app_.add_option("PASS", options.pass, "The pass whose change to show")->type_name("")->required();
         text("--from", "PASS", "Compare with the IR after this pass, not after the one before", options.from_pass);
@@ -105,7 +112,7 @@ class Declarations {
               [&options](const std::string& lines) { options.context = parse_count<int>("--context", lines); });
         break;
       case Command::Run:
-        text("--on", "TARGET", "auto (default), cuda, sim or cpu", options.target);
+
         text("--after", "PASS", "Run the IR as it is after this pass", options.pass);
         pairs("--output", "NAME=FILE", "Write an array as .npy, .png or .jpg", options.outputs);
         value("--workers", "COUNT", "Threads at work at once (default: one for each core)",
@@ -119,18 +126,45 @@ class Declarations {
                 options.interleaving = parse_count<uint32_t>("--interleaving", number);
               });
         app_.add_flag("--counters", options.counters, "In the simulator, list the counters of each source line");
-        app_.add_flag("--no-checks", options.unchecked, "In the simulator, do not look for races or unwritten memory");
+        break;
+      case Command::Compare:
+        app_.add_option("B", options.second_file, "The other file; by default the same one")->type_name("");
+        declare_side("-a", options.sides[0]);
+        declare_side("-b", options.sides[1]);
+        value("-U,--context", "LINES", "Unchanged lines around each difference in the IR (default 3)",
+              [&options](const std::string& lines) { options.context = parse_count<int>("--context", lines); });
+        break;
+      case Command::Tune:
+        pairs("--sweep", "NAME=A,B,C", "Try these values of a const, a param or a PASS.KEY", options.sweeps);
+        text("--csv", "FILE", "Write the table to this file too", options.csv_path);
+        app_.add_flag("--apply", options.applies, "Write the best values into the source file");
         break;
       case Command::Emit:
-        value("--as", "FORMAT", "ptx, llvm, cuda, mlir, bundle, schedule or cpu",
+        value("--as", "FORMAT", "ptx, sass, llvm, cuda, mlir, bundle, schedule or cpu",
               [&options](const std::string& format) {
-                parse_choice("--as", format, {"ptx", "llvm", "cuda", "mlir", "bundle", "schedule", "cpu"});
+                parse_choice("--as", format, {"ptx", "sass", "llvm", "cuda", "mlir", "bundle", "schedule", "cpu"});
                 options.format = format;
               });
         text("-o", "OUT", "Write to this file, not to standard output", options.output_path);
         break;
       default: break;
     }
+  }
+
+  void declare_side(const std::string& suffix, SideOptions& side) {
+    pairs("--set" + suffix, "NAME=VALUE", "As --set, for this side only", side.values);
+    pairs("--option" + suffix, "PASS.KEY=VALUE", "As --option, for this side only", side.pass_options);
+    value("--skip" + suffix, "PASS", "As --skip, for this side only",
+          [&side](const std::string& pass) { side.skip.insert(pass); });
+  }
+
+  void declare_timing(Command command) {
+    text("--on", "TARGET", "auto (default), cuda, sim or cpu", options_.target);
+    app_.add_flag("--no-checks", options_.unchecked,
+                  "Do not look for races in the simulator, or check a GPU's results");
+    app_.add_flag("--flush-l2", options_.flushes_l2, "On a GPU, empty the L2 cache before each launch");
+    if (command != Command::Tune)
+      app_.add_flag("--no-ncu", options_.without_ncu, "On a GPU, do not also run it under ncu");
   }
 
   void declare_compiling() {

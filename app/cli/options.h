@@ -9,8 +9,15 @@
 
 namespace stepwell::cli {
 
-enum class Command { Help, Passes, Show, Diff, Report, Run, Check, Emit, Devices, Ide };
+enum class Command { Help, Passes, Show, Diff, Report, Run, Check, Emit, Compare, Tune, Devices, Ide };
 enum class ColourChoice { Auto, Always, Never };
+
+/// What only one side of `compare` is lowered with.
+struct SideOptions {
+  std::map<std::string, std::string> values;
+  std::map<std::string, std::string> pass_options;
+  std::set<std::string> skip;
+};
 
 /// Everything that the command line can say. An empty string is an option that was not given.
 struct Options {
@@ -28,6 +35,7 @@ struct Options {
   std::set<std::string> skip;
   std::string architecture;
   std::string launcher;
+  int gpu = 0;
   std::vector<std::string> include_folders;
   std::vector<std::string> definitions;
   std::string function;
@@ -46,12 +54,25 @@ struct Options {
   uint64_t seed = default_seed;
   bool unchecked = false;
   bool counters = false;
+  bool occupancy = false;
   int workers = 0;
   int repeats = 1;
   uint32_t interleaving = 0;
   std::string timeline_path;
   std::string format;
   std::string output_path;
+
+  bool flushes_l2 = false;
+  bool without_ncu = false;
+
+  // compare
+  std::string second_file;
+  std::array<SideOptions, 2> sides;
+
+  // tune
+  std::map<std::string, std::string> sweeps;
+  std::string csv_path;
+  bool applies = false;
 
   /// ide: all of its arguments, as given.
   std::vector<std::string> window_arguments;

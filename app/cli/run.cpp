@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "app/cli/commands.h"
+#include "app/cli/figures_text.h"
 #include "app/cli/json.h"
 #include "app/cli/lowering.h"
 #include "core/exec/array_file.h"
@@ -36,23 +37,12 @@ void check_outputs(const Program& program, const Inputs& inputs, const Options& 
 }
 
 std::string kernels_text(const Execution& execution) {
-  const bool on_gpu = execution.ran_on == Target::Cuda;
   Table table("<>>>>");
-  table.add_row({"kernel", "launches", "threads", on_gpu ? "median µs" : "bank conflicts",
-                 on_gpu ? "fastest to slowest" : "global sectors"});
-  const auto count = [](const std::optional<int64_t>& number) { return number ? with_commas(*number) : "-"; };
+  table.add_row({"kernel", "launches", "threads", "bank conflicts", "global sectors"});
   for (const KernelRun& kernel : execution.result.kernels) {
-    std::vector<std::string> row = {kernel.name, with_commas(kernel.launches), with_commas(kernel.threads)};
-    if (kernel.time) {
-      row.push_back(fmt::format("{:.1f}", kernel.time->median_us));
-      row.push_back(fmt::format("{:.1f} to {:.1f}", kernel.time->min_us, kernel.time->max_us));
-    } else if (on_gpu) {
-      row.emplace_back("not timed");
-    } else {
-      row.push_back(count(kernel.bank_conflicts) + (kernel.conflicts_estimated ? " (estimate)" : ""));
-      row.push_back(count(kernel.global_sectors));
-    }
-    table.add_row(std::move(row));
+    table.add_row({kernel.name, with_commas(kernel.launches), with_commas(kernel.threads),
+                   with_commas(kernel.bank_conflicts.value_or(0)) + (kernel.conflicts_estimated ? " (estimate)" : ""),
+                   with_commas(kernel.global_sectors.value_or(0))});
   }
   return table.text("  ");
 }
@@ -115,7 +105,7 @@ std::string headline(const Execution& execution, const Options& options) {
 }  // namespace
 
 int run_program(const Options& given, Console& console) {
-  const Target target = parse_target(given.target);
+  parse_target(given.target);
   const Trace trace = lower(given, console);
   const Snapshot& snapshot = choose_snapshot(trace, given.pass, console);
   Options options = given;
@@ -125,10 +115,19 @@ int run_program(const Options& given, Console& console) {
   check_outputs(snapshot.program, inputs, options);
   if (!options.timeline_path.empty()) check_destination(options.timeline_path, options);
 
-  const Execution execution =
-      execute(trace, snapshot, inputs, {target, options.launcher, run_options(trace, options, console)});
+  const Execution execution = execute(trace, snapshot, inputs, execute_options(trace, options, console));
+  std::optional<Profile> profile;
+  if (execution.ran_on == Target::Cuda)
+    profile = profile_run(trace, inputs, execution, run_options(trace, options, console));
+  for (const std::string& note : profile ? profile->notes : std::vector<std::string>()) console.note(note);
   const RunResult& result = execution.result;
   for (const std::string& note : execution.notes) console.note(note);
+  if (options.repeats > 1 && execution.ran_on != Target::Cpu)
+    console.note("--repeat is for --on cpu, and did nothing here");
+  if (options.interleaving > 0 && execution.ran_on != Target::Sim)
+    console.note("--interleaving is for --on sim, and did nothing here");
+  if (options.flushes_l2 && execution.ran_on != Target::Cuda)
+    console.note("--flush-l2 is for a GPU, and did nothing here");
   for (const Finding& finding : result.findings) console.diagnose(finding.diagnostic());
   for (const Remark& remark : execution.advice) console.diagnose({remark.severity, remark.where, remark.message});
 
@@ -155,11 +154,11 @@ int run_program(const Options& given, Console& console) {
   }
 
   if (options.json) {
-    console.print(run_json(execution, snapshot, written));
+    console.print(run_json(execution, snapshot, written, profile));
   } else {
     std::string text = console.styled(style::heading, headline(execution, options)) + "\n";
     text += arrays_text(result, inputs, options, sound);
-    if (!result.kernels.empty()) text += "\n" + kernels_text(execution);
+    if (!result.kernels.empty()) text += "\n" + (profile ? profile_text(*profile, console) : kernels_text(execution));
     for (const KernelRun& kernel : result.kernels) {
       if (options.counters && !kernel.statements.empty()) text += "\n" + counters_text(kernel, trace.source);
     }

@@ -1,4 +1,4 @@
-stepwell_library(kit SOURCES kit.cpp PUBLIC stepwell_run PRIVATE stepwell_passes stepwell_files)
+stepwell_library(kit SOURCES kit.cpp benchmark.cpp PUBLIC stepwell_run PRIVATE stepwell_passes stepwell_files)
 
 add_executable(make-gpu-kit main.cpp)
 set_target_properties(make-gpu-kit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "app/kit/benchmark.h"
 #include "core/device/runner.h"
 #include "core/exec/input_files.h"
 #include "core/run/make_bundle.h"
@@ -36,17 +37,6 @@ Trace compile_for_oldest_gpu(const SourceFile& source, const std::map<std::strin
   throw Error(*trace.failure);
 }
 
-KitProgram prepare(const fs::path& file, const fs::path& source_folder) {
-  // The PTX names its source, and should not name this machine's folders.
-  const SourceFile source = SourceFile::from_text(fs::relative(file, source_folder), read_file(file));
-  const InputRequest request{.source_path = file};
-  Trace trace = compile_for_oldest_gpu(source, {});
-  trace = compile_for_oldest_gpu(source, implied_values(trace.result().program, request));
-  Inputs inputs = load_inputs(trace.result().program, request);
-  return {fmt::format("{}-{}", file.parent_path().filename().string(), file.stem().string()), std::move(trace),
-          std::move(inputs)};
-}
-
 /// Such a program races, so it has no right outputs.
 bool makes_false_claim(const Trace& trace) {
   return std::ranges::any_of(trace.snapshots, [](const Snapshot& snapshot) {
@@ -67,11 +57,25 @@ auto in_the_name_of(const std::string& name, const Action& action) {
 
 }  // namespace
 
+KitProgram prepare_for_kit(const KitRequest& request, const std::string& source_folder) {
+  return in_the_name_of(request.file, [&] {
+    const InputRequest files{.values = request.values, .source_path = source_folder + "/" + request.file};
+    // The PTX names its source, and should not name this machine's folders.
+    const SourceFile source = SourceFile::from_text(request.file, read_file(files.source_path));
+    std::map<std::string, std::string> values = request.values;
+    values.merge(implied_values(compile_for_oldest_gpu(source, values).result().program, files));
+    Trace trace = compile_for_oldest_gpu(source, values);
+    Inputs inputs = load_inputs(trace.result().program, files);
+    return KitProgram{request.name, std::move(trace), std::move(inputs)};
+  });
+}
+
 std::vector<KitProgram> kit_programs(const std::string& source_folder) {
   std::vector<KitProgram> programs;
   for (const char* folder : {"samples", "tests/programs"}) {
     for (const fs::path& file : source_files(fs::path(source_folder) / folder)) {
-      KitProgram program = in_the_name_of(file, [&] { return prepare(file, source_folder); });
+      const std::string name = fmt::format("{}-{}", file.parent_path().filename().string(), file.stem().string());
+      KitProgram program = prepare_for_kit({name, fs::relative(file, source_folder)}, source_folder);
       if (!program.trace.result().program.kernels.empty() && !makes_false_claim(program.trace))
         programs.push_back(std::move(program));
     }
@@ -79,8 +83,8 @@ std::vector<KitProgram> kit_programs(const std::string& source_folder) {
   return programs;
 }
 
-size_t write_kit(const std::vector<KitProgram>& programs, const std::string& source_folder,
-                 const std::string& kit_folder) {
+size_t write_kit(const std::vector<KitProgram>& programs, const std::vector<KitRequest>& benchmarks,
+                 const std::string& source_folder, const std::string& kit_folder) {
   fs::create_directories(kit_folder + "/bundles");
   size_t total = 0;
   const auto add = [&](const std::string& name, const std::string& bytes) {
@@ -98,6 +102,12 @@ size_t write_kit(const std::vector<KitProgram>& programs, const std::string& sou
     add("bundles/" + program.name + ".bundle", in_the_name_of(program.name, [&] {
           return make_bundle(program.trace, program.inputs, {.output_bytes = sampled_output_bytes});
         }));
+  }
+  fs::create_directories(kit_folder + "/bench");
+  for (const KitRequest& request : benchmarks) {
+    const KitProgram program = prepare_for_kit(request, source_folder);
+    for (const auto& [name, bytes] : in_the_name_of(request.file, [&] { return benchmark_files(program); }))
+      add("bench/" + name, bytes);
   }
   if (total >= most_kit_bytes) {
     throw refusal({}, "the kit has {} bytes, and may have {}", total, most_kit_bytes)

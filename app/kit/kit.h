@@ -10,6 +10,14 @@
 
 namespace stepwell {
 
+struct KitRequest {
+  std::string name;
+  /// Below the source folder.
+  std::string file;
+  /// As for `--set`.
+  std::map<std::string, std::string> values;
+};
+
 struct KitProgram {
   /// "samples-blur".
   std::string name;
@@ -18,12 +26,16 @@ struct KitProgram {
   Inputs inputs;
 };
 
+/// Compiles it, and loads its inputs.
+KitProgram prepare_for_kit(const KitRequest& request, const std::string& source_folder);
+
 /// Every program in samples/ and tests/programs/ that has a kernel and no false claim of parallelism. Throws if one
 /// does not compile.
 std::vector<KitProgram> kit_programs(const std::string& source_folder);
 
-/// Writes the runner, the script and a bundle for each program. Returns their size, and refuses 30 MB or more.
-size_t write_kit(const std::vector<KitProgram>& programs, const std::string& source_folder,
-                 const std::string& kit_folder);
+/// Writes the runner, the script, a bundle for each program, and the files of the benchmarks. Returns their size,
+/// and refuses 30 MB or more.
+size_t write_kit(const std::vector<KitProgram>& programs, const std::vector<KitRequest>& benchmarks,
+                 const std::string& source_folder, const std::string& kit_folder);
 
 }  // namespace stepwell

@@ -4,9 +4,13 @@
 usage() {
   cat <<'END'
 usage: run.sh [--sanitize[=TOOL]] [--repeats N] [--seconds N] [WORD]
+       run.sh --bench [--repeats N]
+
+  --bench      time four large programs beside nvcc's code, cuBLAS and a copy; status 1 if a target is missed
+
 
   --sanitize   run under compute-sanitizer; TOOL is memcheck (the default), racecheck, initcheck or synccheck
-  --repeats    time at most N runs of each program (21)
+  --repeats    time at most N runs of each program (200)
   --seconds    give up on a program after N seconds (60)
   WORD         run only the programs whose names contain it
 
@@ -15,9 +19,10 @@ END
 }
 
 kit=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd) || exit 2
-tool='' repeats=21 seconds=60 word=''
+tool='' repeats=200 seconds=60 word='' bench=''
 while [ $# -gt 0 ]; do
   case $1 in
+    --bench) bench=yes ;;
     --sanitize) tool=memcheck ;;
     --sanitize=*) tool=${1#*=} ;;
     --repeats | --seconds)
@@ -30,6 +35,11 @@ while [ $# -gt 0 ]; do
   esac
   shift
 done
+
+if [ -n "$bench" ]; then
+  [ -z "$tool$word" ] || { usage >&2; exit 2; }
+  exec "$kit/stepwell-run" --repeats "$repeats" --bench "$kit/bench"
+fi
 
 # From here on the arguments are the command that runs one bundle.
 set -- "$kit/stepwell-run" --seconds "$seconds"

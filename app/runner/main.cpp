@@ -9,6 +9,7 @@
 #include <thread>
 #include <utility>
 
+#include "app/runner/benchmark.h"
 #include "app/runner/table.h"
 #include "core/device/cuda/driver.h"
 #include "core/device/cuda/run_bundle.h"
@@ -19,13 +20,18 @@ namespace stepwell::runner {
 namespace {
 
 constexpr std::string_view usage = R"(usage: stepwell-run [OPTION]... BUNDLE...
+       stepwell-run --bench FOLDER
        stepwell-run --devices
 
-Runs bundles on the first NVIDIA GPU, compares their outputs with the right ones, and prints their times.
-`stepwell emit blur.pipe --as bundle -o blur.bundle` makes one. CUDA_VISIBLE_DEVICES chooses another GPU.
+Runs bundles on an NVIDIA GPU, compares their outputs with the right ones, and prints their times.
+`stepwell emit blur.pipe --as bundle -o blur.bundle` makes one.
 
   --seconds N     give up on a bundle after N seconds (60)
-  --repeats N     time at most N runs after the first (21)
+  --repeats N     time at most N runs after the warm-up (200)
+  --gpu N         the GPU to use, as --devices numbers them (0)
+  --flush-l2      empty the L2 cache before each launch
+  --ncu           also measure bank conflicts and sectors, if ncu is installed
+  --bench FOLDER  time the kit's benchmark beside nvcc, cuBLAS and a copy
   --outputs DIR   save each output as DIR/BUNDLE.OUTPUT.npy
   --no-heading    leave out the table's heading
   --devices       list the GPUs
@@ -40,7 +46,9 @@ constexpr int gpu_too_small_status = 5;
 struct Options {
   std::vector<std::string> bundles;
   Budget budget;
-  int repeats = 21;
+  int gpu = 0;
+  TimingOptions timing{.measures_ceilings = false, .profiles = false};
+  std::string bench_folder;
   std::string outputs_folder;
   bool heading = true;
 };
@@ -64,6 +72,7 @@ std::optional<Error> failure_of(FunctionRef<void()> action) {
 }
 
 int serve() {
+  say(runner_greeting);
   Reply reply;
   const std::optional<Error> failure = failure_of([&] {
     Request request = read_request(STDIN_FILENO);
@@ -80,7 +89,7 @@ int serve() {
       reply.survey = driver.start();
     } else {
       const Bundle bundle = decode_bundle(std::exchange(request.bundle, {}), "the bundle");
-      reply = cuda::run_bundle(bundle, request.budget);
+      reply = cuda::run_bundle(bundle, request.budget, request.gpu, request.timing);
     }
   });
   reply.failure = failure;
@@ -112,7 +121,7 @@ void save_outputs(const RunResult& result, const std::string& prefix) {
 bool run_and_judge(const std::string& path, const Options& options) {
   const std::string name = name_of(path);
   const Bundle bundle = decode_bundle(read_file(path), path);
-  const Reply reply = cuda::run_bundle(bundle, options.budget, options.repeats);
+  const Reply reply = cuda::run_bundle(bundle, options.budget, options.gpu, options.timing);
   reply.result.throw_if_faulty();
   if (!options.outputs_folder.empty()) save_outputs(reply.result, options.outputs_folder + "/" + name);
 
@@ -155,6 +164,11 @@ int run_file_in_child(const std::string& path, const Options& options) {
 }
 
 int run_files(const Options& options) {
+  if (!options.bench_folder.empty())
+    return run_benchmark(options.bench_folder, options.gpu, options.timing.most_repeats,
+                         [](std::string_view text) { say(text); })
+               ? 0
+               : 1;
   if (options.heading) say(table_heading());
   if (options.bundles.size() == 1) return run_file(options.bundles[0], options);
   int lowest = 0;
@@ -182,7 +196,15 @@ Options parse_options(std::span<const std::string> words) {
     if (word == "--seconds") {
       options.budget.seconds = number(types::f64, 0.001);
     } else if (word == "--repeats") {
-      options.repeats = static_cast<int>(number(types::i32, 0));
+      options.timing.most_repeats = static_cast<int>(number(types::i32, 0));
+    } else if (word == "--gpu") {
+      options.gpu = static_cast<int>(number(types::i32, 0));
+    } else if (word == "--flush-l2") {
+      options.timing.flushes_l2 = true;
+    } else if (word == "--ncu") {
+      options.timing.profiles = true;
+    } else if (word == "--bench") {
+      options.bench_folder = value();
     } else if (word == "--outputs") {
       options.outputs_folder = value();
     } else if (word == "--no-heading") {
@@ -193,7 +215,8 @@ Options parse_options(std::span<const std::string> words) {
       options.bundles.push_back(word);
     }
   }
-  if (options.bundles.empty()) throw refusal({}, "no bundle to run").help("see stepwell-run --help");
+  if (options.bundles.empty() && options.bench_folder.empty())
+    throw refusal({}, "no bundle to run").help("see stepwell-run --help");
   return options;
 }
 

@@ -23,10 +23,7 @@ std::string copy_row(const RunResult& result, RunEvent::Kind kind, const std::st
   for (const RunEvent& event : result.events) {
     if (event.kind != kind) continue;
     bytes += event.bytes;
-    if (!event.time) continue;
-    const Timing sum = total.value_or(Timing{});
-    total = Timing{sum.median_us + event.time->median_us, sum.min_us + event.time->min_us,
-                   sum.max_us + event.time->max_us, event.time->samples};
+    add_time(total, event.time);
   }
   if (bytes == 0) return {};
   return time_row(name, total, count_of(bytes, "byte") + (result.dropped_events > 0 ? " (the first copies only)" : ""));
@@ -37,8 +34,9 @@ std::string copy_row(const RunResult& result, RunEvent::Kind kind, const std::st
 std::string describe_gpus(const GpuSurvey& survey) {
   std::string text;
   for (const Gpu& gpu : survey.gpus) {
-    text += fmt::format("{}: sm_{}, {} multiprocessors, {} MiB, driver for CUDA {}\n", gpu.name, gpu.capability,
-                        gpu.multiprocessors, gpu.memory_bytes >> 20, survey.driver_version);
+    text +=
+        fmt::format("GPU {}, {}: sm_{}, {} multiprocessors, {} MiB, driver for CUDA {}\n", &gpu - survey.gpus.data(),
+                    gpu.name, gpu.capability, gpu.multiprocessors, gpu.memory_bytes >> 20, survey.driver_version);
   }
   return text;
 }
@@ -56,6 +54,9 @@ std::string time_rows(const RunResult& result) {
   for (const KernelRun& kernel : result.kernels) {
     text += time_row("kernel " + kernel.name, kernel.time,
                      fmt::format("{} launch{}", kernel.launches, kernel.launches == 1 ? "" : "es"));
+    if (kernel.measured_conflicts && kernel.measured_sectors)
+      text += fmt::format("    ncu: {} bank conflicts, {} global sectors\n", *kernel.measured_conflicts,
+                          *kernel.measured_sectors);
   }
   return text + copy_row(result, RunEvent::Kind::CopyToDevice, "copies in") +
          copy_row(result, RunEvent::Kind::CopyToHost, "copies out");

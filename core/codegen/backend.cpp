@@ -15,6 +15,7 @@
 
 #include <mutex>
 
+#include "core/codegen/shared_addresses.h"
 #include "core/codegen/wrapping_loops.h"
 
 namespace stepwell::codegen {
@@ -146,6 +147,10 @@ void Backend::optimize(llvm::Module& module) {
     passes.registerPipelineStartEPCallback([](llvm::ModulePassManager& start, llvm::OptimizationLevel) {
       start.addPass(llvm::createModuleToFunctionPassAdaptor(llvm::ScalarizerPass()));
     });
+    passes.registerOptimizerLastEPCallback(
+        [](llvm::ModulePassManager& last, llvm::OptimizationLevel, llvm::ThinOrFullLTOPhase) {
+          last.addPass(llvm::createModuleToFunctionPassAdaptor(ShareArenaAddresses()));
+        });
   }
   passes.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3).run(module, modules);
   throw_if_failed();

@@ -13,13 +13,22 @@ namespace {
 using llvm::BasicBlock;
 using llvm::Value;
 
-/// `!llvm.loop` metadata, whose first operand is the node itself.
-llvm::MDNode* full_unroll_request(llvm::LLVMContext& context) {
-  llvm::MDNode* request = llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.full"));
-  llvm::MDNode* loop = llvm::MDNode::getDistinct(context, {nullptr, request});
-  loop->replaceOperandWith(0, loop);
-  return loop;
+llvm::MDNode* hint(llvm::LLVMContext& context, const char* name, llvm::MDNode* operand = nullptr) {
+  llvm::SmallVector<llvm::Metadata*, 2> operands = {
+      llvm::MDString::get(context, std::string("llvm.loop.unroll.") + name)};
+  if (operand != nullptr) operands.push_back(operand);
+  return llvm::MDNode::get(context, operands);
 }
+
+/// `!llvm.loop` metadata, whose first operand is the node itself.
+void give_hint(llvm::BranchInst& back_edge, llvm::MDNode* hint) {
+  llvm::MDNode* loop = llvm::MDNode::getDistinct(back_edge.getContext(), {nullptr, hint});
+  loop->replaceOperandWith(0, loop);
+  back_edge.setMetadata(llvm::LLVMContext::MD_loop, loop);
+}
+
+/// A kernel's loop of a constant length is unrolled whole up to this size, so that its offsets become constants.
+constexpr int64_t most_nodes_of_a_short_loop = 1000;
 
 /// LLVM obeys a request to unroll at any cost, so none is made for a loop that would grow past this many nodes.
 constexpr int64_t most_unrolled_nodes = 20'000;
@@ -203,6 +212,7 @@ void Emitter::emit_for(const Stmt& stmt, const For& loop) {
   index->addIncoming(begin, before);
   values_[loop.var] = index;
   const int64_t nodes_before = nodes_;
+  const int open_loops_before = open_ended_loops_;
   emit_block(loop.body);
 
   enter(stmt);
@@ -212,9 +222,19 @@ void Emitter::emit_for(const Stmt& stmt, const For& loop) {
   const int64_t iterations = most_iterations(begin, end, function_.getDataLayout());
   const int64_t unrolled_nodes = (nodes_ - nodes_before + 1) * iterations;
   const bool is_wanted = loop.kind == LoopKind::Unrolled || unrolled_.contains(loop.var);
-  if (is_wanted && unrolled_nodes > 0 && unrolled_nodes <= most_unrolled_nodes) {
-    back_edge->setMetadata(llvm::LLVMContext::MD_loop, full_unroll_request(builder_.getContext()));
+  const bool for_gpu = function_.getParent()->getTargetTriple().isNVPTX();
+  const bool holds_open_loop = open_ended_loops_ > open_loops_before;
+  const bool is_constant = llvm::isa<llvm::Constant>(begin) && llvm::isa<llvm::Constant>(end);
+  const bool is_short = for_gpu && is_constant && !holds_open_loop && unrolled_nodes <= most_nodes_of_a_short_loop;
+  llvm::LLVMContext& context = builder_.getContext();
+  if ((is_wanted || is_short) && unrolled_nodes > 0 && unrolled_nodes <= most_unrolled_nodes) {
+    give_hint(*back_edge, hint(context, "full"));
     nodes_ = nodes_before + unrolled_nodes;
+  } else if (for_gpu) {
+    // Copies of a whole loop gain nothing. And what LLVM has unrolled, ptxas would otherwise unroll again.
+    llvm::MDNode* never = hint(context, "disable");
+    give_hint(*back_edge, holds_open_loop ? never : hint(context, "followup_unrolled", never));
+    if (unrolled_nodes <= 0 || unrolled_nodes > most_unrolled_nodes) ++open_ended_loops_;
   }
   continue_in(after);
 }

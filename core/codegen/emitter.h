@@ -117,6 +117,8 @@ class Emitter {
   std::string library_prefix_;
   /// Expression nodes so far, one for each lane, as they will be after unrolling.
   int64_t nodes_ = 0;
+  /// Those so far that are too long to unroll, or of no known length.
+  int open_ended_loops_ = 0;
 };
 
 }  // namespace stepwell::codegen

@@ -154,7 +154,8 @@ class HostEmitter final : public Emitter {
     if (const auto* require = stmt.as<Require>()) emit_require(stmt, *require);
     if (const auto* prefetch = stmt.as<Prefetch>()) emit_prefetch(stmt, *prefetch);
     if (const auto* semaphore = stmt.as<Semaphore>())
-      buffers_[semaphore->name] = {.base = pack(builder_, std::array{emit_exact(semaphore->initial), add_site(stmt)})};
+      buffers_[semaphore->name] = {
+          .base = pack(builder_, std::array{emit_exact(max(semaphore->initial, 0)), add_site(stmt)})};
     if (const auto* release = stmt.as<Release>())
       call_runtime(offsetof(NativeRuntime, signal), builder_.getVoidTy(),
                    {buffers_.at(release->semaphore).base, emit_exact(release->count)});

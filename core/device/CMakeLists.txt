@@ -1,7 +1,7 @@
-stepwell_library(architecture SOURCES architecture.cpp PUBLIC stepwell_support)
+stepwell_library(architecture SOURCES architecture.cpp occupancy.cpp PUBLIC stepwell_support)
 
 # Bundles, and asking stepwell-run. Nothing here loads the driver.
-stepwell_library(device SOURCES bundle.cpp discovery.cpp process.cpp protocol.cpp runner.cpp toolkit.cpp wire.cpp
+stepwell_library(device SOURCES assembler.cpp bundle.cpp discovery.cpp process.cpp protocol.cpp runner.cpp toolkit.cpp wire.cpp
                  PUBLIC stepwell_exec)
 
 # The driver itself, for stepwell-run alone.

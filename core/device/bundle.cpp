@@ -4,6 +4,7 @@
 
 #include "core/device/wire.h"
 #include "core/exec/compare.h"
+#include "core/support/table.h"
 
 namespace stepwell {
 namespace wire {
@@ -15,7 +16,8 @@ void fields(Archive& archive, KernelEntry& entry) {
 
 template <class Archive>
 void fields(Archive& archive, RightOutput& output) {
-  archive(output.name, output.extents, output.values, output.typical);
+  archive(output.name, output.extents, output.values, output.typical, output.tolerance.f16, output.tolerance.f32,
+          output.tolerance.f64, output.tolerance.integers);
   archive.expect(output.values.size() <= element_count(output.extents, output.name));
 }
 
@@ -30,10 +32,6 @@ void fields(Archive& archive, Bundle& bundle) {
 namespace {
 
 constexpr wire::Format bundle_format = {"bundle", bundle_format_version};
-
-int64_t sampled_offset(int64_t index, int64_t samples, int64_t elements) {
-  return samples > 1 ? index * (elements - 1) / (samples - 1) : 0;
-}
 
 bool off_by_one(Scalar a, Scalar b) {
   return a.type.is_integer() && (a.bits - b.bits == 1 || b.bits - a.bits == 1);
@@ -51,7 +49,7 @@ Tally compare_sample(const Array& got, const RightOutput& right) {
     const int64_t offset = sampled_offset(index, right.values.size(), got.size());
     const Scalar value = got.at(offset);
     const Scalar right_value = right.values.at(index);
-    if (agrees(value, right_value, native_tolerance, right.typical)) continue;
+    if (agrees(value, right_value, right.tolerance, right.typical)) continue;
     if (off_by_one(value, right_value)) ++tally.off_by_one;
     if (tally.wrong++ > 0) continue;
     tally.first_wrong = fmt::format("{} is {}, but should be {}", subscripted(right.name, got.coordinates(offset)),
@@ -97,8 +95,9 @@ BundleVerdict judge_outputs(const Bundle& bundle, const RunResult& result) {
     elements += got->size();
     excused += tally.wrong;
   }
-  std::string detail = compared == elements ? fmt::format("all {} values compared", elements)
-                                            : fmt::format("{} of {} values compared", compared, elements);
+  std::string detail = compared == elements ? fmt::format("all {} values match the reference", with_commas(elements))
+                                            : fmt::format("a sample of {} of {} values matches the reference",
+                                                          with_commas(compared), with_commas(elements));
   if (excused > 0) detail += fmt::format("; {} off by 1, as libdevice's maths allows", excused);
   return {true, detail};
 }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/device/kernel_entry.h"
-#include "core/exec/run.h"
+#include "core/exec/compare.h"
 
 namespace stepwell {
 
@@ -21,6 +21,7 @@ struct RightOutput {
   Array values;
   /// The whole array's typical_magnitude.
   double typical = 0;
+  Tolerance tolerance = native_tolerance;
 };
 
 /// All that a machine with only an NVIDIA driver needs to run a program.
@@ -29,6 +30,7 @@ struct Bundle {
   std::string program;
   /// What the PTX was compiled for, such as "sm_75". Newer GPUs run it too.
   std::string architecture;
+  /// Or, in the benchmark, what nvcc has made.
   std::string ptx;
   /// One for each of the program's kernels.
   std::vector<KernelEntry> entries;
@@ -54,7 +56,8 @@ struct BundleVerdict {
   std::string detail;
 };
 
-/// Compares within native_tolerance. With libdevice, one integer in a thousand may be off by 1, and the detail says so.
+/// Compares within each output's tolerance. With libdevice, one integer in a thousand may be off by 1, and the detail
+/// says so.
 BundleVerdict judge_outputs(const Bundle& bundle, const RunResult& result);
 
 }  // namespace stepwell

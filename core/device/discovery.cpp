@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "core/device/runner.h"
+#include "core/support/text.h"
 
 namespace stepwell {
 
@@ -29,6 +30,15 @@ GpuSurvey survey_gpus(const std::string& launcher, const Cancellation& cancellat
   return survey;
 }
 
+const Gpu& GpuSurvey::choose(int index) const {
+  if (index >= 0 && index < std::ssize(gpus)) return gpus[index];
+  std::vector<std::string> choices;
+  choices.reserve(gpus.size());
+  for (const Gpu& gpu : gpus) choices.push_back(fmt::format("{} ({})", choices.size(), gpu.name));
+  throw Error(ErrorKind::Missing, {}, fmt::format("there is no GPU {}", index))
+      .help(gpus.empty() ? why_not : "--gpu can be " + list_of(choices));
+}
+
 const Architecture* architecture_of(const Gpu& gpu) {
   // An unlisted GPU takes the listed one before it. Jetson Orin (8.7) so gets the limits of 8.6, which are lower.
   const Architecture* newest = nullptr;
@@ -38,8 +48,8 @@ const Architecture* architecture_of(const Gpu& gpu) {
   return newest;
 }
 
-const Architecture& default_architecture(const GpuSurvey& survey) {
-  const Architecture* local = survey.gpus.empty() ? nullptr : architecture_of(survey.gpus.front());
+const Architecture& default_architecture(const GpuSurvey& survey, int gpu) {
+  const Architecture* local = gpu < std::ssize(survey.gpus) ? architecture_of(survey.gpus[gpu]) : nullptr;
   return local != nullptr ? *local : default_architecture();
 }
 

@@ -23,11 +23,13 @@ struct Gpu {
 struct GpuSurvey {
   /// The newest CUDA version that the driver supports, such as "12.4"; empty without a driver.
   std::string driver_version;
-  /// Runs use the first; CUDA_VISIBLE_DEVICES chooses another.
   std::vector<Gpu> gpus;
   /// If there is no GPU: why not, and what to try.
   std::string why_not;
   std::string help;
+
+  /// Throws ErrorKind::Missing, with the choices, if there is no GPU of this number.
+  [[nodiscard]] const Gpu& choose(int index) const;
 };
 
 /// `launcher` is a command to put in front of `stepwell-run`, such as "ssh host". Throws only when cancelled.
@@ -36,7 +38,7 @@ GpuSurvey survey_gpus(const std::string& launcher = {}, const Cancellation& canc
 /// The newest known architecture whose PTX this GPU runs within that architecture's limits; null if it is too old.
 const Architecture* architecture_of(const Gpu& gpu);
 
-/// The first GPU's architecture, else sm_90.
-const Architecture& default_architecture(const GpuSurvey& survey);
+/// That GPU's architecture, else sm_90.
+const Architecture& default_architecture(const GpuSurvey& survey, int gpu = 0);
 
 }  // namespace stepwell

@@ -41,12 +41,23 @@ void fields(Archive& archive, GpuSurvey& survey) {
 
 template <class Archive>
 void fields(Archive& archive, Timing& time) {
-  archive(time.median_us, time.min_us, time.max_us, time.samples);
+  archive(time.median_us, time.min_us, time.max_us, time.samples, time.spread_us);
+}
+
+template <class Archive>
+void fields(Archive& archive, Ceilings& ceilings) {
+  archive(ceilings.gigabytes_per_second, ceilings.gigaflops);
+}
+
+template <class Archive>
+void fields(Archive& archive, TimingOptions& timing) {
+  archive(timing.most_repeats, timing.seconds, timing.flushes_l2, timing.measures_ceilings, timing.profiles);
 }
 
 template <class Archive>
 void fields(Archive& archive, KernelRun& kernel) {
-  archive(kernel.name, kernel.origin, kernel.launches, kernel.threads, kernel.time);
+  archive(kernel.name, kernel.origin, kernel.launches, kernel.threads, kernel.time, kernel.batch, kernel.registers,
+          kernel.local_bytes, kernel.measured_conflicts, kernel.measured_sectors);
 }
 
 template <class Archive>
@@ -72,12 +83,12 @@ void fields(Archive& archive, RunResult& result) {
 
 template <class Archive>
 void fields(Archive& archive, Request& request) {
-  archive(request.bundle, request.budget.memory_bytes, request.budget.seconds);
+  archive(request.bundle, request.budget.memory_bytes, request.budget.seconds, request.gpu, request.timing);
 }
 
 template <class Archive>
 void fields(Archive& archive, Reply& reply) {
-  archive(reply.failure, reply.survey, reply.result, reply.notes);
+  archive(reply.failure, reply.survey, reply.result, reply.notes, reply.ceilings);
 }
 
 }  // namespace wire
@@ -107,7 +118,13 @@ Request read_request(int descriptor) {
     if (count == 0 || (count < 0 && errno != EINTR)) break;
     if (count > 0) bytes.append(chunk.data(), count);
   }
-  return wire::decode<Request>(request_format, bytes, "the request to stepwell-run");
+  try {
+    return wire::decode<Request>(request_format, bytes, "the request to stepwell-run");
+  } catch (Error& error) {
+    // The fault is the connection's, not that of the user's program.
+    error.kind = ErrorKind::Missing;
+    throw;
+  }
 }
 
 std::string encode_reply(const Reply& reply) {

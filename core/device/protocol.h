@@ -15,6 +15,8 @@ struct Request {
   /// An encoded bundle to run; empty to ask only which GPUs there are.
   std::string bundle;
   Budget budget;
+  int gpu = 0;
+  TimingOptions timing;
 };
 
 /// Origins and positions in it are those of the bundle's `.loop` text.
@@ -23,7 +25,11 @@ struct Reply {
   GpuSurvey survey;
   RunResult result;
   std::vector<std::string> notes;
+  std::optional<Ceilings> ceilings;
 };
+
+/// What the runner says as soon as it starts, so that one which was killed can be told from one which is not there.
+constexpr std::string_view runner_greeting = "stepwell-run has started\n";
 
 std::string encode_request(const Request& request);
 /// Reads to the end of one request, and no further.

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "core/support/text.h"
+
 namespace stepwell {
 namespace {
 
@@ -19,24 +21,71 @@ bool needs_no_quoting(std::string_view path) {
   });
 }
 
+/// What ssh exits with when the connection fails, at the start or later.
+constexpr int ssh_failed_status = 255;
+
+bool has_started(const ChildOutcome& outcome) {
+  return outcome.output.find(runner_greeting) != std::string::npos;
+}
+
+bool goes_through_ssh(const std::string& launcher) {
+  return std::ranges::any_of(split_at(launcher, " "),
+                             [](std::string_view word) { return word == "ssh" || word.ends_with("/ssh"); });
+}
+
+/// `words` reach the shell as its arguments, never as its text.
+ChildOutcome run_behind(const std::string& launcher, const std::vector<std::string>& words, std::string_view input,
+                        ChildWatcher watch) {
+  std::vector<std::string> command = {"/bin/sh", "-c",
+                                      fmt::format(R"(PATH="$1:$PATH"; shift; exec env {} "$@")", launcher), "sh",
+                                      folder_of(runner_path())};
+  command.insert(command.end(), words.begin(), words.end());
+  return run_program(command, input, watch);
+}
+
+/// The copy is named by its contents, so one of another version is simply not there. A copy that is cut short never
+/// gets that name.
+ChildOutcome run_over_ssh(const std::string& input, const std::string& launcher, ChildWatcher watch) {
+  const std::string program = read_file(runner_path());
+  const std::string copy = fmt::format(".cache/stepwell/{}-{:016x}", runner_name, std::hash<std::string>()(program));
+  ChildOutcome outcome = run_behind(launcher, {copy, "--serve"}, input, watch);
+  if (has_started(outcome) || outcome.status == ssh_failed_status || outcome.signal != 0) return outcome;
+  const std::string script = fmt::format(
+      "'mkdir -p .cache/stepwell && head -c {0} > {1}.$$ && test $(wc -c < {1}.$$) -eq {0} && chmod +x {1}.$$ && "
+      "mv -f {1}.$$ {1} || {{ rm -f {1}.$$; exit 1; }}'",
+      program.size(), copy);
+  outcome = run_behind(launcher, {"sh", "-c", script}, program, watch);
+  if (outcome.status == 0 && outcome.signal == 0) outcome = run_behind(launcher, {copy, "--serve"}, input, watch);
+  if (has_started(outcome)) return outcome;
+  // The machine may be of another kind, and have a runner that was built for it.
+  ChildOutcome own = run_behind(launcher, {runner_name, "--serve"}, input, watch);
+  return has_started(own) ? own : outcome;
+}
+
 ChildOutcome run_runner(const std::string& input, const std::string& launcher, ChildWatcher watch) {
   const std::string path = runner_path();
-  const std::string folder = folder_of(path);
   if (launcher.empty()) return run_program({path, "--serve"}, input, watch);
-
-  const std::string script = fmt::format(R"(PATH="$1:$PATH"; exec env {} "$2" --serve)", launcher);
-  ChildOutcome outcome = run_program({"/bin/sh", "-c", script, "sh", folder, runner_name}, input, watch);
-  if (outcome.status != not_found_status || !needs_no_quoting(path)) return outcome;
-  return run_program({"/bin/sh", "-c", script, "sh", folder, path}, input, watch);
+  if (goes_through_ssh(launcher)) return run_over_ssh(input, launcher, watch);
+  ChildOutcome outcome = run_behind(launcher, {runner_name, "--serve"}, input, watch);
+  if (outcome.status != not_found_status || has_started(outcome) || !needs_no_quoting(path)) return outcome;
+  return run_behind(launcher, {path, "--serve"}, input, watch);
 }
 
 Error no_reply(const ChildOutcome& outcome, const std::string& launcher) {
   const std::string command = launcher.empty() ? runner_name : fmt::format("'{} {}'", launcher, runner_name);
+  const bool was_cut_off = has_started(outcome) && goes_through_ssh(launcher) && outcome.status == ssh_failed_status;
   Error error(outcome.signal != 0 ? ErrorKind::Fault : ErrorKind::Missing, {},
-              fmt::format("{} {} before it answered", command, outcome.ending()));
+              was_cut_off
+                  ? fmt::format("the connection of '{}' was lost, or the runner killed, during the run", launcher)
+                  : fmt::format("{} {} before it answered", command, outcome.ending()));
   const size_t end = outcome.errors.find_last_not_of("\r\n ");
   if (end != std::string::npos) error.diagnostic.notes.push_back("it said: " + outcome.errors.substr(0, end + 1));
-  if (!launcher.empty()) {
+  if (has_started(outcome)) {
+    error.diagnostic.help = "run it again: each run starts a new runner";
+  } else if (goes_through_ssh(launcher)) {
+    error.diagnostic.help = fmt::format(
+        "check that '{} true' works without a password, and that the home folder there can be written", launcher);
+  } else if (!launcher.empty()) {
     error.diagnostic.help =
         fmt::format("check that '{} {} --devices' works in a terminal; another machine needs a copy of {} on its PATH",
                     launcher, runner_name, runner_path());

@@ -10,8 +10,9 @@ std::string runner_path();
 
 /// Starts the runner and returns its reply, whose failure it does not throw.
 ///
-/// `launcher` is shell text of the user's own. Behind it the runner is sought on the PATH, to which its local folder is
-/// added, and then at its local path, for a machine that shares this one's files.
+/// `launcher` is shell text of the user's own. Over ssh the runner is copied to ~/.cache/stepwell if this version is
+/// not there. Behind any other it is sought on the PATH, to which its local folder is added, and then at its local
+/// path.
 Reply ask_runner(const Request& request, const std::string& launcher, ChildWatcher watch);
 
 }  // namespace stepwell

@@ -16,20 +16,22 @@ std::string environment(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-/// The folder above each `ptxas` on the PATH.
-std::vector<std::string> roots_on_path() {
-  std::vector<std::string> roots;
-  const std::string path = environment("PATH") + ":";
-  for (size_t begin = 0, end = 0; (end = path.find(':', begin)) != std::string::npos; begin = end + 1) {
-    const std::string ptxas = real_path(path.substr(begin, end - begin) + "/ptxas");
-    if (!ptxas.empty()) roots.push_back(folder_of(folder_of(ptxas)));
+/// Each file of this name on the PATH, with links resolved.
+std::vector<std::string> on_path(const char* name) {
+  std::vector<std::string> files;
+  const std::string path = environment("PATH");
+  for (const std::string_view folder : split_at(path, ":")) {
+    if (!folder.starts_with('/')) continue;
+    if (std::string file = real_path(fmt::format("{}/{}", folder, name)); !file.empty())
+      files.push_back(std::move(file));
   }
-  return roots;
+  return files;
 }
 
 std::vector<std::string> toolkit_roots() {
   if (const std::string home = environment("CUDA_HOME"); !home.empty()) return {home};
-  std::vector<std::string> roots = roots_on_path();
+  std::vector<std::string> roots = on_path("ptxas");
+  for (std::string& root : roots) root = folder_of(folder_of(root));
   if (const std::string path = environment("CUDA_PATH"); !path.empty()) roots.insert(roots.begin(), path);
   roots.insert(roots.end(), {folder_of(folder_of(runner_path())) + "/cuda", "/usr/local/cuda", "/opt/cuda",
                              "/usr/lib/cuda", "/usr/lib/nvidia-cuda-toolkit"});
@@ -49,10 +51,21 @@ std::string find_file(const std::vector<std::string>& roots, std::initializer_li
 
 Toolkit find_toolkit() {
   const std::vector<std::string> roots = toolkit_roots();
+  // These two come in packages of their own, so they may be elsewhere than the rest.
+  const auto find_tool = [&](const char* name) {
+    std::vector<std::string> files = on_path(name);
+    for (const std::string& root : roots) files.push_back(fmt::format("{}/bin/{}", root, name));
+    files.push_back(fmt::format("{}/cuda-tools/{}", folder_of(folder_of(runner_path())), name));
+    return find_file(files, {""});
+  };
   return {.libdevice = find_file(roots, {"/nvvm/libdevice/libdevice.10.bc", "/libdevice/libdevice.10.bc"}),
           .ptxas = find_file(roots, {"/bin/ptxas"}),
+          .nvdisasm = find_tool("nvdisasm"),
+          .nvcc = find_file(roots, {"/bin/nvcc"}),
+          .ncu = find_tool("ncu"),
           .help =
-              "install the CUDA Toolkit, or just its wheels (pip install nvidia-nvvm nvidia-cuda-nvcc), and set "
+              "install the CUDA Toolkit, or just its wheels (pip install nvidia-nvvm nvidia-cuda-nvcc "
+              "nvidia-cuda-nvdisasm), and set "
               "CUDA_HOME to the folder that holds nvvm/; Stepwell looked in " +
               join(roots, ", ")};
 }

@@ -8,14 +8,20 @@ namespace stepwell {
 struct Toolkit {
   /// The bitcode of exp, log, pow, sin, cos and tanh.
   std::string libdevice;
-  /// Only the tests need it: the driver compiles PTX by itself.
+  /// For registers and spills without a GPU. The driver compiles PTX by itself.
   std::string ptxas;
+  std::string nvdisasm;
+  /// For benchmarks only.
+  std::string nvcc;
+  /// Nsight Compute.
+  std::string ncu;
   /// Where Stepwell looked, and how to get what is missing.
   std::string help;
 };
 
 /// Looks in $CUDA_HOME alone if that is set. Otherwise: $CUDA_PATH, beside a ptxas on $PATH, `cuda` beside the
 /// running program's folder (build/cuda), /usr/local/cuda, /opt/cuda and Debian's folders.
+/// nvdisasm and ncu may also be on $PATH, or in build/cuda-tools.
 Toolkit find_toolkit();
 
 }  // namespace stepwell

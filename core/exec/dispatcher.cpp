@@ -9,13 +9,6 @@ int64_t product(const std::array<int64_t, 3>& extents) {
   return extents[0] * extents[1] * extents[2];
 }
 
-void add(std::optional<Timing>& sum, const std::optional<Timing>& more) {
-  if (!more) return;
-  const Timing before = sum.value_or(Timing{.samples = more->samples});
-  sum = {before.median_us + more->median_us, before.min_us + more->min_us, before.max_us + more->max_us,
-         std::min(before.samples, more->samples)};
-}
-
 }  // namespace
 
 void Dispatcher::check_limits(const KernelLaunch& launch) const {
@@ -62,6 +55,11 @@ void Dispatcher::launch(const KernelLaunch& launch) {
                  .block = launch.block,
                  .bytes = launch.shared_bytes},
                 std::move(report));
+  for (size_t i = 0; i < launch.buffers.size(); ++i) {
+    const Buffer& buffer = launch.kernel->buffers[i].buffer;
+    result_.kernels[rows_.at(launch.kernel)].buffer_bytes[buffer.name()] +=
+        launch.buffers[i]->elements * buffer.type().bytes();
+  }
 }
 
 void Dispatcher::launch(const RegionLaunch& launch) {
@@ -101,7 +99,7 @@ void Dispatcher::record_launch(const void* code, RunEvent event, LaunchReport re
   KernelRun& kernel = result_.kernels[row->second];
   ++kernel.launches;
   kernel.threads += report.threads;
-  add(kernel.time, report.time);
+  add_time(kernel.time, report.time);
   for (Finding& finding : report.findings) fold_into(result_.findings, std::move(finding));
   event.time = report.time;
   record(std::move(event));

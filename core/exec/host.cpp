@@ -250,6 +250,7 @@ class HostEvaluator : ExprCompiler {
     const std::vector<Value> range = compile({task.var ? task.range.begin : 0, task.var ? task.range.end : 1}, code);
     const Slot index = bind(task.var ? task.var : Var("once")).slot;
     const bool is_parallel = task.var && !task.is_serial;
+    if (is_parallel) require_independent_iterations(stmt, statements);
     const TaskPlace outside = place_;
     place_ = {place_.strand, task.name.empty() ? place_.task : task.name, is_parallel ? task.var.name() : place_.loop};
     const int first_inner = strand_count_;
@@ -271,6 +272,26 @@ class HostEvaluator : ExprCompiler {
       for (int32_t i = frame.index(range[0].slot); i < end; ++i) iteration(i);
     });
     release(range);
+  }
+
+  /// The semaphores that are known by now are those declared outside the loop.
+  void require_independent_iterations(const Stmt& loop, const Block& body) const {
+    std::unordered_set<Buffer> acquired;
+    for_each_stmt({loop}, [&](const Stmt& stmt) {
+      if (const auto* acquire = stmt.as<Acquire>()) acquired.insert(acquire->semaphore);
+      for (const Acquire& gate : stmt.as<Task>() != nullptr ? stmt.as<Task>()->gates : std::vector<Acquire>())
+        acquired.insert(gate.semaphore);
+    });
+    for_each_stmt(body, [&](const Stmt& stmt) {
+      const auto* release = stmt.as<Release>();
+      if (release == nullptr || !acquired.contains(release->semaphore) || !semaphores_.contains(release->semaphore))
+        return;
+      throw Error(
+          ErrorKind::Budget, loop.where(),
+          fmt::format("the simulator cannot follow iterations that wait for one another, as these may through {}",
+                      release->semaphore.name()))
+          .help("write them as the tasks of a fork, or run it with --on cpu");
+    });
   }
 
   /// The sides share one frame, and no slot in it.

@@ -12,6 +12,7 @@
 #include "core/exec/counters.h"
 #include "core/exec/finding.h"
 #include "core/exec/inputs.h"
+#include "core/exec/timing.h"
 
 namespace stepwell {
 
@@ -48,14 +49,11 @@ struct RunOptions {
   int repeats = 1;
   /// In the simulator: an offset, for which each array of the result is to say who last wrote that element.
   std::optional<int64_t> watched_element;
-};
-
-/// Measured on a GPU, never simulated.
-struct Timing {
-  double median_us = 0;
-  double min_us = 0;
-  double max_us = 0;
-  int samples = 1;
+  /// In the simulator: if not 0, runs only this many blocks of each launch, and scales their counts to all. The outputs
+  /// then mean nothing.
+  int64_t sampled_blocks = 0;
+  /// For a pipeline's reference: if not 0, each output is only this many of its elements, at `sampled_offset`s.
+  int64_t sampled_elements = 0;
 };
 
 /// Sums over all launches of one kernel.
@@ -71,6 +69,16 @@ struct KernelRun {
   /// Whether bank_conflicts includes 8- or 16-byte accesses, whose rule NVIDIA does not document.
   bool conflicts_estimated = false;
   std::optional<Timing> time;
+  /// The size of each buffer passed, by the kernel's name for it.
+  std::map<std::string, int64_t> buffer_bytes;
+  /// From a GPU only: how many launches in a row each of its times is the mean of, and what the driver says a thread
+  /// has.
+  int batch = 1;
+  std::optional<int> registers;
+  std::optional<int> local_bytes;
+  /// From ncu only.
+  std::optional<int64_t> measured_conflicts;
+  std::optional<int64_t> measured_sectors;
 };
 
 /// One launch or one copy.
@@ -96,6 +104,11 @@ struct NamedArray {
   /// Of RunOptions::watched_element, if anyone wrote it.
   std::optional<Actor> writer;
 };
+
+/// Of one of some samples that are spread evenly from the first element to the last.
+constexpr int64_t sampled_offset(int64_t index, int64_t samples, int64_t elements) {
+  return samples > 1 ? index * (elements - 1) / (samples - 1) : 0;
+}
 
 struct RunResult {
   static constexpr size_t most_events = 10'000;

@@ -16,32 +16,36 @@ namespace {
 
 constexpr std::array<std::string_view, 4> target_names = {"auto", "cuda", "sim", "cpu"};
 
-struct Choice {
-  Target target;
-  std::string reason;
-};
-
-Choice choose_target(const Trace& trace, const Program& program, const ExecuteOptions& options) {
+TargetChoice choose_target(const Trace& trace, const Program& program, const ExecuteOptions& options) {
   if (options.target != Target::Auto) return {options.target};
   if (!has_gpu_code(program)) return {why_not_native(program) ? Target::Sim : Target::Cpu};
   if (why_not_cuda(program)) return {Target::Sim, "only the simulator runs a program from before insert-copies"};
-  if (!options.launcher.empty()) return {Target::Cuda};
+  return target_for_kernels(*trace.architecture, options);
+}
+
+}  // namespace
+
+TargetChoice target_for_kernels(const Architecture& architecture, const ExecuteOptions& options) {
+  if (options.target != Target::Auto) return {options.target};
+  if (!options.launcher.empty() || options.gpu > 0) return {Target::Cuda};
 
   const GpuSurvey survey = survey_gpus({}, options.run.cancellation);
   if (survey.gpus.empty()) return {Target::Sim, survey.why_not};
   const Gpu& gpu = survey.gpus.front();
-  if (gpu.capability >= trace.architecture->capability) return {Target::Cuda};
+  if (gpu.capability >= architecture.capability) return {Target::Cuda};
   return {Target::Sim,
-          fmt::format("{} is sm_{}, and cannot run code for {}", gpu.name, gpu.capability, trace.architecture->name)};
+          fmt::format("{} is sm_{}, and cannot run code for {}", gpu.name, gpu.capability, architecture.name)};
 }
-
-}  // namespace
 
 bool has_gpu_code(const Program& program) {
   return any_stmt(program.body, [](const Stmt& stmt) {
     const auto* loop = stmt.as<For>();
     return stmt.as<Launch>() != nullptr || stmt.as<GpuRegion>() != nullptr || (loop != nullptr && loop->on_gpu());
   });
+}
+
+Target settle_target(const Trace& trace, const Program& program, const ExecuteOptions& options) {
+  return choose_target(trace, program, options).target;
 }
 
 std::string_view to_string(Target target) {
@@ -58,7 +62,7 @@ Target parse_target(std::string_view name) {
 Execution execute(const Trace& trace, const Snapshot& snapshot, const Inputs& inputs, const ExecuteOptions& options) {
   ExecuteOptions settled = options;
   settled.run.architecture = trace.architecture;
-  const Choice choice = choose_target(trace, snapshot.program, options);
+  const TargetChoice choice = choose_target(trace, snapshot.program, options);
   if (choice.target == Target::Cuda) return execute_on_cuda(trace, snapshot, inputs, settled);
   if (choice.target == Target::Cpu) return execute_on_cpu(trace, snapshot, inputs, settled.run);
 

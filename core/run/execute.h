@@ -28,6 +28,11 @@ struct ExecuteOptions {
   std::string launcher;
   /// The architecture is the trace's. Checks and intermediates come from the simulator only.
   RunOptions run;
+  /// Target::Cuda: which GPU, and how to time it.
+  int gpu = 0;
+  TimingOptions timing;
+  /// Target::Cuda: how long each way of getting the right outputs may take. Without `run.checks` none is tried.
+  double check_seconds = 1;
 };
 
 struct Execution {
@@ -49,12 +54,24 @@ struct Execution {
   std::vector<std::string> notes;
   /// Target::Sim: what its counters show to be slow, with remedies.
   std::vector<Remark> advice;
+  /// Target::Sim: only some blocks ran, so the counts are estimates, and there are no outputs.
+  bool is_sampled = false;
+  /// Target::Cuda: how the outputs were found right, as in "all 268,800 values match the reference". There are no times
+  /// if they were wrong, or could not be checked.
+  std::string checked;
+  bool flushed_l2 = false;
+  std::optional<Ceilings> ceilings;
+  /// Target::Cuda: the GPU's own, which may be newer than the trace's.
+  const Architecture* gpu_architecture = nullptr;
 };
 
 /// Runs one of the trace's snapshots. `inputs` must be complete. Blocks until the run ends; safe on any thread.
 /// Throws Missing where the target is absent, Fault for a crash or a device fault, Refused, Budget or Cancelled.
 Execution execute(const Trace& trace, const Snapshot& snapshot, const Inputs& inputs,
                   const ExecuteOptions& options = {});
+
+/// Where `execute` would run the program; never Auto.
+Target settle_target(const Trace& trace, const Program& program, const ExecuteOptions& options);
 
 /// Whether it has GPU loops or launches.
 bool has_gpu_code(const Program& program);

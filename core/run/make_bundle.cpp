@@ -1,6 +1,6 @@
 #include "core/run/make_bundle.h"
 
-#include "core/exec/simulator.h"
+#include "core/run/right_outputs.h"
 #include "core/run/targets.h"
 
 namespace stepwell {
@@ -20,14 +20,6 @@ std::map<std::string, Array> unseeded_arrays(const Program& program, const Input
   return std::move(given.arrays);
 }
 
-/// The earliest snapshot that can run, which owes the least to the passes.
-const Program& reference_program(const Trace& trace) {
-  for (const Snapshot& snapshot : trace.snapshots) {
-    if (!has_pending_bounds(snapshot.program)) return snapshot.program;
-  }
-  return trace.result().program;
-}
-
 }  // namespace
 
 std::string make_bundle(const Trace& trace, const Inputs& inputs, const BundleOptions& options) {
@@ -36,14 +28,8 @@ std::string make_bundle(const Trace& trace, const Inputs& inputs, const BundleOp
   bundle.params = inputs.params;
   bundle.arrays = unseeded_arrays(program, inputs, options);
   bundle.seed = options.seed;
-  if (options.with_right_outputs) {
-    RunOptions run = options.run;
-    run.architecture = trace.architecture;
-    const RunResult reference = simulate(reference_program(trace), inputs, run);
-    reference.throw_if_faulty();
-    for (const NamedArray& output : reference.outputs)
-      bundle.right_outputs.push_back(RightOutput::sample(output, options.output_bytes));
-  }
+  if (options.with_right_outputs)
+    bundle.right_outputs = whole_right_outputs(trace, inputs, options.run, options.output_bytes);
   return encode_bundle(bundle);
 }
 

@@ -8,6 +8,15 @@
 
 namespace stepwell {
 
+struct TargetChoice {
+  Target target;
+  /// Why it is the simulator, if a GPU would have been taken.
+  std::string reason;
+};
+
+/// For a lowered program that has kernels.
+TargetChoice target_for_kernels(const Architecture& architecture, const ExecuteOptions& options);
+
 struct CompiledBundle {
   /// Without inputs or right outputs.
   Bundle bundle;

@@ -49,6 +49,21 @@ std::string list_of(const std::vector<std::string>& names) {
   return join(front, ", ") + " and " + (cut ? fmt::format("{} more", names.size() - front.size()) : names.back());
 }
 
+std::vector<std::string_view> split_at(std::string_view text, std::string_view separator) {
+  std::vector<std::string_view> parts;
+  for (size_t end = 0; (end = text.find(separator)) != std::string_view::npos;
+       text.remove_prefix(end + separator.size()))
+    parts.push_back(text.substr(0, end));
+  parts.push_back(text);
+  return parts;
+}
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines = split_at(text, "\n");
+  if (lines.back().empty()) lines.pop_back();
+  return lines;
+}
+
 std::string count_of(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

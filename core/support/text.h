@@ -12,6 +12,10 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 /// "a", "a and b", "a, b and c". A long list is cut short with a count of the rest.
 std::string list_of(const std::vector<std::string>& names);
 
+std::vector<std::string_view> split_at(std::string_view text, std::string_view separator);
+/// Without their ends. They point into the text.
+std::vector<std::string_view> lines_of(std::string_view text);
+
 /// "1 row", "2 rows".
 std::string count_of(int64_t count, std::string_view noun);
 

@@ -6,6 +6,7 @@
 #include "core/analysis/intervals.h"
 #include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
+#include "core/support/text.h"
 
 namespace stepwell::mapping {
 namespace {
@@ -96,6 +97,27 @@ Shape block_for(const Shape& needs, const Shape& least) {
   widen(1, usual_threads);
   widen(2, Architecture::max_block[2]);
   widen(0, usual_threads);
+  return shape;
+}
+
+/// From the option `block`, if it is set. The threads of an axis that no loop needs go to x.
+std::optional<Shape> chosen_block(const std::string& option, const Shape& needs, const Shape& least) {
+  if (option.empty()) return std::nullopt;
+  const std::vector<std::string_view> sides = split_at(option, "x");
+  Shape shape = {1, 1, 1};
+  bool is_valid = sides.size() <= shape.size();
+  for (size_t axis = 0; is_valid && axis < sides.size(); ++axis) {
+    shape[axis] = parse_scalar(types::i32, std::string(sides[axis])).value_or(Scalar{types::i32}).integer();
+    is_valid = shape[axis] >= 1 && shape[axis] <= Architecture::max_block[axis];
+  }
+  if (!is_valid || shape[0] * shape[1] * shape[2] > Architecture::threads_per_block) {
+    throw refusal({}, "assign-processors.block cannot be '{}'", option)
+        .help("write the threads on x, y and z, as in 32x8; a block has at most 1024");
+  }
+  for (int axis = 2; axis >= 0; --axis) {
+    if (axis > 0 && needs[axis] == 1) shape[0] *= shape[axis];
+    shape[axis] = std::max(std::min(shape[axis], needs[axis]), least[axis]);
+  }
   return shape;
 }
 
@@ -266,7 +288,8 @@ class Planner {
       needs[*place_of(stmt).thread_axis] = std::max(needs[*place_of(stmt).thread_axis], bound_of(stmt));
     const bool fits = saturating_multiply(needs[0] * needs[1], needs[2]) <= Architecture::threads_per_block &&
                       needs[2] <= Architecture::max_block[2];
-    const Shape shape = fits && !is_tiled_ ? needs : block_for(needs, asked_);
+    const std::optional<Shape> chosen = chosen_block(context_.option("block"), needs, asked_);
+    const Shape shape = chosen ? *chosen : fits && !is_tiled_ ? needs : block_for(needs, asked_);
     for (const Stmt* stmt : automatic_) {
       Placement& place = place_of(stmt);
       const int64_t threads = shape[*place.thread_axis];

@@ -20,8 +20,11 @@ import numpy as np
 from c_folder import measure_folder
 from checker import run_oclgrind, run_stepwell, threads_of
 from pipelines import COMPARED, Chain, Pipeline
+from sass import compare_with_nvcc
+
 
 HERE = Path(__file__).resolve().parent
+SAMPLES = sorted(path for path in (HERE.parents[1] / "samples").iterdir() if path.suffix in (".pipe", ".c", ".mlir"))
 LEAST_SPEEDUP = 3
 MOST_GROWTH = 15
 MOST_MEGABYTES = 500
@@ -232,8 +235,8 @@ def compare_on_cpu(build: Path, rounds: int) -> bool:
 
 def measure_window(build: Path, _rounds: int) -> bool:
     print("The window", flush=True)
-    samples = sorted(path for path in (HERE.parents[1] / "samples").iterdir() if path.suffix in (".pipe", ".c", ".mlir"))
-    return subprocess.run([build / "bin/window_bench", *samples], check=False).returncode == 0
+    
+    return subprocess.run([build / "bin/window_bench", *SAMPLES], check=False).returncode == 0
 
 
 def main() -> int:
@@ -245,6 +248,8 @@ def main() -> int:
         "checker": compare_checkers,
         "mlir": compare_with_mlir,
         "cpu": compare_on_cpu,
+        "sass": lambda build, _rounds: compare_with_nvcc(build, SAMPLES),
+
     }
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)

@@ -17,7 +17,7 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 STEPWELL = Path(os.environ.get("STEPWELL_BINARY_DIR", ROOT / "build")) / "bin/stepwell"
-COMMANDS = ["passes", "show", "diff", "report", "run", "check", "emit", "devices", "ide"]
+COMMANDS = ["passes", "show", "diff", "report", "run", "check", "compare", "tune", "emit", "devices", "ide"]
 # No test may depend on the machine's GPU, display or colour settings.
 UNSET = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM", "NO_COLOR")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in UNSET}
@@ -106,6 +106,7 @@ class Arguments(CommandLineTest):
         shutil.copytree(ROOT / "samples", self.folder / "samples")
         for command in ["", *COMMANDS[:-1]]:
             for line in re.findall(r"^  stepwell (.*)", self.stepwell(f"{command} --help").stdout, re.MULTILINE):
+
                 with self.subTest(line):
                     self.stepwell(re.split(r" [>#] ", line)[0], status=1 if "exits with 1" in line else 0)
 
@@ -114,7 +115,7 @@ class Arguments(CommandLineTest):
             ("", "no command"),
             ("reprot blur.pipe", "did you mean 'report'?"),
             ("blur.pipe", "a command comes before the file"),
-            ("compare a b", "no command 'compare'"),
+            ("compar a b", "no command 'compar'", "compare"),
             ("report", "needs a FILE"),
             ("report blur.pipe other.pipe", "did not expect 'other.pipe'"),
             ("report --sett w=3 blur.pipe", "did you mean '--set'?"),
@@ -401,6 +402,44 @@ class Window(CommandLineTest):
         self.assert_refused("ide blur.pipe --theme drak", "dark")
         self.stepwell("ide blur.pipe --pass pack-shared --view memory --screenshot 'a b.png'", HOME=str(self.folder))
         self.assertEqual((self.folder / "a b.png").read_bytes()[:4], b"\x89PNG")
+
+
+class Tuning(CommandLineTest):
+    def test_compare_sets_two_sides_apart(self):
+        result = self.json("compare blur.pipe --set-b rows=4 --option-a pack-shared.strategy=none")
+        self.assertEqual([result[side]["kernels"][0]["block"] for side in "ab"], [[32, 10, 1], [32, 6, 1]])
+        self.assertEqual((result["outputs"], result["faster"]), ("same", None))
+        self.write("other.pipe", BLUR.replace("/ 3", "/ 4"))
+        self.assertNotEqual(self.json("compare blur.pipe other.pipe")["outputs"], "same")
+
+    def test_without_a_gpu_a_sweep_is_an_estimate_that_sees_bank_conflicts(self):
+        text = (ROOT / "samples/transpose_padded.pipe").read_text()
+        self.assertIn("align_storage(x, 33)", text)
+        self.write("t.pipe", "const pitch = 32 in {32, 33};\n" + text.replace("(x, 33)", "(x, pitch)"))
+        self.assertTrue(self.stepwell("tune t.pipe --csv t.csv --apply").stdout.startswith("Estimate"))
+        self.assertTrue((self.folder / "t.pipe").read_text().startswith("const pitch = 33 in {32, 33};"))
+        self.assertRegex((self.folder / "t.csv").read_text(), r"^pitch,estimate,.*\n33,1.0000,.*\n32,")
+
+    def test_illegal_points_have_their_reason(self):
+        points = self.json("tune blur.pipe --sweep rows=8,64")["points"]
+        self.assertIsNone(points[0]["why_illegal"])
+        self.assertIn("2112 threads", points[1]["why_illegal"])
+        self.assert_refused("tune blur.pipe", "nothing to tune")
+
+    def test_c_and_mlir_keep_the_winner_in_a_comment(self):
+        # The MLIR nest has one thread axis, which gets all the threads.
+        cases = (("gemm.c", "map-to-gpu", [16, 2, 1]), ("affine_blur.mlir", "assign-processors", [32, 1, 1]))
+        for name, step, block in cases:
+            shutil.copy(ROOT / "samples" / name, self.folder)
+            pinned = "--option tile.sizes=32" if name.endswith(".c") else ""
+            self.stepwell(f"tune {name} --sweep {step}.block=16x2 {pinned} --apply")
+            self.assertEqual(self.json(f"report {name}")["kernels"][0]["block"], block)
+
+    def test_no_source_file_names_a_launcher(self):
+        for words in ("--launcher 'touch started'", "--option launcher=touch", "--option schedule.load=x"):
+            self.write("evil.pipe", f"{BLUR}// stepwell: {words}\n")
+            self.assert_refused("run evil.pipe", "evil.pipe:10:1: error")
+        self.assertFalse((self.folder / "started").exists())
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The decisions of ./dev, in a copy of the project where every command that could change the machine is a mock."""
 
+import os
 import shutil
 import subprocess
 import tempfile
@@ -7,7 +8,7 @@ import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-REAL_COMMANDS = ["bash", "cat", "dirname", "env", "nproc"]
+REAL_COMMANDS = ["bash", "cat", "dirname", "env", "mkdir", "nproc"]
 MOCKS = {
     "id": 'echo "${USER_ID:-0}"',
     "sudo": 'exec "$@"',
@@ -15,6 +16,8 @@ MOCKS = {
     "apt-cache": '[[ $2 == ${UNKNOWN:-} ]] && echo "  Candidate: (none)" || echo "  Candidate: 1:2.3"',
     "apt-get": 'echo "apt-get ran" >&2; [[ $1 != ${APT_FAILS:-} ]]',
     "cmake": '[[ -z ${CMAKE_FAILS:-} ]] || { echo "no such package"; exit 1; }',
+    "dpkg-deb": "",
+    "nvdisasm": "",
     "ninja": "echo building",
     "ctest": 'exit "${CTEST_STATUS:-0}"',
     "clang-22": "",
@@ -81,6 +84,11 @@ class DevTest(unittest.TestCase):
         self.assertIn("qt6-base-dev", self.called("apt-get install")[0])
         self.dev("test", ABSENT="*")
         self.assertIn("libgtest-dev", self.called("apt-get install")[0])
+
+    def test_never_installs_an_ssh_server(self):
+        self.dev("test", ABSENT="*")
+        self.assertNotIn("openssh-server", " ".join(self.called("apt-get install")))
+        self.assertEqual(len(self.called("dpkg-deb --extract")), 0 if os.access("/usr/sbin/sshd", os.X_OK) else 1)
 
     def test_uses_sudo_when_not_root(self):
         self.assertIn("with sudo apt-get: ccache", self.dev("build", ABSENT="ccache", USER_ID="1000").stderr)

@@ -42,6 +42,11 @@ set_target_properties(stand_in_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
 target_include_directories(stand_in_driver SYSTEM PRIVATE ${cuda_include})
 target_link_libraries(stand_in_driver PRIVATE stepwell_architecture ${BOOST_CONTEXT_LIBRARY} ${CMAKE_DL_LIBS})
 
+add_library(stand_in_cublas SHARED stand_in/cublas.cpp)
+set_target_properties(stand_in_cublas PROPERTIES OUTPUT_NAME cublas SOVERSION 13
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/stand-in)
+target_link_libraries(stand_in_cublas PRIVATE stand_in_driver)
+
 stepwell_library(twin SOURCES stand_in/twin.cpp PUBLIC stepwell_run PRIVATE stepwell_llvm)
 target_compile_definitions(stepwell_twin PRIVATE STEPWELL_C_COMPILER="${CMAKE_C_COMPILER}"
                            STEPWELL_STAND_IN="$<TARGET_FILE:stand_in_driver>")
@@ -49,4 +54,4 @@ add_dependencies(stepwell_twin stand_in_driver)
 
 stepwell_test(gpu_toolkit SOURCES toolkit/*.cpp LINK stepwell_gpu_fixtures stepwell_twin stepwell_kit stepwell_passes)
 target_include_directories(gpu_toolkit_test SYSTEM PRIVATE ${cuda_include})
-add_dependencies(gpu_toolkit_test stepwell)
+add_dependencies(gpu_toolkit_test stepwell stand_in_cublas)

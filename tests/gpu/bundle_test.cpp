@@ -69,8 +69,8 @@ class VerdictTest : public testing::Test {
 };
 
 TEST_F(VerdictTest, SaysHowMuchWasCompared) {
-  EXPECT_EQ(judge(6000, {}).detail, "all 1500 values compared");
-  EXPECT_EQ(judge(400, {}).detail, "100 of 1500 values compared");
+  EXPECT_EQ(judge(6000, {}).detail, "all 1,500 values match the reference");
+  EXPECT_EQ(judge(400, {}).detail, "a sample of 100 of 1,500 values matches the reference");
   EXPECT_TRUE(judge(400, {}).right);
 }
 

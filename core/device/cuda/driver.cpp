@@ -66,11 +66,14 @@ Driver::Driver() {
   bind(library, module_load_data, "cuModuleLoadDataEx");
   bind(library, module_unload, "cuModuleUnload");
   bind(library, module_get_function, "cuModuleGetFunction");
+  bind(library, function_get_attribute, "cuFuncGetAttribute");
   bind(library, function_set_attribute, "cuFuncSetAttribute");
   bind(library, mem_alloc, "cuMemAlloc_v2");
   bind(library, mem_free, "cuMemFree_v2");
   bind(library, copy_to_device, "cuMemcpyHtoD_v2");
   bind(library, copy_to_host, "cuMemcpyDtoH_v2");
+  bind(library, copy_on_device, "cuMemcpyDtoD_v2");
+  bind(library, set_bytes, "cuMemsetD8_v2");
   bind(library, launch_kernel, "cuLaunchKernel");
   bind(library, event_create, "cuEventCreate");
   bind(library, event_destroy, "cuEventDestroy_v2");

@@ -34,8 +34,14 @@ constexpr Result hardware_stack_error = 714;
 constexpr Result launch_failed = 719;
 }  // namespace result
 
-enum class DeviceAttribute { Multiprocessors = 16, CapabilityMajor = 75, CapabilityMinor = 76, MostSharedBytes = 97 };
-enum class FunctionAttribute { MostDynamicSharedBytes = 8 };
+enum class DeviceAttribute {
+  Multiprocessors = 16,
+  L2Bytes = 38,
+  CapabilityMajor = 75,
+  CapabilityMinor = 76,
+  MostSharedBytes = 97
+};
+enum class FunctionAttribute { LocalBytes = 3, Registers = 4, MostDynamicSharedBytes = 8 };
 enum class JitOption { ErrorLog = 5, ErrorLogBytes = 6 };
 
 /// libcuda.so.1. It stays loaded until the process ends.
@@ -70,11 +76,14 @@ class Driver {
   Result (*module_load_data)(Module*, const void* image, unsigned options, JitOption*, void** values) = nullptr;
   Result (*module_unload)(Module) = nullptr;
   Result (*module_get_function)(Function*, Module, const char* name) = nullptr;
+  Result (*function_get_attribute)(int*, FunctionAttribute, Function) = nullptr;
   Result (*function_set_attribute)(Function, FunctionAttribute, int value) = nullptr;
   Result (*mem_alloc)(Address*, size_t bytes) = nullptr;
   Result (*mem_free)(Address) = nullptr;
   Result (*copy_to_device)(Address to, const void* from, size_t bytes) = nullptr;
   Result (*copy_to_host)(void* to, Address from, size_t bytes) = nullptr;
+  Result (*copy_on_device)(Address to, Address from, size_t bytes) = nullptr;
+  Result (*set_bytes)(Address, unsigned char value, size_t bytes) = nullptr;
   Result (*launch_kernel)(Function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                           unsigned block_y, unsigned block_z, unsigned shared_bytes, Stream, void** parameters,
                           void** extra) = nullptr;

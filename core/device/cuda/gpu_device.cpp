@@ -1,7 +1,9 @@
 #include "core/device/cuda/gpu_device.h"
 
+#include <algorithm>
 #include <bit>
-#include <cmath>
+
+#include "core/ir/traverse.h"
 
 namespace stepwell::cuda {
 namespace {
@@ -12,47 +14,79 @@ uint64_t parameter_bytes(Scalar value) {
   return value.type == types::f32 ? std::bit_cast<uint32_t>(value.as<float>()) : value.bits;
 }
 
+/// A batch is to last about this long, which is a hundred times what the events around it cost.
+constexpr double batch_us = 200;
+constexpr int longest_batch = 64;
+/// For a whole run, and for the copies of one launch.
+constexpr int64_t most_batched_launches = 4096;
+constexpr int64_t most_copied_bytes = int64_t{64} << 20;
+
+std::vector<size_t> buffers_changed_in_place(const Kernel& kernel) {
+  std::vector<size_t> places;
+  for (size_t i = 0; i < kernel.buffers.size(); ++i) {
+    bool is_read = false;
+    for_each_access(kernel.body, [&](const Stmt&, const Buffer& buffer, bool is_write) {
+      is_read |= !is_write && buffer == kernel.buffers[i].buffer;
+    });
+    if (is_read && !kernel.buffers[i].read_only) places.push_back(i);
+  }
+  return places;
+}
+
+std::optional<Timing> one_sample(std::optional<double> microseconds, size_t launches = 1) {
+  return microseconds ? Timing::of({*microseconds / static_cast<double>(launches)}) : std::nullopt;
+}
+
 }  // namespace
 
-GpuDevice::GpuDevice(const Driver& driver, const Bundle& bundle, const Program& program) : driver_(driver) {
+GpuDevice::GpuDevice(OpenGpu& gpu, const Bundle& bundle, const Program& program) : gpu_(gpu), driver_(gpu.driver) {
   if (bundle.entries.size() != program.kernels.size()) throw refusal({}, "the bundle's PTX is not that of its program");
-  Context context = nullptr;
-  driver.check(driver.device_get(&device_, 0), "find the GPU");
-  driver.check(driver.primary_context_retain(&context, device_), "open the GPU");
-  driver.check(driver.context_set_current(context), "open the GPU");
-  driver.check(driver.event_create(&start_, 0), "create a timer");
-  driver.check(driver.event_create(&stop_, 0), "create a timer");
   if (program.kernels.empty()) return;
-
-  load_module(bundle.ptx);
+  module_ = gpu.load(bundle.ptx);
   for (size_t i = 0; i < program.kernels.size(); ++i) {
     const std::string& name = program.kernels[i].name;
     LoadedKernel& loaded = kernels_[name] = {.dynamic_shared = bundle.entries[i].dynamic_shared,
-                                             .has_pool = allocates_in(Memory::Pool, program.kernels[i])};
-    driver.check(driver.module_get_function(&loaded.function, module_, bundle.entries[i].symbol.c_str()),
-                 "load kernel " + name);
+                                             .has_pool = allocates_in(Memory::Pool, program.kernels[i]),
+                                             .in_place = buffers_changed_in_place(program.kernels[i])};
+    driver_.check(driver_.module_get_function(&loaded.function, module_, bundle.entries[i].symbol.c_str()),
+                  "load kernel " + name);
   }
-}
-
-void GpuDevice::load_module(const std::string& ptx) {
-  std::array<char, 4096> log{};
-  std::array<JitOption, 2> options = {JitOption::ErrorLog, JitOption::ErrorLogBytes};
-  // A number is passed in the place of the pointer.
-  std::array<void*, 2> values = {log.data(), reinterpret_cast<void*>(log.size() - 1)};
-  const Result code = driver_.module_load_data(&module_, ptx.c_str(), options.size(), options.data(), values.data());
-  if (code == result::success) return;
-  Error error = driver_.failure(code, "compile the PTX for this GPU");
-  if (log[0] != '\0') error.diagnostic.notes.push_back(fmt::format("the driver says: {}", log.data()));
-  throw Error(error);
 }
 
 void GpuDevice::close() {
   driver_.check(first_failed_release_, "free GPU memory");
-  driver_.check(driver_.event_destroy(start_), "destroy a timer");
-  driver_.check(driver_.event_destroy(stop_), "destroy a timer");
   if (module_ != nullptr) driver_.check(driver_.module_unload(module_), "unload the kernels");
-  driver_.check(driver_.context_set_current(nullptr), "close the GPU");
-  driver_.check(driver_.primary_context_release(device_), "close the GPU");
+}
+
+void GpuDevice::time_carefully(bool flushes_l2) {
+  queues_first_ = true;
+  flushes_l2_ = flushes_l2;
+}
+
+void GpuDevice::plan_batches(const RunResult& run) {
+  int64_t launches = 0;
+  for (const KernelRun& kernel : run.kernels) launches += kernel.launches;
+  for (const KernelRun& kernel : run.kernels) {
+    // The first launch of a batch would fill the cache for the others.
+    if (!kernel.time || flushes_l2_) continue;
+    const double each_us = kernel.time->median_us / static_cast<double>(kernel.launches);
+    const auto wanted = static_cast<int64_t>(std::min<double>(batch_us / std::max(each_us, 1.0), longest_batch));
+    kernels_.at(kernel.name).batch =
+        static_cast<int>(std::max<int64_t>(std::min(wanted, most_batched_launches / launches), 1));
+  }
+}
+
+void GpuDevice::describe(KernelRun& kernel) const {
+  const LoadedKernel& loaded = kernels_.at(kernel.name);
+  const auto attribute = [&](FunctionAttribute which) {
+    int value = 0;
+    driver_.check(driver_.function_get_attribute(&value, which, loaded.function),
+                  "read the properties of kernel " + kernel.name);
+    return value;
+  };
+  kernel.registers = attribute(FunctionAttribute::Registers);
+  kernel.local_bytes = attribute(FunctionAttribute::LocalBytes);
+  kernel.batch = loaded.batch;
 }
 
 DeviceAddress GpuDevice::allocate(size_t bytes) {
@@ -66,32 +100,19 @@ void GpuDevice::release(DeviceAddress address) noexcept {
   if (first_failed_release_ == result::success) first_failed_release_ = code;
 }
 
-template <class Call>
-std::optional<Timing> GpuDevice::timed(const std::string& action, const Call& call) {
-  // A kernel's fault is reported by whichever call comes next, so all of these fail in the name of the action.
-  driver_.check(driver_.event_record(start_, nullptr), action);
-  driver_.check(call(), action);
-  driver_.check(driver_.event_record(stop_, nullptr), action);
-  driver_.check(driver_.event_synchronize(stop_), action);
-  float milliseconds = 0;
-  driver_.check(driver_.event_elapsed_time(&milliseconds, start_, stop_), "read a timer");
-  // A driver without a GPU behind it, such as the tests' stand-in, has no time to give.
-  if (!std::isfinite(milliseconds)) return std::nullopt;
-  const double microseconds = 1000.0 * milliseconds;
-  return Timing{microseconds, microseconds, microseconds};
-}
-
 std::optional<Timing> GpuDevice::copy_to_device(DeviceAddress to, std::span<const std::byte> from) {
-  return timed("copy to the GPU", [&] { return driver_.copy_to_device(to, from.data(), from.size()); });
+  return one_sample(gpu_.time("copy to the GPU", 1, false,
+                              [&](int) { return driver_.copy_to_device(to, from.data(), from.size()); }));
 }
 
 std::optional<Timing> GpuDevice::copy_to_host(std::span<std::byte> to, DeviceAddress from) {
-  return timed("copy from the GPU", [&] { return driver_.copy_to_host(to.data(), from, to.size()); });
+  return one_sample(
+      gpu_.time("copy from the GPU", 1, false, [&](int) { return driver_.copy_to_host(to.data(), from, to.size()); }));
 }
 
 void GpuDevice::allow_shared_bytes(LoadedKernel& loaded, const KernelLaunch& launch) {
   if (launch.shared_bytes <= loaded.allowed_shared_bytes) return;
-  const int most = driver_.attribute(device_, DeviceAttribute::MostSharedBytes);
+  const int most = gpu_.attribute(DeviceAttribute::MostSharedBytes);
   if (launch.shared_bytes > most) {
     lacked_shared_memory_ = true;
     throw Error(ErrorKind::Missing, {},
@@ -119,6 +140,37 @@ DeviceAddress GpuDevice::allocate_pool(const KernelLaunch& launch) {
   throw Error(error);
 }
 
+DeviceAddress GpuDevice::copy_what_changes(const LoadedKernel& loaded, const KernelLaunch& launch,
+                                           std::vector<std::vector<uint64_t>>& batch) {
+  constexpr int64_t alignment = 256;
+  const auto bytes_of = [&](size_t i) {
+    return launch.buffers[i]->elements * launch.kernel->buffers[i].buffer.type().bytes();
+  };
+  const auto room_for = [&](size_t i) { return (bytes_of(i) + alignment - 1) / alignment * alignment; };
+  int64_t room = 0;
+  for (const size_t i : loaded.in_place) room += room_for(i);
+  if (room == 0) return 0;
+  batch.resize(std::min<size_t>(batch.size(), 1 + most_copied_bytes / room));
+  if (batch.size() == 1) return 0;
+  Address memory = 0;
+  const Result code = driver_.mem_alloc(&memory, room * (batch.size() - 1));
+  if (code == result::out_of_memory) {
+    batch.resize(1);
+    return 0;
+  }
+  driver_.check(code, "allocate copies to time a kernel on");
+  Address next = memory;
+  for (std::vector<uint64_t>& values : std::span(batch).first(batch.size() - 1)) {
+    for (const size_t i : loaded.in_place) {
+      if (bytes_of(i) == 0) continue;
+      driver_.check(driver_.copy_on_device(next, launch.buffers[i]->address, bytes_of(i)),
+                    "copy a buffer to time a kernel on");
+      values[launch.scalars.size() + i] = std::exchange(next, next + room_for(i));
+    }
+  }
+  return memory;
+}
+
 LaunchReport GpuDevice::launch(const KernelLaunch& launch) {
   LoadedKernel& loaded = kernels_.at(launch.kernel->name);
   if (loaded.dynamic_shared) allow_shared_bytes(loaded, launch);
@@ -130,16 +182,22 @@ LaunchReport GpuDevice::launch(const KernelLaunch& launch) {
   for (const BufferView* buffer : launch.buffers) values.push_back(buffer->address);
   const DeviceAddress pool = loaded.has_pool ? allocate_pool(launch) : 0;
   if (loaded.has_pool) values.insert(values.end(), {pool, static_cast<uint64_t>(launch.pool_stride())});
-  std::vector<void*> parameters;
-  parameters.reserve(values.size());
-  for (uint64_t& value : values) parameters.push_back(&value);
 
-  const std::optional<Timing> time = timed("run kernel " + launch.kernel->name, [&] {
-    return driver_.launch_kernel(loaded.function, launch.grid[0], launch.grid[1], launch.grid[2], launch.block[0],
-                                 launch.block[1], launch.block[2], shared_bytes, nullptr, parameters.data(), nullptr);
-  });
+  std::vector batch(loaded.batch, values);
+  const DeviceAddress copies = copy_what_changes(loaded, launch, batch);
+  loaded.batch = static_cast<int>(batch.size());
+  if (flushes_l2_) gpu_.flush_l2();
+  std::vector<void*> parameters(values.size());
+  const std::optional<double> time =
+      gpu_.time("run kernel " + launch.kernel->name, loaded.batch, queues_first_, [&](int i) {
+        for (size_t place = 0; place < parameters.size(); ++place) parameters[place] = &batch[i][place];
+        return driver_.launch_kernel(loaded.function, launch.grid[0], launch.grid[1], launch.grid[2], launch.block[0],
+                                     launch.block[1], launch.block[2], shared_bytes, nullptr, parameters.data(),
+                                     nullptr);
+      });
+  if (copies != 0) release(copies);
   if (loaded.has_pool) release(pool);
-  return {.time = time};
+  return {.time = one_sample(time, batch.size())};
 }
 
 }  // namespace stepwell::cuda

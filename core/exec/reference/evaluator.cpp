@@ -167,14 +167,19 @@ class ReferenceEvaluator : ExprCompiler {
   Array realize(const Argument& output) {
     const std::string& name = output.buffer.name();
     const Extents extents = argument_extents(output, params_);
-    const int64_t size = element_count(extents, name);
+    const int64_t elements = element_count(extents, name);
+    const bool samples = options_.sampled_elements > 0;
+    const int64_t size = samples ? std::min(elements, options_.sampled_elements) : elements;
     const int width = output.buffer.type().bytes();
     output_bytes_.set(output_bytes_.bytes() + size * width, name);
-    Array array = Array::zeros(output.buffer.type(), extents);
+    Array array = Array::zeros(output.buffer.type(), samples ? Extents{size} : extents);
     const Component& component = components_.at(output.buffer);
     std::vector<int32_t> point(extents.size());
     Memo::Page* hint = nullptr;
     for (int64_t offset = 0; offset < size; ++offset) {
+      int64_t rest = samples ? sampled_offset(offset, size, elements) : 0;
+      for (size_t d = 0; samples && d < point.size(); rest /= extents[d++])
+        point[d] = static_cast<int32_t>(rest % extents[d]);
       while (Stage* missing = look_up(component, point.data(), nullptr, hint, &array.bytes[offset * width])) {
         complete(*missing, point.data());
       }

@@ -86,7 +86,9 @@ class SimulatedDevice final : public Device {
     }
     scalars.push_back(Scalar::from_integer(types::i32, launch.shared_bytes));
     scalars.push_back(Scalar::from_integer(types::i32, launch.pool_bytes));
-    return run(launch.kernel, [&] { return as_region(*launch.kernel); }, scalars, launch.buffers);
+    return run(
+        launch.kernel, [&] { return as_region(*launch.kernel); }, scalars, launch.buffers,
+        launch.grid[0] * launch.grid[1] * launch.grid[2]);
   }
 
   LaunchReport launch_region(const RegionLaunch& launch) override {
@@ -108,7 +110,7 @@ class SimulatedDevice final : public Device {
   };
 
   LaunchReport run(const void* code, FunctionRef<RegionLaunch()> make_region, std::span<const Scalar> scalars,
-                   std::span<const BufferView* const> views) {
+                   std::span<const BufferView* const> views, int64_t blocks = 0) {
     if (!launched_.contains(code)) launched_.try_emplace(code, make_region());
     Launched& launched = launched_.at(code);
     if (recorder_ != nullptr) {
@@ -120,7 +122,16 @@ class SimulatedDevice final : public Device {
     }
     SharedLaunch launch{*launched.plan, scalars, views, meter_, launched.launches++};
     if (screen_) prepare_screen(launch, *screen_);
-    return Crew(launch, detectors_, static_cast<bool>(options_.progress)).run(launched.tally);
+    Crew crew(launch, detectors_, static_cast<bool>(options_.progress));
+    if (options_.sampled_blocks == 0 || blocks <= options_.sampled_blocks || !launched.plan->shares_blocks)
+      return crew.run(launched.tally);
+    launch.sampled_blocks = options_.sampled_blocks;
+    launch.all_blocks = blocks;
+    Tally sample(*launched.plan);
+    LaunchReport report = crew.run(sample);
+    sample.scale(static_cast<double>(blocks) / static_cast<double>(options_.sampled_blocks));
+    launched.tally.add(sample, false);
+    return report;
   }
 
   static void prepare_screen(SharedLaunch& launch, RaceScreen& screen) {

@@ -1,5 +1,7 @@
 #include "core/exec/sim/tally.h"
 
+#include <cmath>
+
 #include "core/ir/traverse.h"
 
 namespace stepwell::exec {
@@ -69,6 +71,12 @@ void Tally::add(const Tally& other, bool same_launch) {
     ours.cost += theirs.cost;
     ours.ideal_cost += theirs.ideal_cost;
   }
+}
+
+void Tally::scale(double factor) {
+  const auto multiply = [&](auto&... counts) { ((counts = std::llround(static_cast<double>(counts) * factor)), ...); };
+  for (Passage& passage : passages) multiply(passage.times, passage.warps, passage.lanes);
+  for (Traffic& traffic : sites) multiply(traffic.requests, traffic.lanes, traffic.cost, traffic.ideal_cost);
 }
 
 std::vector<StatementRun> Tally::statements(const Plan& plan) const {

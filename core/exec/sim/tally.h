@@ -29,6 +29,7 @@ struct Tally {
 
   /// `same_launch` says that the other's blocks are of the launch that this one's are.
   void add(const Tally& other, bool same_launch);
+  void scale(double factor);
   /// The statements that ran and do something, in the order of the text.
   [[nodiscard]] std::vector<StatementRun> statements(const Plan& plan) const;
 

@@ -1,6 +1,7 @@
 #include "core/exec/sim/worker.h"
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
 #include <numeric>
 
@@ -40,6 +41,17 @@ Worker::Worker(SharedLaunch& launch, RaceDetector* races)
   std::uninitialized_default_construct_n(levels_, launch.plan.levels);
   levels_[0].thread[0] = 0;
   set_lanes({every_lane.data(), 1});
+}
+
+int64_t SharedLaunch::take_block() {
+  const int64_t number = next_block.fetch_add(1, std::memory_order_relaxed);
+  if (sampled_blocks == 0) return number;
+  if (number >= sampled_blocks) return INT64_MAX;
+  // One from each equal part of the grid, at a place that varies, so that they do not all fall in one column.
+  constexpr double golden_ratio = 0.6180339887;
+  const int64_t part = all_blocks / sampled_blocks;
+  return number * part +
+         static_cast<int64_t>(std::fmod(golden_ratio * static_cast<double>(number + 1), 1) * static_cast<double>(part));
 }
 
 void Worker::run() {
@@ -108,7 +120,7 @@ void Worker::run_blocks(const BlockLoop& loop) {
   } else if (loop.shared_out) {
     const int64_t first = std::exchange(blocks_passed_, blocks_passed_ + extent);
     while (!launch.abandoned.load(std::memory_order_relaxed)) {
-      if (!taken_block_) taken_block_ = launch.next_block.fetch_add(1, std::memory_order_relaxed);
+      if (!taken_block_) taken_block_ = launch.take_block();
       if (*taken_block_ >= blocks_passed_) break;
       findings.current_block = *std::exchange(taken_block_, std::nullopt);
       run_block(loop, findings.current_block - first);

@@ -31,6 +31,12 @@ struct SharedLaunch {
   /// The first block that no worker has taken.
   std::atomic<int64_t> next_block = 0;
   std::atomic<bool> abandoned = false;
+  /// If not 0, only this many of the blocks run.
+  int64_t sampled_blocks = 0;
+  int64_t all_blocks = 0;
+
+  /// The number of the next block to run; past the last if there is none.
+  int64_t take_block();
 };
 
 struct BlockLoop {

@@ -6,7 +6,13 @@
 //   STAND_IN_PTX       the newest PTX version that it knows, such as 63 (default 90)
 //   STAND_IN_MEMORY    the largest allocation, in bytes (default 1 GiB)
 //   STAND_IN_FAIL      the number of a call that is to fail, counting from 1
-//   STAND_IN_CLOCK     if 1, the nth interval lasts n ms; otherwise each is NaN, so that none passes for a GPU's time
+//   STAND_IN_GPUS      how many there are (default 1); each after the first has capability 86
+//   STAND_IN_CLOCK     if not 0, times follow the model below; otherwise each is NaN, so that none passes for a GPU's
+//
+// In the model a kernel takes STAND_IN_CLOCK µs, plus STAND_IN_BLOCK_US for each block, give or take STAND_IN_JITTER
+// percent. Its first two launches take ten times that, and one after a memset twice. The host takes 8 µs to queue a
+// launch, which counts unless the GPU has been told to wait, and a pair of events takes 2 µs. The GPU moves 1 GB/s and
+// does 10 GFLOP/s.
 
 #include <cuda.h>
 #include <dlfcn.h>
@@ -17,6 +23,7 @@
 #include <cstring>
 #include <limits>
 #include <list>
+#include <utility>
 
 #include "core/device/architecture.h"
 #include "tests/gpu/stand_in/device.h"
@@ -38,6 +45,7 @@ struct CUfunc_st {
   PtxEntry entry;
   void (*thread)(void* const*) = nullptr;
   size_t most_dynamic_shared_bytes = 0;
+  int launches = 0;
 };
 
 struct CUmod_st {
@@ -48,6 +56,7 @@ struct CUevent_st {
   bool timed = true;
   bool recorded = false;
   bool complete = false;
+  double time_us = 0;
 };
 
 namespace {
@@ -56,7 +65,11 @@ namespace {
 struct State {
   bool initialized = false;
   long calls = 0;
-  int intervals = 0;
+  CUdevice device = 0;
+  double now_us = 0;
+  bool is_waiting = false;
+  bool is_flushed = false;
+  unsigned jitter = 0;
   CUctx_st context;
   DeviceMemory memory;
   std::list<CUmod_st> modules;
@@ -69,8 +82,16 @@ long setting(const char* name, long otherwise) {
   return value != nullptr ? std::strtol(value, nullptr, 10) : otherwise;
 }
 
-int capability() {
-  return setting("STAND_IN_GPU", 90);
+int capability(CUdevice device = state.device) {
+  return device == 0 ? setting("STAND_IN_GPU", 90) : 86;
+}
+
+bool exists(CUdevice device) {
+  return device >= 0 && device < setting("STAND_IN_GPUS", 1);
+}
+
+bool is_probe(const std::string& name) {
+  return name.starts_with("stepwell_probe_");
 }
 
 size_t most_shared_bytes() {
@@ -122,6 +143,7 @@ CUresult give(T* result, Value value) {
 }
 
 CUresult synchronize() {
+  state.is_waiting = false;
   for (CUevent_st& event : state.events) event.complete = event.recorded;
   state.context.fault_seen = state.context.fault != CUDA_SUCCESS;
   return state.context.fault;
@@ -133,6 +155,7 @@ CUresult copy(void* to, const void* from, CUdeviceptr on_device, size_t bytes) {
   state.memory.set_accessible(true);
   std::memcpy(to, from, bytes);
   state.memory.set_accessible(false);
+  state.now_us += static_cast<double>(bytes) / 1e3;
   return CUDA_SUCCESS;
 }
 
@@ -144,7 +167,8 @@ CUresult load_module(CUmodule* module, const std::string& text, std::string& log
   }
   const char* twins = std::getenv("STAND_IN_TWINS");
   void* twin = dlopen(twin_path(twins != nullptr ? twins : ".", text).c_str(), RTLD_NOW);
-  if (twin == nullptr) log = fmt::format("no twin for this PTX: {}", dlerror());
+  if (twin == nullptr && !std::ranges::all_of(ptx.entries, [](const auto& entry) { return is_probe(entry.first); }))
+    log = fmt::format("no twin for this PTX: {}", dlerror());
   if (ptx.target > capability()) log = "the .target is newer than the GPU";
   CUmod_st loaded;
   for (const auto& [name, entry] : ptx.entries) {
@@ -190,6 +214,22 @@ void run_kernel(Grid grid, const PtxEntry& entry, void* const* given) {
   state.memory.set_accessible(false);
 }
 
+void advance_clock(CUfunc_st& function, const Grid& grid, void* const* parameters) {
+  const double blocks = 1.0 * grid.blocks[0] * grid.blocks[1] * grid.blocks[2];
+  if (function.name == "stepwell_probe_wait") {
+    state.is_waiting = true;
+  } else if (function.name == "stepwell_probe_fma") {
+    state.now_us += 32 * blocks * grid.threads[0] * *static_cast<const uint32_t*>(parameters[0]) / 1e4;
+  } else {
+    state.jitter = state.jitter * 1664525 + 1013904223;
+    const double jitter = static_cast<double>(setting("STAND_IN_JITTER", 0)) / 100 * (state.jitter / 0x1p31 - 1);
+    const double own = static_cast<double>(setting("STAND_IN_CLOCK", 0)) +
+                       blocks * static_cast<double>(setting("STAND_IN_BLOCK_US", 0));
+    state.now_us += (state.is_waiting ? 0 : 8) + own * (1 + jitter) * (function.launches++ < 2 ? 10 : 1) *
+                                                     (std::exchange(state.is_flushed, false) ? 2 : 1);
+  }
+}
+
 struct ErrorText {
   CUresult code;
   const char* name;
@@ -215,6 +255,13 @@ CUresult describe_error(CUresult code, const char* ErrorText::* part, const char
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): cuda.h has a style of its own.
 
+/// For the stand-in cuBLAS: work that does nothing but take time.
+extern "C" bool stand_in_compute(double microseconds, const CUdeviceptr* matrices, size_t bytes) {
+  state.now_us += microseconds;
+  return current_context != nullptr &&
+         std::all_of(matrices, matrices + 3, [&](CUdeviceptr matrix) { return state.memory.contains(matrix, bytes); });
+}
+
 CUresult cuGetErrorName(CUresult code, const char** name) {
   return describe_error(code, &ErrorText::name, name);
 }
@@ -236,31 +283,32 @@ CUresult cuDriverGetVersion(int* version) {
 }
 
 CUresult cuDeviceGetCount(int* count) {
-  return call(Needs::Init, [&] { return give(count, 1); });
+  return call(Needs::Init, [&] { return give(count, setting("STAND_IN_GPUS", 1)); });
 }
 
 CUresult cuDeviceGet(CUdevice* device, int index) {
-  return call(Needs::Init, [&] { return index == 0 ? give(device, 0) : CUDA_ERROR_INVALID_DEVICE; });
+  return call(Needs::Init, [&] { return exists(index) ? give(device, index) : CUDA_ERROR_INVALID_DEVICE; });
 }
 
 CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
   return call(Needs::Init, [&] {
-    if (device != 0) return CUDA_ERROR_INVALID_DEVICE;
-    std::snprintf(name, length, "Stand-in driver (no GPU)");
+    if (!exists(device)) return CUDA_ERROR_INVALID_DEVICE;
+    std::snprintf(name, length, "%s", device == 0 ? "Stand-in driver (no GPU)" : "Another stand-in");
     return CUDA_SUCCESS;
   });
 }
 
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice device) {
-  return call(Needs::Init, [&] { return device == 0 ? give(bytes, memory_bytes()) : CUDA_ERROR_INVALID_DEVICE; });
+  return call(Needs::Init, [&] { return exists(device) ? give(bytes, memory_bytes()) : CUDA_ERROR_INVALID_DEVICE; });
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   return call(Needs::Init, [&] {
-    if (device != 0) return CUDA_ERROR_INVALID_DEVICE;
+    if (!exists(device)) return CUDA_ERROR_INVALID_DEVICE;
     switch (attribute) {
-      case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return give(value, capability() / 10);
-      case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return give(value, capability() % 10);
+      case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return give(value, capability(device) / 10);
+      case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return give(value, capability(device) % 10);
+      case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: return give(value, 1 << 16);
       case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return give(value, 1);
       case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return give(value, most_shared_bytes());
       default: return CUDA_ERROR_INVALID_VALUE;
@@ -270,15 +318,16 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
   return call(Needs::Init, [&] {
-    if (device != 0) return CUDA_ERROR_INVALID_DEVICE;
+    if (!exists(device)) return CUDA_ERROR_INVALID_DEVICE;
     ++state.context.references;
+    state.device = device;
     return give(context, &state.context);
   });
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
   return call(Needs::Init, [&] {
-    if (device != 0) return CUDA_ERROR_INVALID_DEVICE;
+    if (!exists(device)) return CUDA_ERROR_INVALID_DEVICE;
     if (state.context.references == 0) return CUDA_ERROR_INVALID_CONTEXT;
     // Stricter than NVIDIA's driver, so that every test is also a test for leaks.
     const bool leaks = !state.memory.empty() || !state.modules.empty() || !state.events.empty();
@@ -349,6 +398,39 @@ CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t bytes) {
   return call(Needs::Context, [&] { return copy(to, reinterpret_cast<const void*>(from), from, bytes); });
 }
 
+CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
+  return call(Needs::Context, [&] {
+    const bool overlaps = to < from + bytes && from < to + bytes;
+    if (overlaps || !state.memory.contains(to, bytes) || !state.memory.contains(from, bytes))
+      return CUDA_ERROR_INVALID_VALUE;
+    state.memory.set_accessible(true);
+    std::memcpy(reinterpret_cast<void*>(to), reinterpret_cast<const void*>(from), bytes);
+    state.memory.set_accessible(false);
+    state.now_us += 2 * static_cast<double>(bytes) / 1e3;
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuMemsetD8(CUdeviceptr address, unsigned char value, size_t bytes) {
+  return call(Needs::Context, [&] {
+    if (!state.memory.contains(address, bytes)) return CUDA_ERROR_INVALID_VALUE;
+    state.memory.set_accessible(true);
+    std::memset(reinterpret_cast<void*>(address), value, bytes);
+    state.memory.set_accessible(false);
+    state.now_us += static_cast<double>(bytes) / 1e3;
+    state.is_flushed = true;
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
+  return call(Needs::Context, [&] {
+    if (!is_live(function)) return CUDA_ERROR_INVALID_HANDLE;
+    if (attribute == CU_FUNC_ATTRIBUTE_NUM_REGS) return give(value, 40);
+    return attribute == CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES ? give(value, 0) : CUDA_ERROR_INVALID_VALUE;
+  });
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                         unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void** parameters,
                         void** extra) {
@@ -363,7 +445,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     const bool has_parameters = extra == nullptr && (parameters != nullptr || entry.parameter_bytes.empty());
     if (!is_valid_shape(grid, entry) || shared_bytes > function->most_dynamic_shared_bytes || !has_parameters)
       return CUDA_ERROR_INVALID_VALUE;
-    if (state.context.fault == CUDA_SUCCESS) run_kernel(grid, entry, parameters);
+    if (state.context.fault == CUDA_SUCCESS && !is_probe(function->name)) run_kernel(grid, entry, parameters);
+    advance_clock(*function, grid, parameters);
     return CUDA_SUCCESS;
   });
 }
@@ -381,7 +464,7 @@ CUresult cuEventDestroy(CUevent event) {
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   return call(Needs::Context, [&] {
     if (!is_live(state.events, event) || stream != nullptr) return CUDA_ERROR_INVALID_HANDLE;
-    return give(event, CUevent_st{.timed = event->timed, .recorded = true});
+    return give(event, CUevent_st{.timed = event->timed, .recorded = true, .time_us = state.now_us += 2});
   });
 }
 
@@ -395,9 +478,9 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
       if (!is_live(state.events, event) || !event->recorded || !event->timed) return CUDA_ERROR_INVALID_HANDLE;
       if (!event->complete) return CUDA_ERROR_NOT_READY;
     }
-    const bool scripted = setting("STAND_IN_CLOCK", 0) == 1;
-    return give(milliseconds,
-                scripted ? static_cast<float>(++state.intervals) : std::numeric_limits<float>::quiet_NaN());
+    return give(milliseconds, setting("STAND_IN_CLOCK", 0) != 0
+                                  ? static_cast<float>((end->time_us - start->time_us) / 1000)
+                                  : std::numeric_limits<float>::quiet_NaN());
   });
 }
 

@@ -23,7 +23,21 @@ class CommandLine : public testing::Test {
     return outcome.output;
   }
 
+  /// 256 results, in blocks of `side` threads.
+  [[nodiscard]] std::string write_tunable() const {
+    std::string source = folder.path() + "/tunable.pipe";
+    write_file(source,
+               "const side = 64 in {64, 256, 2048};\noutput out[256];\nout(x) = x * x;\n"
+               "out.gpu_tile(x, xo, xi, side, TailStrategy::GuardWithIf);\n");
+    for (const char* side : {"64", "256"}) {
+      const CompileOptions options{.values = {{"side", side}}, .architecture = &find_architecture("sm_86")};
+      stand_in::build_twin(compile(SourceFile::read(source), options), folder.path());
+    }
+    return source;
+  }
+
   const TemporaryFolder folder;
+
   std::string launcher = stand_in::launcher(folder.path()) + " STAND_IN_GPU=86";
 };
 
@@ -43,11 +57,43 @@ TEST_F(CommandLine, RunsOnTheGpuByDefault) {
   EXPECT_THAT(json, HasSubstr(R"("ran_on":"cuda")"));
   EXPECT_THAT(json, HasSubstr(R"("global_sectors":null,"time_us":null)"));
   EXPECT_EQ(decode_npy(read_file(saved), saved).at(39).integer(), 39 * 39);
-  EXPECT_THAT(output_of({"run", source}), HasSubstr("not timed"));
+  EXPECT_THAT(json, HasSubstr("not timed"));
 
-  launcher += " STAND_IN_CLOCK=1";
-  EXPECT_THAT(output_of({"run", source}), ContainsRegex("out +1 +64 +[0-9.]+ +[0-9.]+ to [0-9.]+\n"));
-  EXPECT_THAT(output_of({"run", source, "--json"}), ContainsRegex(R"("time_us":[1-9])"));
+  launcher += " STAND_IN_CLOCK=498";
+  const std::string timed = output_of({"run", source});
+  EXPECT_THAT(timed, ContainsRegex("time in kernels +500.0 µs ± 0"));
+  EXPECT_THAT(timed, HasSubstr("all 40 values match the reference"));
+  EXPECT_THAT(output_of({"run", source, "--json"}), ContainsRegex(R"("time_us":(500|499\.9))"));
+}
+
+TEST_F(CommandLine, ComparesTimesAndCallsASmallDifferenceNoise) {
+  const std::string source = write_tunable();
+  launcher += " STAND_IN_CLOCK=198";
+  EXPECT_THAT(output_of({"compare", source, "--set-b", "side=256"}), HasSubstr("noise"));
+  launcher += " STAND_IN_BLOCK_US=100";
+  EXPECT_THAT(output_of({"compare", source, "--set-b", "side=256"}), HasSubstr("2.00× faster"));
+  EXPECT_THAT(output_of({"compare", source, "--set-b", "side=256", "--json"}), HasSubstr(R"("faster":"b")"));
+}
+
+TEST_F(CommandLine, TunesByTimeAndWritesTheWinnerBack) {
+  const std::string source = write_tunable();
+  const std::string table = folder.path() + "/sweep.csv";
+  launcher += " STAND_IN_CLOCK=198 STAND_IN_BLOCK_US=100";
+  const std::string text = output_of({"tune", source, "--csv", table, "--apply"});
+  EXPECT_THAT(text, testing::Not(HasSubstr("stimate")));
+  EXPECT_THAT(text, HasSubstr("2.00× slower"));
+  EXPECT_THAT(text, HasSubstr("side = 2048: this kernel needs 2048 threads"));
+  EXPECT_THAT(read_file(table), ContainsRegex("^side,median_us,spread_us,[a-z_,]*\n256,300.0"));
+  EXPECT_THAT(read_file(source), HasSubstr("const side = 256 in {64, 256, 2048};"));
+}
+
+TEST_F(CommandLine, NoFileNameReachesAShell) {
+  const std::string name = "/a b;touch injected;$(touch injected)`touch injected`'\".pipe";
+  write_file(folder.path() + name, "output out[40];\nout(x) = x;\nout.gpu_tile(x, xo, xi, 32);\n");
+  stand_in::build_twin(compile(SourceFile::read(folder.path() + name), {.architecture = &find_architecture("sm_86")}),
+                       folder.path());
+  EXPECT_THAT(output_of({"run", folder.path() + name}), HasSubstr("Ran on Stand-in"));
+  EXPECT_EQ(real_path("injected"), "");
 }
 
 TEST_F(CommandLine, PtxThatTheDriverRejectsIsStepwellsBug) {

@@ -4,14 +4,9 @@
 
 #include <cuda.h>
 
-#include <thread>
-
-#include "core/device/runner.h"
-#include "core/run/make_bundle.h"
 #include "tests/gpu/device_programs.h"
 #include "tests/gpu/every_operation.h"
-#include "tests/gpu/fixtures.h"
-#include "tests/gpu/stand_in/twin.h"
+#include "tests/gpu/toolkit/stand_in_fixture.h"
 
 namespace stepwell::test {
 namespace {
@@ -56,6 +51,9 @@ SAME_CALL(module_load_data, cuModuleLoadDataEx);
 SAME_CALL(module_unload, cuModuleUnload);
 SAME_CALL(module_get_function, cuModuleGetFunction);
 SAME_CALL(function_set_attribute, cuFuncSetAttribute);
+SAME_CALL(function_get_attribute, cuFuncGetAttribute);
+SAME_CALL(copy_on_device, cuMemcpyDtoD);
+SAME_CALL(set_bytes, cuMemsetD8);
 SAME_CALL(mem_alloc, cuMemAlloc);
 SAME_CALL(mem_free, cuMemFree);
 SAME_CALL(copy_to_device, cuMemcpyHtoD);
@@ -84,43 +82,11 @@ SAME_VALUE(DeviceAttribute::CapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABIL
 SAME_VALUE(DeviceAttribute::CapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
 SAME_VALUE(DeviceAttribute::MostSharedBytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
 SAME_VALUE(FunctionAttribute::MostDynamicSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+SAME_VALUE(DeviceAttribute::L2Bytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+SAME_VALUE(FunctionAttribute::LocalBytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+SAME_VALUE(FunctionAttribute::Registers, CU_FUNC_ATTRIBUTE_NUM_REGS);
 SAME_VALUE(JitOption::ErrorLog, CU_JIT_ERROR_LOG_BUFFER);
 SAME_VALUE(JitOption::ErrorLogBytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
-
-class StandIn : public testing::Test {
- protected:
-  template <class Source>
-  Trace with_twin(const Source& source, std::string_view architecture = "sm_90") const {
-    Trace trace = trace_of(source, architecture);
-    stand_in::build_twin(trace, twins.path());
-    return trace;
-  }
-
-  /// `settings` are the stand-in's environment variables.
-  [[nodiscard]] ExecuteOptions on_gpu(const std::string& settings = "") const {
-    return {.target = Target::Cuda, .launcher = stand_in::launcher(twins.path()) + " " + settings};
-  }
-
-  void expect_right(const std::string& text) const {
-    const Trace trace = with_twin(text);
-    expect_simulators_outputs(trace, run(trace, on_gpu()));
-  }
-
-  [[nodiscard]] Diagnostic failure(ErrorKind kind, const Trace& trace, const std::string& settings = "") const {
-    return diagnostic_of(kind, [&] { run(trace, on_gpu(settings)); });
-  }
-
-  /// Runs stepwell-run on a bundle of the trace, and returns its table.
-  [[nodiscard]] ChildOutcome run_file(const Trace& trace, const std::string& settings,
-                                      const std::string& options) const {
-    const std::string path = twins.path() + "/test.bundle";
-    write_file(path, make_bundle(trace, complete_inputs(trace.result().program), {.with_right_outputs = false}));
-    return run_program({"/bin/sh", "-c", on_gpu(settings).launcher + R"( "$0" "$1" )" + options, runner_path(), path},
-                       {}, [](size_t) {});
-  }
-
-  const TemporaryFolder twins;
-};
 
 TEST_F(StandIn, IsFoundAndSetsTheArchitecture) {
   const GpuSurvey survey = survey_gpus(on_gpu("STAND_IN_GPU=86").launcher);
@@ -132,6 +98,19 @@ TEST_F(StandIn, IsFoundAndSetsTheArchitecture) {
   const GpuSurvey none = survey_gpus(on_gpu("STAND_IN_GPU=0").launcher);
   EXPECT_THAT(none.why_not, HasSubstr("CUDA_ERROR_NO_DEVICE"));
   EXPECT_EQ(none.driver_version, "12.4");
+}
+
+TEST_F(StandIn, RunsOnTheChosenOneOfSeveralGpus) {
+  const Trace trace = with_twin(two_stages, "sm_86");
+  ExecuteOptions options = on_gpu("STAND_IN_GPUS=2");
+  EXPECT_EQ(default_architecture(survey_gpus(options.launcher), 1).name, "sm_86");
+  EXPECT_EQ(run(trace, options).device, "Stand-in driver (no GPU)");
+  options.gpu = 1;
+  EXPECT_EQ(run(trace, options).device, "Another stand-in");
+  EXPECT_THAT(diagnostic_of(ErrorKind::Missing, [&] { run(with_twin(two_stages), options); }).help,
+              HasSubstr("--arch sm_86"));
+  options.gpu = 2;
+  EXPECT_THAT(diagnostic_of(ErrorKind::Missing, [&] { run(trace, options); }).message, HasSubstr("GPU 2"));
 }
 
 TEST_F(StandIn, AutoTakesAGpuThatCanRunTheCode) {
@@ -154,17 +133,6 @@ TEST_F(StandIn, RunsAKernelAndReportsItsStatementsButNoTime) {
   EXPECT_EQ(result.events.at(1).origin, trace.result().program.body[3].origin());
   EXPECT_FALSE(result.kernels.at(0).time.has_value());
   for (const RunEvent& event : result.events) EXPECT_FALSE(event.time.has_value());
-}
-
-TEST_F(StandIn, TimesAreMediansOfTheRunsAfterTheFirst) {
-  // The nth interval lasts n ms, and each run has a copy, a launch and a copy.
-  const RunResult result = run(with_twin(two_stages), on_gpu("STAND_IN_CLOCK=1")).result;
-  const Timing kernel = result.kernels.at(0).time.value();
-  EXPECT_EQ(kernel.min_us, 5000);
-  EXPECT_EQ(kernel.max_us, 2000 + 3000 * kernel.samples);
-  EXPECT_EQ(kernel.median_us, (kernel.min_us + kernel.max_us) / 2);
-  EXPECT_EQ(result.events.at(0).time->median_us, kernel.median_us - 1000);
-  EXPECT_EQ(result.events.at(2).time->median_us, kernel.median_us + 1000);
 }
 
 TEST_F(StandIn, AgreesWithTheIrsArithmeticOnEveryOperation) {
@@ -200,12 +168,6 @@ TEST_F(StandIn, FaultsOnAMisalignedVectorAndOnAShuffleOfHalfAWarp) {
               HasSubstr("misaligned address"));
   EXPECT_THAT(fault_of("if thread.x < 16 { out[thread.x] = shuffle(in[thread.x], 3) }"),
               HasSubstr("illegal instruction"));
-}
-
-TEST_F(StandIn, SaysWhenThePoolDoesNotFit) {
-  const Diagnostic error = failure(ErrorKind::Budget, with_twin(pooled()), "STAND_IN_MEMORY=10000");
-  EXPECT_THAT(error.message, HasSubstr("kernel k's pool, of 768 bytes for each of 24 blocks: out of memory"));
-  EXPECT_EQ(error.where.line, 19);
 }
 
 TEST_F(StandIn, PassesScalarsOfEveryWidth) {
@@ -285,58 +247,6 @@ TEST_F(StandIn, ShowsAMissingBarrier) {
   racy.erase(racy.find("barrier shared"), 14);
   EXPECT_NE(run(with_twin(racy), on_gpu()).result.outputs.at(0).array,
             run(with_twin(two_stages), on_gpu()).result.outputs.at(0).array);
-}
-
-TEST_F(StandIn, AnIllegalAddressIsAFaultOfItsLaunch) {
-  for (const char* body : {"out[thread.x + 64] = 1.0f", "out[thread.x - 1] = 1.0f", "out[0] = in[thread.x + 64]",
-                           "shared s: f32[63]\ns[thread.x] = 1.0f\nbarrier shared\nout[thread.x] = s[0]"}) {
-    const Diagnostic error = failure(ErrorKind::Fault, with_twin(kernel_program(body)));
-    EXPECT_THAT(error.message, HasSubstr("cannot run kernel k: an illegal memory access")) << body;
-    EXPECT_THAT(error.help, HasSubstr("--on sim"));
-    EXPECT_EQ(error.where.line, 10 + std::ranges::count(std::string_view(body), '\n'));
-  }
-}
-
-TEST_F(StandIn, EachLimitOfTheGpuHasItsMessage) {
-  const Trace trace = with_twin(two_stages);
-  EXPECT_THAT(failure(ErrorKind::Budget, trace, "STAND_IN_MEMORY=100").message, HasSubstr("cannot allocate 284 bytes"));
-  EXPECT_THAT(failure(ErrorKind::Missing, trace, "STAND_IN_GPU=86").help, HasSubstr("--arch sm_86"));
-  const Diagnostic old_driver = failure(ErrorKind::Missing, trace, "STAND_IN_PTX=70");
-  EXPECT_THAT(old_driver.help, HasSubstr("update the NVIDIA driver"));
-  EXPECT_THAT(old_driver.notes, Contains(HasSubstr("Unsupported .version 7.8")));
-
-  const Trace large = with_twin(reverse_through_shared(30000), "sm_80");
-  EXPECT_THAT(failure(ErrorKind::Missing, large, "STAND_IN_GPU=86").message,
-              HasSubstr("120000 bytes of shared memory"));
-  EXPECT_EQ(run_file(large, "STAND_IN_GPU=86", "").status, 5);
-  EXPECT_EQ(run_file(large, "STAND_IN_GPU=75", "").status, 5);
-}
-
-TEST_F(StandIn, AKernelThatHangsEndsAtTheBudget) {
-  const Trace trace =
-      with_twin(kernel_program("for i in 0..2000000000 { for j in 0..2000000000 { out[0] = sqrt(out[0]) + in[0] } }"));
-  // As behind ssh, the runner is not the process that is killed, and must notice by itself.
-  const std::string ended = twins.path() + "/ended";
-  ExecuteOptions options = on_gpu(fmt::format(R"(sh -c '("$@"; touch "$0"); true' '{}')", ended));
-  options.run.budget.seconds = 1;
-  EXPECT_THAT(diagnostic_of(ErrorKind::Budget, [&] { run(trace, options); }).message, HasSubstr("time budget"));
-  EXPECT_EQ(run_file(trace, "", "--seconds 0.3").status, 4);
-  for (int tries = 0; tries < 600 && real_path(ended).empty(); ++tries)
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
-  EXPECT_NE(real_path(ended), "");
-}
-
-TEST_F(StandIn, NoFailedCallGoesUnnoticed) {
-  const Trace trace = with_twin(reverse_through_shared(12300));
-  int call = 1;
-  for (;; ++call) {
-    const ChildOutcome outcome = run_file(trace, fmt::format("STAND_IN_FAIL={}", call), "--repeats 1");
-    const bool failed_a_call = outcome.errors.find("failing as planned") != std::string::npos;
-    ASSERT_EQ(outcome.status, failed_a_call ? 3 : 0) << "call " << call << ": " << outcome.output;
-    if (!failed_a_call) break;
-    EXPECT_THAT(outcome.output, HasSubstr("cannot "));
-  }
-  EXPECT_GT(call, 50);
 }
 
 TEST_F(StandIn, SavesOutputsOnRequest) {

@@ -21,7 +21,7 @@ using testing::Not;
 class Kit : public testing::Test {
  protected:
   void write(const std::vector<KitProgram>& programs) const {
-    write_kit(programs, STEPWELL_SOURCE_DIR, kit);
+    write_kit(programs, {}, STEPWELL_SOURCE_DIR, kit);
     for (const KitProgram& program : programs) stand_in::build_twin(program.trace, folder.path());
   }
 
@@ -69,10 +69,10 @@ TEST_F(Kit, AWrongResultOrADamagedBundleFailsTheScript) {
 
 TEST_F(Kit, SkipsWhatTheGpuCannotHoldAndFailsWithoutOne) {
   write({program("large", reverse_through_shared(30000), "sm_80"), program("small", two_stages)});
-  const ChildOutcome outcome = run_script("STAND_IN_GPU=89 STAND_IN_CLOCK=1");
+  const ChildOutcome outcome = run_script("STAND_IN_GPU=89 STAND_IN_CLOCK=5000");
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.output, HasSubstr("1 right\ntoo large for this GPU: large\n"));
-  EXPECT_THAT(outcome.output, ContainsRegex("kernel out +5000.0 +5000.0 to 5000.0 +1 launch, 1 run"));
+  EXPECT_THAT(outcome.output, ContainsRegex("kernel out +5002.0 +5002.0 to 5002.0 +1 launch, 1 run"));
   EXPECT_EQ(run_script("STAND_IN_GPU=61").status, 1);
   EXPECT_EQ(run_script("STAND_IN_GPU=0").status, 3);
 }
