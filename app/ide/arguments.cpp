@@ -31,6 +31,7 @@ constexpr Option known_options[] = {
     {"option", "PASS.KEY=VALUE", "configure a pass"},
     {"arch", "sm_NN", "default: the local GPU's, else sm_90"},
     {"on", "auto|cuda|sim|cpu", "where Run runs"},
+    {"gpu", "NUMBER", "which GPU, as `stepwell devices` numbers them"},
     {"launcher", "COMMAND", "what to put in front of stepwell-run, such as 'ssh host'"},
     {"run", nullptr, "run the program at once"},
     {"check", nullptr, "check the program at once"},
@@ -141,6 +142,11 @@ Arguments parse_arguments(const QStringList& words) {
   arguments.input_files = pairs_of(parser, "input");
   if (parser.isSet("on")) arguments.target = parse_target(value("on"));
   arguments.launcher = value("launcher");
+  if (const std::string gpu = value("gpu"); !gpu.empty()) {
+    const std::optional<Scalar> number = parse_scalar(types::u8, gpu);
+    if (!number) throw refusal({}, "--gpu needs a number from 0, not '{}'", gpu);
+    arguments.gpu = static_cast<int>(number->integer());
+  }
   arguments.run = parser.isSet("run");
   arguments.check = parser.isSet("check");
   return arguments;

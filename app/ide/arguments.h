@@ -29,6 +29,7 @@ struct Arguments {
   int line = 0;
   Target target = Target::Auto;
   std::string launcher;
+  int gpu = 0;
   bool run = false;
   bool check = false;
 };

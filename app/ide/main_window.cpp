@@ -76,8 +76,14 @@ void MainWindow::start(const Arguments& arguments) {
   session_.set_architecture(*arguments.options.architecture);
   session_.runs().set_target(arguments.target);
   session_.runs().set_launcher(arguments.launcher);
+  session_.runs().set_gpu(arguments.gpu);
+  if (!state_folder_.isEmpty()) session_.runs().set_folder(state_folder_.toStdString() + "/runs");
   open_first_files(arguments);
-  tools_->find_devices(arguments.launcher, arguments.architecture_given);
+  tools_->devices().start(settings_.launchers, arguments.architecture_given);
+  connect(&tools_->devices(), &DeviceChooser::saved_changed, this, [this] {
+    settings_.launchers = tools_->devices().saved();
+    save_settings();
+  });
   if (!arguments.pass.empty()) session_.go_to_pass(arguments.pass);
   // A crash then costs no more than the layout.
   connect(&session_, &Session::opened, this, &MainWindow::save_settings, Qt::QueuedConnection);
@@ -131,8 +137,9 @@ void MainWindow::follow_runs() {
   connect(&runs, &Runs::ran, this, [this, &runs] {
     if (first_fault(runs.latest()->execution.result.findings) != nullptr) return panels_.show("problems");
     // Someone who is comparing times, or debugging, wants to go on doing so.
-    if (!panels_.named("timings").view->isVisible() && !panels_.named("threads").view->isVisible())
-      panels_.show("data");
+    const auto is_in_front = [this](const char* name) { return panels_.named(name).view->isVisible(); };
+    if (std::ranges::any_of(std::array{"timings", "compare", "occupancy", "tune", "threads"}, is_in_front)) return;
+    panels_.show(runs.latest()->profile.kernel_time() ? "timings" : "data");
   });
   connect(&runs, &Runs::checked, this, [this, &runs] {
     const CheckRecord* check = runs.current_check();

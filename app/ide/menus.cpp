@@ -18,6 +18,7 @@
 #include "views/session/heat.h"
 #include "views/session/runs.h"
 #include "views/threads/threads_view.h"
+#include "views/tune/tune_view.h"
 
 namespace stepwell {
 namespace {
@@ -182,6 +183,13 @@ void MainWindow::add_run_menu() {
   QMenu* run = menuBar()->addMenu("&Run");
   add_command(run, "&Run", keys("F5"), [this] { session_.runs().run(); });
   add_command(run, "Run After This &Pass", keys("Shift+F5"), [this] { session_.runs().run_current_pass(); });
+  add_command(run, "&Tune", keys("Ctrl+T"), [this] {
+    panels_.show("tune");
+    static_cast<TuneView*>(panels_.named("tune").view)->start();
+  });
+  QAction* flush = run->addAction("&Flush the L2 Cache Before Each Launch");
+  flush->setCheckable(true);
+  connect(flush, &QAction::toggled, &session_.runs(), &Runs::set_flushes_l2);
   add_command(run, "Count on the &Simulator", keys("Ctrl+F5"), [this] { session_.runs().simulate(); });
   add_command(run, "&Check", keys("F6"), [this] { session_.runs().check(); });
   add_command(run, "C&ancel", keys("Ctrl+."), [this] { status_->cancel_jobs(); });

@@ -8,18 +8,21 @@
 #include "core/support/text.h"
 #include "views/code/code_view.h"
 #include "views/common/controls.h"
+#include "views/compare/compare_view.h"
 #include "views/data/data_view.h"
 #include "views/diff/diff_view.h"
 #include "views/extents/extents_view.h"
 #include "views/graph/graph_view.h"
 #include "views/iterations/iterations_view.h"
 #include "views/memory/memory_view.h"
+#include "views/occupancy/occupancy_view.h"
 #include "views/passes/passes_view.h"
 #include "views/passes/reasons_view.h"
 #include "views/prefetch/prefetch_view.h"
 #include "views/problems/problems_view.h"
 #include "views/threads/threads_view.h"
 #include "views/timings/timings_view.h"
+#include "views/tune/tune_view.h"
 
 namespace stepwell {
 namespace {
@@ -48,6 +51,9 @@ constexpr PanelKind kinds[] = {
     {"graph", "Graph", Qt::BottomDockWidgetArea, make<GraphView>},
     {"code", "Code", Qt::BottomDockWidgetArea, make<CodeView>},
     {"timings", "Timings", Qt::BottomDockWidgetArea, make<TimingsView>},
+    {"occupancy", "Occupancy", Qt::BottomDockWidgetArea, make<OccupancyView>},
+    {"compare", "Compare", Qt::BottomDockWidgetArea, make<CompareView>},
+    {"tune", "Tune", Qt::BottomDockWidgetArea, make<TuneView>},
     {"data", "Data", Qt::BottomDockWidgetArea, make<DataView>},
     {"threads", "Threads", Qt::BottomDockWidgetArea, make<ThreadsView>},
     {"iterations", "Iterations", Qt::BottomDockWidgetArea, make<IterationsView>},

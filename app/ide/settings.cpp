@@ -37,7 +37,8 @@ Settings Settings::load(const QString& folder) {
                     .open_files = file.value("open_files").toStringList(),
                     .current_file = file.value("current_file").toString(),
                     .recent_files = file.value("recent_files").toStringList(),
-                    .code_zoom = file.value("code_zoom").toInt()};
+                    .code_zoom = file.value("code_zoom").toInt(),
+                    .launchers = file.value("launchers").toStringList()};
   if (file.value("theme") == "light") settings.theme = Theme::Mode::Light;
   if (file.value("theme") == "dark") settings.theme = Theme::Mode::Dark;
   const int count = file.beginReadArray("c_options");
@@ -64,6 +65,7 @@ void Settings::save(const QString& folder) const {
   file.setValue("recent_files", recent_files);
   file.setValue("theme", !theme ? "system" : theme == Theme::Mode::Dark ? "dark" : "light");
   file.setValue("code_zoom", code_zoom);
+  file.setValue("launchers", launchers);
   file.remove("c_options");
   file.beginWriteArray("c_options");
   for (int index = 0; const auto& [path, options] : c_options) {

@@ -25,6 +25,8 @@ struct Settings {
   /// Nothing to follow the system.
   std::optional<Theme::Mode> theme;
   int code_zoom = 0;
+  /// The commands that reach GPUs elsewhere.
+  QStringList launchers;
 };
 
 /// Call it before a Theme replaces the application's palette.

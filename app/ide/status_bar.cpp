@@ -3,6 +3,7 @@
 #include <QProgressBar>
 #include <QToolButton>
 
+#include "core/run/figures.h"
 #include "core/support/text.h"
 #include "views/common/controls.h"
 #include "views/problems/message_list.h"
@@ -18,6 +19,20 @@ constexpr int progress_steps = 1000;
 QString located(const Diagnostic& diagnostic) {
   return (diagnostic.where.known() ? QString("line %1: ").arg(diagnostic.where.line) : QString()) +
          to_qt(diagnostic.message);
+}
+
+/// The baseline, or else the last run with times on the same GPU.
+std::string against_an_earlier_run(const RunRecord& run, const Runs& runs) {
+  const auto is_comparable = [&](const std::shared_ptr<const RunRecord>& other) {
+    return other && other->number != run.number && other->profile.kernel_time() &&
+           other->profile.device == run.profile.device && other->profile.flushed_l2 == run.profile.flushed_l2;
+  };
+  const auto last = std::find_if(runs.history().rbegin(), runs.history().rend(), is_comparable);
+  if (last == runs.history().rend()) return "";
+  const RunRecord& other = is_comparable(runs.baseline()) ? *runs.baseline() : **last;
+  const std::string change = judge_change(*other.profile.kernel_time(), *run.profile.kernel_time());
+  return change == "noise" ? fmt::format("; the difference from run {} is noise", other.number)
+                           : fmt::format(", {} than run {}", change, other.number);
 }
 
 }  // namespace
@@ -39,6 +54,15 @@ StatusBar::StatusBar(Session& session, const Theme& theme, std::vector<Job*> job
   cancel_->setText("Cancel");
   addWidget(icon_);
   addWidget(outcome_, 1);
+  QToolButton* search =
+      make_tool_button({}, "Check the program on the simulator, which names the statement and the thread (F6)");
+  search->setObjectName("find in simulator");
+  search->setText("Find it in the simulator");
+  addPermanentWidget(search);
+  search->hide();
+  connect(search, &QToolButton::clicked, &session.runs(), &Runs::check);
+  connect(&session.runs(), &Runs::changed, search,
+          [search, &session] { search->setVisible(session.runs().has_device_fault()); });
   for (QWidget* part : std::initializer_list<QWidget*>{activity_, progress_, cancel_}) addPermanentWidget(part);
   show_progress();
 
@@ -112,10 +136,9 @@ void StatusBar::show_run() {
   if (const Finding* fault = first_fault(execution.result.findings)) {
     return say(icon_of(Severity::Error, theme_), text + " has a fault: " + located(fault->diagnostic()));
   }
-  double microseconds = 0;
-  for (const KernelRun& kernel : execution.result.kernels) microseconds += kernel.time ? kernel.time->median_us : 0;
-  QString figure = "simulated, so there are no GPU times";
-  if (execution.ran_on == Target::Cuda) figure = QString("%1 µs in kernels").arg(microseconds, 0, 'f', 1);
+  QString figure = execution.ran_on == Target::Cuda ? "not timed" : "simulated, so there are no GPU times";
+  if (const std::optional<Timing> time = run.profile.kernel_time())
+    figure = to_qt(to_string(*time) + " in kernels" + against_an_earlier_run(run, session_.runs()));
   if (execution.ran_on == Target::Cpu)
     figure = to_qt(fmt::format("{:.2f} ms on {}", execution.cpu_milliseconds.value_or(0), execution.timeline.crew()));
   say(theme_.icon("check", &Colours::success), text + ": " + figure);

@@ -35,7 +35,7 @@ ToolBar::ToolBar(Session& session, const Theme& theme, const QList<QAction*>& st
       kernel_(make_chooser("The kernel that the views show")),
       overrides_(new QPushButton(theme.icon("close"), {})),
       architecture_(make_chooser("The GPU architecture to compile for")),
-      device_(make_chooser("Where Run runs")) {
+      device_(new DeviceChooser(session)) {
   setObjectName("toolbar");
   setMovable(false);
   setIconSize({16, 16});
@@ -52,7 +52,6 @@ ToolBar::ToolBar(Session& session, const Theme& theme, const QList<QAction*>& st
   add_c_controls(edit_c_options);
   add_experiments(theme);
 
-  show_devices({});
   show_cursor();
   show_options();
   show_c_controls();
@@ -66,11 +65,10 @@ void ToolBar::add_choosers() {
   addWidget(architecture_);
   addWidget(device_);
   connect(architecture_, &QComboBox::activated, this, [this](int index) {
-    keep_architecture_ = true;
+    device_->keep_architecture();
     session_.set_architecture(architectures()[index]);
   });
-  connect(device_, &QComboBox::activated, this,
-          [this] { session_.runs().set_target(static_cast<Target>(device_->currentData().toInt())); });
+
   connect(kernel_, &QComboBox::activated, this,
           [this](int index) { session_.go_to_kernel(session_.kernel_names()[index]); });
 }
@@ -137,44 +135,6 @@ void ToolBar::add_experiments(const Theme& theme) {
   connect(overrides_, &QPushButton::clicked, &session_, &Session::reset_options);
 }
 
-void ToolBar::find_devices(const std::string& launcher, bool keep_architecture) {
-  keep_architecture_ = keep_architecture;
-  show_devices({});
-  const auto work = [this, launcher](const Job::Context& context) {
-    return [this, survey = survey_gpus(launcher, context.cancellation)] {
-      show_devices(survey);
-      const Architecture& local = default_architecture(survey);
-      if (!keep_architecture_ && &local != session_.options().architecture) session_.set_architecture(local);
-    };
-  };
-  survey_.start("Looking for GPUs", work, [this](const Error& error) { show_devices({.why_not = error.what()}); });
-}
-
-void ToolBar::show_devices(const GpuSurvey& survey) {
-  const bool found = !survey.gpus.empty();
-  const QString gpu = found ? to_qt(survey.gpus.front().name) : "CUDA (no GPU found)";
-  const QString why_not = to_qt(survey.why_not + "\n" + survey.help).trimmed();
-  device_->clear();
-  const auto add = [&](Target target, const QString& name, const QString& tip) {
-    device_->addItem("on " + name, static_cast<int>(target));
-    device_->setItemData(device_->count() - 1, tip, Qt::ToolTipRole);
-  };
-  for_kernels_ = found ? gpu : "the simulator";
-  add(Target::Auto, {}, "A GPU if there is one, else the simulator; the CPU for a program without kernels");
-  add(Target::Cuda, gpu, found ? "Measures each kernel's time" : why_not);
-  add(Target::Sim, "the simulator", "Checks every access, and gives no GPU times");
-  add(Target::Cpu, "the CPU", "Native code, with GPU loops as plain loops");
-  device_->setCurrentIndex(device_->findData(static_cast<int>(session_.runs().target())));
-  device_->setToolTip(("Where Run runs\n" + why_not).trimmed());
-  name_auto_target();
-}
-
-void ToolBar::name_auto_target() {
-  const Trace* trace = session_.trace().get();
-  const bool is_host_code = trace != nullptr && !trace->failure && !has_gpu_code(trace->result().program);
-  device_->setItemText(0, QString("on %1 (auto)").arg(is_host_code ? "the CPU" : for_kernels_));
-}
-
 void ToolBar::show_cursor() {
   const Trace* trace = session_.trace().get();
   const int index = session_.pass_index();
@@ -185,7 +145,6 @@ void ToolBar::show_cursor() {
   for (const std::string& name : session_.kernel_names()) kernels << to_qt(kernel_title(name));
   set_choices(*kernel_, kernels, static_cast<int>(kernels.indexOf(to_qt(kernel_title(session_.kernel_name())))));
   kernel_slot_->setVisible(kernels.size() > 1);
-  name_auto_target();
 }
 
 void ToolBar::show_options() {

@@ -2,7 +2,7 @@
 
 #include <QToolBar>
 
-#include "core/device/discovery.h"
+#include "app/ide/device_chooser.h"
 #include "views/session/session.h"
 #include "views/theme/theme.h"
 
@@ -18,8 +18,7 @@ class ToolBar : public QToolBar {
   ToolBar(Session& session, const Theme& theme, const QList<QAction*>& steps,
           const std::function<void()>& edit_c_options);
 
-  /// Looks for GPUs in the background. Unless `keep_architecture`, the session then takes the first one's.
-  void find_devices(const std::string& launcher, bool keep_architecture);
+  [[nodiscard]] DeviceChooser& devices() const { return *device_; }
 
  private:
   void add_choosers();
@@ -27,8 +26,7 @@ class ToolBar : public QToolBar {
   void add_experiments(const Theme& theme);
   void add_c_controls(const std::function<void()>& edit_c_options);
   void show_c_controls();
-  void show_devices(const GpuSurvey& survey);
-  void name_auto_target();
+
   void show_cursor();
   void show_options();
 
@@ -42,11 +40,7 @@ class ToolBar : public QToolBar {
   QPushButton* overrides_;
   QAction* overrides_slot_ = nullptr;
   QComboBox* architecture_;
-  QComboBox* device_;
-  bool keep_architecture_ = false;
-  /// What the automatic target is for a program with kernels.
-  QString for_kernels_;
-  Job survey_{this};
+  DeviceChooser* device_;
 };
 
 }  // namespace stepwell

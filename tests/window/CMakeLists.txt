@@ -4,6 +4,11 @@ endif()
 
 stepwell_test(window SOURCES *_test.cpp LINK stepwell_window Qt6::Test)
 stepwell_use_qt(window_test Widgets)
+if(TARGET stepwell_twin)
+  target_sources(window_test PRIVATE gpu/stand_in_test.cpp)
+  target_link_libraries(window_test PRIVATE stepwell_twin stepwell_passes)
+endif()
+
 
 add_executable(window_bench EXCLUDE_FROM_ALL window_bench.cpp)
 target_link_libraries(window_bench PRIVATE stepwell_window Qt6::Test)

@@ -40,6 +40,15 @@ std::string without_tabs(std::string_view line) {
   return text;
 }
 
+GeneratedText as_text(const std::vector<SassLine>& lines) {
+  GeneratedText generated;
+  for (const auto& [text, line] : lines) {
+    generated.text += text + "\n";
+    generated.sources.push_back({line, 1, line, 1});
+  }
+  return generated;
+}
+
 /// Drops LLVM's `, !dbg !12` and the like.
 void drop_attachments(std::string& line) {
   for (const std::string_view start : {", !", " !dbg"}) {
@@ -50,7 +59,7 @@ void drop_attachments(std::string& line) {
 
 }  // namespace
 
-KernelTexts generate_texts(const Trace& trace, const std::string& kernel, Language language,
+KernelTexts generate_texts(const Trace& trace, const std::string& kernel, Language language, bool with_sass,
                            const Cancellation& cancellation, FunctionRef<void(const KernelTexts&)> source_ready) {
   const bool llvm = language == Language::Llvm;
   KernelTexts texts{language};
@@ -62,10 +71,16 @@ KernelTexts generate_texts(const Trace& trace, const std::string& kernel, Langua
   if (!llvm) set_source(language == Language::Mlir ? generate_mlir(trace) : generate_cuda_source(trace, kernel));
   try {
     const CodeOptions options{trace.source.path, llvm, cancellation, kernel, set_source};
-    texts.ptx = generate_kernel_code(trace.result().program, *trace.architecture, options).ptx;
+    KernelCode code = generate_kernel_code(trace.result().program, *trace.architecture, options);
+    if (with_sass) {
+      Assembly assembly = assemble(code.ptx.text, *trace.architecture, true, cancellation);
+      texts.resources = assembly.resources[code.entries.at(0).symbol];
+      code.ptx = as_text(assembly.sass[code.entries.at(0).symbol]);
+    }
+    texts.ptx = std::move(code.ptx);
   } catch (const Error& error) {
-    if (llvm || error.kind != ErrorKind::Missing) throw;
-    texts.why_no_ptx = error.diagnostic.message;
+    if (texts.source.text.empty() || error.kind != ErrorKind::Missing) throw;
+    texts.why_no_ptx = error.diagnostic.message + (with_sass ? "; " + error.diagnostic.help : "");
   }
   return texts;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/codegen/ptx.h"
+#include "core/device/assembler.h"
 #include "core/support/function_ref.h"
 #include "core/trace/trace.h"
 #include "views/text/page_model.h"
@@ -17,10 +18,12 @@ struct KernelTexts {
   GeneratedText ptx;
   /// CUDA C++ and MLIR need no CUDA Toolkit, so they may be there when PTX is not.
   std::string why_no_ptx;
+  /// With `with_sass`, `ptx` holds that instead, and this is what ptxas said.
+  std::optional<KernelResources> resources;
 };
 
 /// `source_ready` is given the texts while they still lack the PTX, which takes longest.
-KernelTexts generate_texts(const Trace& trace, const std::string& kernel, Language language,
+KernelTexts generate_texts(const Trace& trace, const std::string& kernel, Language language, bool with_sass,
                            const Cancellation& cancellation, FunctionRef<void(const KernelTexts&)> source_ready);
 
 /// Generated text for reading: tabs become spaces and, unless `everything`, blank lines and the line information go.

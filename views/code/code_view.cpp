@@ -14,6 +14,12 @@ namespace {
 
 constexpr int patience_milliseconds = 40;
 
+std::string describe(const std::optional<KernelResources>& resources) {
+  if (!resources) return "";
+  return " · " + count_of(resources->registers, "register") +
+         (resources->spill_bytes > 0 ? fmt::format(", {} spilled", format_bytes(resources->spill_bytes)) : "");
+}
+
 }  // namespace
 
 CodeView::CodeView(Session& session, Theme& theme, QWidget* parent)
@@ -25,15 +31,21 @@ CodeView::CodeView(Session& session, Theme& theme, QWidget* parent)
                                    trace_.reset();
                                    invalidate();
                                  })),
+      machines_(new ModeButtons(
+          {{"ptx", "PTX", "What the driver is given"}, {"sass", "SASS", "What ptxas makes of it, through nvdisasm"}},
+          [this] {
+            trace_.reset();
+            invalidate();
+          })),
       everything_(make_tool_button({}, "Also show line information, metadata and comments")) {
   everything_->setText("Show metadata");
   everything_->setCheckable(true);
   auto* columns = new QSplitter;
   columns->setHandleWidth(1);
   columns->addWidget(build(source_, languages_, nullptr));
-  columns->addWidget(build(ptx_, make_label("PTX", "title"), everything_));
+  columns->addWidget(build(ptx_, machines_, everything_));
   source_.pane->offer_copy("Copy the Whole File", [this] { return code_ ? code_->whole_source : ""; });
-  ptx_.pane->offer_copy("Copy All of the PTX", [this] { return code_ ? code_->ptx.text : ""; });
+  ptx_.pane->offer_copy("Copy All of It", [this] { return code_ ? code_->ptx.text : ""; });
   columns->setSizes({5500, 4500});
   stack_in(content(), {columns}, 0);
   setFocusProxy(ptx_.pane);
@@ -93,15 +105,16 @@ void CodeView::generate(const Kernel& kernel) {
   early_.reset();
   patience_.start();
   if (!code_) show_empty().explain("Generating code…", {});
-  const auto work = [this, trace = trace_, name = kernel_, wanted = language()](const Job::Context& context) {
+  const auto work = [this, trace = trace_, name = kernel_, wanted = language(),
+                     with_sass = machines_->current() == 1](const Job::Context& context) {
     const auto source_ready = [&](const KernelTexts& texts) {
       context.deliver_early([this, early = std::make_shared<const KernelTexts>(texts)] {
         early_ = early;
         if (!patience_.isActive()) show_what_is_ready();
       });
     };
-    auto code =
-        std::make_shared<const KernelTexts>(generate_texts(*trace, name, wanted, context.cancellation, source_ready));
+    auto code = std::make_shared<const KernelTexts>(
+        generate_texts(*trace, name, wanted, with_sass, context.cancellation, source_ready));
     return [this, code] {
       source_outdated_ = ptx_outdated_ = false;
       adopt(code);
@@ -127,7 +140,8 @@ void CodeView::adopt(std::shared_ptr<const KernelTexts> code) {
     if (!pane.reveal(session().selection())) pane.scroll_to(0);
   };
   if (!before || before->language != code_->language) start_reading(*source_.pane);
-  if (!before || before->ptx.text.empty()) start_reading(*ptx_.pane);
+  if (!before || before->ptx.text.empty() || before->resources.has_value() != code_->resources.has_value())
+    start_reading(*ptx_.pane);
 }
 
 /// The buttons are out of sight now, so it offers the other language if that may fare better.
@@ -161,8 +175,9 @@ void CodeView::show_code() {
           ? caption(source_, "after all passes and LLVM's O3")
           : to_qt(fmt::format("{} · after all passes · the PTX comes from the LLVM IR",
                               code_->language == Language::Mlir ? "all kernels" : kernel_title(kernel_))));
-  ptx_.caption->setText(code_->why_no_ptx.empty() ? caption(ptx_, trace_->architecture->name)
-                                                  : to_qt("none: " + code_->why_no_ptx));
+  ptx_.caption->setText(code_->why_no_ptx.empty()
+                            ? caption(ptx_, std::string(trace_->architecture->name) + describe(code_->resources))
+                            : to_qt("none: " + code_->why_no_ptx));
   if (source_outdated_) source_.caption->setText("generating…");
   if (ptx_outdated_) ptx_.caption->setText("generating…");
   dim_outdated_panes();

@@ -43,6 +43,7 @@ class CodeView : public View {
   Column source_;
   Column ptx_;
   ModeButtons* languages_;
+  ModeButtons* machines_;
   QToolButton* everything_;
   /// What was last asked for.
   std::shared_ptr<const Trace> trace_;

@@ -74,8 +74,8 @@ CodeEdit::CodeEdit(Theme& theme) : theme_(theme) {
   send(SCI_AUTOCSETMAXHEIGHT, 10);
   send(SCI_CALLTIPUSESTYLE, 0);
   // The window has its own commands for these keys.
-  for (const auto command :
-       {QsciCommand::ZoomIn, QsciCommand::ZoomOut, QsciCommand::WordPartLeft, QsciCommand::Cancel}) {
+  for (const auto command : {QsciCommand::ZoomIn, QsciCommand::ZoomOut, QsciCommand::WordPartLeft, QsciCommand::Cancel,
+                             QsciCommand::LineTranspose}) {
     standardCommands()->find(command)->setKey(0);
   }
   apply_theme();

@@ -39,6 +39,11 @@ EditorView::EditorView(Session& session, Theme& theme, QString draft_folder)
   tabs_->hide();
   connect(tabs_, &QTabWidget::currentChanged, this, &EditorView::follow_current_tab);
   connect(tabs_, &QTabWidget::tabCloseRequested, this, [this](int index) { close_tab(tabs()[index]); });
+  connect(&session, &Session::rewritten, this, [this] {
+    // A copy, because the editor hands each step of the change back to the session.
+    const std::string text = session_.source().text;
+    if (EditorTab* tab = current()) tab->editor().replace_contents(text);
+  });
   // Save As shows only as a new trace.
   for (const auto signal : {&Session::options_changed, &Session::trace_changed}) {
     connect(&session, signal, this, [this] {

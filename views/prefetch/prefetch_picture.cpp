@@ -57,7 +57,9 @@ class PrefetchPicture {
     for (const std::set<int64_t>* lines : {&use_.fetched, &use_.touched}) {
       for (const int64_t number : *lines) {
         const int64_t low = number * use_.line_elements;
-        const int64_t high = low + use_.line_elements - 1;
+        // The last line may reach past the buffer's end, and that part is no row.
+        const int64_t high =
+            (low < use_.elements ? std::min(low + use_.line_elements, use_.elements) : low + use_.line_elements) - 1;
         const int64_t top = floor_divide(low, use_.row_length);
         const int64_t bottom = floor_divide(high, use_.row_length);
         for (int64_t row = top - 1; row <= bottom + 1; ++row) {

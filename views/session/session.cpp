@@ -99,6 +99,13 @@ void Session::edit(SourceFile source) {
   debounce_.start();
 }
 
+void Session::rewrite(const std::string& text, CompileOptions options, std::map<std::string, std::string> input_files) {
+  options_ = std::move(options);
+  input_files_ = std::move(input_files);
+  if (std::exchange(source_.text, text) != text) Q_EMIT rewritten();
+  options_edited();
+}
+
 void Session::set_value(const std::string& name, const std::string& text) {
   set_or_erase(options_.values, name, text);
   options_edited();

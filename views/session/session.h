@@ -36,6 +36,10 @@ class Session : public QObject {
   void open(SourceFile source, CompileOptions options = {}, std::map<std::string, std::string> input_files = {});
   /// A newer text of the same program.
   void edit(SourceFile source);
+  /// A text and options that the user did not type, such as an earlier run's. The editor follows, and can undo the
+  /// text.
+  void rewrite(const std::string& text, CompileOptions options, std::map<std::string, std::string> input_files);
+  [[nodiscard]] const Compiler& compiler() const { return compiler_; }
   [[nodiscard]] const SourceFile& source() const { return source_; }
 
   [[nodiscard]] const CompileOptions& options() const { return options_; }
@@ -119,6 +123,8 @@ class Session : public QObject {
   /// Another program was opened.
   void opened();
   void options_changed();
+  /// source() has a text that the editor lacks.
+  void rewritten();
   /// A compilation ended: trace(), failure() or stale() may differ. cursor_changed follows.
   void trace_changed();
   /// snapshot() or kernel() may differ.

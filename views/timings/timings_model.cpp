@@ -34,11 +34,7 @@ std::vector<TimingRow> rows_of(const Execution& execution) {
     if (event.kind == Kind::Launch) continue;
     ++row->count;
     row->bytes += event.bytes;
-    if (timed && event.time) {
-      const Timing sum = row->costs.time.value_or(Timing{});
-      row->costs.time = {sum.median_us + event.time->median_us, sum.min_us + event.time->min_us,
-                         sum.max_us + event.time->max_us, event.time->samples};
-    }
+    if (timed) add_time(row->costs.time, event.time);
   }
   for (const KernelRun& kernel : execution.result.kernels) {
     auto row = find_row(rows, Kind::Launch, kernel.name);
@@ -46,6 +42,7 @@ std::vector<TimingRow> rows_of(const Execution& execution) {
     row->origin = kernel.origin;
     row->count = kernel.launches;
     row->threads = kernel.threads;
+    row->batch = kernel.batch;
     row->conflicts_estimated = kernel.conflicts_estimated;
     row->costs = {timed ? kernel.time : std::nullopt, kernel.bank_conflicts, kernel.global_sectors};
   }
@@ -92,6 +89,9 @@ std::string TimingRow::describe() const {
                         : fmt::format("Median {} of {} samples, from {} to {}", format_time(time->median_us),
                                       time->samples, format_time(time->min_us), format_time(time->max_us)));
   }
+  if (costs.time && costs.time->samples > 1)
+    lines.push_back("The middle half of them spans " + format_time(costs.time->spread_us));
+  if (costs.time && batch > 1) lines.push_back(fmt::format("Each is the mean of {} launches in a row", batch));
   if (baseline.time) lines.push_back("Baseline: " + format_time(baseline.time->median_us));
   const auto add_count = [&](const Size& now, const Size& before, const char* noun) {
     if (now)
@@ -128,7 +128,13 @@ TimingSheet::TimingSheet(const RunRecord& run, const RunRecord* baseline)
     title = "Measured on " + execution.device;
     subtitle = fmt::format("kernels {} · copies {}", format_time(sum_of_medians(rows, true)),
                            format_time(sum_of_medians(rows, false)));
-    footnote = "Medians are laid end to end.";
+    subtitle += execution.flushed_l2 ? " · L2 flushed" : " · L2 warm";
+    footnote = execution.checked.empty() ? "Medians are laid end to end." : "Results: " + execution.checked + ".";
+    if (std::ranges::none_of(rows, [](const TimingRow& row) { return row.costs.time.has_value(); })) {
+      title = "Ran on " + execution.device;
+      subtitle = "not timed";
+      footnote = join(execution.notes, "; ");
+    }
     if (execution.result.computed_on_host) footnote += " Stages on the host are not timed.";
   } else if (execution.ran_on == Target::Sim) {
     title = "Simulated";
@@ -164,12 +170,13 @@ HistoryEntry::HistoryEntry(const RunRecord& run) : number(run.number) {
   label = run.settings.empty() ? "as written" : run.settings;
   if (execution.ran_on == Target::Cuda) {
     kernel_us = sum_of_medians(rows_of(execution), true);
-    figure = format_time(*kernel_us);
+    figure = *kernel_us > 0 ? format_time(*kernel_us) : "not timed";
   } else {
     figure = execution.ran_on == Target::Sim ? "simulated" : "CPU";
     if (execution.cpu_milliseconds) figure += " " + format_time(*execution.cpu_milliseconds * 1e3);
   }
   std::vector<std::string> lines = {fmt::format("Run {} on {}", number, execution.device)};
+  if (run.time.isValid()) lines.push_back(run.time.toString("yyyy-MM-dd hh:mm").toStdString());
   if (!run.settings.empty()) lines.push_back(run.settings);
   if (kernel_us) lines.push_back("Its kernels took " + figure);
   lines.insert(lines.end(), execution.notes.begin(), execution.notes.end());

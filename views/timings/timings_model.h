@@ -34,6 +34,7 @@ struct TimingRow {
   /// "20×53×3 blocks of 32×10"; empty for a copy, and where launches differ.
   std::string shape;
   bool conflicts_estimated = false;
+  int batch = 1;
   Costs costs;
   /// Of the baseline's row of the same kind and name.
   Costs baseline;

@@ -141,11 +141,9 @@ class SheetPicture {
   }
 
   /// Less is better for every figure here.
-  void draw_change(const QRectF& cell, double now, double before, bool within_spread) {
-    const QColor colour = now == before || within_spread ? colours_.muted
-                          : now < before                 ? colours_.success
-                                                         : colours_.error;
-    frame_.text(cell, format_change(now, before), {colour, Face::Plain, Qt::AlignRight});
+  void draw_change(const QRectF& cell, double now, double before, bool is_noise) {
+    const QColor colour = now == before || is_noise ? colours_.muted : now < before ? colours_.success : colours_.error;
+    frame_.text(cell, is_noise ? "noise" : format_change(now, before), {colour, Face::Plain, Qt::AlignRight});
   }
 
   void draw_medians(QRectF column) {
@@ -160,8 +158,7 @@ class SheetPicture {
       const std::optional<Timing>& now = row.costs.time;
       const std::optional<Timing>& before = row.baseline.time;
       if (!now || !before) return;
-      draw_change(cell, now->median_us, before->median_us,
-                  now->min_us <= before->max_us && before->min_us <= now->max_us);
+      draw_change(cell, now->median_us, before->median_us, stepwell::is_noise(*before, *now));
     });
   }
 

@@ -6,6 +6,8 @@
 
 namespace stepwell {
 
+class ModeButtons;
+
 /// What a run cost, beside the history of runs. It shows the latest, or one that was clicked since.
 class TimingsView : public DrawnView {
  public:
@@ -29,7 +31,10 @@ class TimingsView : public DrawnView {
   RunHistory history_;
   Viewport sheet_viewport_;
   Viewport history_viewport_;
+  Viewport roofline_viewport_;
+  ModeButtons* modes_;
   QPushButton* pin_;
+  QPushButton* restore_;
   QPushButton* save_timeline_;
 };
 

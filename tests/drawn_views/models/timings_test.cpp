@@ -15,7 +15,7 @@ RunRecord gpu_run(int number, double kernel_us) {
 TEST(TimingSheet, LaysMediansEndToEnd) {
   const TimingSheet sheet(gpu_run(1, 20), nullptr);
   ASSERT_EQ(sheet.rows.size(), 3U);
-  EXPECT_EQ(sheet.subtitle, "kernels 20.0 µs · copies 180 µs");
+  EXPECT_EQ(sheet.subtitle, "kernels 20.0 µs · copies 180 µs · L2 warm");
   EXPECT_EQ(sheet.rows[0].gigabytes_per_second(), 20);
   EXPECT_EQ(sheet.rows[1].gigabytes_per_second(), std::nullopt);
   EXPECT_EQ(sheet.rows[1].shape, "3×5 blocks of 32×10");
