@@ -51,6 +51,8 @@ SweepTable::SweepTable() {
   header()->setSectionResizeMode(QHeaderView::ResizeToContents);
   header()->setMinimumSectionSize(10);
   header()->setStretchLastSection(false);
+  connect(header(), &QHeaderView::sortIndicatorChanged, this, &SweepTable::mark_sorted_column);
+
 }
 
 void SweepTable::show_sweep(const Sweep& sweep, const Colours& colours) {
@@ -59,8 +61,7 @@ void SweepTable::show_sweep(const Sweep& sweep, const Colours& colours) {
   for (const Knob& knob : sweep.knobs) headings << to_qt(knob.name);
   headings << (sweep.is_measured ? "time" : "estimate") << "" << "threads" << "shared" << "registers" << "occupancy"
            << "conflicts" << "sectors";
-  const bool is_same =
-      topLevelItemCount() > 0 && columnCount() == headings.size() && headerItem()->text(0) == headings[0];
+  const bool is_same = std::exchange(headings_, headings) == headings;
   setSortingEnabled(false);
   clear();
   setColumnCount(static_cast<int>(headings.size()));
@@ -89,9 +90,17 @@ void SweepTable::show_sweep(const Sweep& sweep, const Colours& colours) {
   }
   if (!is_same) header()->setSortIndicator(static_cast<int>(sweep.knobs.size()), Qt::AscendingOrder);
   setSortingEnabled(true);
-  // Every heading would keep room for the arrow, and the columns would not fit.
   header()->setSortIndicatorShown(false);
+  mark_sorted_column();
 }
+
+/// With Qt's own arrow every heading keeps room for one, and the columns do not fit.
+void SweepTable::mark_sorted_column() {
+  const QString arrow = header()->sortIndicatorOrder() == Qt::AscendingOrder ? " ↑" : " ↓";
+  for (int column = 0; column < headings_.size(); ++column)
+    headerItem()->setText(column, headings_[column] + (column == header()->sortIndicatorSection() ? arrow : ""));
+}
+
 
 int SweepTable::point_of(const QTreeWidgetItem* item) {
   return item == nullptr ? -1 : item->data(0, point_role).toInt();

@@ -17,6 +17,12 @@ class SweepTable : public QTreeWidget {
   /// These are indices into Sweep::points; -1 for none. Choosing sends no signal.
   [[nodiscard]] static int point_of(const QTreeWidgetItem* item);
   void choose(int point);
+
+ private:
+  void mark_sorted_column();
+
+  QStringList headings_;
+
 };
 
 }  // namespace stepwell

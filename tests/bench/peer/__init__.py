@@ -11,5 +11,7 @@ with open(os.devnull, "wb") as nowhere, errors_into(nowhere):
 
     # Without the processor's extensions: Halide 14 takes newer AMD processors for Intel's, and uses what they lack.
     HOST = halide.Target(halide.get_host_target().os, halide.get_host_target().arch, 64)
+    if not hasattr(halide.Func, "output_types"):  # Its name since Halide 15.
+        halide.Func.output_types = halide.Func.types
     # Compiling the CPU's run-time library takes a second. Done here, it serves every child process.
     halide.lambda_func(halide.Var("x"), halide.Expr(0)).realize([1], HOST)
