@@ -5,6 +5,7 @@
 #include "app/cli/json.h"
 #include "app/cli/lowering.h"
 #include "core/run/figures.h"
+#include "core/run/write_back.h"
 #include "core/support/table.h"
 #include "core/support/text.h"
 #include "passes/compile.h"
@@ -76,6 +77,22 @@ std::string table_text(const Sweep& sweep, const Console& console) {
   return illegal.empty() ? text : text + console.styled(style::heading, "Illegal") + "\n" + illegal;
 }
 
+/// What was pinned is part of what was measured, so it goes in too.
+std::string with_winner(const Trace& trace, const Sweep& sweep, const Options& options, Console& console) {
+  std::vector<Knob> knobs = sweep.knobs;
+  std::vector<std::string> values = sweep.best()->values;
+  for (const auto* pinned : {&options.values, &options.pass_options}) {
+    for (const auto& [name, value] : *pinned) {
+      if (!can_write_back(trace, {name}) || name == "schedule.load" || std::ranges::count(knobs, name, &Knob::name) > 0)
+        continue;
+      knobs.push_back({name});
+      values.push_back(value);
+    }
+  }
+  for (const std::string& pass : options.skip) console.note("the file cannot keep --skip " + pass);
+  return with_values(trace, knobs, values, compile);
+}
+
 }  // namespace
 
 int tune_program(const Options& options, Console& console) {
@@ -84,7 +101,16 @@ int tune_program(const Options& options, Console& console) {
   request.source = trace.source;
   request.knobs = choose_knobs(trace, options);
   request.execution = execute_options(trace, options, console);
-  request.load_inputs = [&](const Program& program) { return load_inputs(program, input_request(options)); };
+  request.load_inputs = [&](const Program& program, const std::map<std::string, std::string>& values) {
+    InputRequest inputs = input_request(options);
+    for (const auto& [name, value] : values) inputs.values[name] = value;
+    return load_inputs(program, inputs);
+  };
+  const auto unwritable =
+      std::ranges::find_if_not(request.knobs, [&](const Knob& knob) { return can_write_back(trace, knob); });
+  const bool can_apply = unwritable == request.knobs.end();
+  if (options.applies && !can_apply)
+    throw refusal({}, "{} is not a const of a pipeline, so --apply cannot write it", unwritable->name);
   if (!options.csv_path.empty()) check_destination(options.csv_path, options);
 
   // The first Ctrl+C keeps what has been tried, and a second ends the process.
@@ -115,11 +141,13 @@ int tune_program(const Options& options, Console& console) {
   const SweepPoint* best = sweep.best();
   const bool applies = options.applies && best != nullptr && !failure;
   if (!options.json) console.print(table_text(sweep, console));
-  if (applies) rewrite_source(trace.source, with_point(trace, sweep.knobs, *best));
+  if (applies) rewrite_source(trace.source, with_winner(trace, sweep, options, console));
   if (options.json) console.print(tune_json(sweep, applies));
   if (best != nullptr && !options.json)
     console.print(fmt::format("\n{} {}{}\n", applies ? "Wrote" : "The best is", sweep.describe(*best),
-                              applies ? " into " + options.file + "." : "; --apply writes that into the file."));
+                              applies     ? " into " + options.file + "."
+                              : can_apply ? "; --apply writes that into the file."
+                                          : "."));
   if (best == nullptr) console.diagnose({Severity::Error, {}, "no point is legal"});
   return failure ? static_cast<int>(failure->kind) : best == nullptr ? static_cast<int>(ErrorKind::Refused) : 0;
 }

@@ -4,7 +4,7 @@
 usage() {
   cat <<'END'
 usage: run.sh [--sanitize[=TOOL]] [--repeats N] [--seconds N] [WORD]
-       run.sh --bench [--repeats N]
+       run.sh --bench [--repeats N] [--seconds N]
 
   --bench      time four large programs beside nvcc's code, cuBLAS and a copy; status 1 if a target is missed
 
@@ -38,7 +38,7 @@ done
 
 if [ -n "$bench" ]; then
   [ -z "$tool$word" ] || { usage >&2; exit 2; }
-  exec "$kit/stepwell-run" --repeats "$repeats" --bench "$kit/bench"
+  exec "$kit/stepwell-run" --seconds "$seconds" --repeats "$repeats" --bench "$kit/bench"
 fi
 
 # From here on the arguments are the command that runs one bundle.

@@ -4,7 +4,6 @@
 #include "core/device/cuda/run_bundle.h"
 #include "core/device/process.h"
 #include "core/ir/parser.h"
-#include "core/support/table.h"
 
 namespace stepwell::runner {
 namespace {
@@ -14,21 +13,19 @@ constexpr double least_share = 0.8;
 
 class Benchmark {
  public:
-  Benchmark(std::string folder, int gpu, int most_repeats)
-      : folder_(std::move(folder)), gpu_(gpu), most_repeats_(most_repeats) {
-    table_.add_row({"program", "Stepwell", "beside", "peer", "ratio", "target", ""});
-  }
+  Benchmark(std::string folder, int gpu, int most_repeats, FunctionRef<void(std::string_view)> say)
+      : folder_(std::move(folder)), gpu_(gpu), most_repeats_(most_repeats), say_(say) {}
 
   void measure(const std::string& name) {
     const Bundle bundle = read(name + ".bundle");
     const Reply reply = run(bundle, name);
-    device_ = fmt::format("{}, with a driver for CUDA {}", reply.survey.choose(gpu_).name, reply.survey.driver_version);
+    say_(fmt::format("{}, on {} with a driver for CUDA {}\n", name, reply.survey.choose(gpu_).name,
+                     reply.survey.driver_version));
     const double time = kernel_time(reply);
     beside_nvcc(name, time);
     name == "sgemm" ? beside_cublas(bundle, time) : beside_copy(name, bundle, time, reply.ceilings);
   }
 
-  [[nodiscard]] std::string text() const { return fmt::format("Measured on {}\n{}", device_, table_.text()); }
   [[nodiscard]] bool is_met() const { return is_met_; }
 
  private:
@@ -42,6 +39,7 @@ class Benchmark {
     reply.result.throw_if_faulty();
     const BundleVerdict verdict = judge_outputs(bundle, reply.result);
     if (!verdict.right) throw Error(ErrorKind::Fault, {}, fmt::format("{} is wrong: {}", name, verdict.detail));
+    for (const std::string& note : reply.notes) say_(fmt::format("  note on {}: {}\n", name, note));
     return reply;
   }
 
@@ -57,14 +55,13 @@ class Benchmark {
     const double ratio = ours / theirs;
     const bool is_met = is_time ? ratio <= most_of_nvcc : ratio >= least_share;
     is_met_ &= is_met;
-    table_.add_row({name, fmt::format("{:.1f} {}", ours, unit), peer, fmt::format("{:.1f} {}", theirs, unit),
-                    fmt::format("{:.2f}", ratio),
-                    fmt::format("{} {:.2f}", is_time ? "<=" : ">=", is_time ? most_of_nvcc : least_share),
-                    is_met ? "met" : "MISSED"});
+    say_(fmt::format("  {:10}{:9.1f} {:8} {:9}{:9.1f} {:8} {:.2f}  {} {:.2f}  {}\n", name, ours, unit, peer, theirs,
+                     unit, ratio, is_time ? "<=" : ">=", is_time ? most_of_nvcc : least_share,
+                     is_met ? "met" : "MISSED"));
   }
 
   void skip(const std::string& name, const std::string& peer, const std::string& reason) {
-    table_.add_line(fmt::format("{} beside {}: skipped, because {}", name, peer, reason));
+    say_(fmt::format("  {} beside {}: skipped, because {}\n", name, peer, reason));
   }
 
   void beside_nvcc(const std::string& name, double time) {
@@ -109,17 +106,18 @@ class Benchmark {
   std::string folder_;
   int gpu_;
   int most_repeats_;
-  std::string device_;
-  Table table_{"<><>>><"};
+  FunctionRef<void(std::string_view)> say_;
+
   bool is_met_ = true;
 };
 
 }  // namespace
 
-bool run_benchmark(const std::string& folder, int gpu, int most_repeats, FunctionRef<void(std::string_view)> say) {
-  Benchmark benchmark(folder, gpu, most_repeats);
-  for (const char* name : {"blur", "transpose", "sum", "sgemm"}) benchmark.measure(name);
-  say(benchmark.text());
+bool run_benchmark(const std::string& folder, const std::string& name, int gpu, int most_repeats,
+                   FunctionRef<void(std::string_view)> say) {
+  if (most_repeats == 0) throw refusal({}, "the benchmark needs at least one repeat");
+  Benchmark benchmark(folder, gpu, most_repeats, say);
+  benchmark.measure(name);
   return benchmark.is_met();
 }
 

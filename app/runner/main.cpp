@@ -141,7 +141,11 @@ int run_file(const std::string& path, const Options& options) {
   int status = 0;
   const std::optional<Error> failure = failure_of([&] {
     try {
-      status = run_and_judge(path, options) ? 0 : static_cast<int>(ErrorKind::Fault);
+      const bool is_well = options.bench_folder.empty()
+                               ? run_and_judge(path, options)
+                               : run_benchmark(options.bench_folder, name, options.gpu, options.timing.most_repeats,
+                                               [](std::string_view text) { say(text); });
+      status = is_well ? 0 : static_cast<int>(ErrorKind::Fault);
     } catch (const cuda::GpuTooSmall& error) {
       say(error_rows(name, "skipped", error));
       status = gpu_too_small_status;
@@ -164,11 +168,6 @@ int run_file_in_child(const std::string& path, const Options& options) {
 }
 
 int run_files(const Options& options) {
-  if (!options.bench_folder.empty())
-    return run_benchmark(options.bench_folder, options.gpu, options.timing.most_repeats,
-                         [](std::string_view text) { say(text); })
-               ? 0
-               : 1;
   if (options.heading) say(table_heading());
   if (options.bundles.size() == 1) return run_file(options.bundles[0], options);
   int lowest = 0;
@@ -205,6 +204,9 @@ Options parse_options(std::span<const std::string> words) {
       options.timing.profiles = true;
     } else if (word == "--bench") {
       options.bench_folder = value();
+      options.bundles.assign(benchmark_names.begin(), benchmark_names.end());
+      options.heading = false;
+
     } else if (word == "--outputs") {
       options.outputs_folder = value();
     } else if (word == "--no-heading") {
@@ -215,8 +217,7 @@ Options parse_options(std::span<const std::string> words) {
       options.bundles.push_back(word);
     }
   }
-  if (options.bundles.empty() && options.bench_folder.empty())
-    throw refusal({}, "no bundle to run").help("see stepwell-run --help");
+  if (options.bundles.empty()) throw refusal({}, "no bundle to run").help("see stepwell-run --help");
   return options;
 }
 

@@ -105,9 +105,13 @@ struct NamedArray {
   std::optional<Actor> writer;
 };
 
-/// Of one of some samples that are spread evenly from the first element to the last.
+/// Of one of some samples that are spread evenly from the first element to the last. Those between vary
+/// their place, for at even steps all those of a square array would lie on its diagonal.
+
 constexpr int64_t sampled_offset(int64_t index, int64_t samples, int64_t elements) {
-  return samples > 1 ? index * (elements - 1) / (samples - 1) : 0;
+  if (index == 0 || index == samples - 1) return index == 0 ? 0 : elements - 1;
+  const auto step = static_cast<uint64_t>((elements - 1) / (samples - 1));
+  return index * (elements - 1) / (samples - 1) + static_cast<int64_t>((index * 0x9e3779b97f4a7c15U >> 33) % step);
 }
 
 struct RunResult {

@@ -1,3 +1,4 @@
+#include <chrono>
 #include <utility>
 
 #include "core/codegen/ptx.h"
@@ -34,14 +35,27 @@ Reply run_on_gpu(CompiledBundle& compiled, const Inputs& inputs, const ExecuteOp
   const Request request = {encode_bundle(compiled.bundle), options.run.budget, options.gpu, options.timing};
   compiled.bundle.arrays.clear();
   Charge received(meter);
+  // A launcher may wait in a queue first, which gets a budget of its own.
+  bool has_started = options.launcher.empty();
+  auto start = std::chrono::steady_clock::now();
   Reply reply = ask_runner(request, options.launcher, [&](size_t output_bytes) {
-    if (meter.out_of_time()) {
+    const auto now = std::chrono::steady_clock::now();
+    if (output_bytes > 0 && !std::exchange(has_started, true)) start = now;
+    if (std::chrono::duration<double>(now - start).count() > options.run.budget.seconds) {
+      if (!has_started) {
+        throw Error(ErrorKind::Budget, {},
+                    fmt::format("the launcher did not start the runner within the time budget of {:g} s",
+                                options.run.budget.seconds))
+            .help("it may be waiting in a queue, or for a password");
+      }
+
       throw Error(ErrorKind::Budget, {},
                   fmt::format("the GPU gave no result within the time budget of {:g} s, so its runner was stopped",
                               options.run.budget.seconds))
           .help("a kernel may hang: --on sim names a deadlock, and shows how far a long one gets");
     }
-    meter.poll();
+    options.run.cancellation.check();
+
     received.set(output_bytes, "the runner's reply");
   });
   restore_origins(reply, compiled.lines);

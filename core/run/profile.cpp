@@ -72,6 +72,22 @@ void add_counts(Profile& profile, const Execution& simulated) {
   }
 }
 
+/// The other findings may come from what the blocks that did not run would have written.
+std::vector<Finding> races_in_some_blocks(const Trace& trace, const Inputs& inputs, RunOptions run) {
+  run.checks = true;
+  run.sampled_blocks = first_sampled_blocks;
+  try {
+    std::vector<Finding> findings = simulate(trace.result().program, inputs, run).findings;
+    std::erase_if(findings, [](const Finding& finding) {
+      return finding.kind != FindingKind::Race && finding.kind != FindingKind::DivergentBarrier;
+    });
+    return findings;
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::Budget) throw;
+    return {};
+  }
+}
+
 std::optional<double> per_nanosecond(const KernelProfile& kernel, int64_t amount) {
   return kernel.time && kernel.time->median_us > 0
              ? std::optional(static_cast<double>(amount) / kernel.time->median_us / 1e3)
@@ -152,7 +168,8 @@ Execution simulate_for_counts(const Trace& trace, const Inputs& inputs, const Ru
   execution.is_sampled = run.sampled_blocks > 0 && most_blocks > run.sampled_blocks;
   if (execution.is_sampled) {
     execution.result.outputs.clear();
-    execution.result.findings.clear();
+    execution.result.findings = options.checks ? races_in_some_blocks(trace, inputs, run) : std::vector<Finding>();
+    execution.notes.emplace_back("only some blocks were simulated, so the results were not checked");
   }
   return execution;
 }

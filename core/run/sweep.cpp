@@ -5,17 +5,12 @@
 #include <numeric>
 #include <regex>
 
+#include "core/run/right_outputs.h"
 #include "core/run/targets.h"
 #include "core/support/text.h"
-#include "core/trace/source_options.h"
 
 namespace stepwell {
 namespace {
-
-/// As it would be written on the command line.
-std::string plain(const Scalar& value) {
-  return value.type.is_float() ? fmt::format("{}", value.real()) : std::to_string(value.integer());
-}
 
 std::vector<std::string> values_at(const std::vector<Knob>& knobs, size_t index) {
   std::vector<std::string> values(knobs.size());
@@ -37,12 +32,12 @@ class InputCache {
  public:
   explicit InputCache(const SweepRequest& request) : request_(request) {}
 
-  const Inputs& for_program(const Program& program) {
+  const Inputs& for_program(const Program& program, const std::map<std::string, std::string>& values) {
     std::string key;
     for (const Param& param : program.params) key += to_string(param.value) + ",";
     for (const Argument& argument : program.arguments)
       key += describe(argument.buffer.type(), argument_extents(argument, param_bindings(program)));
-    if (key != key_) inputs_ = request_.load_inputs(program);
+    if (key != key_) inputs_ = request_.load_inputs(program, values);
     key_ = std::move(key);
     return inputs_;
   }
@@ -59,10 +54,22 @@ void try_point(const SweepRequest& request, const ExecuteOptions& execution, Inp
   for (size_t i = 0; i < request.knobs.size(); ++i)
     (request.knobs[i].is_option() ? options.pass_options : options.values)[request.knobs[i].name] = point.values[i];
   const Trace trace = request.compile(request.source, options);
-  const Inputs& inputs = cache.for_program(trace.result().program);
+  std::map<std::string, std::string> values;
+  for (size_t i = 0; i < request.knobs.size(); ++i) {
+    if (!request.knobs[i].is_option()) values[request.knobs[i].name] = point.values[i];
+  }
+  const Inputs& inputs = cache.for_program(trace.result().program, values);
   const Execution run = execution.target == Target::Sim ? simulate_for_counts(trace, inputs, execution.run)
                                                         : execute(trace, trace.result(), inputs, execution);
   run.result.throw_if_faulty();
+  if (execution.target != Target::Cuda && execution.run.checks && !run.is_sampled) {
+    constexpr double patience_seconds = 0.2;
+    const Bundle right{.right_outputs = quick_right_outputs(trace, inputs, execution.run, patience_seconds).outputs,
+                       .uses_libdevice = execution.target == Target::Cpu};
+    if (const BundleVerdict verdict = judge_outputs(right, run.result); !verdict.right)
+      throw Error(ErrorKind::Fault, {}, "its result is wrong: " + verdict.detail);
+  }
+
   point.profile = profile_run(trace, inputs, run, execution.run);
   for (const KernelProfile& kernel : point.profile.kernels) {
     const std::optional<Occupancy> occupancy = point.profile.occupancy_of(kernel);
@@ -86,16 +93,6 @@ std::string or_nothing(const std::optional<Number>& number) {
   return number ? fmt::format("{}", *number) : "";
 }
 
-std::string with_value(std::string text, const std::string& name, const Origin& declaration, const std::string& value) {
-  size_t start = 0;
-  for (int line = 1; line < declaration->source.line; ++line) start = text.find('\n', start) + 1;
-  const std::regex pattern(R"((const\s+)" + name + R"(\b[^=;]*=\s*)[^;]*?(\s+in\s*\{|\s*;))");
-  std::smatch found;
-  if (!std::regex_search(text.cbegin() + start, text.cend(), found, pattern))
-    throw refusal(declaration->source, "cannot find where to write the value of {}", name).help("pass it with --set");
-  return text.replace(found[1].second, found[2].first, value);
-}
-
 }  // namespace
 
 std::vector<Knob> knobs_of(const Trace& trace) {
@@ -113,7 +110,7 @@ std::vector<Knob> knobs_of(const Trace& trace) {
     std::vector<Scalar> values = fixed.choices;
     if (std::ranges::count(values, fixed.value) == 0) values.push_back(fixed.value);
     Knob& knob = knobs.emplace_back(Knob{fixed.name});
-    std::ranges::transform(values, std::back_inserter(knob.choices), plain);
+    for (const Scalar& value : values) knob.choices.push_back(to_string(value));
   }
   return knobs;
 }
@@ -257,26 +254,6 @@ Sweep run_sweep(const SweepRequest& request) {
     if (request.on_point) request.on_point(sweep);
   }
   return sweep;
-}
-
-std::string with_point(const Trace& trace, const std::vector<Knob>& knobs, const SweepPoint& point) {
-  const Program& program = trace.snapshots.at(0).program;
-  SourceFile source = trace.source;
-  PassOptions options;
-  for (size_t i = 0; i < knobs.size(); ++i) {
-    const std::string& name = knobs[i].name;
-    const auto fixed = std::ranges::find(program.constants, name, &Constant::name);
-    if (knobs[i].is_option()) {
-      options[name] = point.values[i];
-    } else if (fixed == program.constants.end() || !program.pipeline) {
-      throw refusal({}, "{} is not a const of a pipeline, so its value cannot be written back", name)
-          .help("pass it with --set");
-    } else {
-      const bool needs_point = fixed->value.type.is_float() && point.values[i].find_first_of(".e") == std::string::npos;
-      source.text = with_value(source.text, name, fixed->origin, point.values[i] + (needs_point ? ".0" : ""));
-    }
-  }
-  return options.empty() ? source.text : with_source_options(source, trace.route, options);
 }
 
 }  // namespace stepwell

@@ -75,8 +75,9 @@ struct SweepRequest {
   CompileOptions options;
   std::vector<Knob> knobs;
   ExecuteOptions execution;
-  std::function<Trace(SourceFile, const CompileOptions&)> compile;
-  std::function<Inputs(const Program&)> load_inputs;
+  Compiler compile;
+  /// With the point's consts and params, which no file may override.
+  std::function<Inputs(const Program&, const std::map<std::string, std::string>& values)> load_inputs;
   /// May be empty.
   std::function<void(const Sweep&)> on_point;
 };
@@ -84,8 +85,5 @@ struct SweepRequest {
 /// Times each point on a GPU or, for a program without kernels, on the CPU; without either it estimates.
 /// Throws only what concerns every point: a cancellation, or a device that is gone.
 Sweep run_sweep(const SweepRequest& request);
-
-/// The source with the point's values written in: a const's in its declaration, and options in a comment.
-std::string with_point(const Trace& trace, const std::vector<Knob>& knobs, const SweepPoint& point);
 
 }  // namespace stepwell

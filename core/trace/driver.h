@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -29,6 +30,9 @@ struct CompileOptions {
   std::vector<std::string> definitions;
   std::string function;
 };
+
+/// `compile` in passes/compile.h, for the code that cannot include it.
+using Compiler = std::function<Trace(SourceFile, const CompileOptions&)>;
 
 /// Reads the source with `parse`, then runs `passes` from the one that the program names as next. Times each pass,
 /// verifies its result and keeps it. Never throws: what went wrong is in Trace::failure. `passes` must outlive the

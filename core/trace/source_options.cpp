@@ -9,6 +9,14 @@ namespace {
 
 constexpr std::string_view marker = "// stepwell:";
 
+/// None for any other line, even a comment that starts with the marker.
+std::vector<std::string_view> flags_in(std::string_view line) {
+  if (!line.starts_with(marker)) return {};
+  std::vector<std::string_view> words = split_at(line.substr(marker.size()), " ");
+  std::erase(words, "");
+  return !words.empty() && words[0].starts_with("--") ? words : std::vector<std::string_view>();
+}
+
 void check_option(const std::string& name, std::span<const Pass> route, SourceRange where) {
   std::vector<std::string> known;
   for (const Pass& pass : route) {
@@ -28,11 +36,8 @@ PassOptions read_source_options(const SourceFile& source, std::span<const Pass> 
   int number = 0;
   for (const std::string_view line : lines_of(source.text)) {
     const SourceRange where{++number, 1, number, static_cast<int>(marker.size()) + 1};
-    if (!line.starts_with(marker)) continue;
-    std::vector<std::string_view> words = split_at(line.substr(marker.size()), " ");
-    std::erase(words, "");
-    // Any other comment that starts so is only a comment.
-    if (words.empty() || !words[0].starts_with("--")) continue;
+    const std::vector<std::string_view> words = flags_in(line);
+
     for (size_t i = 0; i < words.size(); i += 2) {
       const size_t equals = i + 1 < words.size() ? words[i + 1].find('=') : std::string_view::npos;
       if (words[i] != "--option" || equals == std::string_view::npos) {
@@ -58,8 +63,7 @@ std::string with_source_options(const SourceFile& source, std::span<const Pass> 
   }
   std::string text;
   for (const std::string_view line : lines_of(source.text)) {
-    const bool is_old = line.starts_with(marker) && line.find("--option") != std::string_view::npos;
-    text += (is_old ? std::exchange(comment, "") : std::string(line)) + "\n";
+    text += (flags_in(line).empty() ? std::string(line) : std::exchange(comment, "")) + "\n";
   }
   return comment.empty() ? text : text + comment + "\n";
 }

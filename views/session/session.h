@@ -25,8 +25,6 @@ class Session : public QObject {
   Q_OBJECT
 
  public:
-  using Compiler = std::function<Trace(SourceFile, const CompileOptions&)>;
-
   explicit Session(Compiler compiler);
   ~Session() override;
 

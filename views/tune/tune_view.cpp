@@ -5,6 +5,7 @@
 #include <QSplitter>
 
 #include "core/exec/input_files.h"
+#include "core/run/write_back.h"
 #include "core/support/text.h"
 #include "views/tune/heat_map_picture.h"
 #include "views/tune/sweep_table.h"
@@ -54,7 +55,7 @@ void TuneView::start() {
     SweepRequest request = blank;
     request.options.values.merge(implied_values(trace->snapshots.front().program, files));
     request.execution.run.cancellation = context.cancellation;
-    request.load_inputs = [&](const Program& program) { return load_inputs(program, files); };
+    request.load_inputs = [&](const Program& program, const auto& /*values*/) { return load_inputs(program, files); };
     request.on_point = [&](const Sweep& sweep) {
       context.report(fmt::format("Tuning: {} of {}", sweep.points.size(), sweep.total),
                      static_cast<double>(sweep.points.size()) / static_cast<double>(sweep.total));
@@ -128,7 +129,7 @@ void TuneView::apply() {
   try {
     const SweepPoint& point = sweep_->points.at(chosen());
     const bool was_current = session().source().text == source_;
-    const std::string text = with_point(*session().trace(), sweep_->knobs, point);
+    const std::string text = with_values(*session().trace(), sweep_->knobs, point.values, session().compiler());
     CompileOptions options = session().options();
     for (const Knob& knob : sweep_->knobs) (knob.is_option() ? options.pass_options : options.values).erase(knob.name);
     if (was_current) source_ = text;

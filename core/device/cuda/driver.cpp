@@ -78,6 +78,7 @@ Driver::Driver() {
   bind(library, event_create, "cuEventCreate");
   bind(library, event_destroy, "cuEventDestroy_v2");
   bind(library, event_record, "cuEventRecord");
+  bind(library, event_query, "cuEventQuery");
   bind(library, event_synchronize, "cuEventSynchronize");
   // This _v2 came with CUDA 12.8, and has the signature of the original.
   const char* elapsed_time = "cuEventElapsedTime_v2";

@@ -26,6 +26,7 @@ constexpr Result stub_library = 34;
 constexpr Result no_device = 100;
 constexpr Result invalid_ptx = 218;
 constexpr Result unsupported_ptx_version = 222;
+constexpr Result not_ready = 600;
 constexpr Result illegal_address = 700;
 constexpr Result launch_out_of_resources = 701;
 constexpr Result launch_timeout = 702;
@@ -90,6 +91,7 @@ class Driver {
   Result (*event_create)(Event*, unsigned flags) = nullptr;
   Result (*event_destroy)(Event) = nullptr;
   Result (*event_record)(Event, Stream) = nullptr;
+  Result (*event_query)(Event) = nullptr;
   Result (*event_synchronize)(Event) = nullptr;
   Result (*event_elapsed_time)(float* milliseconds, Event start, Event end) = nullptr;
 

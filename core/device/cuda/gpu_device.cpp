@@ -17,9 +17,9 @@ uint64_t parameter_bytes(Scalar value) {
 /// A batch is to last about this long, which is a hundred times what the events around it cost.
 constexpr double batch_us = 200;
 constexpr int longest_batch = 64;
-/// For a whole run, and for the copies of one launch.
+/// For a whole run.
+
 constexpr int64_t most_batched_launches = 4096;
-constexpr int64_t most_copied_bytes = int64_t{64} << 20;
 
 std::vector<size_t> buffers_changed_in_place(const Kernel& kernel) {
   std::vector<size_t> places;
@@ -150,6 +150,8 @@ DeviceAddress GpuDevice::copy_what_changes(const LoadedKernel& loaded, const Ker
   int64_t room = 0;
   for (const size_t i : loaded.in_place) room += room_for(i);
   if (room == 0) return 0;
+  // More would push the kernel's data out of the cache, which is meant to be warm.
+  const int64_t most_copied_bytes = batch.size() > 1 ? gpu_.attribute(DeviceAttribute::L2Bytes) / 4 : 0;
   batch.resize(std::min<size_t>(batch.size(), 1 + most_copied_bytes / room));
   if (batch.size() == 1) return 0;
   Address memory = 0;

@@ -93,8 +93,10 @@ std::optional<std::string> profile_with_ncu(const Bundle& bundle, const Program&
     write_file(path, encode_bundle(bundle));
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
     const ChildOutcome outcome = run_program(
-        {ncu, "--csv", "--print-units", "base", "--print-kernel-base", "mangled", "--metrics", join(names, ","),
-         real_path("/proc/self/exe"), "--repeats", "0", "--gpu", std::to_string(gpu), path},
+        // Counts need no fixed clocks, and an ncu that is killed could leave them fixed.
+        {ncu, "--clock-control", "none", "--csv", "--print-units", "base", "--print-kernel-base", "mangled",
+         "--metrics", join(names, ","), real_path("/proc/self/exe"), "--repeats", "0", "--gpu", std::to_string(gpu),
+         path},
         {}, [&](size_t) {
           if (std::chrono::steady_clock::now() > deadline) throw refusal({}, "it took more than {:.0f} s", seconds);
         });

@@ -12,6 +12,7 @@ namespace {
 /// At 2 GHz: 50 µs for the host to get going, and 10 µs for each call that it queues.
 constexpr uint64_t cycles_to_start = 100'000;
 constexpr uint64_t cycles_for_a_call = 20'000;
+constexpr int most_patience = 32;
 
 }  // namespace
 
@@ -48,7 +49,7 @@ std::optional<double> OpenGpu::time(const std::string& action, int calls, bool q
                                     FunctionRef<Result(int)> call) {
   // A kernel's fault is reported by whichever call comes next, so all of these fail in the name of the action.
   if (queues_first) {
-    uint64_t cycles = cycles_to_start + cycles_for_a_call * calls;
+    uint64_t cycles = (cycles_to_start + cycles_for_a_call * calls) * patience_;
     void* parameter = &cycles;
     driver.check(driver.launch_kernel(probe("stepwell_probe_wait"), 1, 1, 1, 1, 1, 1, 0, nullptr, &parameter, nullptr),
                  action);
@@ -56,6 +57,12 @@ std::optional<double> OpenGpu::time(const std::string& action, int calls, bool q
   driver.check(driver.event_record(start_, nullptr), action);
   for (int i = 0; i < calls; ++i) driver.check(call(i), action);
   driver.check(driver.event_record(stop_, nullptr), action);
+  if (const Result started = queues_first ? driver.event_query(start_) : result::not_ready;
+      started != result::not_ready) {
+    driver.check(started, action);
+    ++late_times_;
+    patience_ = std::min(2 * patience_, most_patience);
+  }
   driver.check(driver.event_synchronize(stop_), action);
   float milliseconds = 0;
   driver.check(driver.event_elapsed_time(&milliseconds, start_, stop_), "read a timer");

@@ -20,6 +20,8 @@ class OpenGpu {
   /// Microseconds between two events around `calls` calls, which are waited for; nothing if the driver has no clock.
   /// With `queues_first` the GPU starts only once all are queued, so the host's own delays do not count.
   std::optional<double> time(const std::string& action, int calls, bool queues_first, FunctionRef<Result(int)> call);
+  /// How often the GPU started before all was queued. It then waits longer the next time.
+  [[nodiscard]] int late_times() const { return late_times_; }
   /// The median of several times, after one that is dropped.
   std::optional<Timing> time_repeatedly(const std::string& action, FunctionRef<Result()> call);
   /// Queues writes to twice as much memory as the L2 cache holds.
@@ -40,6 +42,8 @@ class OpenGpu {
   /// Each is made when it is first needed.
   Module probes_ = nullptr;
   Address flushed_ = 0;
+  int patience_ = 1;
+  int late_times_ = 0;
 };
 
 }  // namespace stepwell::cuda

@@ -51,12 +51,14 @@ bool has_settled(const RunResult& result) {
 }
 
 /// Replaces the times of the first run. `has_time_for_a_run` is about the whole budget.
-void time_repeats(Reply& reply, GpuDevice& device, const TimingOptions& timing, FunctionRef<RunResult()> run,
-                  FunctionRef<bool()> has_time_for_a_run) {
+void time_repeats(Reply& reply, const OpenGpu& gpu, GpuDevice& device, const TimingOptions& timing,
+                  FunctionRef<RunResult()> run, FunctionRef<bool()> has_time_for_a_run) {
   constexpr double warm_up_seconds = 0.05;
   constexpr int fewest_warm_ups = 1;
   constexpr int most_warm_ups = 20;
   constexpr int fewest_repeats = 5;
+  constexpr int most_dropped = 5;
+
   device.time_carefully(timing.flushes_l2);
   const Clock::time_point warming = Clock::now();
   RunResult warm;
@@ -72,9 +74,18 @@ void time_repeats(Reply& reply, GpuDevice& device, const TimingOptions& timing, 
 
   const Clock::time_point start = Clock::now();
   std::vector<RunResult> repeats;
+  int dropped = 0;
+  int late_repeats = 0;
+
   while (std::ssize(repeats) < timing.most_repeats && has_time_for_a_run() &&
          (repeats.size() < fewest_repeats || seconds_since(start) < timing.seconds)) {
-    repeats.push_back(run());
+    const int late_before = gpu.late_times();
+    RunResult repeat = run();
+    const bool is_late = gpu.late_times() > late_before;
+    if (is_late && ++dropped <= most_dropped) continue;
+    late_repeats += is_late ? 1 : 0;
+    repeats.push_back(std::move(repeat));
+
     repeats.back().outputs.clear();
     take_times(reply.result, repeats, &RunResult::kernels);
     if (has_settled(reply.result)) break;
@@ -84,6 +95,9 @@ void time_repeats(Reply& reply, GpuDevice& device, const TimingOptions& timing, 
     return;
   }
   take_times(reply.result, repeats, &RunResult::events);
+  if (2 * late_repeats > std::ssize(repeats))
+    reply.notes.emplace_back("the host queued launches too slowly, so the times include the gaps between them");
+
   if (!has_settled(reply.result))
     reply.notes.push_back(fmt::format("the times had not settled after {}", count_of(std::ssize(repeats), "run")));
 }
@@ -116,7 +130,7 @@ Reply run_bundle(const Bundle& bundle, const Budget& budget, int gpu, const Timi
   if (timing.most_repeats > 0) {
     // This also brings the GPU's clocks up.
     if (timing.measures_ceilings) reply.ceilings = open.measure_ceilings();
-    time_repeats(reply, device, timing, run, [&] { return spare_seconds() > 0; });
+    time_repeats(reply, open, device, timing, run, [&] { return spare_seconds() > 0; });
   } else {
     reply.notes.emplace_back("the times are those of a single run, without a warm-up");
   }

@@ -49,9 +49,11 @@ int64_t SharedLaunch::take_block() {
   if (number >= sampled_blocks) return INT64_MAX;
   // One from each equal part of the grid, at a place that varies, so that they do not all fall in one column.
   constexpr double golden_ratio = 0.6180339887;
-  const int64_t part = all_blocks / sampled_blocks;
-  return number * part +
-         static_cast<int64_t>(std::fmod(golden_ratio * static_cast<double>(number + 1), 1) * static_cast<double>(part));
+  const auto start_of = [&](int64_t part) {
+    return static_cast<int64_t>(static_cast<__int128>(all_blocks) * part / sampled_blocks);
+  };
+  const auto size = static_cast<double>(start_of(number + 1) - start_of(number));
+  return start_of(number) + static_cast<int64_t>(std::fmod(golden_ratio * static_cast<double>(number + 1), 1) * size);
 }
 
 void Worker::run() {

@@ -11,8 +11,8 @@
 //
 // In the model a kernel takes STAND_IN_CLOCK µs, plus STAND_IN_BLOCK_US for each block, give or take STAND_IN_JITTER
 // percent. Its first two launches take ten times that, and one after a memset twice. The host takes 8 µs to queue a
-// launch, which counts unless the GPU has been told to wait, and a pair of events takes 2 µs. The GPU moves 1 GB/s and
-// does 10 GFLOP/s.
+// launch (or STAND_IN_HOST_US), which counts unless the GPU is still waiting as it was told to, at 2 GHz, and a pair of
+// events takes 2 µs. The GPU moves 1 GB/s and does 10 GFLOP/s.
 
 #include <cuda.h>
 #include <dlfcn.h>
@@ -67,7 +67,7 @@ struct State {
   long calls = 0;
   CUdevice device = 0;
   double now_us = 0;
-  bool is_waiting = false;
+  double waiting_us = 0;
   bool is_flushed = false;
   unsigned jitter = 0;
   CUctx_st context;
@@ -143,7 +143,7 @@ CUresult give(T* result, Value value) {
 }
 
 CUresult synchronize() {
-  state.is_waiting = false;
+  state.waiting_us = 0;
   for (CUevent_st& event : state.events) event.complete = event.recorded;
   state.context.fault_seen = state.context.fault != CUDA_SUCCESS;
   return state.context.fault;
@@ -217,7 +217,7 @@ void run_kernel(Grid grid, const PtxEntry& entry, void* const* given) {
 void advance_clock(CUfunc_st& function, const Grid& grid, void* const* parameters) {
   const double blocks = 1.0 * grid.blocks[0] * grid.blocks[1] * grid.blocks[2];
   if (function.name == "stepwell_probe_wait") {
-    state.is_waiting = true;
+    state.waiting_us = static_cast<double>(*static_cast<const uint64_t*>(parameters[0])) / 2000;
   } else if (function.name == "stepwell_probe_fma") {
     state.now_us += 32 * blocks * grid.threads[0] * *static_cast<const uint32_t*>(parameters[0]) / 1e4;
   } else {
@@ -225,8 +225,10 @@ void advance_clock(CUfunc_st& function, const Grid& grid, void* const* parameter
     const double jitter = static_cast<double>(setting("STAND_IN_JITTER", 0)) / 100 * (state.jitter / 0x1p31 - 1);
     const double own = static_cast<double>(setting("STAND_IN_CLOCK", 0)) +
                        blocks * static_cast<double>(setting("STAND_IN_BLOCK_US", 0));
-    state.now_us += (state.is_waiting ? 0 : 8) + own * (1 + jitter) * (function.launches++ < 2 ? 10 : 1) *
-                                                     (std::exchange(state.is_flushed, false) ? 2 : 1);
+    const auto gap = static_cast<double>(setting("STAND_IN_HOST_US", 8));
+    state.waiting_us = std::max(state.waiting_us - gap, 0.0);
+    state.now_us += (state.waiting_us > 0 ? 0 : gap) + own * (1 + jitter) * (function.launches++ < 2 ? 10 : 1) *
+                                                           (std::exchange(state.is_flushed, false) ? 2 : 1);
   }
 }
 
@@ -465,6 +467,13 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
   return call(Needs::Context, [&] {
     if (!is_live(state.events, event) || stream != nullptr) return CUDA_ERROR_INVALID_HANDLE;
     return give(event, CUevent_st{.timed = event->timed, .recorded = true, .time_us = state.now_us += 2});
+  });
+}
+
+CUresult cuEventQuery(CUevent event) {
+  return call(Needs::Context, [&] {
+    if (!is_live(state.events, event)) return CUDA_ERROR_INVALID_HANDLE;
+    return state.waiting_us > 0 ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
   });
 }
 

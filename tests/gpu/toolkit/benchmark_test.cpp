@@ -61,8 +61,9 @@ TEST(KitBenchmark, HoldsEachProgramToItsPeers) {
   wrong.right_outputs.at(0).values.elements<float>()[5] += 1;
   write_file(bench + "blur.bundle", encode_bundle(wrong));
   const ChildOutcome refused = run("STAND_IN_CLOCK=30");
-  EXPECT_THAT(refused.errors, HasSubstr("blur is wrong"));
-  EXPECT_EQ(refused.output, "");
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_THAT(refused.output,
+              testing::AllOf(HasSubstr("blur is wrong"), testing::Not(HasSubstr("blur, on")), HasSubstr("sum, on")));
 }
 
 }  // namespace

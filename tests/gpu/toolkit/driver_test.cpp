@@ -62,6 +62,7 @@ SAME_CALL(launch_kernel, cuLaunchKernel);
 SAME_CALL(event_create, cuEventCreate);
 SAME_CALL(event_destroy, cuEventDestroy);
 SAME_CALL(event_record, cuEventRecord);
+SAME_CALL(event_query, cuEventQuery);
 SAME_CALL(event_synchronize, cuEventSynchronize);
 SAME_CALL(event_elapsed_time, cuEventElapsedTime);
 
@@ -72,6 +73,7 @@ SAME_VALUE(result::stub_library, CUDA_ERROR_STUB_LIBRARY);
 SAME_VALUE(result::no_device, CUDA_ERROR_NO_DEVICE);
 SAME_VALUE(result::invalid_ptx, CUDA_ERROR_INVALID_PTX);
 SAME_VALUE(result::unsupported_ptx_version, CUDA_ERROR_UNSUPPORTED_PTX_VERSION);
+SAME_VALUE(result::not_ready, CUDA_ERROR_NOT_READY);
 SAME_VALUE(result::illegal_address, CUDA_ERROR_ILLEGAL_ADDRESS);
 SAME_VALUE(result::launch_out_of_resources, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
 SAME_VALUE(result::launch_timeout, CUDA_ERROR_LAUNCH_TIMEOUT);

@@ -44,6 +44,8 @@ TEST_F(Faults, EachLimitOfTheGpuHasItsMessage) {
   const Trace large = with_twin(reverse_through_shared(30000), "sm_80");
   EXPECT_THAT(failure(ErrorKind::Missing, large, "STAND_IN_GPU=86").message,
               HasSubstr("120000 bytes of shared memory"));
+  // A sweep takes an error without a place to be the whole device's.
+  EXPECT_TRUE(failure(ErrorKind::Missing, large, "STAND_IN_GPU=86").where.known());
   EXPECT_EQ(run_file(large, "STAND_IN_GPU=86", "").status, 5);
   EXPECT_EQ(run_file(large, "STAND_IN_GPU=75", "").status, 5);
 }

@@ -42,6 +42,28 @@ TEST_F(Times, LeaveOutTheWarmUpTheCopiesAndTheLaunchGaps) {
   EXPECT_EQ(kernel.registers, 40);
 }
 
+TEST_F(Times, WaitLongerForASlowHostOrSayThatTheyCannot) {
+  const Trace trace = with_twin(two_stages);
+  EXPECT_NEAR(run(trace, on_gpu("STAND_IN_CLOCK=3 STAND_IN_HOST_US=55")).result.kernels.at(0).time->max_us, 3, 0.06);
+  EXPECT_THAT(run(trace, on_gpu("STAND_IN_CLOCK=3 STAND_IN_HOST_US=9000")).notes,
+              Contains(HasSubstr("include the gaps")));
+}
+
+TEST_F(Times, LeaveOutTheWaitInALaunchersQueue) {
+  ExecuteOptions options = on_gpu(R"(sh -c 'sleep 1.3; exec "$@"' sh)");
+  options.run.budget.seconds = 1;
+  EXPECT_THAT(diagnostic_of(ErrorKind::Budget, [&] { run(with_twin(two_stages), options); }).help, HasSubstr("queue"));
+}
+
+TEST(Samples, OfASquareArrayFallInManyRowsAndColumnsOfTiles) {
+  std::set<std::pair<int64_t, int64_t>> tiles;
+  for (int64_t index = 0; index < 1024; ++index) {
+    const int64_t offset = sampled_offset(index, 1024, 1024 * 1024);
+    tiles.emplace(offset / 1024 / 128, offset % 1024 / 128);
+  }
+  EXPECT_EQ(tiles.size(), 64);
+}
+
 TEST_F(Times, AreRepeatedUntilTheySettle) {
   const Trace trace = with_twin(two_stages);
   const auto samples = [&](int jitter) {
