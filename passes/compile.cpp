@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "core/frontend/halide/halide.h"
 #include "core/frontend/mlir/mlir.h"
 #include "core/frontend/pipe/pipe.h"
 #include "core/ir/evaluate.h"
@@ -138,6 +139,10 @@ Snapshot read_source(const SourceFile& source, const CompileOptions& options, Fu
     snapshot = read_c_function(source, options, choice);
   } else if (extension == ".mlir") {
     snapshot = read_mlir_function(source, options, choice);
+  } else if (extension == ".stmt") {
+    LiftedStatement lifted = lift_halide(source, values);
+    program = std::move(lifted.program);
+    snapshot.remarks = std::move(lifted.remarks);
   } else {
     program = parse_pipe(source, values);
   }

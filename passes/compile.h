@@ -4,8 +4,8 @@
 
 namespace stepwell {
 
-/// Lowers a `.pipe`, `.c` or `.mlir` file, or resumes lowering a `.loop` file; the path's extension tells which.
-/// Never throws: what went wrong is in Trace::failure, after the snapshots that were made.
+/// Lowers a `.pipe`, `.c` or `.mlir` file, or resumes lowering a `.loop` file or Halide's `.stmt`; the path's extension
+/// tells which. Never throws: what went wrong is in Trace::failure, after the snapshots that were made.
 Trace compile(SourceFile source, const CompileOptions& options = {});
 
 /// Every pass of the `.pipe` route, in order.

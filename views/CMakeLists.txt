@@ -8,7 +8,7 @@ add_subdirectory(graph/graphviz)
 find_package(nlohmann_json REQUIRED)
 
 stepwell_library(view_models SOURCES ${models} PUBLIC stepwell_trace stepwell_exec stepwell_sim
-                 stepwell_files stepwell_run stepwell_graphviz PRIVATE nlohmann_json::nlohmann_json)
+                 stepwell_files stepwell_log stepwell_run stepwell_graphviz PRIVATE nlohmann_json::nlohmann_json)
 stepwell_use_qt(stepwell_view_models Gui)
 
 stepwell_library(views SOURCES ${widgets} PUBLIC stepwell_view_models Qt6::Svg PRIVATE ${QSCINTILLA_LIBRARY})

@@ -41,11 +41,21 @@ std::string verdict_text(const CheckResult& result, const Console& console) {
                                                 "see the notes. With --set or --input it is a fault\n"
                                           : "");
     case Verdict::Fault: return console.styled(style::bad, "fault") + ": first seen at " + result.first_bad_pass + "\n";
-    default: return fmt::format("unknown: {}\n  note: {}\n", result.reason, budget_flags);
+    default:
+      return "unknown: " + result.reason + "\n" +
+             (result.reason.find("budget") == std::string::npos ? "" : fmt::format("  note: {}\n", budget_flags));
   }
 }
 
 }  // namespace
+
+int print_check(const CheckResult& result, const Options& options, Console& console) {
+  if (!options.json) console.print(snapshots_text(result));
+  for (const Finding& finding : result.findings) console.diagnose(finding.diagnostic());
+  console.print(options.json ? check_json(result) : verdict_text(result, console));
+  if (result.verdict == Verdict::Ok) return 0;
+  return static_cast<int>(result.verdict == Verdict::Fault ? ErrorKind::Fault : ErrorKind::Budget);
+}
 
 int check_program(const Options& options, Console& console) {
   const Trace trace = lower(options, console);
@@ -55,11 +65,7 @@ int check_program(const Options& options, Console& console) {
   const CheckResult result = check_within_budget(trace, options, console);
   if (trace.failure && result.verdict != Verdict::Fault) throw Error(*trace.failure);
 
-  if (!options.json) console.print(snapshots_text(result));
-  for (const Finding& finding : result.findings) console.diagnose(finding.diagnostic());
-  console.print(options.json ? check_json(result) : verdict_text(result, console));
-  if (result.verdict == Verdict::Ok) return 0;
-  return static_cast<int>(result.verdict == Verdict::Fault ? ErrorKind::Fault : ErrorKind::Budget);
+  return print_check(result, options, console);
 }
 
 }  // namespace stepwell::cli

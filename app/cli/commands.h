@@ -4,6 +4,7 @@
 
 #include "app/cli/console.h"
 #include "app/cli/options.h"
+#include "core/exec/check.h"
 
 namespace stepwell::cli {
 
@@ -19,6 +20,8 @@ int emit_code(const Options& options, Console& console);
 int compare_variants(const Options& options, Console& console);
 int tune_program(const Options& options, Console& console);
 int list_devices(const Options& options, Console& console);
+
+int print_check(const CheckResult& result, const Options& options, Console& console);
 
 /// Replaces this process by `stepwell-ide`.
 [[noreturn]] void open_window(const Options& options);

@@ -22,6 +22,7 @@ struct Variant {
 Options with_side(Options options, int index) {
   SideOptions side = options.sides[index];
   if (index == 1 && !options.second_file.empty()) options.file = options.second_file;
+  if (index == 1 && !options.second_file.empty()) options.source.reset();
   side.values.merge(options.values);
   side.pass_options.merge(options.pass_options);
   options.values = std::move(side.values);

@@ -54,6 +54,13 @@ It also tries awkward values of the sizes that neither --set nor --input has pin
   stepwell tune samples/blur.pipe --set rows=8 --json
 It sweeps each const that has choices, or the tile and block sizes of C and MLIR; --set and --option pin one.
 Without a GPU the ranking is an estimate.)"},
+      {Command::Find, "find", "In another compiler's log, say after which pass some text first appears", R"(Examples:
+  stepwell find gemm.log vector.body --function gemm    # a log from `stepwell capture`)"},
+      {Command::Capture, "capture", "Run a compiler, or a program that uses one, and open its log", R"(Examples:
+  stepwell capture -- mlir-opt-22 samples/affine_blur.mlir --lower-affine --cse -o /dev/null
+  stepwell capture -o gemm.log -- clang-22 -O2 -c samples/gemm.c -o gemm.o
+
+It sets HL_DEBUG_CODEGEN=2 for Halide and MLIR_ENABLE_DUMP=1 for Triton, and adds the flags of MLIR's and LLVM's tools.)"},
       {Command::Devices, "devices", "List the GPUs, the driver and the toolkit, or say why there are none",
        R"(Examples:
   stepwell devices

@@ -19,18 +19,16 @@ std::string describe_change(const Snapshot& snapshot, const Diff& change) {
   if (snapshot.pass == nullptr) return count_of(std::ssize(snapshot.listing().lines), "line");
   if (snapshot.skipped) return "skipped";
   if (change.empty()) return "no change";
-  std::vector<std::string> parts;
-  if (change.added > 0) parts.push_back(fmt::format("+{}", change.added));
-  if (change.removed > 0) parts.push_back(fmt::format("-{}", change.removed));
-  if (change.changed > 0) parts.push_back(fmt::format("~{}", change.changed));
-  return join(parts, " ");
+  return describe_counts(change.added, change.removed, change.changed);
 }
 
-std::string passes_text(const Trace& trace, const std::vector<Diff>& diffs, const Console& console) {
+std::string passes_text(const Trace& trace, const std::vector<Diff>& diffs, bool only_changed, const Console& console) {
   Table table("<<><");
   table.add_row({"  pass", "lines", "ms"});
   const auto add_snapshot = [&](size_t i, const std::string& summary) {
     const Snapshot& snapshot = trace.snapshots[i];
+    if (only_changed && i > 0 && diffs[i].empty()) return;
+
     const std::string time = fmt::format("{:.2f}", snapshot.milliseconds);
     table.add_row({"  " + snapshot.name, describe_change(snapshot, diffs[i]), time, summary});
   };
@@ -55,7 +53,7 @@ int list_passes(const Options& options, Console& console) {
   for (size_t i = 1; i < diffs.size(); ++i) {
     if (trace.snapshots[i].changed) diffs[i] = diff(trace.snapshots[i - 1].listing(), trace.snapshots[i].listing());
   }
-  console.print(options.json ? passes_json(trace, diffs) : passes_text(trace, diffs, console));
+  console.print(options.json ? passes_json(trace, diffs) : passes_text(trace, diffs, options.only_changed, console));
   print_warnings(trace.snapshots, console);
   if (!trace.failure) return 0;
   console.diagnose(trace.failure->diagnostic);
@@ -65,7 +63,7 @@ int list_passes(const Options& options, Console& console) {
 int show_snapshot(const Options& options, Console& console) {
   const Trace trace = lower(options, console);
   const Snapshot& snapshot = choose_snapshot(trace, options.pass, console);
-  console.print(options.json ? show_json(snapshot) : snapshot.listing().text);
+  console.print(options.json ? show_json(snapshot.name, snapshot.listing().text) : snapshot.listing().text);
   return 0;
 }
 

@@ -1,7 +1,8 @@
 #include "app/cli/json.h"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
+
+#include "app/cli/json_parts.h"
 
 #include "core/run/figures.h"
 #include "core/run/profile_json.h"
@@ -10,24 +11,6 @@
 
 namespace stepwell::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-std::string finish(const Json& fields) {
-  Json object = {{"format_version", json_format_version}};
-  object.update(fields);
-  // File names and quoted source need not be UTF-8.
-  return object.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
-template <class Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json or_null(const std::string& text) {
-  return text.empty() ? Json() : Json(text);
-}
 
 /// Positions count from 1, and 0 stands for none.
 Json position(int number) {
@@ -44,13 +27,6 @@ Json rounded(double time) {
 
 Json triple(const Size3& sizes) {
   return Json::array({or_null(sizes[0]), or_null(sizes[1]), or_null(sizes[2])});
-}
-
-template <class Items, class Convert>
-Json array_of(const Items& items, Convert convert) {
-  Json array = Json::array();
-  for (const auto& item : items) array.push_back(convert(item));
-  return array;
 }
 
 const char* kind_name(ErrorKind kind) {
@@ -143,21 +119,6 @@ Json describe_barrier(const BarrierFacts& barrier) {
           {"hazard", hazard}};
 }
 
-Json describe_kernel(const KernelFacts& kernel) {
-  return {{"name", kernel.name},
-          {"line", line_of(kernel.origin)},
-          {"grid", triple(kernel.grid)},
-          {"block", triple(kernel.block)},
-          {"shared_bytes", or_null(kernel.shared_bytes)},
-          {"barriers", kernel.barriers.size()},
-          {"allocations", array_of(kernel.allocations, describe_allocation)},
-          {"stages", array_of(kernel.stages, describe_stage)},
-          {"packing", describe_packing(kernel.packing)},
-          {"pool_bytes", kernel.pool_packing ? or_null(kernel.pool_bytes) : Json(kernel.pool_bytes.value_or(0))},
-          {"pool_packing", describe_packing(kernel.pool_packing)},
-          {"barrier_details", array_of(kernel.barriers, describe_barrier)}};
-}
-
 Json describe_values(const std::map<std::string, Scalar>& sizes) {
   Json object = Json::object();
   for (const auto& [name, value] : sizes) object[name] = value.integer();
@@ -173,19 +134,6 @@ Json describe_actor(const Actor& actor) {
           {"thread", actor.thread ? Json(actor.thread->at) : Json()},
           {"buffer", or_null(actor.buffer)},
           {"element", or_null(actor.element)}};
-}
-
-Json describe_finding(const Finding& finding) {
-  return {{"kind", to_string(finding.kind)},
-          {"severity", to_string(finding.severity)},
-          {"buffer", or_null(finding.buffer)},
-          {"line", line_of(finding.origin)},
-          {"message", finding.message},
-          {"help", or_null(finding.help)},
-          {"count", finding.count},
-          {"pass", or_null(finding.pass)},
-          {"actors", array_of(finding.actors, describe_actor)},
-          {"sizes", describe_values(finding.sizes)}};
 }
 
 Json describe_counters(const Counters& counters) {
@@ -243,6 +191,54 @@ Json describe_gpu(const Gpu& gpu) {
 
 }  // namespace
 
+std::string finish(const Json& fields) {
+  Json object = {{"format_version", json_format_version}};
+  object.update(fields);
+  // File names and quoted source need not be UTF-8.
+  return object.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Json describe_kernel(const KernelFacts& kernel) {
+  return {{"name", kernel.name},
+          {"line", line_of(kernel.origin)},
+          {"grid", triple(kernel.grid)},
+          {"block", triple(kernel.block)},
+          {"shared_bytes", or_null(kernel.shared_bytes)},
+          {"barriers", kernel.barriers.size()},
+          {"allocations", array_of(kernel.allocations, describe_allocation)},
+          {"stages", array_of(kernel.stages, describe_stage)},
+          {"packing", describe_packing(kernel.packing)},
+          {"pool_bytes", kernel.pool_packing ? or_null(kernel.pool_bytes) : Json(kernel.pool_bytes.value_or(0))},
+          {"pool_packing", describe_packing(kernel.pool_packing)},
+          {"barrier_details", array_of(kernel.barriers, describe_barrier)}};
+}
+
+Json describe_finding(const Finding& finding) {
+  return {{"kind", to_string(finding.kind)},
+          {"severity", to_string(finding.severity)},
+          {"buffer", or_null(finding.buffer)},
+          {"line", line_of(finding.origin)},
+          {"message", finding.message},
+          {"help", or_null(finding.help)},
+          {"count", finding.count},
+          {"pass", or_null(finding.pass)},
+          {"actors", array_of(finding.actors, describe_actor)},
+          {"sizes", describe_values(finding.sizes)}};
+}
+
+Json describe_diff(const Listing& before, const Listing& after, const Diff& diff) {
+  const auto describe_row = [&](const DiffRow& row) -> Json {
+    constexpr const char* kinds[] = {"same", "added", "removed", "changed"};
+    return {{"kind", kinds[static_cast<int>(row.kind)]},
+            {"before", row.before < 0 ? Json() : Json(before.line(row.before))},
+            {"after", row.after < 0 ? Json() : Json(after.line(row.after))}};
+  };
+  return {{"lines_added", diff.added},
+          {"lines_removed", diff.removed},
+          {"lines_changed", diff.changed},
+          {"rows", array_of(diff.rows, describe_row)}};
+}
+
 std::string error_json(const Error& error, const SourceFile& source) {
   return finish({{"error", describe_error(error, source)}});
 }
@@ -264,25 +260,16 @@ std::string passes_json(const Trace& trace, const std::vector<Diff>& diffs) {
   return finish(fields);
 }
 
-std::string show_json(const Snapshot& snapshot) {
-  return finish({{"after", snapshot.name}, {"text", snapshot.listing().text}});
+std::string show_json(const std::string& pass, const std::string& text) {
+  return finish({{"after", pass}, {"text", text}});
 }
 
 std::string diff_json(const Snapshot& before, const Snapshot& after, const Diff& diff,
                       std::span<const Snapshot> passes) {
-  const auto describe_row = [&](const DiffRow& row) -> Json {
-    constexpr const char* kinds[] = {"same", "added", "removed", "changed"};
-    return {{"kind", kinds[static_cast<int>(row.kind)]},
-            {"before", row.before < 0 ? Json() : Json(before.listing().line(row.before))},
-            {"after", row.after < 0 ? Json() : Json(after.listing().line(row.after))}};
-  };
-  return finish({{"from", before.name},
-                 {"pass", after.name},
-                 {"lines_added", diff.added},
-                 {"lines_removed", diff.removed},
-                 {"lines_changed", diff.changed},
-                 {"rows", array_of(diff.rows, describe_row)},
-                 {"remarks", list_remarks(passes)}});
+  Json fields = {{"from", before.name}, {"pass", after.name}};
+  fields.update(describe_diff(before.listing(), after.listing(), diff));
+  fields["remarks"] = list_remarks(passes);
+  return finish(fields);
 }
 
 std::string report_json(const Trace& trace, const Snapshot& snapshot, const std::optional<Profile>& profile) {

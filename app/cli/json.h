@@ -6,9 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "app/cli/log_commands.h"
 #include "core/device/discovery.h"
 #include "core/device/toolkit.h"
 #include "core/exec/check.h"
+#include "core/log/text_diff.h"
 #include "core/run/sweep.h"
 #include "core/trace/diff.h"
 
@@ -20,7 +22,7 @@ constexpr int json_format_version = 1;
 std::string error_json(const Error& error, const SourceFile& source);
 /// `diffs` has one entry for each snapshot.
 std::string passes_json(const Trace& trace, const std::vector<Diff>& diffs);
-std::string show_json(const Snapshot& snapshot);
+std::string show_json(const std::string& pass, const std::string& text);
 /// `passes` are those whose work the diff shows.
 std::string diff_json(const Snapshot& before, const Snapshot& after, const Diff& diff,
                       std::span<const Snapshot> passes);
@@ -34,5 +36,14 @@ std::string check_json(const CheckResult& result);
 /// Holds the code itself if `path` is empty.
 std::string emit_json(const std::string& format, const Trace& trace, const std::string& path, const std::string& code);
 std::string devices_json(const GpuSurvey& survey, const Toolkit& toolkit);
+
+// For logs.
+std::string dumps_json(const History& history, const std::vector<DumpChange>& changes);
+std::string dump_diff_json(const std::string& from, const std::string& pass, const TextDiff& diff,
+                           const std::string& note);
+std::string sightings_json(const Log& log, const std::vector<History::Sighting>& sightings);
+/// There is a check for each review.
+std::string log_report_json(const History& history, const std::vector<DumpChange>& changes,
+                            const std::vector<HalideReview>& reviews, const std::vector<CheckResult>& checks);
 
 }  // namespace stepwell::cli

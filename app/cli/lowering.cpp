@@ -27,6 +27,16 @@ Trace compile_or_throw(const SourceFile& source, const CompileOptions& options) 
 
 }  // namespace
 
+CompileOptions compile_options(const Options& options) {
+  return {.values = options.values,
+          .skip = options.skip,
+          .pass_options = options.pass_options,
+          .architecture = &choose_architecture(options),
+          .include_folders = options.include_folders,
+          .definitions = options.definitions,
+          .function = options.function};
+}
+
 InputRequest input_request(const Options& options) {
   return {.files = options.inputs,
           .values = options.values,
@@ -42,14 +52,8 @@ Trace lower(const Options& options, Console& console) {
 
 Trace lower(const Options& options, Console& console, CompileOptions& compiling) {
   console.set_source({.path = options.file});
-  console.set_source(SourceFile::read(options.file));
-  compiling = {.values = options.values,
-               .skip = options.skip,
-               .pass_options = options.pass_options,
-               .architecture = &choose_architecture(options),
-               .include_folders = options.include_folders,
-               .definitions = options.definitions,
-               .function = options.function};
+  console.set_source(options.source ? *options.source : SourceFile::read(options.file));
+  compiling = compile_options(options);
   Trace trace = compile_or_throw(console.source(), compiling);
 
   const Program& program = trace.snapshots.front().program;

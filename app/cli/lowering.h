@@ -16,6 +16,7 @@ Trace lower(const Options& options, Console& console);
 /// Also gives what it was lowered with.
 Trace lower(const Options& options, Console& console, CompileOptions& compiling);
 
+CompileOptions compile_options(const Options& options);
 InputRequest input_request(const Options& options);
 ExecuteOptions execute_options(const Trace& trace, const Options& options, Console& console);
 

@@ -2,11 +2,15 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/json.h"
+#include "app/cli/log_commands.h"
 
 namespace stepwell::cli {
 namespace {
 
-int dispatch(const Options& options, Console& console) {
+int dispatch(Options options, Console& console) {
+  if (const std::optional<int> status = options.file.empty() ? std::nullopt : try_as_log(options, console))
+    return *status;
+
   switch (options.command) {
     case Command::Passes: return list_passes(options, console);
     case Command::Show: return show_snapshot(options, console);
@@ -18,7 +22,9 @@ int dispatch(const Options& options, Console& console) {
     case Command::Compare: return compare_variants(options, console);
     case Command::Tune: return tune_program(options, console);
     case Command::Devices: return list_devices(options, console);
+    case Command::Capture: return capture_command(options, console);
     case Command::Ide: open_window(options);
+    case Command::Find:
     case Command::Help: break;
   }
   console.print(options.message);
@@ -38,7 +44,8 @@ int fail(Error error, bool json, Console& console) {
 
 int run_command_line(const std::vector<std::string>& arguments) {
   // Looked for here, so that arguments which cannot be parsed are answered in JSON too.
-  const bool json = std::ranges::count(arguments, "--json") > 0;
+  const bool json = std::ranges::find(arguments, "--json") < std::ranges::find(arguments, "--") ||
+                    (std::ranges::count(arguments, "--json") > 0 && arguments[0] != "capture");
   Console console;
   try {
     const Options options = parse_options(arguments);

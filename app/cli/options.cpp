@@ -72,23 +72,23 @@ size_t parse_bytes(const std::string& text) {
   throw refusal({}, "--max-memory needs a size with a unit, not '{}'", text).help("write it as in 512M or 8G");
 }
 
+bool takes_file(Command command) {
+  return command != Command::Devices && command != Command::Capture;
+}
+
 /// Declares one command's options, each of which writes into `options` when it is met.
 class Declarations {
  public:
   Declarations(CLI::App& app, Options& options) : app_(app), options_(options) {}
 
   void declare(Command command) {
-    if (command != Command::Devices) {
-      app_.add_option("FILE", options_.file, "A .pipe, .c, .mlir or .loop file")->type_name("")->required();
+    if (takes_file(command)) {
+      app_.add_option("FILE", options_.file, "A .pipe, .c, .mlir or .loop file, or a log; - for standard input")
+          ->type_name("")
+          ->required();
     }
     declare_own(command);
-    if (command != Command::Devices) declare_compiling();
-    const bool times = command == Command::Run || command == Command::Compare || command == Command::Tune;
-    if (times || command == Command::Check || command == Command::Emit) declare_running();
-    if (times) declare_timing(command);
-    text("--launcher", "COMMAND", "What to put in front of stepwell-run, such as 'ssh host'", options_.launcher);
-    value("--gpu", "NUMBER", "Which GPU, as `stepwell devices` numbers them (default 0)",
-          [&options = options_](const std::string& number) { options.gpu = parse_count<int>("--gpu", number); });
+    if (command != Command::Find && command != Command::Capture) declare_lowering(command);
     app_.add_flag("--json", options_.json, "Print one JSON object, for errors too");
     value("--color", "WHEN", "auto, always or never; auto colours a terminal unless NO_COLOR is set",
           [&options = options_](const std::string& when) {
@@ -97,10 +97,33 @@ class Declarations {
   }
 
  private:
+  void declare_lowering(Command command) {
+    if (command != Command::Devices) declare_compiling();
+
+    const bool times = command == Command::Run || command == Command::Compare || command == Command::Tune;
+    if (times || command == Command::Check || command == Command::Emit) declare_running();
+    if (times) declare_timing(command);
+    text("--launcher", "COMMAND", "What to put in front of stepwell-run, such as 'ssh host'", options_.launcher);
+    value("--gpu", "NUMBER", "Which GPU, as `stepwell devices` numbers them (default 0)",
+          [&options = options_](const std::string& number) { options.gpu = parse_count<int>("--gpu", number); });
+  }
+
   void declare_own(Command command) {
     Options& options = options_;
     switch (command) {
+      case Command::Passes:
+        app_.add_flag("--changed", options.only_changed, "Leave out those that change nothing");
+        break;
+      case Command::Find:
+        app_.add_option("TEXT", options.words, "The text to look for, as it is")->type_name("")->required();
+        text("--function", "NAME", "Only in this function or pipeline", options.function);
+        break;
+      case Command::Capture:
+        text("-o", "LOG", "Keep the log in this file, not in a temporary one", options.output_path);
+        app_.add_flag("--no-window", options.without_window, "List the passes, even if there is a display");
+        break;
       case Command::Report:
+
         app_.add_flag("--occupancy", options.occupancy,
                       "Also run ptxas, for each kernel's registers, spills and occupancy");
         [[fallthrough]];
@@ -178,7 +201,8 @@ class Declarations {
           [&folders = options_.include_folders](const std::string& folder) { folders.push_back(folder); });
     value("-D", "NAME[=VALUE]", "For C: define a macro",
           [&macros = options_.definitions](const std::string& macro) { macros.push_back(macro); });
-    text("--function", "NAME", "For C and MLIR: the function to lower, if there are several", options_.function);
+    text("--function", "NAME", "For C, MLIR and logs: the function, if there are several", options_.function);
+    text("--dump", "PASS", "For a log: take this dump as the program", options_.dump);
   }
 
   void declare_running() {
@@ -262,12 +286,15 @@ void refuse_leftovers(const CLI::App& app, const CommandHelp& help) {
 }
 
 void refuse_omissions(const Options& options, const CommandHelp& help) {
-  if (options.file.empty() && help.command != Command::Devices) {
+  if (options.file.empty() && takes_file(help.command)) {
     throw refusal({}, "{} needs a FILE", help.name).help(fmt::format("`stepwell {} --help` has examples", help.name));
   }
   if (help.command == Command::Diff && options.pass.empty()) {
     throw refusal({}, "diff needs a PASS after the file").help("`stepwell passes FILE` lists them");
   }
+  if (help.command == Command::Find && options.words.empty()) throw refusal({}, "find needs a TEXT after the file");
+  if (help.command == Command::Capture && options.command_words.empty())
+    throw refusal({}, "capture needs a command after --").help("as in `stepwell capture -- python3 blur.py`");
   if (help.command == Command::Emit && options.format.empty()) {
     throw refusal({}, "emit needs a format").help("add --as ptx, --as llvm, --as cuda, --as mlir or --as bundle");
   }
@@ -303,8 +330,11 @@ Options parse_options(const std::vector<std::string>& arguments) {
   app.footer(help.examples)->allow_extras()->get_formatter()->column_width(28);
   app.get_formatter()->label("REQUIRED", "");
   Declarations(app, options).declare(help.command);
+  const auto own_end = help.command == Command::Capture ? std::ranges::find(arguments, "--") : arguments.end();
+  if (own_end != arguments.end()) options.command_words = {own_end + 1, arguments.end()};
   try {
-    app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend() - 1));  // CLI11 takes them last first.
+    app.parse(std::vector<std::string>(std::make_reverse_iterator(own_end),
+                                       arguments.rend() - 1));  // CLI11 takes them last first.
   } catch (const CLI::CallForHelp&) {
     return {.message = app.help()};
   } catch (const CLI::RequiredError&) {

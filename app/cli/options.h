@@ -9,7 +9,7 @@
 
 namespace stepwell::cli {
 
-enum class Command { Help, Passes, Show, Diff, Report, Run, Check, Emit, Compare, Tune, Devices, Ide };
+enum class Command { Help, Passes, Show, Diff, Report, Run, Check, Emit, Compare, Tune, Find, Capture, Devices, Ide };
 enum class ColourChoice { Auto, Always, Never };
 
 /// What only one side of `compare` is lowered with.
@@ -25,6 +25,8 @@ struct Options {
   /// What Command::Help prints: the help or the version.
   std::string message;
   std::string file;
+  /// The program, where it is not simply that file's text.
+  std::optional<SourceFile> source;
   bool json = false;
   ColourChoice colour = ColourChoice::Auto;
 
@@ -73,6 +75,13 @@ struct Options {
   std::map<std::string, std::string> sweeps;
   std::string csv_path;
   bool applies = false;
+
+  // Logs.
+  std::string dump;
+  bool only_changed = false;
+  std::string words;
+  std::vector<std::string> command_words;
+  bool without_window = false;
 
   /// ide: all of its arguments, as given.
   std::vector<std::string> window_arguments;

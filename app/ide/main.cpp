@@ -3,6 +3,7 @@
 #include <QStandardPaths>
 #include <cstdio>
 
+#include "app/ide/log_windows.h"
 #include "app/ide/main_window.h"
 #include "app/ide/offscreen.h"
 #include "views/problems/message_model.h"
@@ -43,7 +44,7 @@ void act(MainWindow& window, Session& session, const Arguments& arguments) {
   finish();
 }
 
-void save_screenshot(MainWindow& window, const QString& path) {
+void save_screenshot(QWidget& window, const QString& path) {
   QBuffer png;
   window.grab().save(&png, "PNG");
   write_file(path.toStdString(), {png.data().constData(), static_cast<size_t>(png.size())});
@@ -63,9 +64,12 @@ int run_window(char* program, Arguments arguments) {
   MainWindow window(*session, theme,
                     screenshot ? QString() : QStandardPaths::writableLocation(QStandardPaths::AppDataLocation));
   window.start(arguments);
-  act(window, *session, arguments);
-  if (!screenshot) return window.isVisible() ? QApplication::exec() : 0;
-  save_screenshot(window, arguments.screenshot);
+  LogWindow* log = window.isVisible() ? nullptr : window.logs().latest();
+  if (log == nullptr) act(window, *session, arguments);
+  if (!screenshot) return window.isVisible() || log != nullptr ? QApplication::exec() : 0;
+  window.settle();
+  if (log != nullptr && log->cursor().failure()) throw Error(*log->cursor().failure());
+  save_screenshot(log != nullptr ? static_cast<QWidget&>(*log) : window, arguments.screenshot);
   return 0;
 }
 

@@ -9,6 +9,7 @@
 
 #include "app/ide/c_options_dialog.h"
 #include "app/ide/command_palette.h"
+#include "app/ide/log_windows.h"
 #include "app/ide/samples.h"
 #include "app/ide/status_bar.h"
 #include "app/ide/tool_bar.h"
@@ -42,7 +43,8 @@ MainWindow::MainWindow(Session& session, Theme& theme, QString state_folder)
       system_theme_(theme.dark() ? Theme::Mode::Dark : Theme::Mode::Light),
       editor_(new EditorView(session, theme, state_folder_.isEmpty() ? QString() : state_folder_ + "/drafts")),
       panels_(*this, editor_, session, theme),
-      palette_(new CommandPalette(this)) {
+      palette_(new CommandPalette(this)),
+      logs_(new LogWindows(session.compiler(), theme, this)) {
   setAcceptDrops(true);
   setWindowIcon(theme.icon("stepwell", &Colours::accent));
   add_file_menu();
@@ -61,6 +63,8 @@ MainWindow::MainWindow(Session& session, Theme& theme, QString state_folder)
   connect(status_, &StatusBar::problems_requested, this, [this] { panels_.show("problems"); });
   connect(editor_, &EditorView::changed, this, &MainWindow::show_title);
   connect(editor_, &EditorView::open_requested, this, &MainWindow::choose_files);
+  connect(logs_, &LogWindows::open_requested, this, &MainWindow::choose_files);
+  connect(logs_, &LogWindows::program_requested, this, &MainWindow::open_copy);
   follow_runs();
 }
 
@@ -78,18 +82,26 @@ void MainWindow::start(const Arguments& arguments) {
   session_.runs().set_launcher(arguments.launcher);
   session_.runs().set_gpu(arguments.gpu);
   if (!state_folder_.isEmpty()) session_.runs().set_folder(state_folder_.toStdString() + "/runs");
-  open_first_files(arguments);
+  Arguments programs = arguments;
+  std::vector<std::string> logs;
+  std::ranges::copy_if(arguments.files, std::back_inserter(logs), LogWindow::takes);
+  std::erase_if(programs.files, [&](const std::string& file) { return std::ranges::count(logs, file) > 0; });
+  const bool has_only_logs = programs.files.empty() && !logs.empty();
+  if (has_only_logs) programs = {.options = {.architecture = arguments.options.architecture}};
+  open_first_files(programs);
+
   tools_->devices().start(settings_.launchers, arguments.architecture_given);
   connect(&tools_->devices(), &DeviceChooser::saved_changed, this, [this] {
     settings_.launchers = tools_->devices().saved();
     save_settings();
   });
-  if (!arguments.pass.empty()) session_.go_to_pass(arguments.pass);
+  if (!programs.pass.empty()) session_.go_to_pass(programs.pass);
   // A crash then costs no more than the layout.
   connect(&session_, &Session::opened, this, &MainWindow::save_settings, Qt::QueuedConnection);
-  show();
+  if (!has_only_logs) show();
   show_title();
   editor_->setFocus();
+  for (const std::string& log : logs) logs_->open(log, has_only_logs ? arguments : Arguments());
 }
 
 void MainWindow::open_first_files(const Arguments& arguments) {
@@ -117,7 +129,7 @@ void MainWindow::open_first_files(const Arguments& arguments) {
 }
 
 void MainWindow::settle() {
-  const auto busy = [this] { return !session_.idle() || std::ranges::any_of(jobs_, &Job::busy); };
+  const auto busy = [this] { return !session_.idle() || logs_->busy() || std::ranges::any_of(jobs_, &Job::busy); };
   do {
     while (busy()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
     // A change asks for a layout, and the layout for a paint.
@@ -151,7 +163,11 @@ void MainWindow::follow_runs() {
 
 void MainWindow::open_file(const QString& path) {
   try {
-    const QString opened = to_qt(editor_->open(path.toStdString()).document().path());
+    const bool is_log = LogWindow::takes(path.toStdString());
+    const QString opened =
+        is_log ? QFileInfo(path).absoluteFilePath() : to_qt(editor_->open(path.toStdString()).document().path());
+    if (is_log) logs_->open(opened.toStdString());
+
     settings_.recent_files.removeAll(opened);
     settings_.recent_files = (QStringList(opened) + settings_.recent_files).mid(0, most_recent_files);
   } catch (const Error& error) {
@@ -159,9 +175,21 @@ void MainWindow::open_file(const QString& path) {
   }
 }
 
+void MainWindow::open_copy(const SourceFile& source, const CompileOptions& options) {
+  EditorTab& tab = editor_->open_untitled(source.path, source.text);
+  tab.set_options(options, {});
+  tab.enter();
+  session_.go_to_pass("source");
+  show();
+  raise();
+  activateWindow();
+}
+
 void MainWindow::choose_files() {
   const QString folder = QFileInfo(to_qt(session_.source().path)).path();
   for (const QString& path : QFileDialog::getOpenFileNames(this, "Open", folder, program_filter)) {
+    // A log's window may have asked, while this one was hidden.
+    if (!isVisible() && !LogWindow::takes(path.toStdString())) show();
     open_file(path);
   }
 }

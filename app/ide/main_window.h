@@ -12,6 +12,7 @@ namespace stepwell {
 class CommandPalette;
 class EditorTab;
 class EditorView;
+class LogWindows;
 class StatusBar;
 class ToolBar;
 
@@ -21,11 +22,12 @@ class MainWindow : public QMainWindow {
   /// Settings and drafts live in `state_folder`. With an empty one nothing is read or kept.
   MainWindow(Session& session, Theme& theme, QString state_folder = {});
 
-  /// Opens the files and shows the window. Throws if a file that was named cannot be read.
+  /// Opens the files and shows the window, unless they are all logs. Throws if a file that was named cannot be read.
   void start(const Arguments& arguments);
 
   [[nodiscard]] Panels& panels() { return panels_; }
   [[nodiscard]] EditorView& editor() const { return *editor_; }
+  [[nodiscard]] LogWindows& logs() const { return *logs_; }
   [[nodiscard]] StatusBar& status() const { return *status_; }
   /// Handles events until no background work is left and everything is painted.
   void settle();
@@ -54,6 +56,7 @@ class MainWindow : public QMainWindow {
 
   void open_first_files(const Arguments& arguments);
   void open_file(const QString& path);
+  void open_copy(const SourceFile& source, const CompileOptions& options);
   void choose_files();
   void edit_c_options();
   void choose_input(const std::string& name);
@@ -79,6 +82,7 @@ class MainWindow : public QMainWindow {
   ToolBar* tools_ = nullptr;
   StatusBar* status_ = nullptr;
   CommandPalette* palette_;
+  LogWindows* logs_;
   std::vector<Job*> jobs_;
 };
 

@@ -8,6 +8,7 @@
 #include <climits>
 
 #include "app/ide/command_palette.h"
+#include "app/ide/log_windows.h"
 #include "app/ide/main_window.h"
 #include "app/ide/samples.h"
 #include "app/ide/status_bar.h"
@@ -95,6 +96,7 @@ void MainWindow::add_file_menu() {
   add_command(file, "New C &Loop Nest", {}, [this] { editor_->open_untitled("untitled.c", new_loop_nest); });
   add_command(file, "New MLIR &Function", {}, [this] { editor_->open_untitled("untitled.mlir", new_mlir_function); });
   add_command(file, "&Open…", keys("Ctrl+O"), [this] { choose_files(); });
+  add_command(file, "Capture a Lo&g…", {}, [this] { logs_->ask_for_command(); });
   add_live_menu(file, "&Recent", [this](QMenu* menu) {
     for (const QString& path : settings_.recent_files) {
       add_command(menu, QString(path).replace("&", "&&"), {}, [this, path] { open_file(path); });
@@ -115,7 +117,9 @@ void MainWindow::add_file_menu() {
   add_command(file, "Next File", keys("Ctrl+Tab; Ctrl+PgDown"), [this] { editor_->cycle(1); });
   add_command(file, "Previous File", keys("Ctrl+Shift+Tab; Ctrl+PgUp"), [this] { editor_->cycle(-1); });
   add_tab_command(file, "&Close", keys("Ctrl+W"), [this](EditorTab& tab) { editor_->close_tab(&tab); });
-  add_command(file, "&Quit", keys("Ctrl+Q"), [this] { close(); });
+  add_command(file, "&Quit", keys("Ctrl+Q"), [this] {
+    if (close()) logs_->close_all();
+  });
 }
 
 void MainWindow::add_edit_menu() {

@@ -1,10 +1,10 @@
 #include "core/trace/diff.h"
 
 #include <algorithm>
-#include <cctype>
 #include <unordered_set>
 
 #include "core/trace/alignment.h"
+#include "core/trace/token_diff.h"
 
 namespace stepwell {
 namespace {
@@ -17,11 +17,6 @@ uint64_t hash_of(std::string_view text) {
 
 uint64_t key_of(const OriginNode* origin) {
   return reinterpret_cast<uintptr_t>(origin);
-}
-
-bool is_word_character(char c) {
-  const auto byte = static_cast<unsigned char>(c);
-  return byte >= 0x80 || std::isalnum(byte) != 0 || c == '_';
 }
 
 bool is_long_operator(char first, char second) {
@@ -254,47 +249,10 @@ class LineAligner {
   std::vector<int> partner_;
 };
 
-/// Adds a span for the tokens [begin, end) of `line`, if there are any.
-void mark(std::string_view line, const std::vector<std::string_view>& tokens, int begin, int end,
-          std::vector<TextSpan>& spans) {
-  if (begin == end) return;
-  spans.push_back({static_cast<int>(tokens[begin].begin() - line.begin()),
-                   static_cast<int>(tokens[end - 1].end() - tokens[begin].begin())});
-}
-
-void mark_changed_tokens(std::string_view old_line, std::string_view new_line, DiffRow& row) {
-  const std::vector<std::string_view> a = tokenize(old_line);
-  const std::vector<std::string_view> b = tokenize(new_line);
-  Lines left{0, static_cast<int>(a.size())};
-  Lines right{0, static_cast<int>(b.size())};
-  while (left.begin < left.end && right.begin < right.end && a[left.begin] == b[right.begin]) {
-    ++left.begin;
-    ++right.begin;
-  }
-  while (left.begin < left.end && right.begin < right.end && a[left.end - 1] == b[right.end - 1]) {
-    --left.end;
-    --right.end;
-  }
-  std::vector<Match> candidates;
-  propose_matches(
-      keyed(left, [&](int i) { return hash_of(a[i]); }), keyed(right, [&](int j) { return hash_of(b[j]); }),
-      [&](int i, int j) { return a[i] == b[j] ? static_cast<int>(a[i].size()) + 1 : 0; }, candidates);
-  std::vector<Match> kept = heaviest_chain(std::move(candidates));
-  kept.push_back({left.end, right.end});
-
-  int i = left.begin;
-  int j = right.begin;
-  for (size_t k = 0; k < kept.size(); ++k) {
-    // A lone bracket or operator amid changes on both sides would only cut one mark in two.
-    const bool lone = k + 1 < kept.size() && !is_word_character(a[kept[k].before][0]) && kept[k].before > i &&
-                      kept[k].after > j && kept[k + 1].before > kept[k].before + 1 &&
-                      kept[k + 1].after > kept[k].after + 1;
-    if (lone) continue;
-    mark(old_line, a, i, kept[k].before, row.before_spans);
-    mark(new_line, b, j, kept[k].after, row.after_spans);
-    i = kept[k].before + 1;
-    j = kept[k].after + 1;
-  }
+std::vector<KeyedToken> keyed_tokens(std::string_view line) {
+  std::vector<KeyedToken> tokens;
+  for (const std::string_view token : tokenize(line)) tokens.push_back({token, hash_of(token)});
+  return tokens;
 }
 
 }  // namespace
@@ -319,7 +277,6 @@ Diff diff_of_lines(const Listing& before, const Listing& after) {
     DiffRow& row = result.rows.emplace_back(DiffRow{.before = i, .after = next_after++});
     if (!aligner.same(i, j)) {
       row.kind = DiffRow::Kind::Changed;
-
       ++result.changed;
     }
   }
@@ -330,9 +287,20 @@ Diff diff_of_lines(const Listing& before, const Listing& after) {
 Diff diff(const Listing& before, const Listing& after) {
   Diff result = diff_of_lines(before, after);
   for (DiffRow& row : result.rows) {
-    if (row.kind == DiffRow::Kind::Changed) mark_changed_tokens(before.line(row.before), after.line(row.after), row);
+    if (row.kind != DiffRow::Kind::Changed) continue;
+    const std::string_view old_line = before.line(row.before);
+    const std::string_view new_line = after.line(row.after);
+    mark_changed_tokens({old_line, keyed_tokens(old_line)}, {new_line, keyed_tokens(new_line)}, row);
   }
   return result;
+}
+
+std::string describe_counts(int added, int removed, int changed) {
+  std::string text;
+  for (const auto& [sign, count] : {std::pair('+', added), std::pair('-', removed), std::pair('~', changed)}) {
+    if (count > 0) text += (text.empty() ? "" : " ") + (sign + std::to_string(count));
+  }
+  return text;
 }
 
 std::vector<DiffHunk> hunks(const Diff& diff, int context) {

@@ -47,6 +47,9 @@ Diff diff(const Listing& before, const Listing& after);
 /// The same without the rows' spans, which are half of the work.
 Diff diff_of_lines(const Listing& before, const Listing& after);
 
+/// "+3 -1 ~2"; empty for none.
+std::string describe_counts(int added, int removed, int changed);
+
 /// Rows [begin, end) of a diff.
 struct DiffHunk {
   int begin = 0;

@@ -19,6 +19,7 @@ from pathlib import Path
 import numpy as np
 from c_folder import measure_folder
 from checker import run_oclgrind, run_stepwell, threads_of
+from logs import measure_logs
 from pipelines import COMPARED, Chain, Pipeline
 from sass import compare_with_nvcc
 
@@ -248,6 +249,8 @@ def main() -> int:
         "checker": compare_checkers,
         "mlir": compare_with_mlir,
         "cpu": compare_on_cpu,
+        "logs": measure_logs,
+
         "sass": lambda build, _rounds: compare_with_nvcc(build, SAMPLES),
 
     }

@@ -17,7 +17,7 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 STEPWELL = Path(os.environ.get("STEPWELL_BINARY_DIR", ROOT / "build")) / "bin/stepwell"
-COMMANDS = ["passes", "show", "diff", "report", "run", "check", "compare", "tune", "emit", "devices", "ide"]
+COMMANDS = ["passes", "show", "diff", "report", "run", "check", "compare", "tune", "capture", "find", "emit", "devices", "ide"]
 # No test may depend on the machine's GPU, display or colour settings.
 UNSET = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM", "NO_COLOR")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in UNSET}
@@ -419,6 +419,40 @@ class Tuning(CommandLineTest):
         self.assertTrue(self.stepwell("tune t.pipe --csv t.csv --apply").stdout.startswith("Estimate"))
         self.assertTrue((self.folder / "t.pipe").read_text().startswith("const pitch = 33 in {32, 33};"))
         self.assertRegex((self.folder / "t.csv").read_text(), r"^pitch,estimate,.*\n33,1.0000,.*\n32,")
+
+    def test_apply_changes_only_the_value_and_keeps_its_type(self):
+        body = "output out[256];\nout(x) = x;\nout.gpu_tile(x, xo, xi, t);\n"
+        for before, sweep, after in (
+            ("const t = (4)in{4, 32};", "t=32", "const t = 32 in{4, 32};"),
+            ("const t = 4 /* keep */ in {4, 2*16};", "t=32", "const t = 2*16 /* keep */ in {4, 2*16};"),
+            ("/* const t = 9; */ const t // = 4;\n = 4;", "t=032", "/* const t = 9; */ const t // = 4;\n = 32;"),
+            ("const t = 4; const q = u8(200);", "q=100", "const t = 4; const q = u8(100);"),
+            ("const t = 4; const b = true;", "b=false", "const t = 4; const b = false;"),
+            ("const t = 4; const f = 0.5f;", "f=0.1", "const t = 4; const f = 0.1f;"),
+            ("const t = 2 + 2;", "t=4", "const t = 2 + 2;"),
+        ):
+            with self.subTest(before):
+                self.write("t.pipe", f"{before}\n{body}// stepwell: try --option x\n")
+                self.stepwell(f"tune t.pipe --sweep {sweep} --option pack-shared.strategy=none --apply")
+                comments = "// stepwell: try --option x\n// stepwell: --option pack-shared.strategy=none\n"
+                self.assertEqual((self.folder / "t.pipe").read_text(), f"{after}\n{body}{comments}")
+
+    def test_a_swept_param_overrides_the_default_file(self):
+        line = f"tune {shlex.quote(str(ROOT / 'samples/blur.pipe'))} --sweep w=64,128 --set rows=8 --set cols=32"
+        grids = sorted(point["profile"]["kernels"][0]["grid"][0] for point in self.json(line)["points"])
+        self.assertEqual(grids, [2, 4])
+        self.assert_refused(line + " --apply", "w is not a const")
+
+    def test_a_large_run_is_sampled_evenly_and_its_races_are_found(self):
+        sizes = "--set w=4096 --set h=4096"
+        self.assertIn("race", self.stepwell(f"compare blur.pipe {sizes} --skip-b insert-barriers", 1).stderr)
+        nest = "for (int i = 0; i < n; i++) for (int j = 0; j <= i; j++) a[i][j] = 2 * a[i][j] + 1;"
+        self.write("tri.c", f"void f(int n, float a[n][n]) {{ {nest} }}\n")
+        result = self.json("compare tri.c --set n=5000 --option-b tile.sizes=16")
+        for side in "ab":
+            counts = result[side]["kernels"][0]["simulated"]
+            self.assertTrue(counts["sampled"])
+            self.assertAlmostEqual(counts["float_operations"] / 25_005_000, 1, delta=0.02)
 
     def test_illegal_points_have_their_reason(self):
         points = self.json("tune blur.pipe --sweep rows=8,64")["points"]

@@ -41,6 +41,8 @@ class DevTest(unittest.TestCase):
         for name, body in MOCKS.items():
             self.mock(self.bin / name, body)
         self.mock(self.project / "build/bin/stepwell", 'printf "%s\\n" "$@"')
+        self.mock(self.project / "build/halide/bin/python", "")
+
 
     def mock(self, path, body):
         path.parent.mkdir(parents=True, exist_ok=True)

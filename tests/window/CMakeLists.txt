@@ -10,6 +10,8 @@ if(TARGET stepwell_twin)
 endif()
 
 
-add_executable(window_bench EXCLUDE_FROM_ALL window_bench.cpp)
-target_link_libraries(window_bench PRIVATE stepwell_window Qt6::Test)
-stepwell_use_qt(window_bench Widgets)
+foreach(bench window_bench log_bench)
+  add_executable(${bench} EXCLUDE_FROM_ALL ${bench}.cpp)
+  target_link_libraries(${bench} PRIVATE stepwell_window Qt6::Test)
+  stepwell_use_qt(${bench} Widgets)
+endforeach()

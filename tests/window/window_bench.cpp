@@ -32,18 +32,28 @@ class Samples {
 };
 
 /// Changes the last digit of a size back and forth, so that every view has new figures to show. That is the first const
-/// or param; in C, the first macro or argument of a call; in MLIR, the first bound.
+/// or param; in C, the first macro or argument of a call; in MLIR, the first bound. One that cannot take the other
+/// value is passed over.
 Samples time_keystrokes(Driver& user) {
   const std::string text(user.editor().contents());
   static const QRegularExpression number(
       R"(^(?:(?:const|param) [^=]*= *|#define \w+ | +\w+\(| +affine\.for .* to | +%c\d\d = arith\.constant )\d*(\d))",
       QRegularExpression::MultilineOption);
-  const qsizetype offset = number.match(QString::fromLatin1(text.data(), std::ssize(text))).capturedStart(1);
+  const auto other_digit = [](char digit) { return static_cast<char>(digit > '1' ? digit - 1 : digit + 1); };
+  qsizetype offset = -1;
+  for (auto matches = number.globalMatch(QString::fromLatin1(text.data(), std::ssize(text)));
+       offset < 0 && matches.hasNext();) {
+    const qsizetype place = matches.next().capturedStart(1);
+    SourceFile edited = user.session->source();
+    edited.text[place] = other_digit(text[place]);
+    if (!user.session->compiler()(edited, user.session->options()).failure) offset = place;
+  }
   if (offset < 0) throw refusal({}, "it has no size to edit");
   const char original = text[offset];
+
   Samples samples;
   for (int count = 0; count < keystrokes; ++count) {
-    const char digit = count % 2 == 1 ? original : static_cast<char>(original > '1' ? original - 1 : original + 1);
+    const char digit = count % 2 == 1 ? original : other_digit(original);
     const std::shared_ptr<const Trace> before = user.session->trace();
     user.select_text(offset, 1);
     user.window.settle();
@@ -70,9 +80,9 @@ bool measure_file(Theme& theme, const std::string& path) {
   if (user.session->failure()) throw Error(*user.session->failure());
   user.press(Qt::Key_F5);  // The Timings and Data views then have something to draw.
   bool met = true;
-  QStringList views = {"memory",  "memory:strategies", "memory:replay", "extents", "graph",   "graph:loops",
-                       "code",    "code:cuda",         "timings",       "data",    "threads", "threads:step",
-                       "problems"};
+  QStringList views = {"memory",   "memory:strategies", "memory:replay", "extents", "graph",   "graph:loops",
+                       "code",     "code:cuda",         "timings",       "data",    "threads", "threads:step",
+                       "problems", "occupancy",         "compare",       "tune"};
   if (path.ends_with(".mlir")) views << "code:mlir";
   if (path.ends_with(".c")) views << "graph:dependences" << "graph:schedule" << "iterations";
   for (const QString& view : views) {

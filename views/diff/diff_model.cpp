@@ -9,19 +9,35 @@ using Mark = PageLine::Mark;
 
 constexpr int context_rows = 3;
 
-PageLine line_of(const Snapshot& snapshot, int index, Mark mark, std::span<const TextSpan> spans) {
+}  // namespace
+
+DiffModel::DiffModel(std::shared_ptr<const Trace> trace, int before, int after) : before_(before), after_(after) {
+  Diff rows = diff(trace->snapshots[before].listing(), trace->snapshots[after].listing());
+  data_ = std::make_shared<const Data>(Data{std::move(trace), std::move(rows)});
+  unfold_changes();
+}
+
+DiffModel::DiffModel(std::shared_ptr<const void> owner, const Listing& before, const Listing& after, Diff diff,
+                     Language language)
+    : data_(
+          std::make_shared<const Data>(Data{nullptr, std::move(diff), std::move(owner), {&before, &after}, language})) {
+  unfold_changes();
+}
+
+PageLine DiffModel::line_of(int side, int index, Mark mark, std::span<const TextSpan> spans) const {
   if (index < 0) return {};
+  if (!data_->trace)
+    return {mark,      data_->texts[side]->line(index),
+            index + 1, spans,
+            nullptr,   side == 1 ? Selection::of_line(index + 1).source : SourceRange()};
+  const Snapshot& snapshot = side == 0 ? before() : after();
   const Listing& listing = snapshot.listing();
   PageLine line{mark, listing.line(index), index + 1, spans, &listing.lines[index].origin};
   if (!snapshot.program.mlir.empty()) line.language = Language::Mlir;
   return line;
 }
 
-}  // namespace
-
-DiffModel::DiffModel(std::shared_ptr<const Trace> trace, int before, int after) : before_(before), after_(after) {
-  Diff rows = diff(trace->snapshots[before].listing(), trace->snapshots[after].listing());
-  data_ = std::make_shared<const Data>(Data{std::move(trace), std::move(rows)});
+void DiffModel::unfold_changes() {
   unfolded_.assign(difference().rows.size(), difference().empty());
   for (const DiffHunk& hunk : hunks(difference(), context_rows)) unfold(hunk);
 }
@@ -53,13 +69,13 @@ bool DiffModel::unfold_lines(FunctionRef<bool(int)> test) {
 
 PageRow DiffModel::both_sides(const DiffRow& row) const {
   const bool same = row.kind == DiffRow::Kind::Same;
-  return {{line_of(before(), row.before, same ? Mark::Same : Mark::Removed, row.before_spans),
-           line_of(after(), row.after, same ? Mark::Same : Mark::Added, row.after_spans)}};
+  return {{line_of(0, row.before, same ? Mark::Same : Mark::Removed, row.before_spans),
+           line_of(1, row.after, same ? Mark::Same : Mark::Added, row.after_spans)}};
 }
 
 Page DiffModel::page(bool side_by_side, bool folding) const {
   const std::vector<DiffRow>& rows = difference().rows;
-  Page page{.sides = side_by_side && !difference().empty() ? 2 : 1, .owner = data_};
+  Page page{.language = data_->language, .sides = side_by_side && !difference().empty() ? 2 : 1, .owner = data_};
   for (int index = 0; index < std::ssize(rows); ++index) {
     const int end = folding ? std::find(unfolded_.begin() + index, unfolded_.end(), true) - unfolded_.begin() : index;
     // The marker of a single row would take as much room as the row.

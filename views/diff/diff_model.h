@@ -12,6 +12,9 @@ class DiffModel {
  public:
   /// With equal indices it is one snapshot's text.
   DiffModel(std::shared_ptr<const Trace> trace, int before, int after);
+  /// Of two texts that `owner` keeps alive. It then has no snapshots, and each newer line is its own source.
+  DiffModel(std::shared_ptr<const void> owner, const Listing& before, const Listing& after, Diff diff,
+            Language language);
 
   [[nodiscard]] bool is_of(const std::shared_ptr<const Trace>& trace, int before, int after) const;
   [[nodiscard]] const Snapshot& before() const { return data_->trace->snapshots[before_]; }
@@ -33,12 +36,18 @@ class DiffModel {
   struct Data {
     std::shared_ptr<const Trace> trace;
     Diff diff;
+    std::shared_ptr<const void> owner;
+    std::array<const Listing*, 2> texts;
+    Language language = Language::Loop;
   };
+  void unfold_changes();
+  [[nodiscard]] PageLine line_of(int side, int index, PageLine::Mark mark, std::span<const TextSpan> spans) const;
+
   [[nodiscard]] PageRow both_sides(const DiffRow& row) const;
 
   std::shared_ptr<const Data> data_;
-  int before_;
-  int after_;
+  int before_ = 0;
+  int after_ = 0;
   std::vector<bool> unfolded_;
 };
 

@@ -193,10 +193,7 @@ void DiffView::reveal_selection() {
 }
 
 void DiffView::walk_changes(int direction) {
-  const Page& page = pane_->page();
-  int row = page.next_change(pane_->current_row(), direction);
-  if (row < 0) row = page.next_change(direction > 0 ? -1 : static_cast<int>(page.rows.size()), direction);
-  if (row >= 0) pane_->set_current_row(row);
+  pane_->walk_changes(direction);
 }
 
 }  // namespace stepwell

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <QFontMetricsF>
+
 #include "views/canvas/frame.h"
 #include "views/graph/scene_model.h"
 
@@ -33,6 +35,14 @@ struct GraphPicture {
 };
 
 Face face_of(const GraphRow& row, bool quiet);
+
+/// A TextWidth for Frame::fonts_of, which must outlive it.
+template <class Fonts>
+auto text_widths(const Fonts& fonts) {
+  return [&fonts](const std::string& words, const GraphRow& row, bool quiet) {
+    return QFontMetricsF(fonts[static_cast<int>(face_of(row, quiet))]).horizontalAdvance(to_qt(words));
+  };
+}
 
 /// The frame's hotspots point into the scene.
 void draw_graph(Frame& frame, const GraphPicture& picture, GraphCamera& camera);

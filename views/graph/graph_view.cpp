@@ -1,6 +1,5 @@
 #include "views/graph/graph_view.h"
 
-#include <QFontMetricsF>
 #include <QPlainTextEdit>
 #include <QToolButton>
 
@@ -197,11 +196,8 @@ void GraphView::start(const Wish& wish) {
     const int found = sought.empty() ? -1 : find_node(graph, sought);
     const int focus = found < 0 ? wish.focus : found;
     context.cancellation.check();
-    const auto width_of = [&](const std::string& words, const GraphRow& row, bool quiet) {
-      return QFontMetricsF(fonts[static_cast<int>(face_of(row, quiet))]).horizontalAdvance(to_qt(words));
-    };
-    auto scene = std::make_shared<const GraphScene>(
-        make_scene(folded(std::move(graph), focus), width_of, earlier.get(), graphviz_, context.cancellation));
+    auto scene = std::make_shared<const GraphScene>(make_scene(folded(std::move(graph), focus), text_widths(fonts),
+                                                               earlier.get(), graphviz_, context.cancellation));
     return [this, scene, focus, text, flow_only] {
       flow_only_->setChecked(flow_only);
       if (text != text_->toPlainText()) text_->setPlainText(text);

@@ -57,6 +57,12 @@ Vocabulary vocabulary_of(Language language) {
           "add sub mul sdiv udiv srem urem fadd fsub fmul fdiv fneg shl lshr ashr and or xor zext sext trunc fpext "
           "fptrunc sitofp uitofp fptosi fptoui bitcast addrspacecast switch freeze unreachable ",
           " ptx_kernel addrspace ", " i1 void float double half ptr label "};
+    case Language::Halide:
+      return {
+          " let in for if else produce consume allocate realize free assert atomic predicate parallel unrolled "
+          "vectorized fork acquire aligned ",
+          " gpu_block gpu_thread gpu_lane gpu_thread_barrier GPUShared Register CUDA ",
+          " void struct uint1 int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64 "};
     case Language::Ptx: break;
   }
   return {};
@@ -110,6 +116,7 @@ Style style_of_word(Language language, std::string_view word, std::string_view b
     if (word == "in" && after.starts_with('(')) return Style::Function;
     if (member) return before.ends_with("block.") || before.ends_with("thread.") ? Style::Gpu : Style::Plain;
   }
+  if (language == Language::Halide && after.starts_with('[')) return Style::Plain;
   if (language == Language::Pipe && member && word == "gpu") return Style::Gpu;
   if (listed(vocabulary.gpu_words, word)) return Style::Gpu;
   if (listed(vocabulary.keywords, word)) return Style::Keyword;
@@ -150,6 +157,7 @@ size_t end_of_number(std::string_view line, size_t at) {
 Language language_of(std::string_view path) {
   if (path.ends_with(".c") || path.ends_with(".C")) return Language::C;
   if (path.ends_with(".mlir")) return Language::Mlir;
+  if (path.ends_with(".stmt")) return Language::Halide;
   return path.ends_with(".loop") ? Language::Loop : Language::Pipe;
 }
 
@@ -158,10 +166,10 @@ bool is_word_letter(char letter) {
 }
 
 void style_line(Language language, std::string_view line, bool& in_comment, std::span<Style> styles) {
-  const std::string_view sigils = language == Language::Llvm   ? ".%$@!"
-                                  : language == Language::Mlir ? ".%$@#^"
-                                  : language == Language::Ptx  ? ".%$"
-                                                               : "";
+  const std::string_view sigils = language == Language::Llvm                                  ? ".%$@!"
+                                  : language == Language::Mlir                                ? ".%$@#^"
+                                  : language == Language::Ptx || language == Language::Halide ? ".%$"
+                                                                                              : "";
   const auto in_word = [&](char letter) {
     return is_word_letter(letter) || sigils.find(letter) != std::string_view::npos;
   };

@@ -6,7 +6,7 @@
 
 namespace stepwell {
 
-enum class Language { Pipe, C, Mlir, Loop, Llvm, Ptx, Cuda };
+enum class Language { Pipe, C, Mlir, Loop, Llvm, Ptx, Cuda, Halide };
 
 /// `Gpu` is for the words that place work or data on the GPU, which is what Stepwell is about.
 enum class Style : uint8_t { Plain, Keyword, Type, Number, String, Comment, Function, Gpu };

@@ -171,6 +171,12 @@ void TextPane::set_current_row(int row) {
   viewport()->update();
 }
 
+void TextPane::walk_changes(int direction) {
+  int row = page_.next_change(current_row(), direction);
+  if (row < 0) row = page_.next_change(direction > 0 ? -1 : static_cast<int>(page_.rows.size()), direction);
+  if (row >= 0) set_current_row(row);
+}
+
 void TextPane::pin(const Selection& selection) {
   // The page may be of an older trace for a moment, and selecting may replace it, so nothing of it is used afterwards.
   selecting_ = true;
@@ -238,7 +244,7 @@ bool TextPane::viewportEvent(QEvent* event) {
   if (event->type() != QEvent::ToolTip) return QAbstractScrollArea::viewportEvent(event);
   const auto* help = static_cast<QHelpEvent*>(event);
   const PageLine* line = line_at(help->pos());
-  QString text = line ? provenance(*line) : QString();
+  QString text = line && session_.trace() ? provenance(*line) : QString();
   const HeatCell* heat = line ? heat_of(*line, side_at(help->pos().x())) : nullptr;
   if (heat != nullptr && help->pos().x() % (viewport()->width() / page_.sides) < gutter_)
     text = tooltip_markup(heat->tip);

@@ -38,6 +38,8 @@ class TextPane : public QAbstractScrollArea {
   bool reveal_debugger();
   /// Makes `row` the one that the keyboard and Copy act on.
   void set_current_row(int row);
+  /// To the next run of changes, or the one before, around the ends.
+  void walk_changes(int direction);
   /// -1 if there is none.
   [[nodiscard]] int current_row() const { return current_row_; }
   /// In the viewport.

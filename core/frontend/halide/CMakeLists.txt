@@ -1,0 +1,1 @@
+stepwell_library(halide PUBLIC stepwell_trace PRIVATE stepwell_analysis)

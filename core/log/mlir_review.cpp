@@ -1,0 +1,129 @@
+#include <chrono>
+
+#include "core/exec/compare.h"
+#include "core/exec/input_files.h"
+#include "core/exec/simulator.h"
+#include "core/log/review.h"
+
+namespace stepwell {
+namespace {
+
+/// The program as it is written, before any of Stepwell's decisions.
+Program imported(const SourceFile& source, const History& history, const ReviewOptions& options) {
+  CompileOptions compiling = options.compiling;
+  if (history.function() >= 0) compiling.function = history.log().functions[history.function()].name;
+  const Trace trace = options.compile(source, compiling);
+  if (trace.snapshots.empty()) throw Error(*trace.failure);
+  return trace.after("import-mlir").program;
+}
+
+class DumpChecker {
+ public:
+  DumpChecker(const History& history, const ReviewOptions& options) : history_(history), options_(options) {}
+
+  LogCheck check() {
+    CheckResult& result = done_.result;
+    for (const int dump : history_.dumps()) {
+      if (history_.log().dumps[dump].format == LogFormat::Mlir) result.snapshots.push_back(check_dump(dump));
+      if (!result.first_bad_pass.empty() || !result.reason.empty()) break;
+    }
+    if (!result.first_bad_pass.empty()) result.verdict = Verdict::Fault;
+    if (result.first_bad_pass.empty() && result.reason.empty()) result.verdict = Verdict::Ok;
+    if (!reference_ && result.verdict == Verdict::Ok) {
+      throw refusal({}, "no dump of this log can be run")
+          .note(result.snapshots.empty() ? "it has no MLIR"
+                                         : result.snapshots[0].name + ": " + result.snapshots[0].reason);
+    }
+    return std::move(done_);
+  }
+
+ private:
+  SnapshotCheck check_dump(int dump) {
+    SnapshotCheck own{history_.log().name_of(dump)};
+    SourceFile source = program_of(history_, dump);
+    if (!done_.result.snapshots.empty() && source.text == done_.source.text) {
+      const SnapshotCheck& last = done_.result.snapshots.back();
+      return {own.name, last.verdict, true, last.reason};
+    }
+    done_.source = std::move(source);
+    try {
+      run(own);
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::Refused && error.kind != ErrorKind::Budget) throw;
+      own.verdict = error.kind == ErrorKind::Refused ? Verdict::NotRunnable : Verdict::Unknown;
+      own.reason = error.diagnostic.message;
+      if (own.verdict == Verdict::Unknown) done_.result.reason = own.reason;
+    }
+    return own;
+  }
+
+  void run(SnapshotCheck& own) {
+    RunOptions run = options_.run;
+    run.budget.seconds -= std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+    if (run.budget.seconds <= 0) throw Error(ErrorKind::Budget, {}, "the time budget ran out");
+    const Program program = imported(done_.source, history_, options_);
+    Inputs inputs = load_inputs(
+        program, {.files = options_.input_files, .values = options_.compiling.values, .seed = options_.seed});
+    // A pass may change what the front end guesses of the sizes.
+    if (reference_) {
+      for (auto& [name, value] : inputs.params) value = sizes_.contains(name) ? sizes_[name] : value;
+      inputs = with_sizes(program, inputs, inputs.params);
+    }
+    RunResult result = simulate(program, inputs, run);
+    own.findings = result.findings;
+    if (reference_ && first_fault(own.findings) == nullptr) {
+      for (const NamedArray& right : *reference_) {
+        const Array* got = result.find_output(right.name);
+        if (got == nullptr && inputs.arrays.contains(right.name)) got = &inputs.arrays.at(right.name);
+        if (got == nullptr || got->type != right.array.type || got->extents != right.array.extents)
+          throw refusal({}, "its arguments are not those of the first dump");
+        if (auto wrong = compare_arrays(right.name, *got, right.array, native_tolerance))
+          own.findings.push_back(*wrong);
+      }
+    }
+    own.verdict = first_fault(own.findings) != nullptr ? Verdict::Fault : Verdict::Ok;
+    if (own.verdict == Verdict::Fault) {
+      done_.result.first_bad_pass = own.name;
+      done_.result.findings = own.findings;
+      for (Finding& finding : done_.result.findings) finding.pass = own.name;
+    }
+    if (reference_) return;
+    reference_ = std::move(result.outputs);
+    sizes_ = inputs.params;
+  }
+
+  const History& history_;
+  const ReviewOptions& options_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::optional<std::vector<NamedArray>> reference_;
+  std::map<std::string, Scalar> sizes_;
+  LogCheck done_;
+};
+
+}  // namespace
+
+LogCheck check_mlir_dumps(const History& history, const ReviewOptions& options) {
+  if (history.function() >= 0 || history.log().functions.empty()) return DumpChecker(history, options).check();
+  // Without a choice it is each function in turn, up to the first with a fault.
+  std::optional<LogCheck> all;
+  std::optional<Error> refused;
+  for (int function = 0; function < std::ssize(history.log().functions); ++function) {
+    try {
+      const History own = history.of_function(function);
+      LogCheck done = DumpChecker(own, options).check();
+      for (SnapshotCheck& dump : done.result.snapshots) dump.name += " of " + history.log().functions[function].name;
+      if (all)
+        done.result.snapshots.insert(done.result.snapshots.begin(), all->result.snapshots.begin(),
+                                     all->result.snapshots.end());
+      all = std::move(done);
+      if (all->result.verdict != Verdict::Ok) break;
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::Refused) throw;
+      if (!refused) refused = error;
+    }
+  }
+  if (!all) throw Error(*refused);
+  return std::move(*all);
+}
+
+}  // namespace stepwell

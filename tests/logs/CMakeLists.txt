@@ -1,0 +1,4 @@
+stepwell_test(log_reading LINK stepwell_log stepwell_halide stepwell_passes)
+stepwell_python_test(llvm_logs)
+stepwell_python_test(halide_logs)
+set_tests_properties(halide_logs PROPERTIES SKIP_RETURN_CODE 77)
