@@ -16,6 +16,7 @@
 #include <mutex>
 
 #include "core/codegen/shared_addresses.h"
+#include "core/codegen/strided_addresses.h"
 #include "core/codegen/wrapping_loops.h"
 
 namespace stepwell::codegen {
@@ -150,6 +151,7 @@ void Backend::optimize(llvm::Module& module) {
     passes.registerOptimizerLastEPCallback(
         [](llvm::ModulePassManager& last, llvm::OptimizationLevel, llvm::ThinOrFullLTOPhase) {
           last.addPass(llvm::createModuleToFunctionPassAdaptor(ShareArenaAddresses()));
+          last.addPass(llvm::createModuleToFunctionPassAdaptor(ChainStridedAddresses()));
         });
   }
   passes.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3).run(module, modules);
