@@ -162,7 +162,7 @@ std::optional<int> try_as_log(Options& options, Console& console) {
         .help("choose one with --dump PASS");
   const int dump = options.dump.empty() ? unfused_dump(history) : history.find(options.dump);
   options.source = program_of(history, dump);
-  if (log->dumps[dump].format == LogFormat::Halide) options.function.clear();
+  options.function = entry_of(history, dump);
   return std::nullopt;
 }
 

@@ -236,10 +236,8 @@ void LogWindow::walk_matches(int direction) {
 
 void LogWindow::open_as_program() {
   const History& history = *cursor_.history();
-  const Dump& dump = history.log().dumps[cursor_.dump()];
   CompileOptions options = kernels_->options();
-  if (dump.format == LogFormat::Mlir && history.function() >= 0)
-    options.function = history.log().functions[history.function()].name;
+  options.function = entry_of(history, cursor_.dump());
   try {
     Q_EMIT program_requested(program_of(history, cursor_.dump()), options);
   } catch (const Error& error) {

@@ -109,7 +109,8 @@ bool BodyFilter::examine_llvm(std::string_view line) {
   if (is_open_) {
     const size_t digits = line.find_first_not_of("0123456789");
     return is_llvm_label(line) || (digits > 0 && digits != none && line.substr(digits).starts_with("B\t")) ||
-           starts_with_any(line, {"bb.", "Function Live", "Frame Objects", "Constant Pool", "Jump Tables", "%jump-"});
+           starts_with_any(line, {"bb.", "Function Live", "Frame Objects", "Constant Pool", "Jump Tables", "%jump-",
+                                  "save/restore points", "save points", "restore points"});
   }
   has_body_ |= line.starts_with("declare ");
   return line.starts_with("declare ") ||

@@ -86,7 +86,11 @@ std::vector<std::string> with_logging_flags(std::vector<std::string> command) {
   if (is("(opt|llc)") && !prints_llvm) flags = {"-print-changed"};
   if (is("(.*-)?(clang|clang\\+\\+|flang|hipcc)") && !prints_llvm) flags = {"-mllvm", "-print-changed"};
   if (is("(.+-opt|iree-compile)")) {
-    if (!has("-mlir-print-ir-")) flags = {"--mlir-print-ir-after-all"};
+    const bool prints =
+        has("-mlir-print-ir-before") || std::ranges::any_of(command, [](const std::string& word) {
+          return word.find("-mlir-print-ir-after") != std::string::npos && !word.ends_with("-after-change");
+        });
+    if (!prints) flags = {"--mlir-print-ir-after-all"};
     // Threads would mix the functions' dumps.
     if (!has("-mlir-disable-threading")) flags.emplace_back("--mlir-disable-threading");
   }

@@ -6,8 +6,11 @@ namespace stepwell {
 
 using Change = History::Change;
 
-DumpChange DumpChange::of(int dump, const Diff& diff, bool has_both) {
-  return {dump, diff.empty() && has_both ? Change::No : Change::Yes,
+DumpChange DumpChange::of(int dump, const Diff& diff, bool has_both, bool is_certain) {
+  return {dump,
+          diff.empty() && has_both ? Change::No
+          : is_certain             ? Change::Yes
+                                   : Change::Unknown,
           std::array{diff.added, diff.removed, diff.changed}};
 }
 
@@ -36,7 +39,7 @@ std::vector<DumpChange> changes_in(const History& history, bool compares, const 
     if (own.change == Change::No) continue;
     History::Texts texts = history.texts_of(dump);
     const TextDiff compared(history.log().dumps[dump].format, std::move(texts.before), std::move(texts.after));
-    own = DumpChange::of(dump, compared.diff, texts.has_both);
+    own = DumpChange::of(dump, compared.diff, texts.has_both, texts.is_certain);
   }
   return changes;
 }

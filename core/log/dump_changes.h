@@ -11,7 +11,7 @@ namespace stepwell {
 /// What one dump's pass did.
 struct DumpChange {
   /// From the difference of its texts.
-  static DumpChange of(int dump, const Diff& diff, bool has_both);
+  static DumpChange of(int dump, const Diff& diff, bool has_both, bool is_certain);
 
   /// "+3 -1", "no change", "cut short", …
   [[nodiscard]] std::string describe(const Log& log) const;

@@ -123,9 +123,20 @@ void excuse_what_halide_means(const Program& program, const std::vector<Finding>
   }
 }
 
-}  // namespace
+/// Why the run does not speak for every kernel, or empty.
+std::string unlaunched_in(const Program& program, const RunResult& run) {
+  std::string reason;
+  for_each_stmt(program.body, [&](const Stmt& stmt) {
+    const auto* region = stmt.as<GpuRegion>();
+    const auto is_its = [&](const KernelRun& kernel) { return kernel.origin == stmt.origin() && kernel.launches > 0; };
+    if (region != nullptr && reason.empty() && std::ranges::none_of(run.kernels, is_its))
+      reason = fmt::format("the kernel {}, on line {}, is never launched with these sizes; --set may reach it",
+                           region->name, stmt.origin()->source.line);
+  });
+  return reason;
+}
 
-SourceFile program_of(const History& history, int dump) {
+SourceFile source_of(const History& history, int dump) {
   const Log& log = history.log();
   const LogFormat format = log.dumps[dump].format;
   if (format == LogFormat::Llvm) throw refusal({}, "Stepwell shows LLVM IR, but cannot run it");
@@ -133,9 +144,29 @@ SourceFile program_of(const History& history, int dump) {
   std::string name = log.name_of(dump);
   std::ranges::replace_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '-');
   if (format == LogFormat::Mlir)
-    return SourceFile::from_text(fmt::format("{}.{}.mlir", stem, name), history.result_of(dump));
+    return SourceFile::from_text(fmt::format("{}.{}.mlir", stem, name), history.module_after(dump));
   const std::string last_line = has_inclusive_loops(log, dump) ? std::string(halide_inclusive_loops) + "\n" : "";
   return SourceFile::from_text(fmt::format("{}.{}.stmt", stem, name), history.result_of(dump) + last_line);
+}
+
+}  // namespace
+
+SourceFile program_of(const History& history, int dump) {
+  const Log& log = history.log();
+  SourceFile source = source_of(history, dump);
+  if (log.dumps[dump].format != LogFormat::Halide || source.text.find("gpu_thread") == std::string::npos) return source;
+  for (int earlier = dump; earlier >= 0 && log.dumps[earlier].program == log.dumps[dump].program; --earlier) {
+    if (log.passes[log.dumps[earlier].pass].name == fusing_pass)
+      throw refusal({}, "Halide has already fused the threads of this dump")
+          .help("choose an earlier one; `check` simulates Halide's fused kernels");
+  }
+  return source;
+}
+
+std::string entry_of(const History& history, int dump) {
+  const Dump& own = history.log().dumps[dump];
+  const int function = history.function() >= 0 ? history.function() : own.subject;
+  return own.format != LogFormat::Mlir || function < 0 ? "" : history.log().functions[function].name;
 }
 
 int unfused_dump(const History& history) {
@@ -185,7 +216,7 @@ HalideReview::HalideReview(const History& history, const ReviewOptions& options)
   const auto [before, after] = dumps_around_fusion(history);
   pipeline = log.dumps[before].subject < 0 ? "" : log.functions[log.dumps[before].subject].name;
   unfused_name = log.name_of(before);
-  unfused = program_of(history, before);
+  unfused = source_of(history, before);
   CompileOptions compiling = options.compiling;
   compiling.function.clear();
   trace = std::make_shared<const Trace>(options.compile(unfused, compiling));
@@ -207,14 +238,14 @@ HalideReview::HalideReview(const History& history, const ReviewOptions& options)
     }
     if (!own.stepwell)
       own.why_not_stepwell = !kernel.why_not.empty() ? kernel.why_not
-                             : trace->failure        ? trace->failure->what()
-                                                     : "nothing reads what it writes";
+                             : trace->failure ? trace->failure->what()
+                                              : "with these values it never runs, or nothing reads what it writes";
     own.why_not_halide = "the log has no dump after " + std::string(fusing_pass);
   }
   if (after < 0) return;
 
   fused_name = log.name_of(after);
-  fused = program_of(history, after);
+  fused = source_of(history, after);
   try {
     LiftedStatement halides = lift_fused_halide(fused, unfused, values);
     is_whole &= halides.is_whole;
@@ -253,6 +284,9 @@ LogCheck HalideReview::check(const ReviewOptions& options) const {
     const RunResult reference = simulate(source, inputs, run);
     const auto judge = [&](const std::string& name, const Program& program, RunResult own, const SourceFile& text) {
       excuse_what_halide_means(program, reference.findings, own.findings);
+      // What was left out may be what writes the memory.
+      std::erase_if(own.findings,
+                    [&](const Finding& finding) { return !is_whole && finding.kind == FindingKind::Uninitialized; });
       if (is_whole) {
         for (Finding& wrong : compare_outputs(program, own.outputs, reference.outputs, native_tolerance))
           own.findings.push_back(std::move(wrong));
@@ -272,7 +306,11 @@ LogCheck HalideReview::check(const ReviewOptions& options) const {
                     "with the sizes and the data that Stepwell made up, " + first_fault(result.findings)->message};
       return done;
     }
-    if (halides_program) judge(fused_name, *halides_program, simulate(*halides_program, inputs, run), fused);
+    if (halides_program) {
+      RunResult halides = simulate(*halides_program, inputs, run);
+      if (is_whole) result.reason = unlaunched_in(*halides_program, halides);
+      judge(fused_name, *halides_program, std::move(halides), fused);
+    }
     if (!trace->failure)
       judge("Stepwell's lowering", trace->result().program, simulate(trace->result().program, inputs, run), unfused);
   } catch (const Error& error) {

@@ -122,17 +122,35 @@ std::vector<int> History::between(int dump, int other, int direction) const {
     const Dump& met = log_->dumps[index];
     if (met.program != log_->dumps[dump].program) break;
     const bool is_function = met.kind == DumpKind::Text && !met.is_whole && !met.is_loop;
-    if (is_function && met.format == log_->dumps[dump].format && seen.insert(met.symbols).second)
+    if (is_function && met.format == log_->dumps[dump].format &&
+        (seen.insert(met.symbols).second || has_namesakes(index)))
       found.push_back(index);
   }
   std::ranges::reverse(found);
   return found;
 }
 
+bool History::has_namesakes(int dump) const {
+  return std::ranges::any_of(log_->dumps[dump].symbols,
+                             [&](int symbol) { return log_->functions[symbol].has_namesakes; });
+}
+
+std::string History::patched(std::string text, const std::vector<int>& dumps, bool takes_results) const {
+  if (dumps.empty()) return text;
+  std::vector<std::string> patches;
+  patches.reserve(dumps.size());
+  for (const int dump : dumps) patches.push_back(takes_results ? result_of(dump) : log_->text_of(dump));
+  if (std::ranges::none_of(dumps, [&](int dump) { return has_namesakes(dump); }))
+    return patch_symbols(log_->dumps[dumps[0]].format, text, patches);
+  for (const std::string& patch : patches) text = patch_most_like(text, patch);
+  return text;
+}
+
 History::Change History::change_of(int dump) const {
   const Dump& own = log_->dumps[dump];
   if (own.kind != DumpKind::Text) return own.kind == DumpKind::Unchanged ? Change::No : Change::Yes;
   const int focus = focus_of(dump);
+  if (focus >= 0 && has_namesakes(dump)) return Change::Unknown;
   const int index = neighbour(dump, focus, direction(), own.is_loop);
   const bool is_one_function = !own.is_whole && own.symbols.size() == 1;
   if (index < 0) return is_one_function || own.format == LogFormat::Halide ? Change::Yes : Change::Unknown;
@@ -160,6 +178,10 @@ std::string History::own_text(int dump) const {
 /// How the focus stands just before or just after this dump, by the other dumps. With none it is `own`.
 std::string History::text_beside(int dump, int direction, std::string_view own, int focus) const {
   const LogFormat format = log_->dumps[dump].format;
+  if (focus >= 0 && !own.empty() && has_namesakes(dump)) {
+    const std::string found = extract_most_like(text_beside(dump, direction, {}, -1), own);
+    return std::string(found.empty() ? own : found);
+  }
   const int index = neighbour(dump, focus, direction, false);
   std::string text = index < 0 ? std::string(own) : log_->text_of(index);
   if (index >= 0 && focus >= 0 && (log_->dumps[index].is_whole || log_->dumps[index].symbols.size() > 1))
@@ -167,12 +189,28 @@ std::string History::text_beside(int dump, int direction, std::string_view own, 
   const bool has_parts =
       focus < 0 || (format == LogFormat::Mlir && log_->dumps[index < 0 ? dump : index].symbols.size() > 1);
   if (!has_parts || format == LogFormat::Halide) return text;
-  std::vector<std::string> patches;
-  for (const int later : between(dump, index, direction)) {
-    const std::string& name = log_->functions[log_->dumps[later].subject].name;
-    if (focus < 0 || text.find(name) != std::string::npos) patches.push_back(log_->text_of(later));
+  std::vector<int> patches = between(dump, index, direction);
+  std::erase_if(patches, [&](int later) {
+    return focus >= 0 && text.find(log_->functions[log_->dumps[later].subject].name) == std::string::npos;
+  });
+  return patched(std::move(text), patches, false);
+}
+
+std::string History::module_after(int dump) const {
+  if (function_ >= 0) return of_function(-1).module_after(dump);
+  if (log_->dumps[dump].is_whole || log_->dumps[dump].kind != DumpKind::Text) return result_of(dump);
+  const int whole = neighbour(dump, -1, -1, false);
+  std::vector<int> parts = between(dump, whole, -1);
+  std::erase_if(
+      parts, [&](int part) { return log_->dumps[part].symbols == log_->dumps[dump].symbols && !has_namesakes(part); });
+  parts.push_back(dump);
+  if (whole >= 0) return patched(result_of(whole), parts, true);
+  std::string text;
+  for (auto part = parts.begin(); part != parts.end(); ++part) {
+    const auto holds_it = [&](int later) { return has(log_->dumps[later], log_->dumps[*part].subject); };
+    if (std::none_of(part + 1, parts.end(), holds_it)) text += result_of(*part);
   }
-  return patches.empty() ? text : patch_symbols(format, text, patches);
+  return text;
 }
 
 std::string History::result_of(int dump) const {
@@ -189,7 +227,6 @@ History::Texts History::texts_of(int dump, int from) const {
   } else if (own.kind != DumpKind::Text) {
     texts.before = texts.after;
     texts.has_both = own.kind == DumpKind::Unchanged;
-
     if (own.kind == DumpKind::Missing)
       texts.note = "The log has no text here: the pass may have deleted what it ran on.";
     return texts;
@@ -198,11 +235,16 @@ History::Texts History::texts_of(int dump, int from) const {
         other >= 0 && log_->dumps[other].is_loop && is_same_loop(log_->text_of(other), texts.after);
     texts.before = is_after_loop ? log_->text_of(other)
                                  : blocks_like(text_beside(dump, direction(), texts.after, focus), texts.after);
-    texts.note = is_after_loop
-                     ? "LLVM printed only the loop."
-                     : "LLVM printed only the loop; the other side is the function's blocks of the same labels.";
+    // Passes on other loops have changed the function since, or this one has numbered the blocks anew.
+    texts.is_certain = is_after_loop || texts.before == texts.after || (other >= 0 && !log_->dumps[other].is_loop);
+    texts.note = is_after_loop ? "LLVM printed only the loop."
+                               : "LLVM printed only the loop; the other side is the function's blocks of the same "
+                                 "labels, which may have been renumbered.";
+    if (!texts.is_certain) texts.note += " It is from before other loop passes, so the changes may be theirs.";
+    if (!is_after_loop) texts.note += " With -print-loop-func-scope the diff is exact.";
   } else if (own.format == LogFormat::Llvm && function_ < 0 && !own.is_whole && own.symbols.size() > 1) {
     std::vector<std::string> functions;
+    functions.reserve(own.symbols.size());
     for (const int symbol : own.symbols) functions.push_back(text_beside(dump, direction(), {}, symbol));
     texts.before = patch_symbols(own.format, texts.after, functions);
   } else {
@@ -229,6 +271,9 @@ History::Texts History::texts_of(int dump, int from) const {
   if (!texts.has_both)
     texts.note = log_->has_only_befores ? "The log ends before this pass's result."
                                         : "The log has nothing earlier to compare with.";
+  if (focus >= 0 && log_->functions[focus].has_namesakes && texts.note.empty() &&
+      (function_ >= 0 || std::ranges::count(own.symbols, focus) == 1))
+    texts.note = "Several modules have a function of this name. The other side is the one most like it.";
   if (own.is_cut_short) texts.note = "The log is cut short in this dump, so its end is missing.";
   const auto has_aliases = [](const std::string& text) { return text.starts_with('#') || text.starts_with('!'); };
   const bool is_mixed = other < 0 || log_->dumps[other].is_whole != own.is_whole || std::abs(other - dump) > 1;

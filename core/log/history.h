@@ -17,6 +17,8 @@ class History {
     std::string note;
     /// If not, the log has only one of them, which stands for both.
     bool has_both = true;
+    /// If not, a difference may be no work of this pass.
+    bool is_certain = true;
   };
 
   struct Sighting {
@@ -42,6 +44,8 @@ class History {
   [[nodiscard]] Change change_of(int dump) const;
   /// The text after the dump's pass.
   [[nodiscard]] std::string result_of(int dump) const;
+  /// The whole of MLIR's module after it, as far as the log has shown it by then.
+  [[nodiscard]] std::string module_after(int dump) const;
   /// Around its pass or, with `from`, from the result of that dump's.
   [[nodiscard]] Texts texts_of(int dump, int from = -1) const;
   /// Each dump whose result has the words, or has just lost them.
@@ -52,6 +56,8 @@ class History {
   [[nodiscard]] int focus_of(int dump) const;
   [[nodiscard]] int neighbour(int dump, int focus, int direction, bool takes_loops) const;
   [[nodiscard]] std::vector<int> between(int dump, int other, int direction) const;
+  [[nodiscard]] bool has_namesakes(int dump) const;
+  [[nodiscard]] std::string patched(std::string text, const std::vector<int>& dumps, bool takes_results) const;
   [[nodiscard]] std::string own_text(int dump) const;
   [[nodiscard]] std::string text_beside(int dump, int direction, std::string_view own, int focus) const;
   [[nodiscard]] int direction() const { return log_->has_only_befores ? 1 : -1; }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
@@ -63,6 +64,8 @@ class Indexer {
 
   void finish() {
     end_dump(log_.file->size());
+    separate_nested_modules();
+    list_holders();
     log_.has_only_befores = std::ranges::all_of(log_.dumps, &Dump::is_before);
     for (int index = 0; const Dump& dump : log_.dumps) {
       const std::string place = fmt::format("{}, at line {}", log_.name_of(index++), with_commas(dump.line));
@@ -129,11 +132,49 @@ class Indexer {
     if (line[0] == ' ' && line.back() != '{') return;
     Dump& dump = log_.dumps.back();
     const std::optional<SymbolLine> symbol = read_symbol(dump.format, line);
-    if (symbol && !(line[0] != ' ' && dump.format == LogFormat::Mlir && filter_.is_whole()))
-      dump.symbols.push_back(function_named(symbol->name));
+    if (symbol && line[0] != ' ' && dump.format == LogFormat::Mlir && filter_.is_whole()) {
+      named_modules_.emplace_back(log_.dumps.size() - 1, symbol->name);
+    } else if (symbol) {
+      add_symbol(*symbol);
+    }
     if (line.starts_with("; ModuleID") && line != module_) {
       if (!module_.empty()) dump.program = ++program_;
       module_ = line;
+    }
+  }
+
+  void add_symbol(const SymbolLine& symbol) {
+    const int function = function_named(symbol.name);
+    log_.dumps.back().symbols.push_back(function);
+    if (log_.dumps.back().format != LogFormat::Mlir) return;
+    if (symbol.operation == "module" || symbol.operation == "builtin.module") nested_modules_.emplace(symbol.name);
+    last_seen_.resize(log_.functions.size());
+    auto& [dumps, operation] = last_seen_[function];
+    log_.functions[function].has_namesakes |= dumps == log_.dumps.size() && operation == symbol.operation;
+    dumps = log_.dumps.size();
+    operation = symbol.operation;
+  }
+
+  /// The dump of a module does not say whether another is around it, but other dumps do.
+  void separate_nested_modules() {
+    for (const auto& [index, name] : named_modules_) {
+      Dump& dump = log_.dumps[index];
+      if (!nested_modules_.contains(name)) continue;
+      dump.is_whole = false;
+      dump.subject = function_named(name);
+      dump.symbols.insert(dump.symbols.begin(), dump.subject);
+    }
+  }
+
+  void list_holders() {
+    for (int index = 0; index < std::ssize(log_.dumps); ++index) {
+      const Dump& dump = log_.dumps[index];
+      if (dump.kind == DumpKind::Text && dump.is_whole) log_.wholes.push_back(index);
+      if (dump.kind != DumpKind::Text || dump.is_whole) continue;
+      for (const int symbol : dump.symbols) {
+        std::vector<int>& holders = log_.functions[symbol].holders;
+        if (holders.empty() || holders.back() != index) holders.push_back(index);
+      }
     }
   }
 
@@ -155,7 +196,6 @@ class Indexer {
   void end_dump(uint64_t offset) {
     if (!std::exchange(is_in_dump_, false)) return;
     hash_pending();
-    const int index = static_cast<int>(log_.dumps.size()) - 1;
     Dump& dump = log_.dumps.back();
     dump.end = offset;
     dump.hash = XXH3_64bits_digest(hash_.get());
@@ -163,15 +203,10 @@ class Indexer {
     dump.is_loop = filter_.is_loop();
     dump.is_cut_short = filter_.has_text() ? !filter_.is_complete() : offset == log_.file->size();
     if (!filter_.has_text()) dump.kind = DumpKind::Missing;
-    if (dump.kind != DumpKind::Text) return;
-    if (dump.is_whole) return log_.wholes.push_back(index);
+    if (dump.kind != DumpKind::Text || dump.is_whole) return;
     if (dump.symbols.empty() && (dump.subject >= 0 || (dump.is_loop && subject_ >= 0))) dump.symbols = {subject_};
     if (dump.symbols.empty()) dump.symbols = {function_named("(unnamed)")};
     if (dump.subject < 0) dump.subject = subject_ = dump.symbols[0];
-    for (const int symbol : dump.symbols) {
-      std::vector<int>& holders = log_.functions[symbol].holders;
-      if (holders.empty() || holders.back() != index) holders.push_back(index);
-    }
   }
 
   Log& log_;
@@ -180,6 +215,10 @@ class Indexer {
   /// For each pass, of its dumps after and before.
   std::vector<std::array<int, 2>> counts_;
   std::unordered_map<std::string, int> pipelines_;
+  /// For each function, the count of dumps when it was last met, and as what operation.
+  std::vector<std::pair<size_t, std::string>> last_seen_;
+  std::vector<std::pair<size_t, std::string>> named_modules_;
+  std::set<std::string> nested_modules_;
   std::string next_pipeline_;
   std::string module_;
   int program_ = 0;

@@ -62,6 +62,9 @@ int Log::find_function(const std::string& name) const {
   if (name.empty()) return -1;
   const auto found = std::ranges::find(functions, name.substr(name.starts_with('@') ? 1 : 0), &LogFunction::name);
   if (found != functions.end()) return static_cast<int>(found - functions.begin());
+  const auto has_it = [&](const LogFunction& function) { return function.name.find(name) != std::string::npos; };
+  if (std::ranges::count_if(functions, has_it) == 1)
+    return static_cast<int>(std::ranges::find_if(functions, has_it) - functions.begin());
   std::vector<std::string> names;
   names.reserve(functions.size());
   for (const LogFunction& function : functions) names.push_back(function.name);

@@ -46,6 +46,8 @@ struct LogFunction {
   std::string name;
   /// The dumps that have its text and are not whole, or one of its loops.
   std::vector<int> holders;
+  /// Several of MLIR's modules have a function of this name.
+  bool has_namesakes = false;
 };
 
 struct Log {
@@ -60,7 +62,7 @@ struct Log {
   [[nodiscard]] std::string text_of(int dump) const;
   /// "MLIR", or "MLIR and LLVM".
   [[nodiscard]] std::string compilers() const;
-  /// Refuses an unknown name, with a suggestion. An empty one gives -1.
+  /// A unique part will do, as of a mangled name. Refuses any other, with a suggestion. An empty one gives -1.
   [[nodiscard]] int find_function(const std::string& name) const;
 
   std::shared_ptr<const LogFile> file;

@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <chrono>
 
 #include "core/exec/compare.h"
 #include "core/exec/input_files.h"
 #include "core/exec/simulator.h"
 #include "core/log/review.h"
+#include "core/log/symbols.h"
 
 namespace stepwell {
 namespace {
@@ -23,8 +25,10 @@ class DumpChecker {
 
   LogCheck check() {
     CheckResult& result = done_.result;
-    for (const int dump : history_.dumps()) {
-      if (history_.log().dumps[dump].format == LogFormat::Mlir) result.snapshots.push_back(check_dump(dump));
+    if (history_.function() >= 0 && history_.log().functions[history_.function()].has_namesakes)
+      throw refusal({}, "several modules have a function named {}", entry());
+    for (int dump = 0; dump < std::ssize(history_.log().dumps); ++dump) {
+      if (concerns(dump)) result.snapshots.push_back(check_dump(dump));
       if (!result.first_bad_pass.empty() || !result.reason.empty()) break;
     }
     if (!result.first_bad_pass.empty()) result.verdict = Verdict::Fault;
@@ -37,7 +41,20 @@ class DumpChecker {
     return std::move(done_);
   }
 
+  /// Whether there was a second program to compare with the first, or nothing else to run.
+  [[nodiscard]] bool says_something() const { return runs_ > 1 || refusals_ == 0; }
+
  private:
+  [[nodiscard]] const std::string& entry() const { return history_.log().functions[history_.function()].name; }
+
+  /// A pass on a callee or a kernel can change the function's results too.
+  [[nodiscard]] bool concerns(int dump) const {
+    const Dump& own = history_.log().dumps[dump];
+    const bool is_used = own.subject >= 0 && used_.contains(history_.log().functions[own.subject].name);
+    return own.format == LogFormat::Mlir && own.kind == DumpKind::Text &&
+           (is_used || std::ranges::binary_search(history_.dumps(), dump));
+  }
+
   SnapshotCheck check_dump(int dump) {
     SnapshotCheck own{history_.log().name_of(dump)};
     SourceFile source = program_of(history_, dump);
@@ -46,9 +63,12 @@ class DumpChecker {
       return {own.name, last.verdict, true, last.reason};
     }
     done_.source = std::move(source);
+    if (history_.function() >= 0) used_ = symbols_reached_from(entry(), done_.source.text);
     try {
       run(own);
+      ++runs_;
     } catch (const Error& error) {
+      ++refusals_;
       if (error.kind != ErrorKind::Refused && error.kind != ErrorKind::Budget) throw;
       own.verdict = error.kind == ErrorKind::Refused ? Verdict::NotRunnable : Verdict::Unknown;
       own.reason = error.diagnostic.message;
@@ -97,33 +117,46 @@ class DumpChecker {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::optional<std::vector<NamedArray>> reference_;
   std::map<std::string, Scalar> sizes_;
+  std::set<std::string> used_;
+  int runs_ = 0;
+  int refusals_ = 0;
   LogCheck done_;
 };
 
 }  // namespace
 
 LogCheck check_mlir_dumps(const History& history, const ReviewOptions& options) {
-  if (history.function() >= 0 || history.log().functions.empty()) return DumpChecker(history, options).check();
   // Without a choice it is each function in turn, up to the first with a fault.
-  std::optional<LogCheck> all;
+  const std::vector<LogFunction>& functions = history.log().functions;
+  const bool is_one = history.function() >= 0 || functions.empty();
+  std::optional<LogCheck> last;
   std::optional<Error> refused;
-  for (int function = 0; function < std::ssize(history.log().functions); ++function) {
+  std::vector<SnapshotCheck> dumps;
+  bool says_something = false;
+  for (int function = 0; function < (is_one ? 1 : std::ssize(functions)); ++function) {
     try {
-      const History own = history.of_function(function);
-      LogCheck done = DumpChecker(own, options).check();
-      for (SnapshotCheck& dump : done.result.snapshots) dump.name += " of " + history.log().functions[function].name;
-      if (all)
-        done.result.snapshots.insert(done.result.snapshots.begin(), all->result.snapshots.begin(),
-                                     all->result.snapshots.end());
-      all = std::move(done);
-      if (all->result.verdict != Verdict::Ok) break;
+      const History own = is_one ? history : history.of_function(function);
+      DumpChecker checker(own, options);
+      last = checker.check();
+      says_something |= checker.says_something();
+      for (SnapshotCheck& dump : last->result.snapshots) {
+        if (!is_one) dump.name += " of " + functions[function].name;
+        dumps.push_back(std::move(dump));
+      }
+      if (last->result.verdict != Verdict::Ok) break;
     } catch (const Error& error) {
-      if (error.kind != ErrorKind::Refused) throw;
+      if (error.kind != ErrorKind::Refused || is_one) throw;
       if (!refused) refused = error;
+      dumps.push_back({functions[function].name, Verdict::NotRunnable, false, error.diagnostic.message});
     }
   }
-  if (!all) throw Error(*refused);
-  return std::move(*all);
+  if (!last) throw Error(*refused);
+  last->result.snapshots = std::move(dumps);
+  if (last->result.verdict == Verdict::Ok && !says_something) {
+    last->result.verdict = Verdict::Unknown;
+    last->result.reason = "only one version of the program could be run, so nothing was compared";
+  }
+  return std::move(*last);
 }
 
 }  // namespace stepwell

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "core/support/function_ref.h"
@@ -39,8 +40,9 @@ std::vector<SymbolText> symbols_in(LogFormat format, std::string_view text) {
     if (indent == none) continue;
     if (const std::optional<SymbolLine> symbol = read_symbol(format, line)) {
       const char* begin = previous.starts_with("; Function Attrs") ? previous.data() : line.data();
-      open.push_back(symbols.size());
-      symbols.push_back({*symbol, indent, text.substr(begin - text.data())});
+      const bool is_declaration = format == LogFormat::Mlir && !line.ends_with('{');
+      if (!is_declaration) open.push_back(symbols.size());
+      symbols.push_back({*symbol, indent, text.substr(begin - text.data(), is_declaration ? line.size() + 1 : none)});
     } else if (!open.empty() && indent == symbols[open.back()].indent && !line.ends_with('{') &&
                (line[indent] == '}' || line.starts_with("# End machine"))) {
       std::string_view& own = symbols[open.back()].text;
@@ -80,10 +82,10 @@ std::string aliases_used_by(std::string_view part, std::string_view text) {
   const std::vector<std::string_view> lines = used.empty() ? std::vector<std::string_view>() : lines_of(text);
   std::string definitions;
   // An alias uses only those before it.
-  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
-    if (!used.contains(alias_defined_by(*line))) continue;
-    for_each_alias(*line, note);
-    definitions.insert(0, std::string(*line) + "\n");
+  for (const std::string_view line : std::views::reverse(lines)) {
+    if (!used.contains(alias_defined_by(line))) continue;
+    for_each_alias(line, note);
+    definitions.insert(0, std::string(line) + "\n");
   }
   return definitions;
 }
@@ -92,15 +94,38 @@ using Patches = std::map<std::pair<std::string_view, std::string_view>, std::pai
 
 std::string patched(LogFormat format, std::string_view text, const Patches& patches, size_t oldest) {
   std::string result;
-  const char* done = text.data();
+  const auto* done = text.begin();
   for (const SymbolText& old : symbols_in(format, text)) {
     const auto patch = patches.find({old.symbol.operation, old.symbol.name});
     if (old.text.data() < done || patch == patches.end() || patch->second.first < oldest) continue;
-    result.append(done, old.text.data());
+    result.append(done, old.text.begin());
     result += reindented(patched(format, patch->second.second, patches, patch->second.first + 1), 0, old.indent);
     done = old.text.data() + old.text.size();
   }
-  return result.append(done, text.data() + text.size());
+  return result.append(done, text.end());
+}
+
+/// Their lines without indentation, sorted.
+std::vector<std::string_view> sorted_lines(std::string_view text) {
+  std::vector<std::string_view> lines = lines_of(text);
+  for (std::string_view& line : lines) line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
+  std::ranges::sort(lines);
+  return lines;
+}
+
+/// Of the namesakes of `own`, the first with the fewest other lines.
+std::optional<SymbolText> most_like(const SymbolText& own, std::string_view text) {
+  const std::vector<std::string_view> lines = sorted_lines(own.text);
+  std::optional<SymbolText> best;
+  size_t fewest = none;
+  for (const SymbolText& found : symbols_in(LogFormat::Mlir, text)) {
+    if (found.symbol != own.symbol) continue;
+    std::vector<std::string_view> others;
+    std::ranges::set_symmetric_difference(lines, sorted_lines(found.text), std::back_inserter(others));
+    if (others.size() < fewest) best = found;
+    fewest = std::min(fewest, others.size());
+  }
+  return best;
 }
 
 }  // namespace
@@ -114,9 +139,10 @@ std::optional<SymbolLine> read_symbol(LogFormat format, std::string_view line) {
     if (!line.starts_with("define ") || line.find('@') == none) return std::nullopt;
     return SymbolLine{"define", name_at(line.substr(line.find('@') + 1))};
   }
-  if (format != LogFormat::Mlir || !line.ends_with('{')) return std::nullopt;
-  line.remove_prefix(line.find_first_not_of(' '));
+  if (format != LogFormat::Mlir) return std::nullopt;
+  line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
   const std::string_view operation = name_at(line);
+  if (!line.ends_with('{') && !operation.ends_with(".func")) return std::nullopt;
   if (line.starts_with('"')) {
     const size_t name = line.find(generic_name);
     if (name == none) return std::nullopt;
@@ -124,7 +150,7 @@ std::optional<SymbolLine> read_symbol(LogFormat format, std::string_view line) {
   }
   // Only words such as `private` stand between the operation and its name.
   const auto* sigil = std::ranges::find_if_not(line, [](char letter) { return letter == ' ' || is_in_name(letter); });
-  if (operation.empty() || *sigil != '@') return std::nullopt;
+  if (operation.empty() || sigil == line.end() || *sigil != '@') return std::nullopt;
   return SymbolLine{operation, name_at({sigil + 1, line.end()})};
 }
 
@@ -149,20 +175,53 @@ std::string patch_symbols(LogFormat format, std::string_view text, const std::ve
   return patched(format, text, latest, 0);
 }
 
+std::string extract_most_like(std::string_view text, std::string_view own) {
+  const std::vector<SymbolText> symbols = symbols_in(LogFormat::Mlir, own);
+  const std::optional<SymbolText> best = symbols.empty() ? std::nullopt : most_like(symbols[0], text);
+  return best ? aliases_used_by(best->text, text) + reindented(best->text, best->indent, 0) : "";
+}
+
+std::string patch_most_like(std::string_view text, std::string_view patch) {
+  const std::vector<SymbolText> symbols = symbols_in(LogFormat::Mlir, patch);
+  const std::optional<SymbolText> old = symbols.empty() ? std::nullopt : most_like(symbols[0], text);
+  if (!old) return std::string(text);
+  return std::string(text.begin(), old->text.begin()) + reindented(symbols[0].text, 0, old->indent) +
+         std::string(old->text.end(), text.end());
+}
+
+std::set<std::string> symbols_reached_from(const std::string& name, std::string_view text) {
+  const std::vector<SymbolText> symbols = symbols_in(LogFormat::Mlir, text);
+  std::set<std::string> reached = {name};
+  for (std::vector<std::string_view> open = {name}; !open.empty();) {
+    const std::string_view user = open.back();
+    open.pop_back();
+    for (const SymbolText& found : symbols) {
+      if (found.symbol.name != user) continue;
+      for (size_t at = found.text.find('@'); at != none; at = found.text.find('@', at + 1)) {
+        const std::string_view used = name_at(found.text.substr(at + 1));
+        if (reached.emplace(used).second) open.push_back(used);
+      }
+    }
+  }
+  return reached;
+}
+
 std::string inline_aliases(std::string_view text) {
   // Aliases of aliases can grow without bound.
   constexpr size_t longest_alias = 4096;
   std::map<std::string_view, std::string> values;
   const auto expanded = [&](std::string_view line) {
     std::string result;
-    const char* done = line.data();
+    const auto* done = line.begin();
     for_each_alias(line, [&](std::string_view alias) {
       const auto value = values.find(alias);
       if (value == values.end() || value->second.size() > longest_alias) return;
-      result.append(done, alias.data()).append(value->second);
+      // A use of a location has its own `loc(…)`.
+      const std::string& own = value->second;
+      result.append(done, alias.begin()).append(own.starts_with("loc(") ? own.substr(4, own.size() - 5) : own);
       done = alias.data() + alias.size();
     });
-    return result.append(done, line.data() + line.size());
+    return result.append(done, line.end());
   };
   const std::vector<std::string_view> lines = lines_of(text);
   for (const std::string_view line : lines) {

@@ -2,7 +2,6 @@
 
 import importlib.util
 import itertools
-
 import re
 import sys
 import unittest
@@ -27,14 +26,15 @@ class Names(dict):
         if name in self.lets:
             return self.value_of(self.lets[name])
         # Halide finds some sizes as the largest over the blocks, in a loop on the host.
-        loops = re.findall(r"^ *for \((\S+), 0, (.*)\) \{$", self.text[self.text.rindex(f"allocate {name}[") :], re.MULTILINE)
+        loops = re.findall(
+            r"^ *for \((\S+), 0, (.*)\) \{$", self.text[self.text.rindex(f"allocate {name}[") :], re.MULTILINE
+        )
         term = re.findall(rf"{re.escape(name)}\[0\] = (max.*)", self.text)[-1]
         largest = 0
         for place in itertools.product(*(range(self.value_of(extent)) for _, extent in loops)):
             own = {variable: index for (variable, _), index in zip(loops, place, strict=True)}
             largest = Names(self.text, {**self, **own, name: [largest]}).value_of(term)
         return [largest]
-
 
     def value_of(self, expression):
         if let := re.fullmatch(r"\(?let (\S+) = (.*?) in (.*)", expression):
@@ -88,7 +88,12 @@ class Halide14(LogCase):
             headers = re.findall(r"^Lowering after (.*?):?( \(unchanged\))?$", log.read_text(), re.MULTILINE)
             passes = self.json("passes", log)["passes"]
             self.assertEqual([own["title"] for own in passes], [title for title, _ in headers])
-            self.assertFalse(any(own["cut_short"] or (own["changed"] and said) for own, (_, said) in zip(passes, headers, strict=True)))
+            self.assertFalse(
+                any(
+                    own["cut_short"] or (own["changed"] and said)
+                    for own, (_, said) in zip(passes, headers, strict=True)
+                )
+            )
 
     def test_a_dump_has_its_own_lines_and_no_others(self):
         log = (self.folder / "blur.log").read_text()
@@ -102,7 +107,9 @@ class Halide14(LogCase):
             values = self.values_of(log.stem)
             used = self.json("report", log)["pipelines"][0]["values"]
             settings = [word for name, value in values.items() if name in used for word in ("--set", f"{name}={value}")]
-            own = [(kernel["block"], kernel["shared_bytes"]) for kernel in self.json("report", log, *settings)["kernels"]]
+            own = [
+                (kernel["block"], kernel["shared_bytes"]) for kernel in self.json("report", log, *settings)["kernels"]
+            ]
             launches = launches_in(log.read_text(), values)
             kernels += len(launches)
             right += sum(ours == theirs for ours, theirs in zip(own, launches, strict=True))
@@ -127,7 +134,15 @@ class Halide14(LogCase):
                         (self.folder / "own.pipe").write_text(re.sub(r' from "[^"]*"', "", source.read_text()))
                     sizes = [word for name, value in used.items() for word in ("--set", f"{name}={value}")]
                     output = re.search(r"^output (\w+)", self.files[log.stem].read_text(), re.MULTILINE)[1]
-                    self.stepwell("run", log if source == log else "own.pipe", "--on", "sim", *sizes, "--output", f"{output}=out.npy")
+                    self.stepwell(
+                        "run",
+                        log if source == log else "own.pipe",
+                        "--on",
+                        "sim",
+                        *sizes,
+                        "--output",
+                        f"{output}=out.npy",
+                    )
                     results.append(np.load(self.folder / "out.npy").astype("f8"))
                 is_whole = (results[0] == np.round(results[0])).all() and log.stem != "integer_rules"
                 np.testing.assert_allclose(results[1], results[0], rtol=2e-3, atol=1 if is_whole else 1e-3)
@@ -143,7 +158,9 @@ class Halide14(LogCase):
         self.assertIn("mismatch", [finding["kind"] for finding in result["findings"]])
 
     def test_a_missing_barrier_is_a_race(self):
-        (self.folder / "racy.txt").write_text((self.folder / "blur.log").read_text().replace("gpu_thread_barrier(2)", "0"))
+        (self.folder / "racy.txt").write_text(
+            (self.folder / "blur.log").read_text().replace("gpu_thread_barrier(2)", "0")
+        )
         self.assertEqual(self.json("check", "racy.txt", status=1)["findings"][0]["kind"], "race")
 
     def test_plain_pipelines_get_sizes_that_cover_some_tiles(self):
@@ -165,6 +182,15 @@ class Halide14(LogCase):
         self.assertIn("popcount", self.stepwell("diff", "plain.txt", FUSION, "--function", "scaled"))
         self.assertEqual(self.json("check", "plain.txt", "--function", "scaled", status=4)["verdict"], "unknown")
 
+    def test_a_kernel_that_is_never_launched_is_not_called_right(self):
+        self.call(BUILD / "bin/stepwell", "capture", "-o", "special.txt", "--", self.python, "-B", PROGRAMS, "special")
+        chosen, aligned = self.json("report", "special.txt")["pipelines"]
+        self.assertEqual((chosen["verdict"], aligned["verdict"]), ("unknown", "ok"))
+        self.assertIn("never launched", chosen["reason"])
+
+    def test_a_fused_dump_is_no_program(self):
+        self.assertIn("already fused", self.stepwell("run", "blur.log", "--dump", FUSION, status=2))
+
     def test_a_statement_file_opens(self):
         (self.folder / "blur.stmt").rename(self.folder / "statement")
         self.assertIn("halide_cuda_run", self.stepwell("show", "statement"))
@@ -177,8 +203,13 @@ class Halide14(LogCase):
             return f"{loop[1]}{loop[2]}, ({loop[2]} + ({loop[3]})) + -1) {{"
 
         pattern = r"^( *(?:for|gpu_\w+)\S* \([^,]+, )([\w.$]+), (.*)\) \{$"
-        (self.folder / "newer.txt").write_text(re.sub(pattern, inclusive, (self.folder / "blur.log").read_text(), flags=re.MULTILINE))
-        shapes = [[(own["grid"], own["block"]) for own in self.json("report", log)["kernels"]] for log in ("blur.log", "newer.txt")]
+        (self.folder / "newer.txt").write_text(
+            re.sub(pattern, inclusive, (self.folder / "blur.log").read_text(), flags=re.MULTILINE)
+        )
+        shapes = [
+            [(own["grid"], own["block"]) for own in self.json("report", log)["kernels"]]
+            for log in ("blur.log", "newer.txt")
+        ]
         self.assertEqual(shapes[0], shapes[1])
 
     def test_a_log_that_ends_in_halides_step_keeps_stepwells_side(self):

@@ -1,4 +1,4 @@
-"""Has whichever Halide this Python has write logs: `halide_programs.py FOLDER FILE.pipe...`, or `… plain`."""
+"""Has this Python's Halide write logs: `halide_programs.py FOLDER FILE.pipe...`, `… plain` or `… special`."""
 
 import os
 import sys
@@ -60,8 +60,26 @@ def compile_plain_pipelines() -> None:
     scaled.compile_to_module([rgb], "scaled", target)
 
 
+def compile_special_pipelines() -> None:
+    """One with a kernel that only large sizes launch, and one with aligned rows."""
+    import halide as hl
+
+    x, y, xo, yo, xi, yi = (hl.Var(name) for name in ("x", "y", "xo", "yo", "xi", "yi"))
+    for name in ("chosen", "aligned"):
+        image, result = hl.ImageParam(hl.Float(32), 2, f"{name}_in"), hl.Func(name)
+        result[x, y] = image[x, y] * 2
+        if name == "chosen":
+            result.specialize(result.output_buffer().width() == 48).gpu_tile(x, y, xo, yo, xi, yi, 16, 4)
+        else:
+            image.dim(1).set_stride(image.dim(1).stride() / 32 * 32)
+        result.gpu_tile(x, y, xo, yo, xi, yi, 8, 4)
+        result.compile_to_module([image], name, hl.Target(TARGET))
+
+
 if __name__ == "__main__":
     if sys.argv[1] == "plain":
         compile_plain_pipelines()
+    elif sys.argv[1] == "special":
+        compile_special_pipelines()
     else:
         log_translations(Path(sys.argv[1]), sys.argv[2:])

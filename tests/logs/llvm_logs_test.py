@@ -24,6 +24,32 @@ func.func @b(%x: memref<4xf32>) {
 }
 """
 PIPELINE = "--pass-pipeline=builtin.module(func.func(cse,canonicalize),symbol-dce,lower-affine,func.func(cse))"
+CALLER = """\
+func.func private @outside(i32)
+func.func @square(%a: f32) -> f32 {
+  %m = arith.mulf %a, %a : f32
+  return %m : f32
+}
+func.func @f(%x: memref<2xf32>) {
+  affine.for %i = 0 to 2 {
+    %v = affine.load %x[%i] : memref<2xf32>
+    %r = func.call @square(%v) : (f32) -> f32
+    affine.store %r, %x[%i] : memref<2xf32>
+  }
+  return
+}
+"""
+NAMESAKES = """\
+module {
+  module @one { func.func @k(%a: i32) -> i32 {
+    %c = arith.constant 0 : i32
+    %r = arith.addi %a, %c : i32
+    return %r : i32 } }
+  module @two { func.func @k(%a: i64) -> i64 {
+    %r = arith.muli %a, %a : i64
+    return %r : i64 } }
+}
+"""
 C = """\
 static int square(int x) { return x * x; }
 int total(int *a, int n) { int s = 0; for (int i = 0; i < n; i++) s += square(a[i]); return s; }
@@ -81,10 +107,38 @@ class Mlir(LogCase):
 
     def test_nested_modules(self):
         text = "module @outer { gpu.module @k { gpu.func @k() kernel { %0 = arith.constant 1 : i32\n gpu.return } } }"
-        self.log("--mlir-print-ir-before-all", "--mlir-print-ir-after-all", text=text,
-                 pipeline="--pass-pipeline=builtin.module(gpu.module(gpu.func(cse),canonicalize),cse)")
+        self.log(
+            "--mlir-print-ir-before-all",
+            "--mlir-print-ir-after-all",
+            text=text,
+            pipeline="--pass-pipeline=builtin.module(gpu.module(gpu.func(cse),canonicalize),cse)",
+        )
         changed = [own["name"] for own in self.json("passes", "log")["passes"][1:] if own["changed"]]
         self.assertEqual(changed, ["cse"])
+
+    def test_functions_of_one_name_in_two_modules_are_kept_apart(self):
+        pipeline = "--pass-pipeline=builtin.module(cse,builtin.module(func.func(cse,canonicalize),cse),cse)"
+        self.log("--mlir-print-ir-after-all", text=NAMESAKES, pipeline=pipeline)
+        passes = self.json("passes", "log")["passes"][1:]
+        self.assertEqual([own["function"] for own in passes], ["k", "k", "one", "k", "k", "two", None])
+        self.assertEqual([own["name"] for own in passes if own["changed"]], ["canonicalize"])
+
+    def test_a_function_is_run_with_the_rest_of_its_module(self):
+        pipeline = "--pass-pipeline=builtin.module(cse,func.func(lower-affine))"
+        log = self.log("--mlir-print-ir-after-all", text=CALLER, pipeline=pipeline)
+        self.assertEqual(
+            summary(self.json("passes", "log")["passes"])[1:],
+            [("lower-affine", "outside", False), ("lower-affine.2", "square", False), ("lower-affine.3", "f", True)],
+        )
+        self.stepwell("run", "log", "--dump", "lower-affine.3", "--on", "sim")
+        self.assertEqual(self.json("check", "log", "--function", "f")["verdict"], "ok")
+        start = log.index(b"(lower-affine)")
+        (self.folder / "wrong").write_bytes(log[:start] + log[start:].replace(b"mulf", b"subf"))
+        self.assertEqual(self.json("check", "wrong", "--function", "f", status=1)["first_bad_pass"], "lower-affine.2")
+
+    def test_one_version_that_runs_is_no_verdict(self):
+        self.log("--mlir-print-ir-after-all", pipeline="--pass-pipeline=builtin.module(lower-affine,convert-scf-to-cf)")
+        self.assertEqual(self.json("check", "log", "--function", "a", status=4)["verdict"], "unknown")
 
     def test_logs_as_they_really_come(self):
         log = self.log("--mlir-print-ir-after-all")
@@ -97,7 +151,10 @@ class Mlir(LogCase):
             b"[1/9] Building\n" + noisy.replace(b"// -----//", b"Compiling.\nwait...// -----//"),
         ):
             self.assertEqual(summary(self.json("passes", "-", given=dirty)["passes"]), summary(clean))
-            self.assertEqual(self.stepwell("show", "-", "--after", "lower-affine", given=dirty), self.stepwell("show", "log", "--after", "lower-affine"))
+            self.assertEqual(
+                self.stepwell("show", "-", "--after", "lower-affine", given=dirty),
+                self.stepwell("show", "log", "--after", "lower-affine"),
+            )
         cut = log[: log.index(b"scf.for")] + b"\nPLEASE submit a bug report\n #0 0x00007f llvm::sys::PrintStackTrace\n"
         self.assertTrue(self.json("passes", "-", given=cut)["passes"][-1]["cut_short"])
         self.assertNotIn("0x0000", self.stepwell("show", "-", given=cut))
@@ -133,10 +190,31 @@ class Mlir(LogCase):
 class Llvm(LogCase):
     def log(self, tool, *flags):
         if tool == "clang":
-            words = ["clang-22", "-O2", "-S", "-xc", "-", "-o", "-", *(word for flag in flags for word in ("-mllvm", flag))]
+            words = [
+                "clang-22",
+                "-O2",
+                "-S",
+                "-xc",
+                "-",
+                "-o",
+                "-",
+                *(word for flag in flags for word in ("-mllvm", flag)),
+            ]
             done = self.call(*words, given=C.encode())
         else:
-            ir = self.call("clang-22", "-O2", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm", "-xc", "-", "-o", "-", given=C.encode())
+            ir = self.call(
+                "clang-22",
+                "-O2",
+                "-Xclang",
+                "-disable-llvm-passes",
+                "-S",
+                "-emit-llvm",
+                "-xc",
+                "-",
+                "-o",
+                "-",
+                given=C.encode(),
+            )
             done = self.call("opt-22", "-O2", "-S", *flags, given=ir.stdout)
         (self.folder / "log").write_bytes(done.stderr + done.stdout)
         return done.stderr.decode()
@@ -154,10 +232,14 @@ class Llvm(LogCase):
                         continue
                     printed = re.split(r"^.*\*\*\* IR Dump .*\n", log, flags=re.MULTILINE)[1:]
                     for own, text in list(zip(passes, printed, strict=True))[::7]:
-                        self.assertEqual(self.stepwell("show", "log", "--after", own["name"]).split(), text.split(), own["name"])
+                        self.assertEqual(
+                            self.stepwell("show", "log", "--after", own["name"]).split(), text.split(), own["name"]
+                        )
 
     def test_what_changes_is_what_llvm_says_changes(self):
-        said = re.findall(r"IR Dump After (\S+) on (?!loop).*?( omitted because no change)? \*\*\*", self.log("opt", "-print-changed"))
+        said = re.findall(
+            r"IR Dump After (\S+) on (?!loop).*?( omitted because no change)? \*\*\*", self.log("opt", "-print-changed")
+        )
         self.log("opt", "-print-after-all")
         own = {(each["title"], each["changed"]) for each in self.json("passes", "log")["passes"]}
         always_idle = {name for name, _ in said} - {name for name, omitted in said if not omitted}
@@ -168,9 +250,21 @@ class Llvm(LogCase):
         for name in blamed:
             self.assertIn("may be theirs", self.stepwell("diff", "log", name))
 
-
         for name in ("SROAPass", "InlinerPass", "LoopVectorizePass"):
             self.assertIn((name, True), own)
+
+    def test_a_loop_pass_is_not_blamed_for_the_work_on_another_loop(self):
+        loop = "for (int i = 0; i < n; i++) a[i] += n * 3;"
+        words = ["clang-22", "-O1", "-S", "-xc", "-", "-o", "-", "-mllvm"]
+        source = f"void f(int *a, int n) {{ {loop} {loop} {loop} }}".encode()
+        said = self.call(*words, "-print-changed", given=source).stderr.decode()
+        idle = [bool(own) for own in re.findall(r"IR Dump After LoopInstSimplifyPass on .*?( omitted.*)? \*\*\*", said)]
+        self.assertEqual(idle, [True] * 3)
+        (self.folder / "log").write_bytes(self.call(*words, "-print-after-all", given=source).stderr)
+        own = [
+            each["changed"] for each in self.json("passes", "log")["passes"] if each["title"] == "LoopInstSimplifyPass"
+        ]
+        self.assertEqual((len(own), own.count(True)), (3, 0))
 
     def test_a_renumbering_does_not_swamp_a_change(self):
         self.log("clang", "-print-changed")

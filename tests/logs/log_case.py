@@ -10,7 +10,9 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("STEPWELL_BINARY_DIR", ROOT / "build"))
-ENVIRONMENT = {name: value for name, value in os.environ.items() if "DISPLAY" not in name} | {"CUDA_VISIBLE_DEVICES": ""}
+ENVIRONMENT = {name: value for name, value in os.environ.items() if "DISPLAY" not in name} | {
+    "CUDA_VISIBLE_DEVICES": ""
+}
 
 
 class LogCase(unittest.TestCase):
@@ -41,4 +43,8 @@ class LogCase(unittest.TestCase):
     def changes(self, *words: object) -> list[tuple[str, str, str]]:
         """The rows of a diff that differ."""
         rows = self.json("diff", *words)["rows"]
-        return [(row["kind"], (row["before"] or "").strip(), (row["after"] or "").strip()) for row in rows if row["kind"] != "same"]
+        return [
+            (row["kind"], (row["before"] or "").strip(), (row["after"] or "").strip())
+            for row in rows
+            if row["kind"] != "same"
+        ]

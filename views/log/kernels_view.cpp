@@ -60,7 +60,7 @@ void KernelsView::set_options(CompileOptions options) {
   options_ = std::move(options);
   options_.function.clear();
   QStringList pairs;
-  for (const auto& [name, value] : options_.values) pairs << to_qt(name + "=" + value);
+  for (const auto& [name, value] : options_.values) pairs << to_qt(name) + '=' + to_qt(value);
   sizes_->setText(pairs.join(' '));
   if (pipeline_) start();
 }

@@ -122,13 +122,14 @@ void LogCursor::read_dump() {
         Shown{dump,
               {history->log().dumps[dump].format, std::move(texts.before), std::move(texts.after)},
               texts.note,
-              texts.has_both});
+              texts.has_both,
+              texts.is_certain});
     return [this, shown, base] {
       shown_ = shown;
       failure_.reset();
       if (base < 0) {
         *std::ranges::lower_bound(changes_, shown->dump, {}, &DumpChange::dump) =
-            DumpChange::of(shown->dump, shown->difference.diff, shown->has_both);
+            DumpChange::of(shown->dump, shown->difference.diff, shown->has_both, shown->is_certain);
         Q_EMIT figures_changed();
       }
       Q_EMIT read();

@@ -19,6 +19,7 @@ class LogCursor : public QObject {
     TextDiff difference;
     std::string note;
     bool has_both = true;
+    bool is_certain = true;
   };
 
   explicit LogCursor(QObject* parent = nullptr);

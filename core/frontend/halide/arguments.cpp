@@ -98,6 +98,10 @@ Expr Lifter::field(std::string_view buffer, std::string_view what, int dimension
     if (!known->second) known->second = value;
   } else if (is_new && what == "stride") {
     known->second = free_stride(*argument, dimension);
+  } else if (what == "stride" && !values_.contains(name) && constraint != constraints_.end()) {
+    // It asks for an alignment, and this meets the usual ones.
+    constexpr int alignment = 256;
+    known->second = simplify((free_stride(*argument, dimension) + (alignment - 1)) / alignment * alignment);
   } else {
     const Var var = param(name, types::i32, argument->where);
     if (what != "stride") free_fields_.push_back({var, dimension, what == "extent", !argument->is_output});
