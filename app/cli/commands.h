@@ -14,7 +14,7 @@ int list_passes(const Options& options, Console& console);
 int show_snapshot(const Options& options, Console& console);
 int show_diff(const Options& options, Console& console);
 int show_report(const Options& options, Console& console);
-int run_program(const Options& options, Console& console);
+int run_program(const Options& given, Console& console);
 int check_program(const Options& options, Console& console);
 int emit_code(const Options& options, Console& console);
 int compare_variants(const Options& options, Console& console);

@@ -73,7 +73,8 @@ void* ChildRuntime::try_to_allocate(int32_t site, int64_t elements) {
     return nullptr;
   }
   const size_t bytes = elements * buffer.type().bytes();
-  if ((used_ += bytes) > memory_budget_) {
+  used_ += bytes;
+  if (used_ > memory_budget_) {
     note_failure(site, over_memory_budget(bytes, buffer.name(), memory_budget_));
     return nullptr;
   }

@@ -131,7 +131,7 @@ class CopyInserter {
         out.push_back(moved.buffers == launch->buffers ? stmt : stmt.rewritten(moved));
       } else if (const auto* fork = stmt.as<Fork>()) {
         Fork moved = rewrite_tasks(*fork, uses, stmt);
-        out.push_back(moved.tasks == fork->tasks ? stmt : stmt.rewritten(std::move(moved)));
+        out.push_back(moved.tasks == fork->tasks ? stmt : stmt.rewritten(moved));
       } else {
         out.push_back(map_bodies(stmt, [&](const Block& body) { return rewrite_body(body, uses, stmt.origin()); }));
       }

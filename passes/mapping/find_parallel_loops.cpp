@@ -93,7 +93,7 @@ class ParallelFinder {
     context_.loop_facts().push_back({loop.var.name(), stmt.origin(), depth_, std::move(dependence)});
     known_.push_back(both(less_equal(loop.range.begin, loop.var), less(loop.var, loop.range.end)));
     ++depth_;
-    const Stmt marked = map_bodies(stmt, [&](const Block& body) { return mark(body); });
+    Stmt marked = map_bodies(stmt, [&](const Block& body) { return mark(body); });
     --depth_;
     known_.pop_back();
     if (!is_proven) return marked;

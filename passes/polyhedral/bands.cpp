@@ -13,9 +13,9 @@ class Classifier {
   Classifier(const State& state, Order order) : scop_(*state.scop), dependences_(*state.dependences), order_(order) {}
 
   /// `open` are the dependences that the loops outside leave in one iteration, and `outside` gives those iterations.
-  void classify(Tree& node, isl::union_map open, isl::union_map outside) {
+  void classify(Tree& node, const isl::union_map& open, isl::union_map outside) {
     outside = outside.intersect_domain(node.instances);
-    if (node.is_band()) return classify_band(node, std::move(open), std::move(outside));
+    if (node.is_band()) return classify_band(node, open, outside);
     if (node.children.empty()) {
       if (!open.is_empty()) throw broken(open);
       if (!outside.is_injective())

@@ -18,6 +18,7 @@ Block region_of(const State& state) {
 
 void explain(const Scop& scop, const Statement& statement, PassContext& context) {
   std::vector<std::string> loops;
+  loops.reserve(statement.loops.size());
   for (const int loop : statement.loops) loops.push_back(scop.loops[loop].name);
   context.note({statement.origin}, fmt::format("{}, {}, {}", statement.name, statement.text,
                                                loops.empty() ? "runs once"

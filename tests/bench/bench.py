@@ -23,7 +23,6 @@ from logs import measure_logs
 from pipelines import COMPARED, Chain, Pipeline
 from sass import compare_with_nvcc
 
-
 HERE = Path(__file__).resolve().parent
 SAMPLES = sorted(path for path in (HERE.parents[1] / "samples").iterdir() if path.suffix in (".pipe", ".c", ".mlir"))
 LEAST_SPEEDUP = 3
@@ -225,7 +224,10 @@ def compare_on_cpu(build: Path, rounds: int) -> bool:
             own += ["--output", f"out={result}", *write_inputs(path, Path(folder))]
             peer = [sys.executable, "-B", str(HERE / "cpu_side.py"), str(path), folder, result, str(CPU_RUNS)]
             times = [
-                (json.loads(subprocess.check_output(own))["cpu_ms"], float(subprocess.check_output(peer, env=environment)))
+                (
+                    json.loads(subprocess.check_output(own))["cpu_ms"],
+                    float(subprocess.check_output(peer, env=environment)),
+                )
                 for _ in range(rounds)
             ]
         ours, theirs = (statistics.median(side) for side in zip(*times, strict=True))
@@ -236,12 +238,12 @@ def compare_on_cpu(build: Path, rounds: int) -> bool:
 
 def measure_window(build: Path, _rounds: int) -> bool:
     print("The window", flush=True)
-    
+
     return subprocess.run([build / "bin/window_bench", *SAMPLES], check=False).returncode == 0
 
 
 def main() -> int:
-    parts = {
+    parts: dict[str, Callable[[Path, int], bool]] = {
         "halide": compare_with_halide,
         "growth": measure_growth,
         "window": measure_window,
@@ -250,16 +252,18 @@ def main() -> int:
         "mlir": compare_with_mlir,
         "cpu": compare_on_cpu,
         "logs": measure_logs,
-
         "sass": lambda build, _rounds: compare_with_nvcc(build, SAMPLES),
-
     }
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--only", choices=list(parts), action="append", help="run this part alone; may be repeated")
     parser.add_argument("--rounds", type=int, default=3, help="processes for each figure (default 3)")
-    parser.add_argument("--c-folder", type=Path, metavar="FOLDER", help="measure the C files below it, and nothing else")
-    parser.add_argument("--c-flags", default="", metavar="FLAGS", help="-I and -D for those, as in --c-flags='-I x -D N=9'")
+    parser.add_argument(
+        "--c-folder", type=Path, metavar="FOLDER", help="measure the C files below it, and nothing else"
+    )
+    parser.add_argument(
+        "--c-flags", default="", metavar="FLAGS", help="-I and -D for those, as in --c-flags='-I x -D N=9'"
+    )
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("--rounds must be 1 or more")

@@ -19,8 +19,8 @@ void probe_leave(int *unused) {{ probe_save("after"); _Exit(0); }}
 int probe_guard __attribute__((cleanup(probe_leave))) = 0;
 probe_save("before");
 """
-SAVE = '''sprintf(probe_path, "{name}.%s", probe_stage);
-  probe_file = fopen(probe_path, "wb"); {write}; fclose(probe_file);'''
+SAVE = """sprintf(probe_path, "{name}.%s", probe_stage);
+  probe_file = fopen(probe_path, "wb"); {write}; fclose(probe_file);"""
 
 
 @dataclass

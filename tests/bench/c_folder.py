@@ -9,6 +9,7 @@ import tempfile
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from c_capture import Call, capture_call
@@ -63,7 +64,7 @@ class Subject:
         except subprocess.SubprocessError:
             return None
 
-    def outputs(self, names: list[str], *words: str) -> tuple[dict, dict[str, np.ndarray]]:
+    def outputs(self, names: list[str], *words: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         asked = [f"--output={name}={self.scratch / name}.out.npy" for name in names]
         run = json.loads(self.stepwell("run", "--on", "sim", "--json", *words, *asked))
         return run, {name: np.load(f"{self.scratch / name}.out.npy") for name in names}
@@ -78,7 +79,7 @@ class Subject:
         _, like = self.outputs(names, "--after", "source", *(f"--set={name}={text}" for name, text in values.items()))
         return capture_call(self.source, function, flags, scalars, like, self.scratch)
 
-    def verify(self, report: dict, row: Row) -> None:
+    def verify(self, report: dict[str, Any], row: Row) -> None:
         call = self.own_call(report["function"])
         data = [f"--set={name}={text}" for name, text in call.scalars.items()]
         for name, array in call.before.items():
@@ -98,7 +99,7 @@ class Subject:
         row.is_right = True
 
 
-def threads_of_deepest(report: dict, run: dict) -> float:
+def threads_of_deepest(report: dict[str, Any], run: dict[str, Any]) -> float:
     """The statements in the most loops do the most work."""
     depths: dict[int, int] = {}
     for remark in report["remarks"]:

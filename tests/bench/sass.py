@@ -38,7 +38,9 @@ def assemble(command: list[str], cubin: Path, nvdisasm: str) -> dict[str, Figure
 
 
 def both_sides(stepwell: Path, tools: dict[str, str], sample: Path) -> list[tuple[str, Figures, Figures]]:
-    if not json.loads(subprocess.check_output([stepwell, "report", sample, "--json"], stderr=subprocess.DEVNULL))["kernels"]:
+    if not json.loads(subprocess.check_output([stepwell, "report", sample, "--json"], stderr=subprocess.DEVNULL))[
+        "kernels"
+    ]:
         return []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -9,7 +9,9 @@ from pathlib import Path
 import numpy as np
 from random_nests import STEPWELL, compare, run_with_gcc, stepwell
 
-HEADERS = "".join(f"#include <{name}.h>\n" for name in ("assert", "math", "stddef", "stdint", "stdio", "stdlib", "string"))
+HEADERS = "".join(
+    f"#include <{name}.h>\n" for name in ("assert", "math", "stddef", "stdint", "stdio", "stdlib", "string")
+)
 USUAL = "double a[24][24], double b[24][24], double *v, int *k"
 SHAPES = {"a": (24, 24), "b": (24, 24), "v": (600,), "k": (600,)}
 EACH = "for (int i = 0; i < n; i++)"
@@ -25,7 +27,8 @@ PARALLEL = {
     "a narrow counter": "for (uint8_t i = 0; i < 200; i++) v[i] += i;",
     "a short counter": "for (short i = n; i > 0; i--) v[i] += i;",
     "a long counter in a condition": "for (long i = 0; i < n; i++) if (i < m - 1) v[i] = v[m - 1];",
-    "a branch that is never taken": f"{EACH} {{ double t = v[i]; for (int j = 0; j < m; j += 2) a[i][j] = j % 2 ? t : 1; }}",
+    "a branch that is never taken": f"{EACH} {{ double t = v[i]; for (int j = 0; j < m; j += 2) "
+    "a[i][j] = j % 2 ? t : 1; }",
     "two bounds": "for (int i = 0; i < n && i < m; i++) v[i] += i;",
     "two counters": "for (int i = 0, j = 5; i < n; i++, j += 2) v[j] += i;",
     "while": "int i = 1; while (i <= n) { v[i] += i; i++; }",
@@ -40,18 +43,22 @@ PARALLEL = {
     "promotions": f"{EACH} {{ float x = v[i]; v[i] = sqrt(x) + sqrtf(x) + x * 0.1 + x * 0.1f + (k[i] - 50) / 7; }}",
     "math.h": f"{EACH} v[i] = fmax(exp(v[i]), pow(v[i], 2)) + fabs(log1p(v[i])) + round(v[i] * 9) + abs(k[i] - 9);",
     "a private scalar": f"double s; {EACH} {{ s = 0; for (int j = 0; j < m; j++) s += a[i][j]; v[i] = s; }}",
-    "a private array": f"double t[2]; {EACH} {{ t[0] = v[i]; t[1] = 2; for (int j = 0; j < 2; j++) a[i][j] = t[1 - j]; }}",
-    "set before the region": f"double w[3] = {{1, 2}}, s = v[0];\n#pragma scop\n{EACH} v[i] = w[i % 3] * s;\n#pragma endscop\n",
+    "a private array": f"double t[2]; {EACH} {{ t[0] = v[i]; t[1] = 2; for (int j = 0; j < 2; j++) "
+    "a[i][j] = t[1 - j]; }",
+    "set before the region": f"double w[3] = {{1, 2}}, s = v[0];\n#pragma scop\n{EACH} v[i] = w[i % 3] * s;\n"
+    "#pragma endscop\n",
     "flat": f"{EACH_PAIR} v[i * m + j] += a[i][j];",
     "flat, in three dimensions": f"{EACH_PAIR} for (int c = 0; c < 2; c++) v[(c * n + i) * m + j] += c;",
-    "a flat wavefront": "for (int i = 1; i < n; i++) for (int j = 1; j < m; j++) v[i*m + j] += v[(i-1)*m + j] + v[i*m + j-1];",
+    "a flat wavefront": "for (int i = 1; i < n; i++) for (int j = 1; j < m; j++) "
+    "v[i*m + j] += v[(i-1)*m + j] + v[i*m + j-1];",
     "a pointer to a row": f"{EACH} {{ double *row = v + i * m; for (int j = 0; j < m; j++) *(row + j) += a[i][j]; }}",
     "a gather": f"{EACH} a[1][i] = v[k[i]];",
     "a condition on data": f"{EACH_PAIR} if (a[i][j] > 0.5) b[i][j] = a[i][j];",
     "an inner bound from data": f"{EACH} for (int j = 0; j < k[i] % 9; j++) a[i][j] += 1;",
     "a local struct": f"struct {{ double x, y; }} p; {EACH} {{ p.x = v[i]; p.y = p.x * 2; a[0][i] = p.x + p.y; }}",
     "the user's word": f"for (int i = 0; i < 40; i++) k[i] = 39 - i;\n#pragma omp parallel for\n{EACH} v[k[i]] = i;",
-    "a struct through its own field": f"struct {{ int to; double x; }} p[40]; {EACH} {{ p[i].to = (i + 5) % n; p[i].x = v[i]; }}"
+    "a struct through its own field": f"struct {{ int to; double x; }} p[40]; {EACH} {{ p[i].to = (i + 5) % n; "
+    "p[i].x = v[i]; }"
     f"{EACH} p[i] = p[p[i].to]; {EACH} v[i] = p[i].x;",
     "a struct that is chosen or listed": f"typedef struct {{ double x, y; }} P; {EACH} {{ P p = {{v[i], i}}, q = {{1}};"
     "p = (P){p.y, p.x}; q = i % 2 ? p : q; a[0][i] = q.x - 3 * q.y; }",
@@ -63,11 +70,13 @@ PARALLEL = {
     "memset": f"memset(v + 2, 0, n * sizeof *v); memset(a, 0, 3 * sizeof a[0]); {EACH} v[i] += i;",
     "assert": f"assert(n > 0); {EACH} v[i] += i;",
     "a clamp by if": f"{EACH_PAIR} {{ int y = i - 2; if (y < 0) y = 0; if (y >= 9) y = 8; a[i][j] = v[y * m + j]; }}",
-    "flat, under a bound from data": f"{EACH} for (int r = 0; r < k[i] % 3; r++) for (int j = 0; j < m; j++) v[i*m + j] += r;",
+    "flat, under a bound from data": f"{EACH} for (int r = 0; r < k[i] % 3; r++) for (int j = 0; j < m; j++) "
+    "v[i*m + j] += r;",
     "flat, with a row from data": f"{EACH_PAIR} v[k[i] % 9 * m + j] += i;",
     "flat, with a column from data": f"{EACH_PAIR} v[i * 16 + (k[i + j] & 15)] += j;",
     "a guard clause": f"if (n < 2) return; {EACH} v[i] += 1;",
-    "a typedef and a macro": f"typedef double real;\n#define AT(y, x) a[y][x]\n{EACH_PAIR} AT(i, j) = (real)j / (i + 1);",
+    "a typedef and a macro": f"typedef double real;\n#define AT(y, x) a[y][x]\n{EACH_PAIR} AT(i, j) "
+    "= (real)j / (i + 1);",
 }
 # Each would be wrong in parallel.
 ORDERED = {
@@ -77,7 +86,8 @@ ORDERED = {
     "a last value afterwards": f"double s = 0; {EACH} {{ s = v[i]; a[0][i] = s; }} b[0][0] = s;",
     "rows that overlap": f"{EACH} for (int j = 0; j < m + 3; j++) v[i * m + j] = v[i * m + j] / 2 + i;",
     "a reduction clause": f"double s = 0;\n#pragma omp parallel for reduction(+: s)\n{EACH} s += v[i];\nb[0][0] = s;",
-    "an early return with more in it": f"if (n < 20) {{ v[0] = 3; return; }}\n#pragma scop\n{EACH} v[i] = 1;\n#pragma endscop\n",
+    "an early return with more in it": f"if (n < 20) {{ v[0] = 3; return; }}\n#pragma scop\n{EACH} v[i] = 1;\n"
+    "#pragma endscop\n",
     "a column from data that leaves its row": f"{EACH_PAIR} v[i * 16 + (k[i + j] & 31)] = v[i * 16] / 2 + j;",
     "a counter that data step": f"int c = 0; {EACH} if (v[i] > 0.5) a[0][c++] = v[i];",
     "a pragma that is switched off": f"\n#if 0\n#pragma pencil independent\n#endif\n{EACH} v[i + 1] += v[i];",
@@ -160,7 +170,9 @@ class CLanguageTest(unittest.TestCase):
                 self.assertRegex(self.refusal(source), rf"\.c:9:\d+: error: .*{name}")
 
     def test_an_array_of_structs_is_an_array_for_each_field(self):
-        source = self.write(f"struct p {{ double x, y; }};\nvoid f(int n, struct p *s) {{ {EACH} s[i].y = s[i].x * 2; }}")
+        source = self.write(
+            f"struct p {{ double x, y; }};\nvoid f(int n, struct p *s) {{ {EACH} s[i].y = s[i].x * 2; }}"
+        )
         flags = ["--set=n=600", f"--input=s.x={self.folder / 'v.npy'}"]
         compare(source, flags, "sim", {"s.y": self.inputs["v"] * 2})
 

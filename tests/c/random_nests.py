@@ -10,6 +10,7 @@ import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from nest_generator import Nest, generate
@@ -49,7 +50,7 @@ def random_inputs(nest: Nest, seed: int) -> Arrays:
     return {name: (dice.random(shape) * scale).astype(nest.dtype) for name, shape in nest.shapes.items()}
 
 
-def compare(source: Path, flags: list[str], target: str, right: Arrays) -> dict:
+def compare(source: Path, flags: list[str], target: str, right: Arrays) -> dict[str, Any]:
     """The simulator rounds as gcc does, and finds races too. Native code may fuse a product with a sum."""
     outputs = [f"--output={name}={source.parent / name}.out.npy" for name in right]
     done = stepwell("run", source, "--on", target, "--json", *flags, *outputs)

@@ -17,7 +17,21 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 STEPWELL = Path(os.environ.get("STEPWELL_BINARY_DIR", ROOT / "build")) / "bin/stepwell"
-COMMANDS = ["passes", "show", "diff", "report", "run", "check", "compare", "tune", "capture", "find", "emit", "devices", "ide"]
+COMMANDS = [
+    "passes",
+    "show",
+    "diff",
+    "report",
+    "run",
+    "check",
+    "compare",
+    "tune",
+    "capture",
+    "find",
+    "emit",
+    "devices",
+    "ide",
+]
 # No test may depend on the machine's GPU, display or colour settings.
 UNSET = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM", "NO_COLOR")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in UNSET}
@@ -106,7 +120,6 @@ class Arguments(CommandLineTest):
         shutil.copytree(ROOT / "samples", self.folder / "samples")
         for command in ["", *COMMANDS[:-1]]:
             for line in re.findall(r"^  stepwell (.*)", self.stepwell(f"{command} --help").stdout, re.MULTILINE):
-
                 with self.subTest(line):
                     self.stepwell(re.split(r" [>#] ", line)[0], status=1 if "exits with 1" in line else 0)
 

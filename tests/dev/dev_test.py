@@ -43,7 +43,6 @@ class DevTest(unittest.TestCase):
         self.mock(self.project / "build/bin/stepwell", 'printf "%s\\n" "$@"')
         self.mock(self.project / "build/halide/bin/python", "")
 
-
     def mock(self, path, body):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f'#!{shutil.which("bash")}\necho "{path.name} $*" >>"$CALLS"\n{body}\n')

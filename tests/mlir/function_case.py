@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 import unittest
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from mlir_tools import STEPWELL, compare, input_flags, run_with_mlir, stepwell
@@ -41,7 +42,7 @@ class FunctionCase(unittest.TestCase):
         floats = (f"%f{own} = arith.constant {own}.0 : f32" for own in set(re.findall(r"%f(\d+)\b", body)))
         self.source.write_text(f"{HEAD}{' '.join([*indices, *floats])}\n{body}\nreturn\n}}\n{after}")
 
-    def run_right(self, *flags: str, tolerance: float = 0) -> dict:
+    def run_right(self, *flags: str, tolerance: float = 0) -> dict[str, Any]:
         """Compares the final program with MLIR's, and then every snapshot with the source."""
         right = run_with_mlir(self.source, "f", [N], self.inputs)
         self.assertTrue(any(not np.array_equal(right[name], self.inputs[name]) for name in right))
@@ -50,7 +51,7 @@ class FunctionCase(unittest.TestCase):
         return run
 
     def failure(self, command: str, code: int, *flags: str) -> str:
-        words = [STEPWELL, command, self.source, *flags]
+        words = [str(STEPWELL), command, str(self.source), *flags]
         done = subprocess.run(words, capture_output=True, text=True, check=False)
         self.assertEqual(done.returncode, code, done.stdout + done.stderr)
         return done.stderr + done.stdout

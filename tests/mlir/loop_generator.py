@@ -189,7 +189,9 @@ class NestWriter(ValueWriter):
         begins, ends, steps = (", ".join(part) for part in parts)
         starts = ", ".join(self.value(kind, 0) for kind in kinds)
         tail = f" init ({starts}) -> ({', '.join(kinds)})" if kinds else ""
-        self.line(f"{start} ({', '.join(index.name for index in indices)}) = ({begins}) to ({ends}) step ({steps}){tail} {{")
+        self.line(
+            f"{start} ({', '.join(index.name for index in indices)}) = ({begins}) to ({ends}) step ({steps}){tail} {{"
+        )
         processors = {level: list(axes) for level, axes in self.free_processors.items()}
         places = self.mapping(dimensions) if start.endswith("parallel") and self.chance(0.3) else []
 
@@ -209,7 +211,9 @@ class NestWriter(ValueWriter):
         dialect = "affine" if self.chance(0.4) else "scf"
         if dialect == "affine":
             usable = [index.name for index in self.indices if index.is_affine]
-            holds = self.dice.choice(["d0 - d1 >= 0", "(d0 + d1) mod 2 == 0", "d0 - 2 >= 0, 6 - d1 >= 0", "d0 - 1 == 0"])
+            holds = self.dice.choice(
+                ["d0 - d1 >= 0", "(d0 + d1) mod 2 == 0", "d0 - 2 >= 0, 6 - d1 >= 0", "d0 - 1 == 0"]
+            )
             condition = f"affine_set<(d0, d1) : ({holds})>({usable[-1]}, {self.dice.choice(usable)})"
         else:
             condition = self.condition()
@@ -229,7 +233,8 @@ class NestWriter(ValueWriter):
         """Filled at once, and only read from then on."""
         size = self.dice.choice([2, 5, 40] if self.iterations < 500 else [2])
         array = Array(self.fresh("t"), (size,), "i32", f"memref<{size}xi32>", False)
-        self.line(f"{array.name} = memref.{'alloc' if self.iterations > 50 or self.chance(0.5) else 'alloca'}() : {array.type}")
+        operation = "alloc" if self.iterations > 50 or self.chance(0.5) else "alloca"
+        self.line(f"{array.name} = memref.{operation}() : {array.type}")
         index = Index(self.fresh("i"), 0, size - 1)
         self.line(f"affine.for {index.name} = 0 to {size} {{")
         with self.scope():
@@ -246,7 +251,9 @@ class NestWriter(ValueWriter):
         source = self.define(f"memref.cast {whole.name} : {whole.type} to {static}")
         layout = f"strided<[{whole.shape[1] * whole.shape[2]}, 2], offset: ?>"
         array = Array(self.fresh("w"), (2, size), whole.kind, f"memref<2x{size}x{whole.kind}, {layout}>", False)
-        self.line(f"{array.name} = memref.subview {source}[0, {row}, 1] [2, 1, {size}] [1, 1, 2] : {static} to {array.type}")
+        self.line(
+            f"{array.name} = memref.subview {source}[0, {row}, 1] [2, 1, {size}] [1, 1, 2] : {static} to {array.type}"
+        )
         self.arrays += [array, array]
 
     def statements(self, most: int = 3) -> None:

@@ -10,7 +10,9 @@ import numpy as np
 from mlir_tools import ROOT, TO_PTX, Fault, compare, output_of, stepwell, tool
 
 FOLDERS = ("samples", "tests/programs")
-PROGRAMS = sorted(path for folder in FOLDERS for path in (ROOT / folder).iterdir() if path.suffix in (".pipe", ".c", ".mlir"))
+PROGRAMS = sorted(
+    path for folder in FOLDERS for path in (ROOT / folder).iterdir() if path.suffix in (".pipe", ".c", ".mlir")
+)
 WITHOUT_KERNELS = ("recurrence.c", "double_buffer.pipe", "nested_parallel.pipe", "row_prefetch.pipe")
 
 

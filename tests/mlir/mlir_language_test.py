@@ -40,7 +40,10 @@ PROGRAMS = {
     "a strided subview": doubled(f"%w = memref.subview %b[1, 2] [5, 9] [2, 3] : !M to {STRIDED}", STRIDED, 5, 9),
     "a transpose": doubled(f"%w = memref.transpose %b (i, j) -> (j, i) : !M to {TURNED}", TURNED, 20, 24),
     "a reinterpreted buffer": doubled(
-        f"%w = memref.reinterpret_cast %v to offset: [5], sizes: [6, 7], strides: [100, 2] : !V to {RECAST}", RECAST, 6, 7
+        f"%w = memref.reinterpret_cast %v to offset: [5], sizes: [6, 7], strides: [100, 2] : !V to {RECAST}",
+        RECAST,
+        6,
+        7,
     ),
     "an expanded shape": doubled(
         "%w = memref.expand_shape %v [[0, 1]] output_shape [50, 100] : !V into memref<50x100xf32>",

@@ -60,12 +60,18 @@ class MlirMappingTest(FunctionCase):
         self.write(DOWN_COLUMNS)
         self.assertEqual([kernel["launches"] for kernel in self.run_right()["kernels"]], [23])
         witness = "b[1, 0] is written at i=1 and read at i=2"
-        self.assertIn(f"i (23 iterations) runs in order on the host; dependence: {witness}", self.remarks("assign-processors"))
+        self.assertIn(
+            f"i (23 iterations) runs in order on the host; dependence: {witness}", self.remarks("assign-processors")
+        )
         for option in ("loops=i:block.x", "block-dims=1"):
             self.assertIn(witness, self.failure("show", 2, f"--option=assign-processors.{option}"))
 
     def test_a_store_beside_an_inner_loop_runs_once(self):
-        for outer, inner in (("", ""), (mapping("block_x"), mapping("thread_x")), (mapping("thread_y"), mapping("thread_x"))):
+        for outer, inner in (
+            ("", ""),
+            (mapping("block_x"), mapping("thread_x")),
+            (mapping("thread_y"), mapping("thread_x")),
+        ):
             self.write(parallel("i", "c24", COUNT_ROW + "\n" + parallel("j", "c40", ADD, inner), outer))
             self.assertGreaterEqual(self.run_right()["kernels"][0]["threads"], 24 * 40)
 
@@ -85,7 +91,9 @@ class MlirMappingTest(FunctionCase):
             self.assertIn("shuffle", stepwell("show", self.source).stdout)
 
     def test_a_combiner_may_ignore_its_term(self):
-        self.write(reduction("c40", "%v[%j] : !V", "%r = arith.mulf %p, %f1 : f32") + "memref.store %total, %v[%c0] : !V")
+        self.write(
+            reduction("c40", "%v[%j] : !V", "%r = arith.mulf %p, %f1 : f32") + "memref.store %total, %v[%c0] : !V"
+        )
         self.run_right()
 
     def test_a_carried_value_keeps_its_loop_in_each_thread(self):
@@ -96,7 +104,9 @@ class MlirMappingTest(FunctionCase):
             affine.yield %t : f32 }
           affine.store %sum, %v[%i] : !V }""")
         self.assertEqual(self.run_right()["kernels"][0]["threads"], 24)
-        self.assertRegex(self.remarks("assign-processors"), r"j \(40 iterations\) runs in order in each thread; dependence: s")
+        self.assertRegex(
+            self.remarks("assign-processors"), r"j \(40 iterations\) runs in order in each thread; dependence: s"
+        )
 
     def test_sibling_and_triangular_loops_are_mapped(self):
         self.write(parallel("i", "c24", parallel("j", "i", ADD) + parallel("j", "c17", ADD)))
@@ -124,7 +134,9 @@ class MlirMappingTest(FunctionCase):
         self.assertIn("each thread would run all of it", self.failure("show", 2))
 
     def test_a_trip_count_rounds_up(self):
-        self.write("scf.parallel (%i) = (%c3) to (%n) step (%c4) { memref.store %f77, %v[%i] : !V } " + mapping("block_z"))
+        self.write(
+            "scf.parallel (%i) = (%c3) to (%n) step (%c4) { memref.store %f77, %v[%i] : !V } " + mapping("block_z")
+        )
         self.run_right()
         self.assertEqual(self.shapes(), [([1, 1, 5], [1, 1, 1])])
 
@@ -167,12 +179,23 @@ class MlirMappingTest(FunctionCase):
                 flags = [f"--option=assign-processors.{option}" for option in options]
                 self.run_right(*flags)
                 self.assertEqual(self.shapes(*flags), [shape])
-        for option, words in {"loops=x:block.x": "no such loop", "loops=i:warp": "place", "block-dims=3": "nested"}.items():
+        for option, words in {
+            "loops=x:block.x": "no such loop",
+            "loops=i:warp": "place",
+            "block-dims=3": "nested",
+        }.items():
             self.assertIn(words, self.failure("show", 2, f"--option=assign-processors.{option}"))
 
     def test_a_false_claim_gets_a_warning_and_then_a_race(self):
-        self.write(parallel("j", "c24", "memref.store %f1, %v[%c0] : !V  %x = memref.load %v[%j] : !V" + """
-          memref.store %x, %b[%j, %c0] : !M"""))
+        self.write(
+            parallel(
+                "j",
+                "c24",
+                "memref.store %f1, %v[%c0] : !V  %x = memref.load %v[%j] : !V"
+                + """
+          memref.store %x, %b[%j, %c0] : !M""",
+            )
+        )
         self.assertIn("it carries a dependence", stepwell("show", self.source).stderr)
         self.assertIn("race", self.failure("check", 1))
         stepwell("check", self.source, "--option=assign-processors.loops=j:sequential")
@@ -184,11 +207,18 @@ class MlirMappingTest(FunctionCase):
         self.assertRegex(self.failure("check", 1), r"race: .*row")
 
     def test_the_output_of_mlir_is_checked(self):
-        passes = ["--pass-pipeline=builtin.module(func.func(convert-affine-for-to-gpu),gpu-kernel-outlining,nvvm-attach-target)"]
+        passes = [
+            "--pass-pipeline=builtin.module(func.func(convert-affine-for-to-gpu),gpu-kernel-outlining,nvvm-attach-target)"
+        ]
         self.write(NEST)
         right = run_with_mlir(self.source, "f", [N], self.inputs)
         self.source.write_text(output_of(tool("mlir-opt"), self.source, *passes).stdout)
-        compare(self.source, [f"--input=arg{1 + i}={self.folder}/{name}.npy" for i, name in enumerate("ab")], "sim", {"arg2": right["b"]})
+        compare(
+            self.source,
+            [f"--input=arg{1 + i}={self.folder}/{name}.npy" for i, name in enumerate("ab")],
+            "sim",
+            {"arg2": right["b"]},
+        )
         # MLIR maps this nest too, though it is not parallel.
         self.write(DOWN_COLUMNS)
         self.source.write_text(output_of(tool("mlir-opt"), self.source, *passes).stdout)

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import uuid
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -80,7 +81,7 @@ def input_flags(folder: Path, inputs: Arrays) -> list[str]:
     return [f"--input={name}={folder / name}.npy" for name in inputs]
 
 
-def compare(source: Path, flags: list[str], target: str, right: Arrays, tolerance: float = 0) -> dict:
+def compare(source: Path, flags: list[str], target: str, right: Arrays, tolerance: float = 0) -> dict[str, Any]:
     """Returns the run's JSON. The simulator finds races too."""
     outputs = [f"--output={name}={source.parent / name}.out.npy" for name in right]
     done = stepwell("run", source, "--on", target, "--json", *flags, *outputs)

@@ -122,7 +122,9 @@ class ValueWriter:
     def subscript(self, size: int, must_be_affine: bool) -> Index:
         """One that is within the size."""
         if not must_be_affine and self.chance(0.12):
-            return Index(self.define(f"arith.remui {self.value('index', 0)}, {self.constant(size)} : index"), 0, size - 1, False)
+            return Index(
+                self.define(f"arith.remui {self.value('index', 0)}, {self.constant(size)} : index"), 0, size - 1, False
+            )
         usable = [index for index in self.indices if index.is_affine or not must_be_affine]
         a = usable[-self.dice.randint(1, min(3, len(usable)))]
         b = self.dice.choice(usable)

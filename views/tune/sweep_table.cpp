@@ -52,7 +52,6 @@ SweepTable::SweepTable() {
   header()->setMinimumSectionSize(10);
   header()->setStretchLastSection(false);
   connect(header(), &QHeaderView::sortIndicatorChanged, this, &SweepTable::mark_sorted_column);
-
 }
 
 void SweepTable::show_sweep(const Sweep& sweep, const Colours& colours) {
@@ -100,7 +99,6 @@ void SweepTable::mark_sorted_column() {
   for (int column = 0; column < headings_.size(); ++column)
     headerItem()->setText(column, headings_[column] + (column == header()->sortIndicatorSection() ? arrow : ""));
 }
-
 
 int SweepTable::point_of(const QTreeWidgetItem* item) {
   return item == nullptr ? -1 : item->data(0, point_role).toInt();

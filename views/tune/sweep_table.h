@@ -22,7 +22,6 @@ class SweepTable : public QTreeWidget {
   void mark_sorted_column();
 
   QStringList headings_;
-
 };
 
 }  // namespace stepwell

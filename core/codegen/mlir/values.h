@@ -29,7 +29,7 @@ struct Memref {
 
 class ValueWriter {
  public:
-  void line(const std::string& text);
+  void line(const std::string& own);
   /// Values that `body` computes are forgotten at its end.
   void nest(FunctionRef<void()> body);
 
@@ -39,7 +39,7 @@ class ValueWriter {
   std::string define(const std::string& operation, const std::string& wanted = "");
   void bind(const Var& var, const std::string& name) { names_[var] = name; }
   /// A vector has a value for each lane.
-  void let(const Var& var, const Expr& value);
+  void let(const Var& var, const Expr& expr);
 
   /// Of a scalar.
   std::string value(const Expr& expr, const std::string& wanted = "");

@@ -54,7 +54,9 @@ class Translator::LoopTranslator {
   }
 
   static const Node& without_conversions(const Node& node) {
-    return node.kind == Kind::Convert ? without_conversions(node[0]) : node;
+    const Node* inner = &node;
+    while (inner->kind == Kind::Convert) inner = &(*inner)[0];
+    return *inner;
   }
 
   static void flatten(const Node& node, Kind kind, std::vector<const Node*>& parts) {

@@ -176,7 +176,7 @@ class Importer {
   // launches.cpp
   bool read_gpu(const Operation& op);
   void read_launch(const Operation& op);
-  GpuRegion closed_launch(const std::string& wanted, Block thread, const std::string& attributes);
+  GpuRegion closed_launch(const std::string& wanted, const Block& thread, const std::string& attributes);
   void read_shuffle(const Operation& op);
   void read_all_reduce(const Operation& op);
   View view_of_arena(const Operation& op);

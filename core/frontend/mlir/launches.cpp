@@ -110,13 +110,13 @@ void Importer::read_launch(const Operation& op) {
     read_region(function.regions[0]);
   });
   const auto symbol = function.attributes.find(op.regions.empty() ? "sym_name" : "function");
-  emit(closed_launch(identifier(symbol == function.attributes.end() ? "" : symbol->second.text, "kernel"),
-                     std::move(thread), other_attributes(op)));
+  emit(closed_launch(identifier(symbol == function.attributes.end() ? "" : symbol->second.text, "kernel"), thread,
+                     other_attributes(op)));
   launch_.reset();
 }
 
 /// Axes of extent 1 are left out, and so is an arena that only its views use.
-GpuRegion Importer::closed_launch(const std::string& wanted, Block thread, const std::string& attributes) {
+GpuRegion Importer::closed_launch(const std::string& wanted, const Block& thread, const std::string& attributes) {
   Substitution zeros;
   ThreadBody threads{launch_->thread_ids, launch_->block};
   for (int axis = 1; axis < 3; ++axis) {

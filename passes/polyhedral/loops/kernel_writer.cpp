@@ -33,7 +33,7 @@ class KernelWriter {
   [[nodiscard]] const Member& point(const Axis& axis) const { return node_.children[0].members[axis.member]; }
   [[nodiscard]] Origin origin() const { return made_for(kernel_.origin, "map-to-gpu"); }
 
-  Block with_own_storage(Block body) {
+  Block with_own_storage(const Block& body) {
     Block out = writer_.allocations_for(body, node_.kernel);
     append(out, body);
     return clone(out);
@@ -112,6 +112,7 @@ class KernelWriter {
           writer_.promoted[reference] = [&group, step,
                                          firsts = firsts_of(group, context)](const std::vector<Expr>& coordinates) {
             std::vector<Expr> positions;
+            positions.reserve(firsts.size());
             for (size_t d = 0; d < firsts.size(); ++d)
               positions.push_back(simplify((coordinates[d] - firsts[d]) / group.box->sides[d].stride));
             return element_of(group, positions, step);

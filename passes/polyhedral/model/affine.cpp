@@ -131,7 +131,7 @@ Expr Parameters::to_expr(const isl::ast_expr& expr) const {
 }
 
 Expr Parameters::to_condition(const isl::ast_expr& expr) const {
-  const Expr value = to_expr(expr);
+  Expr value = to_expr(expr);
   if (value->type.is_bool()) return value;
   return value->op == Op::Const ? boolean(!is_constant(value, 0)) : binary(Op::Ne, value, 0);
 }

@@ -4,6 +4,9 @@ import os
 
 from .streams import errors_into
 
+__all__ = ["HOST", "halide"]
+
+
 # Halide reads this once, as it is imported. At this level it prints the statement after each step.
 os.environ["HL_DEBUG_CODEGEN"] = "2"
 with open(os.devnull, "wb") as nowhere, errors_into(nowhere):

@@ -327,7 +327,8 @@ class Reader {
     // Literals, enumerators, sizeof, INFINITY.
     if (const std::optional<Scalar> value = constant_of(expr)) return number_node(*value, node.where);
     if (const auto* call = dyn_cast<clang::CallExpr>(&expr)) return function_call(*call, std::move(node));
-    return unsupported(std::move(node), expr, expr.getType()->isFloatingType() ? node.type->spelling : name_of(expr));
+    const std::string what = expr.getType()->isFloatingType() ? node.type->spelling : name_of(expr);
+    return unsupported(std::move(node), expr, what);
   }
 
   /// It is passed over, as under NDEBUG.
