@@ -114,7 +114,7 @@ void LogFile::copy_tree(const Cancellation& cancellation) {
   }
   if (problem) throw refusal({}, "cannot read '{}': {}", path_, problem.message());
   if (entries.empty()) {
-    throw refusal({}, "cannot read '{}': it is a folder", path_)
+    throw refusal({}, "cannot read '{}': it is a directory", path_)
         .help("a folder can be opened only if --mlir-print-ir-tree-dir wrote it");
   }
   std::ranges::sort(entries);
