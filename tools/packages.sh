@@ -8,10 +8,11 @@ https://github.com/llvm/llvm-project/releases (other systems). Add or install ve
 compiler_packages=(cmake ninja-build ccache "clang-$llvm" "lld-$llvm" "llvm-$llvm-dev"
   "libclang-$llvm-dev" "libclang-cpp$llvm-dev" "libmlir-$llvm-dev" "mlir-$llvm-tools" libisl-dev libgmp-dev libfmt-dev
   libmimalloc-dev libcli11-dev nlohmann-json3-dev libpng-dev libjpeg-dev libxxhash-dev)
-window_packages=(qt6-base-dev qt6-svg-dev qt6-qpa-plugins libqscintilla2-qt6-dev libgl-dev libgraphviz-dev
+window_packages=(qt6-base-dev qt6-svg-dev qt6-qpa-plugins libqscintilla2-qt6-dev libgl-dev libgraphviz-dev python3
   fonts-inter fonts-jetbrains-mono fonts-dejavu-core)
 test_packages=(libgtest-dev libgmock-dev libboost-context-dev zlib1g-dev python3-numpy gcc "libclang-rt-$llvm-dev"
-  openssh-client libnss-wrapper libwrap0 python3-halide)
+  openssh-client libnss-wrapper libwrap0 python3-halide chromium)
+packaging_packages=(dpkg-dev file)
 lint_packages=("clang-format-$llvm" "clang-tidy-$llvm" shellcheck python3-venv)
 bench_packages=(oclgrind)
 

@@ -19,6 +19,8 @@ int check_program(const Options& options, Console& console);
 int emit_code(const Options& options, Console& console);
 int compare_variants(const Options& options, Console& console);
 int tune_program(const Options& options, Console& console);
+int grade_solutions(const Options& options, Console& console);
+int export_trace(const Options& options, Console& console);
 int list_devices(const Options& options, Console& console);
 
 int print_check(const CheckResult& result, const Options& options, Console& console);

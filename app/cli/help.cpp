@@ -61,6 +61,13 @@ Without a GPU the ranking is an estimate.)"},
   stepwell capture -o gemm.log -- clang-22 -O2 -c samples/gemm.c -o gemm.o
 
 It sets HL_DEBUG_CODEGEN=2 for Halide and MLIR_ENABLE_DUMP=1 for Triton, and adds the flags of MLIR's and LLVM's tools.)"},
+      {Command::Grade, "grade", "Judge solutions of a lesson's exercise", R"(Examples:
+  stepwell grade banks > mine.pipe    # the starting point
+  stepwell grade banks samples/transpose_direct.pipe    # another program, so it exits with 1
+
+A folder stands for all the files below it in the exercise's language.)"},
+      {Command::Export, "export", "Write the passes, pictures and a run as one HTML page", R"(Examples:
+  stepwell export samples/blur.pipe -o blur.html)"},
       {Command::Devices, "devices", "List the GPUs, the driver and the toolkit, or say why there are none",
        R"(Examples:
   stepwell devices

@@ -23,6 +23,8 @@ int dispatch(Options options, Console& console) {
     case Command::Tune: return tune_program(options, console);
     case Command::Devices: return list_devices(options, console);
     case Command::Capture: return capture_command(options, console);
+    case Command::Grade: return grade_solutions(options, console);
+    case Command::Export: return export_trace(options, console);
     case Command::Ide: open_window(options);
     case Command::Find:
     case Command::Help: break;

@@ -73,7 +73,7 @@ size_t parse_bytes(const std::string& text) {
 }
 
 bool takes_file(Command command) {
-  return command != Command::Devices && command != Command::Capture;
+  return command != Command::Devices && command != Command::Capture && command != Command::Grade;
 }
 
 /// Declares one command's options, each of which writes into `options` when it is met.
@@ -88,7 +88,7 @@ class Declarations {
           ->required();
     }
     declare_own(command);
-    if (command != Command::Find && command != Command::Capture) declare_lowering(command);
+    if (command != Command::Find && command != Command::Capture && command != Command::Grade) declare_lowering(command);
     app_.add_flag("--json", options_.json, "Print one JSON object, for errors too");
     value("--color", "WHEN", "auto, always or never; auto colours a terminal unless NO_COLOR is set",
           [&options = options_](const std::string& when) {
@@ -121,6 +121,19 @@ class Declarations {
       case Command::Capture:
         text("-o", "LOG", "Keep the log in this file, not in a temporary one", options.output_path);
         app_.add_flag("--no-window", options.without_window, "List the passes, even if there is a display");
+        break;
+      case Command::Export:
+        text("-o", "OUT", "The HTML file to write", options.output_path);
+        text("--on", "TARGET", "auto (default), cuda, sim or cpu", options.target);
+        app_.add_flag("--no-run", options.without_run, "Do not run the program");
+        break;
+      case Command::Grade:
+        app_.add_option("LESSON", options.lesson, "A lesson's file, or the name or number of one of Stepwell's")
+            ->type_name("")
+            ->required();
+        app_.add_option("SOLUTION", options.solution, "A file or a folder; with none, print the starting point")
+            ->type_name("");
+        declare_budget();
         break;
       case Command::Report:
 
@@ -209,6 +222,11 @@ class Declarations {
     Options& options = options_;
     value("--seed", "NUMBER", "For inputs that are random data (default 1)",
           [&options](const std::string& seed) { options.seed = parse_count<uint64_t>("--seed", seed); });
+    declare_budget();
+  }
+
+  void declare_budget() {
+    Options& options = options_;
     value("--max-seconds", "SECONDS", "The time budget (default 60)",
           [&options](const std::string& seconds) { options.budget.seconds = parse_seconds(seconds); });
     value("--max-memory", "SIZE", "The memory budget (default 4G)",
@@ -292,6 +310,10 @@ void refuse_omissions(const Options& options, const CommandHelp& help) {
   if (help.command == Command::Diff && options.pass.empty()) {
     throw refusal({}, "diff needs a PASS after the file").help("`stepwell passes FILE` lists them");
   }
+  if (help.command == Command::Grade && options.lesson.empty())
+    throw refusal({}, "grade needs a LESSON").help("as in `stepwell grade banks mine.pipe`");
+  if (help.command == Command::Export && options.output_path.empty())
+    throw refusal({}, "export needs a file to write").help("add -o trace.html");
   if (help.command == Command::Find && options.words.empty()) throw refusal({}, "find needs a TEXT after the file");
   if (help.command == Command::Capture && options.command_words.empty())
     throw refusal({}, "capture needs a command after --").help("as in `stepwell capture -- python3 blur.py`");

@@ -9,7 +9,24 @@
 
 namespace stepwell::cli {
 
-enum class Command { Help, Passes, Show, Diff, Report, Run, Check, Emit, Compare, Tune, Find, Capture, Devices, Ide };
+enum class Command {
+  Help,
+  Passes,
+  Show,
+  Diff,
+  Report,
+  Run,
+  Check,
+  Emit,
+  Compare,
+  Tune,
+  Find,
+  Capture,
+  Grade,
+  Export,
+  Devices,
+  Ide
+};
 enum class ColourChoice { Auto, Always, Never };
 
 /// What only one side of `compare` is lowered with.
@@ -75,6 +92,13 @@ struct Options {
   std::map<std::string, std::string> sweeps;
   std::string csv_path;
   bool applies = false;
+
+  // export
+  bool without_run = false;
+
+  // grade
+  std::string lesson;
+  std::string solution;
 
   // Logs.
   std::string dump;

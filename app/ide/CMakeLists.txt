@@ -5,7 +5,6 @@ stepwell_library(window SOURCES ${sources} PUBLIC stepwell_views PRIVATE stepwel
 stepwell_use_qt(stepwell_window Widgets)
 set_target_properties(stepwell_window PROPERTIES AUTOMOC ON)
 target_compile_definitions(stepwell_window PRIVATE STEPWELL_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(samples.cpp PROPERTIES COMPILE_DEFINITIONS STEPWELL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 add_dependencies(stepwell_window stepwell-run)
 
 add_executable(stepwell-ide main.cpp)

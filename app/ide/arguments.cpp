@@ -4,6 +4,7 @@
 #include <QDir>
 
 #include "app/ide/panels.h"
+#include "core/lesson/lesson.h"
 #include "core/support/text.h"
 
 namespace stepwell {
@@ -20,6 +21,8 @@ constexpr Option known_options[] = {
     {"pass", "PASS", "start at this pass"},
     {"view", "NAME[:MODE]", "bring a view to the front, as in memory or graph:loops"},
     {"line", "NUMBER", "pin a line of the source"},
+    {"lesson", "NAME", "open a lesson: its file, or the name or number of one of Stepwell's"},
+    {"step", "NUMBER", "start at this step of the lesson"},
     {"theme", "light|dark", "default: the system's"},
     {"size", "WxH", "the window's size, such as 1366x768"},
     {"set", "NAME=VALUE", "the value of a param or a const"},
@@ -36,6 +39,7 @@ constexpr Option known_options[] = {
     {"run", nullptr, "run the program at once"},
     {"check", nullptr, "check the program at once"},
     {"screenshot", "OUT.png", "save a picture of the window and exit; needs no display"},
+    {"export", "OUT.html", "save the trace as a page and exit; needs no display"},
     {"version", nullptr, "print the version"},
     {"help", nullptr, "print this"},
 };
@@ -111,7 +115,8 @@ Arguments parse_arguments(const QStringList& words) {
   Arguments arguments{.pass = value("pass"),
                       .view = parser.value("view").section(':', 0, 0),
                       .mode = parser.value("view").section(':', 1),
-                      .screenshot = parser.value("screenshot")};
+                      .screenshot = parser.value("screenshot"),
+                      .page = value("export")};
   for (const QString& file : parser.positionalArguments()) arguments.files.push_back(file.toStdString());
   if (parser.isSet("view") && std::ranges::count(Panels::names(), arguments.view.toStdString()) == 0) {
     throw unknown("view", arguments.view, Panels::names());
@@ -124,6 +129,9 @@ Arguments parse_arguments(const QStringList& words) {
   if (parser.isSet("screenshot") && arguments.screenshot.isEmpty())
     throw refusal({}, "--screenshot takes a file's name");
   if (parser.isSet("size")) arguments.size = size_of(parser.value("size"));
+  if (parser.isSet("lesson")) arguments.files.push_back(find_lesson(value("lesson")));
+  arguments.step = parser.value("step").toInt();
+  if (parser.isSet("step") && arguments.step < 1) throw refusal({}, "'{}' is not the number of a step", value("step"));
   arguments.line = parser.value("line").toInt();
   if (parser.isSet("line") && arguments.line < 1) throw refusal({}, "'{}' is not a line number", value("line"));
 

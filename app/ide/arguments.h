@@ -12,6 +12,9 @@ namespace stepwell {
 
 /// The command line of stepwell-ide.
 struct Arguments {
+  /// It writes a file and exits, so it needs no display, and neither reads nor keeps settings.
+  [[nodiscard]] bool is_batch() const { return !screenshot.isEmpty() || !page.empty(); }
+
   /// If not empty, print it and exit: the help or the version.
   QString reply;
   std::vector<std::string> files;
@@ -20,6 +23,8 @@ struct Arguments {
   QString mode;
   std::optional<Theme::Mode> theme;
   QString screenshot;
+  /// The HTML page to write.
+  std::string page;
   QSize size;
 
   /// For the last of the files, but -I and -D are for all of them.
@@ -27,6 +32,8 @@ struct Arguments {
   bool architecture_given = false;
   std::map<std::string, std::string> input_files;
   int line = 0;
+  /// Of a lesson, from 1.
+  int step = 0;
   Target target = Target::Auto;
   std::string launcher;
   int gpu = 0;

@@ -6,6 +6,7 @@
 #include "app/ide/log_windows.h"
 #include "app/ide/main_window.h"
 #include "app/ide/offscreen.h"
+#include "app/ide/page_export.h"
 #include "views/problems/message_model.h"
 #include "views/session/runs.h"
 
@@ -14,7 +15,7 @@ namespace {
 
 /// A screenshot needs no display. The window does, and Qt would abort without one.
 void choose_platform(const Arguments& arguments) {
-  if (!arguments.screenshot.isEmpty()) return use_offscreen_platform();
+  if (arguments.is_batch()) return use_offscreen_platform();
   if (std::ranges::all_of(std::array{"QT_QPA_PLATFORM", "DISPLAY", "WAYLAND_DISPLAY"}, qEnvironmentVariableIsEmpty)) {
     throw Error(ErrorKind::Missing, {}, "there is no display to open the window on")
         .help("--screenshot OUT.png needs none, and 'stepwell report FILE' prints what the window shows");
@@ -24,7 +25,7 @@ void choose_platform(const Arguments& arguments) {
 /// Does what the arguments ask, as a person would: each thing once the one before is done.
 void act(MainWindow& window, Session& session, const Arguments& arguments) {
   const auto finish = [&] {
-    if (arguments.run || arguments.check || !arguments.pass.empty() || !arguments.screenshot.isEmpty()) window.settle();
+    if (arguments.run || arguments.check || !arguments.pass.empty() || arguments.is_batch()) window.settle();
   };
   finish();
   if (session.trace() && !arguments.pass.empty() && !session.trace()->failure) {
@@ -56,20 +57,24 @@ int run_window(char* program, Arguments arguments) {
   const QApplication application(count, &program);
   QApplication::setApplicationName("stepwell");
 
-  const bool screenshot = !arguments.screenshot.isEmpty();
-  if (screenshot && !arguments.size.isValid()) arguments.size = {1366, 768};
-  Theme theme(screenshot ? Theme::Mode::Light : system_theme());
+  const bool is_batch = arguments.is_batch();
+  if (is_batch && !arguments.size.isValid()) arguments.size = {1366, 768};
+  Theme theme(is_batch ? Theme::Mode::Light : system_theme());
   theme.apply_to_application();
   const std::unique_ptr<Session> session = make_session();
   MainWindow window(*session, theme,
-                    screenshot ? QString() : QStandardPaths::writableLocation(QStandardPaths::AppDataLocation));
+                    is_batch ? QString() : QStandardPaths::writableLocation(QStandardPaths::AppDataLocation));
   window.start(arguments);
   LogWindow* log = window.isVisible() ? nullptr : window.logs().latest();
   if (log == nullptr) act(window, *session, arguments);
-  if (!screenshot) return window.isVisible() || log != nullptr ? QApplication::exec() : 0;
+  if (!is_batch) return window.isVisible() || log != nullptr ? QApplication::exec() : 0;
   window.settle();
   if (log != nullptr && log->cursor().failure()) throw Error(*log->cursor().failure());
-  save_screenshot(log != nullptr ? static_cast<QWidget&>(*log) : window, arguments.screenshot);
+  if (log != nullptr && !arguments.page.empty())
+    throw refusal({}, "a log cannot be exported").help("choose a dump of it with `stepwell export --dump PASS`");
+  if (!arguments.page.empty()) export_page(*session, arguments.page);
+  if (!arguments.screenshot.isEmpty())
+    save_screenshot(log != nullptr ? static_cast<QWidget&>(*log) : window, arguments.screenshot);
   return 0;
 }
 

@@ -9,7 +9,9 @@
 
 #include "app/ide/c_options_dialog.h"
 #include "app/ide/command_palette.h"
+#include "app/ide/lesson_dock.h"
 #include "app/ide/log_windows.h"
+#include "app/ide/page_export.h"
 #include "app/ide/samples.h"
 #include "app/ide/status_bar.h"
 #include "app/ide/tool_bar.h"
@@ -29,6 +31,10 @@ bool is_data_file(const QString& path) {
   return QStringList{"png", "jpg", "jpeg", "npy"}.contains(QFileInfo(path).suffix(), Qt::CaseInsensitive);
 }
 
+bool is_lesson(const std::string& path) {
+  return path.ends_with(".md");
+}
+
 }  // namespace
 
 std::unique_ptr<Session> make_session() {
@@ -44,7 +50,8 @@ MainWindow::MainWindow(Session& session, Theme& theme, QString state_folder)
       editor_(new EditorView(session, theme, state_folder_.isEmpty() ? QString() : state_folder_ + "/drafts")),
       panels_(*this, editor_, session, theme),
       palette_(new CommandPalette(this)),
-      logs_(new LogWindows(session.compiler(), theme, this)) {
+      logs_(new LogWindows(session.compiler(), theme, this)),
+      lessons_(new LessonDock(*this, panels_, *editor_, session, theme)) {
   setAcceptDrops(true);
   setWindowIcon(theme.icon("stepwell", &Colours::accent));
   add_file_menu();
@@ -54,6 +61,7 @@ MainWindow::MainWindow(Session& session, Theme& theme, QString state_folder)
   add_run_menu();
   add_debug_menu();
   add_view_menu();
+  add_learn_menu();
   add_help_menu();
 
   jobs_ = {&session.compilation(), &session.runs().job()};
@@ -76,6 +84,7 @@ void MainWindow::start(const Arguments& arguments) {
   }
   panels_.reset_layout();
   panels_.restore_layout(settings_.layout);
+  lessons_->hide();
 
   session_.set_architecture(*arguments.options.architecture);
   session_.runs().set_target(arguments.target);
@@ -86,9 +95,10 @@ void MainWindow::start(const Arguments& arguments) {
   std::vector<std::string> logs;
   std::ranges::copy_if(arguments.files, std::back_inserter(logs), LogWindow::takes);
   std::erase_if(programs.files, [&](const std::string& file) { return std::ranges::count(logs, file) > 0; });
-  const bool has_only_logs = programs.files.empty() && !logs.empty();
+  const bool has_only_logs = arguments.files.size() == logs.size() && !logs.empty();
+  std::erase_if(programs.files, is_lesson);
   if (has_only_logs) programs = {.options = {.architecture = arguments.options.architecture}};
-  open_first_files(programs);
+  open_first_files(programs, std::ranges::none_of(arguments.files, is_lesson));
 
   tools_->devices().start(settings_.launchers, arguments.architecture_given);
   connect(&tools_->devices(), &DeviceChooser::saved_changed, this, [this] {
@@ -99,12 +109,16 @@ void MainWindow::start(const Arguments& arguments) {
   // A crash then costs no more than the layout.
   connect(&session_, &Session::opened, this, &MainWindow::save_settings, Qt::QueuedConnection);
   if (!has_only_logs) show();
+  for (const std::string& file : arguments.files) {
+    if (is_lesson(file)) lessons_->open(file);
+  }
+  if (arguments.step > 0 && !lessons_->isHidden()) lessons_->view().go_to(arguments.step - 1);
   show_title();
   editor_->setFocus();
   for (const std::string& log : logs) logs_->open(log, has_only_logs ? arguments : Arguments());
 }
 
-void MainWindow::open_first_files(const Arguments& arguments) {
+void MainWindow::open_first_files(const Arguments& arguments, bool needs_one) {
   editor_->set_c_options(settings_.c_options);
   if (arguments.files.empty()) {
     for (const QString& path : settings_.open_files + QStringList(settings_.current_file)) {
@@ -119,7 +133,7 @@ void MainWindow::open_first_files(const Arguments& arguments) {
   editor_->recover_drafts();
   if (!arguments.files.empty()) editor_->open(arguments.files.back());
   for (const QFileInfo& sample : find_samples()) {
-    if (editor_->current() == nullptr && sample.fileName() == "blur.pipe") open_file(sample.filePath());
+    if (needs_one && editor_->current() == nullptr && sample.fileName() == "blur.pipe") open_file(sample.filePath());
   }
   if (EditorTab* tab = editor_->current()) {
     const COptions remembered = COptions::of(session_.options());
@@ -163,6 +177,7 @@ void MainWindow::follow_runs() {
 
 void MainWindow::open_file(const QString& path) {
   try {
+    if (is_lesson(path.toStdString())) return lessons_->open(path.toStdString());
     const bool is_log = LogWindow::takes(path.toStdString());
     const QString opened =
         is_log ? QFileInfo(path).absoluteFilePath() : to_qt(editor_->open(path.toStdString()).document().path());
@@ -260,9 +275,32 @@ void MainWindow::export_snapshot() {
   }
 }
 
+void MainWindow::export_trace() {
+  const QFileInfo source(to_qt(session_.source().path));
+  const QString path = QFileDialog::getSaveFileName(
+      this, "Export as a Page", source.dir().filePath(source.completeBaseName() + ".html"), "Web page (*.html)");
+  try {
+    if (!path.isEmpty()) export_page(session_, path.toStdString());
+  } catch (const Error& error) {
+    complain(error);
+  }
+}
+
 void MainWindow::set_theme(std::optional<Theme::Mode> mode) {
   settings_.theme = mode;
   theme_.set_mode(mode.value_or(system_theme_));
+}
+
+void MainWindow::present(bool is_on) {
+  constexpr int projector_zoom = 6;
+  if (is_on == own_zoom_.has_value()) return;
+  if (is_on) {
+    settings_.geometry = saveGeometry();
+    own_zoom_ = theme_.code_zoom();
+  }
+  theme_.set_code_zoom(*own_zoom_ + (is_on ? projector_zoom : 0));
+  if (!is_on) own_zoom_.reset();
+  setWindowState(windowState().setFlag(Qt::WindowFullScreen, is_on));
 }
 
 void MainWindow::show_title() {
@@ -283,9 +321,9 @@ void MainWindow::complain(const Error& error) {
 
 void MainWindow::save_settings() {
   settings_.c_options = editor_->c_options();
-  settings_.geometry = saveGeometry();
+  if (!own_zoom_) settings_.geometry = saveGeometry();
   settings_.layout = panels_.save_layout();
-  settings_.code_zoom = theme_.code_zoom();
+  settings_.code_zoom = own_zoom_.value_or(theme_.code_zoom());
   settings_.open_files.clear();
   settings_.current_file.clear();
   for (const EditorTab* tab : editor_->tabs()) {

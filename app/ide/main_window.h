@@ -12,6 +12,7 @@ namespace stepwell {
 class CommandPalette;
 class EditorTab;
 class EditorView;
+class LessonDock;
 class LogWindows;
 class StatusBar;
 class ToolBar;
@@ -28,6 +29,7 @@ class MainWindow : public QMainWindow {
   [[nodiscard]] Panels& panels() { return panels_; }
   [[nodiscard]] EditorView& editor() const { return *editor_; }
   [[nodiscard]] LogWindows& logs() const { return *logs_; }
+  [[nodiscard]] LessonDock& lessons() const { return *lessons_; }
   [[nodiscard]] StatusBar& status() const { return *status_; }
   /// Handles events until no background work is left and everything is painted.
   void settle();
@@ -52,9 +54,11 @@ class MainWindow : public QMainWindow {
   void add_run_menu();
   void add_debug_menu();
   void add_view_menu();
+  void add_learn_menu();
   void add_help_menu();
 
-  void open_first_files(const Arguments& arguments);
+  /// With `needs_one`, a sample stands in if there are none.
+  void open_first_files(const Arguments& arguments, bool needs_one);
   void open_file(const QString& path);
   void open_copy(const SourceFile& source, const CompileOptions& options);
   void choose_files();
@@ -64,8 +68,10 @@ class MainWindow : public QMainWindow {
   const Snapshot* snapshot_with_loops();
   [[nodiscard]] QString loop_file_name() const;
   void export_snapshot();
+  void export_trace();
   void edit_snapshot();
   void set_theme(std::optional<Theme::Mode> mode);
+  void present(bool is_on);
   void follow_runs();
   void show_title();
   void show_problem_count();
@@ -83,6 +89,9 @@ class MainWindow : public QMainWindow {
   StatusBar* status_ = nullptr;
   CommandPalette* palette_;
   LogWindows* logs_;
+  LessonDock* lessons_;
+  /// While presenting, the size of code to go back to.
+  std::optional<int> own_zoom_;
   std::vector<Job*> jobs_;
 };
 

@@ -3,11 +3,13 @@
 #include <QActionGroup>
 #include <QApplication>
 #include <QDockWidget>
+#include <QFileDialog>
 #include <QMenuBar>
 #include <QMessageBox>
 #include <climits>
 
 #include "app/ide/command_palette.h"
+#include "app/ide/lesson_dock.h"
 #include "app/ide/log_windows.h"
 #include "app/ide/main_window.h"
 #include "app/ide/samples.h"
@@ -53,6 +55,15 @@ constexpr std::string_view new_mlir_function = R"(func.func @twice(%in: memref<1
 
 QList<QKeySequence> keys(const char* text) {
   return QKeySequence::listFromString(text);
+}
+
+QString title_of_lesson(const std::string& path) {
+  try {
+    return to_qt(Lesson::parse(SourceFile::read(path)).title);
+  } catch (const Error&) {
+    // Opening it says what is wrong.
+    return QFileInfo(to_qt(path)).fileName();
+  }
 }
 
 /// A submenu whose items are made each time it opens.
@@ -112,6 +123,7 @@ void MainWindow::add_file_menu() {
   add_tab_command(file, "Save &As…", keys("Ctrl+Shift+S"), &EditorTab::save_as);
   add_tab_command(file, "&Edit This Pass's Result", keys("Ctrl+E"), [this](EditorTab&) { edit_snapshot(); });
   add_tab_command(file, "Save This &Pass's Result…", {}, [this](EditorTab&) { export_snapshot(); });
+  add_tab_command(file, "E&xport as a Page…", {}, [this](EditorTab&) { export_trace(); });
   add_c_command(file, "C Op&tions…", [this] { edit_c_options(); });
   file->addSeparator();
   add_command(file, "Next File", keys("Ctrl+Tab; Ctrl+PgDown"), [this] { editor_->cycle(1); });
@@ -277,6 +289,33 @@ void MainWindow::add_view_menu() {
     choice->setCheckable(true);
     choice->setChecked(mode == settings_.theme);
   }
+}
+
+void MainWindow::add_learn_menu() {
+  QMenu* learn = menuBar()->addMenu("&Learn");
+  add_live_menu(learn, "&Lessons", [this](QMenu* menu) {
+    for (int number = 0; const std::string& path : shipped_lessons()) {
+      add_command(menu, QString("%1. %2").arg(++number).arg(title_of_lesson(path)), {},
+                  [this, path] { open_file(to_qt(path)); });
+    }
+  });
+  add_command(learn, "&Open a Lesson…", {}, [this] {
+    const QString path = QFileDialog::getOpenFileName(this, "Open a Lesson", {}, "Lessons (*.md)");
+    if (!path.isEmpty()) open_file(path);
+  });
+  learn->addSeparator();
+  for (const auto& [title, key, count] :
+       {std::tuple("&Next Step", "Alt+Right", 1), std::tuple("&Previous Step", "Alt+Left", -1)}) {
+    QAction* step = add_command(learn, title, keys(key),
+                                [this, count] { lessons_->view().go_to(lessons_->view().step_number() + count); });
+    step->setEnabled(false);
+    connect(lessons_, &QDockWidget::visibilityChanged, step, &QAction::setEnabled);
+  }
+  learn->addSeparator();
+  QAction* presenting = learn->addAction("P&resentation Mode");
+  presenting->setShortcuts(keys("Ctrl+Shift+F"));
+  presenting->setCheckable(true);
+  connect(presenting, &QAction::toggled, this, &MainWindow::present);
 }
 
 void MainWindow::add_help_menu() {

@@ -28,6 +28,8 @@ COMMANDS = [
     "tune",
     "capture",
     "find",
+    "grade",
+    "export",
     "emit",
     "devices",
     "ide",

@@ -79,6 +79,10 @@ EditorTab& EditorView::open(const std::string& path) {
   return *tab;
 }
 
+void EditorView::bring_to_front(EditorTab& tab) {
+  tabs_->setCurrentWidget(&tab);
+}
+
 EditorTab& EditorView::open_untitled(const std::string& name, std::string_view text) {
   EditorTab& tab = add(Document::untitled(name), Draft(draft_folder_));
   tab.editor().replace_contents(text);

@@ -33,6 +33,7 @@ class EditorView : public QWidget {
   /// Null if no file is open.
   [[nodiscard]] EditorTab* current() const { return current_; }
   [[nodiscard]] std::vector<EditorTab*> tabs() const;
+  void bring_to_front(EditorTab& tab);
   void cycle(int direction);
   void close_tab(EditorTab* tab);
   /// Asks about each unsaved file. If the answer is true, their drafts are gone.

@@ -1,0 +1,1 @@
+stepwell_library(lesson PUBLIC stepwell_sim stepwell_trace PRIVATE stepwell_device stepwell_architecture)

@@ -1,0 +1,1 @@
+stepwell_python_test(lessons)

@@ -1,0 +1,91 @@
+#include <QPushButton>
+#include <QTextBrowser>
+#include <filesystem>
+
+#include "app/ide/lesson_dock.h"
+#include "tests/window/fixture.h"
+
+namespace stepwell {
+namespace {
+
+using testing::HasSubstr;
+
+class Lessons : public Window {
+ protected:
+  void push(const QString& name) {
+    ASSERT_TRUE(child<QPushButton>("lesson " + name).isVisible());
+    child<QPushButton>("lesson " + name).click();
+    user->window.settle();
+  }
+  std::string graded() {
+    push("grade");
+    return child<QLabel>("lesson result").text().toStdString();
+  }
+  LessonView& view() { return user->window.lessons().view(); }
+};
+
+TEST_F(Lessons, EachIsPlayedToItsEndAndSolved) {
+  ASSERT_EQ(shipped_lessons().size(), 10);
+  for (const std::string& lesson : shipped_lessons()) {
+    user->window.lessons().open(lesson);
+    user->window.settle();
+    for (const LessonStep& step : view().lesson().steps) {
+      SCOPED_TRACE(step.title);
+      EXPECT_FALSE(user->session->failure());
+      EXPECT_EQ(user->session->source().text, view().lesson().program(step.file)->text);
+      EXPECT_EQ(user->session->snapshot()->name, step.pass);
+      EXPECT_EQ(user->session->options().skip, step.options.skip);
+      EXPECT_EQ(user->session->selection().empty(), step.highlight.empty());
+      EXPECT_TRUE(step.view.empty() || user->view(to_qt(step.view).section(':', 0, 0)).isVisible());
+      EXPECT_EQ(QApplication::activeModalWidget(), nullptr);
+      if (&step != &view().lesson().steps.back()) push("next");
+    }
+    EXPECT_THAT(graded(), HasSubstr("Not yet"));
+    const std::filesystem::path name = std::filesystem::path(lesson).filename().replace_extension(
+        std::filesystem::path(view().step().file).extension());
+    tab().editor().replace_contents(read_file(STEPWELL_SOURCE_DIR "/tests/lessons/answers" / name));
+    EXPECT_THAT(graded(), HasSubstr("Solved"));
+  }
+}
+
+TEST_F(Lessons, HintsComeOneByOneAndWorkSurvivesALookBack) {
+  start({find_lesson("barriers")});
+  user->press(Qt::Key_Right, Qt::AltModifier);
+  push("next");
+  push("hint");
+  const QString text = child<QTextBrowser>("lesson text").toPlainText();
+  EXPECT_TRUE(text.contains("Hint 1") && !text.contains("Hint 2"));
+  user->select_text(user->session->source().text.size(), 0);
+  user->type("// mine");
+  push("back");
+  push("next");
+  EXPECT_THAT(user->session->source().text, testing::EndsWith("// mine"));
+}
+
+TEST_F(Lessons, AnUnknownPassOrViewIsRefusedAndMarkupStaysText) {
+  const std::string own = folder.filePath("own.md").toStdString();
+  const auto write = [&](std::string_view setting) {
+    write_file(own, fmt::format("<!-- stepwell-lesson 1 -->\n# T\n## S\n<b>bold</b>\n```step\nfile: "
+                                "a.pipe\n{}\n```\n```pipe file=a.pipe\n{}```\n",
+                                setting, blur));
+  };
+  for (const char* setting : {"pass: absent", "view: absent"}) {
+    write(setting);
+    EXPECT_THAT([&] { user->window.lessons().open(own); }, testing::ThrowsMessage<Error>(HasSubstr("own.md:3: ")));
+  }
+  write("pass: unroll");
+  user->window.lessons().open(own);
+  EXPECT_TRUE(child<QTextBrowser>("lesson text").toPlainText().contains("<b>bold</b>"));
+}
+
+TEST_F(Lessons, PresentingEnlargesTheCodeUntilItEnds) {
+  user->press(Qt::Key_F, Qt::ControlModifier | Qt::ShiftModifier);
+  EXPECT_TRUE(user->window.isFullScreen());
+  EXPECT_GT(application.theme.code_zoom(), 0);
+  user->press(Qt::Key_F, Qt::ControlModifier | Qt::ShiftModifier);
+  EXPECT_FALSE(user->window.isFullScreen());
+  EXPECT_EQ(application.theme.code_zoom(), 0);
+}
+
+}  // namespace
+}  // namespace stepwell
