@@ -20,7 +20,7 @@ foreach(program stepwell stepwell-ide stepwell-run)
 endforeach()
 
 install(DIRECTORY samples DESTINATION share/stepwell)
-install(DIRECTORY resources/lessons DESTINATION share/stepwell/resources)
+install(DIRECTORY resources/examples resources/lessons DESTINATION share/stepwell/resources)
 install(DIRECTORY docs DESTINATION share/doc/stepwell)
 install(FILES README.md DESTINATION share/doc/stepwell)
 install(FILES LICENSE DESTINATION share/doc/stepwell RENAME copyright)

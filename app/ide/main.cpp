@@ -67,6 +67,7 @@ int run_window(char* program, Arguments arguments) {
   window.start(arguments);
   LogWindow* log = window.isVisible() ? nullptr : window.logs().latest();
   if (log == nullptr) act(window, *session, arguments);
+  if (!is_batch && log == nullptr && window.is_new_user()) window.welcome();
   if (!is_batch) return window.isVisible() || log != nullptr ? QApplication::exec() : 0;
   window.settle();
   if (log != nullptr && log->cursor().failure()) throw Error(*log->cursor().failure());

@@ -15,6 +15,7 @@
 #include "app/ide/samples.h"
 #include "app/ide/status_bar.h"
 #include "app/ide/tool_bar.h"
+#include "app/ide/welcome_page.h"
 #include "passes/compile.h"
 #include "views/common/controls.h"
 #include "views/editor/editor_view.h"
@@ -132,14 +133,21 @@ void MainWindow::open_first_files(const Arguments& arguments, bool needs_one) {
   }
   editor_->recover_drafts();
   if (!arguments.files.empty()) editor_->open(arguments.files.back());
+  is_new_user_ = needs_one && editor_->current() == nullptr;
   for (const QFileInfo& sample : find_samples()) {
-    if (needs_one && editor_->current() == nullptr && sample.fileName() == "blur.pipe") open_file(sample.filePath());
+    if (is_new_user_ && sample.fileName() == "blur.pipe") open_file(sample.filePath());
   }
   if (EditorTab* tab = editor_->current()) {
     const COptions remembered = COptions::of(session_.options());
     tab->set_options((given == COptions() ? remembered : given).applied_to(arguments.options), arguments.input_files);
     tab->enter();
   }
+}
+
+void MainWindow::welcome() {
+  auto* page = new WelcomePage(settings_.recent_files, [this](const QString& path) { open_file(path); }, theme_, this);
+  page->setAttribute(Qt::WA_DeleteOnClose);
+  page->open();
 }
 
 void MainWindow::settle() {

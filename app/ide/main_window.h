@@ -31,6 +31,9 @@ class MainWindow : public QMainWindow {
   [[nodiscard]] LogWindows& logs() const { return *logs_; }
   [[nodiscard]] LessonDock& lessons() const { return *lessons_; }
   [[nodiscard]] StatusBar& status() const { return *status_; }
+  void welcome();
+  /// Whether start() found nothing to open but the first sample.
+  [[nodiscard]] bool is_new_user() const { return is_new_user_; }
   /// Handles events until no background work is left and everything is painted.
   void settle();
 
@@ -90,6 +93,7 @@ class MainWindow : public QMainWindow {
   CommandPalette* palette_;
   LogWindows* logs_;
   LessonDock* lessons_;
+  bool is_new_user_ = false;
   /// While presenting, the size of code to go back to.
   std::optional<int> own_zoom_;
   std::vector<Job*> jobs_;

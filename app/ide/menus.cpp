@@ -16,6 +16,7 @@
 #include "app/ide/status_bar.h"
 #include "views/diff/diff_view.h"
 #include "views/editor/editor_view.h"
+#include "views/passes/passes_view.h"
 #include "views/passes/schedule_files.h"
 #include "views/session/debugging.h"
 #include "views/session/heat.h"
@@ -55,15 +56,6 @@ constexpr std::string_view new_mlir_function = R"(func.func @twice(%in: memref<1
 
 QList<QKeySequence> keys(const char* text) {
   return QKeySequence::listFromString(text);
-}
-
-QString title_of_lesson(const std::string& path) {
-  try {
-    return to_qt(Lesson::parse(SourceFile::read(path)).title);
-  } catch (const Error&) {
-    // Opening it says what is wrong.
-    return QFileInfo(to_qt(path)).fileName();
-  }
 }
 
 /// A submenu whose items are made each time it opens.
@@ -293,6 +285,9 @@ void MainWindow::add_view_menu() {
 
 void MainWindow::add_learn_menu() {
   QMenu* learn = menuBar()->addMenu("&Learn");
+  add_command(learn, "&Welcome Page", {}, [this] { welcome(); });
+  add_command(learn, "&Example of This Pass", keys("F1"),
+              [this] { dynamic_cast<PassesView&>(*panels_.named("passes").view).show_example(); });
   add_live_menu(learn, "&Lessons", [this](QMenu* menu) {
     for (int number = 0; const std::string& path : shipped_lessons()) {
       add_command(menu, QString("%1. %2").arg(++number).arg(title_of_lesson(path)), {},

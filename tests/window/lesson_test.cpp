@@ -3,7 +3,10 @@
 #include <filesystem>
 
 #include "app/ide/lesson_dock.h"
+#include "passes/compile.h"
 #include "tests/window/fixture.h"
+#include "views/passes/pass_example.h"
+#include "views/passes/pass_example_model.h"
 
 namespace stepwell {
 namespace {
@@ -85,6 +88,44 @@ TEST_F(Lessons, PresentingEnlargesTheCodeUntilItEnds) {
   user->press(Qt::Key_F, Qt::ControlModifier | Qt::ShiftModifier);
   EXPECT_FALSE(user->window.isFullScreen());
   EXPECT_EQ(application.theme.code_zoom(), 0);
+}
+
+TEST_F(Lessons, TheWelcomePageOpensASampleOrALesson) {
+  user->window.welcome();
+  child<QPushButton>("wavefront.c").click();
+  user->window.settle();
+  EXPECT_THAT(user->session->source().path, testing::EndsWith("wavefront.c"));
+  QApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
+  user->window.welcome();
+  EXPECT_EQ(user->window.findChildren<QPushButton*>("wavefront.c").size(), 2) << "as a sample, and as a recent file";
+  child<QPushButton>("02-halos.md").click();
+  user->window.settle();
+  EXPECT_EQ(view().lesson().title, "Bounds and halos");
+  EXPECT_EQ(QApplication::activeModalWidget(), nullptr);
+}
+
+TEST_F(Lessons, F1ShowsThePassOnATinyProgram) {
+  go_to("guard-threads");
+  user->press(Qt::Key_F1);
+  const auto& example = dynamic_cast<PassExample&>(child<QDialog>("pass example"));
+  ASSERT_TRUE(QTest::qWaitFor([&] { return example.session().snapshot() != nullptr; }));
+  EXPECT_EQ(example.session().snapshot()->name, "guard-threads");
+  EXPECT_TRUE(example.session().snapshot()->changed);
+  EXPECT_EQ(user->session->source().text, blur);
+}
+
+TEST(PassExamples, EveryPassHasOneThatItChanges) {
+  std::map<std::string, Trace> traces;
+  const Compiler once = [&](const SourceFile& source, const CompileOptions&) {
+    return traces.contains(source.path) ? traces[source.path] : traces[source.path] = compile(source);
+  };
+  for (const std::span<const Pass> route : {pipe_route(), c_route(), mlir_route()}) {
+    for (const Pass& pass : route) {
+      const std::optional<SourceFile> example = example_for(pass.name, once);
+      ASSERT_TRUE(example) << pass.name;
+      EXPECT_EQ(traces[example->path].after(pass.name).changed, pass.name != "review-kernels") << pass.name;
+    }
+  }
 }
 
 }  // namespace

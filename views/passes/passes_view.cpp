@@ -2,12 +2,14 @@
 
 #include <QBoxLayout>
 #include <QLineEdit>
+#include <QPushButton>
 #include <QScrollArea>
 #include <QSplitter>
 #include <QTextEdit>
 #include <QToolButton>
 
 #include "views/common/controls.h"
+#include "views/passes/pass_example.h"
 #include "views/passes/pass_options.h"
 #include "views/session/runs.h"
 
@@ -33,6 +35,7 @@ PassesView::PassesView(Session& session, Theme& theme, QWidget* parent)
       hide_unchanged_(make_tool_button(theme.icon("changed"), "Hide the passes that change nothing")),
       list_(new PassList(session, theme)),
       name_(make_label({}, "title")),
+      example_(new QPushButton("Example")),
       description_(new QTextEdit),
       problem_(make_label({}, "error")),
       options_area_(new QScrollArea) {
@@ -73,7 +76,14 @@ QWidget* PassesView::build_details() {
   description_->setMinimumSize(1, least_description_height);
   description_->document()->setDocumentMargin(0);
   scroll_only_vertically(*description_);
-  column->addWidget(name_);
+  example_->setProperty("role", "link");
+  example_->setToolTip("What this pass does to a tiny program (F1)");
+  connect(example_, &QPushButton::clicked, this, &PassesView::show_example);
+  auto* heading = new QHBoxLayout;
+  heading->setContentsMargins(0, 0, details_margin, 0);
+  heading->addWidget(name_, 1);
+  heading->addWidget(example_);
+  column->addLayout(heading);
   column->addWidget(options_area_);
   column->addWidget(problem_, 1);
   column->addWidget(description_, 1);
@@ -104,6 +114,7 @@ void PassesView::show_rows() {
 void PassesView::show_details() {
   const Pass* pass = session().pass();
   name_->setText(pass != nullptr ? to_qt(pass->name) : "source");
+  example_->setVisible(pass != nullptr);
   const QString description = description_of(pass);
   if (description != description_->toPlainText()) description_->setPlainText(description);
   const bool failed = pass != nullptr && pass == session().failed_pass();
@@ -117,6 +128,13 @@ void PassesView::show_details() {
   if (failed) problem_->setMinimumHeight(problem_->heightForWidth(width() - details_margin));
   description_->setVisible(!failed);
   show_options();
+}
+
+void PassesView::show_example() {
+  if (session().pass() == nullptr) return;
+  auto* example = new PassExample(*session().pass(), session().compiler(), theme(), this);
+  example->setAttribute(Qt::WA_DeleteOnClose);
+  example->open();
 }
 
 void PassesView::show_options() {

@@ -5,6 +5,7 @@
 
 class QLabel;
 class QLineEdit;
+class QPushButton;
 class QScrollArea;
 class QTextEdit;
 class QToolButton;
@@ -19,6 +20,8 @@ class PassesView : public View {
   PassesView(Session& session, Theme& theme, QWidget* parent = nullptr);
 
   [[nodiscard]] PassList& list() const { return *list_; }
+  /// Of the current pass, in a window of its own.
+  void show_example();
 
  protected:
   void refresh() override;
@@ -33,6 +36,7 @@ class PassesView : public View {
   QToolButton* hide_unchanged_;
   PassList* list_;
   QLabel* name_;
+  QPushButton* example_;
   /// Not a wrapping label, which a layout would ask to shape its text at several widths on every step.
   QTextEdit* description_;
   /// Why the current pass failed.
