@@ -21,8 +21,8 @@ bool has(const Dump& dump, int symbol) {
 /// The nearest of these dumps on one side that passes the test, or -1.
 template <class Test>
 int nearest(const std::vector<int>& sorted, int dump, int direction, const Test& test) {
-  auto place = (direction < 0 ? std::ranges::lower_bound(sorted, dump) - 1 : std::ranges::upper_bound(sorted, dump)) -
-               sorted.begin();
+  auto place = direction < 0 ? std::ranges::lower_bound(sorted, dump) - sorted.begin() - 1
+                             : std::ranges::upper_bound(sorted, dump) - sorted.begin();
   for (; place >= 0 && place < std::ssize(sorted); place += direction) {
     if (test(sorted[place])) return sorted[place];
   }
