@@ -38,8 +38,10 @@ set(CPACK_PACKAGE_DESCRIPTION "Takes a Halide-style pipeline, a C loop nest or M
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# What no library names: Qt's platforms, the headers that C files include, and the fonts.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "qt6-qpa-plugins, libclang-common-22-dev, libc6-dev, fonts-dejavu-core")
+# What no library names: Qt's platforms, the headers that C files include, and the fonts. dpkg-shlibdeps does not
+# always trace LLVM through the links on the run path.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+    "libllvm22, libclang-cpp22, qt6-qpa-plugins, libclang-common-22-dev, libc6-dev, fonts-dejavu-core")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "fonts-inter, fonts-jetbrains-mono")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openssh-client")
 include(CPack)
