@@ -15,8 +15,8 @@ Expr stored_in(const Expr& cell, const Stmt& stmt) {
 }
 
 /// Reads back a nest of lets and loops around one store that raises `cell`.
-std::optional<Sweep> as_sweep(std::span<const Stmt> code, const Expr& cell) {
-  Sweep sweep;
+std::optional<LoopSweep> as_sweep(std::span<const Stmt> code, const Expr& cell) {
+  LoopSweep sweep;
   while (!code.empty()) {
     const auto* loop = code.size() == 1 ? code[0].as<For>() : nullptr;
     if (loop == nullptr && code[0].as<Let>() == nullptr) break;
@@ -31,7 +31,7 @@ std::optional<Sweep> as_sweep(std::span<const Stmt> code, const Expr& cell) {
 
 }  // namespace
 
-Block search_for_maximum(const Sweep& sweep, const Var& result, const Origin& origin) {
+Block search_for_maximum(const LoopSweep& sweep, const Var& result, const Origin& origin) {
   const Buffer most(result.name() + ".so_far");
   Block search = {Stmt(origin, Store{most, {0}, max(load(most, {0}), sweep.value)})};
   for (const Stmt& stmt : std::views::reverse(sweep.declarations)) {
@@ -55,7 +55,8 @@ std::optional<Scalar> result_of_search(std::span<const Stmt> code, const Binding
   if (allocation == backwards.end() || allocation->as<Allocate>()->buffer != cell->buffer) return std::nullopt;
   const std::span search(allocation.base(), code.end() - 1);
   const Expr first = search.empty() ? Expr() : stored_in(cell, search[0]);
-  const std::optional<Sweep> sweep = first && is_constant(first, 0) ? as_sweep(search.subspan(1), cell) : std::nullopt;
+  const std::optional<LoopSweep> sweep =
+      first && is_constant(first, 0) ? as_sweep(search.subspan(1), cell) : std::nullopt;
   const std::optional<int64_t> most = sweep ? sweep->largest(bindings) : std::nullopt;
   return most ? std::optional(Scalar::from_integer(types::i32, *most)) : std::nullopt;
 }

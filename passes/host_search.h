@@ -12,7 +12,7 @@ namespace stepwell {
 
 /// Host code that ends in `let result = …`, which is `sweep.largest` for the values that the parameters have then.
 /// The sweep must read no memory.
-Block search_for_maximum(const Sweep& sweep, const Var& result, const Origin& origin);
+Block search_for_maximum(const LoopSweep& sweep, const Var& result, const Origin& origin);
 
 /// The value of the let that ends `code`, if a search in `code` gives it and does not take too long.
 std::optional<Scalar> result_of_search(std::span<const Stmt> code, const Bindings& bindings);

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from namesakes import has_no_namesakes
 from tidy import Tidy
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -60,6 +61,7 @@ def main() -> int:
 
     results = {
         "clang-format": passes([options.clang_format, "--dry-run", "--Werror"], cpp),
+        "namesakes": has_no_namesakes(cpp),
         "shellcheck": passes(["shellcheck", "--external-sources"], [path for path in files if is_shell_script(path)]),
         "ruff check": passes(["ruff", "check", "--quiet", "--no-cache"], python),
         "ruff format": passes(["ruff", "format", "--quiet", "--no-cache", "--diff"], python),

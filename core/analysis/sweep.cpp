@@ -9,14 +9,14 @@
 namespace stepwell {
 namespace {
 
-void for_each_expr(const Sweep& sweep, FunctionRef<void(const Expr&)> action) {
+void for_each_expr(const LoopSweep& sweep, FunctionRef<void(const Expr&)> action) {
   action(sweep.value);
   for (const Stmt& stmt : sweep.declarations) for_each_expr(stmt, action);
 }
 
 class Runner {
  public:
-  Runner(const Sweep& sweep, const Bindings& outer, int64_t ceiling) : value_(sweep.value), ceiling_(ceiling) {
+  Runner(const LoopSweep& sweep, const Bindings& outer, int64_t ceiling) : value_(sweep.value), ceiling_(ceiling) {
     // Only those in use, for a long program has many.
     for_each_expr(sweep, [&](const Expr& expr) {
       for_each_node(expr, [&](const Expr& node) {
@@ -62,22 +62,22 @@ class Runner {
 
 }  // namespace
 
-bool Sweep::reads_memory() const {
+bool LoopSweep::reads_memory() const {
   bool reads = false;
   for_each_expr(*this, [&](const Expr& expr) { reads |= expr->has_load; });
   return reads;
 }
 
-int Sweep::loops() const {
+int LoopSweep::loops() const {
   return static_cast<int>(std::ranges::count_if(declarations, [](const Stmt& stmt) { return stmt.as<For>(); }));
 }
 
-std::optional<int64_t> Sweep::largest(const Bindings& bindings, int64_t ceiling) const {
+std::optional<int64_t> LoopSweep::largest(const Bindings& bindings, int64_t ceiling) const {
   Runner runner(*this, bindings, ceiling);
   return runner.run(declarations) ? std::optional(std::min(runner.most, ceiling)) : std::nullopt;
 }
 
-Expr Sweep::bound(const Prover& prover) const {
+Expr LoopSweep::bound(const Prover& prover) const {
   Intervals intervals(prover);
   for (const Stmt& stmt : declarations) intervals.learn(stmt);
   return intervals.of(value).high;
@@ -91,7 +91,7 @@ void Declarations::learn(const Stmt& stmt) {
   statements_.push_back(stmt);
 }
 
-Sweep Declarations::sweep(const Expr& value) const {
+LoopSweep Declarations::sweep(const Expr& value) const {
   std::set<size_t> needed;
   const auto need = [&](const Expr& expr) {
     for_each_node(expr, [&](const Expr& node) {
@@ -100,7 +100,7 @@ Sweep Declarations::sweep(const Expr& value) const {
     });
   };
   need(value);
-  Sweep sweep{value};
+  LoopSweep sweep{value};
   // A declaration depends only on earlier ones.
   while (!needed.empty()) {
     sweep.declarations.push_back(statements_[needed.extract(std::prev(needed.end())).value()]);

@@ -12,7 +12,7 @@
 namespace stepwell {
 
 /// An i32 expression, with the lets and loops that it depends on, outermost first. Guards are left out.
-struct Sweep {
+struct LoopSweep {
   Expr value;
   std::vector<Stmt> declarations;
 
@@ -30,7 +30,7 @@ class Declarations {
  public:
   /// A let or a loop; nothing for other statements. Outer ones come first.
   void learn(const Stmt& stmt);
-  [[nodiscard]] Sweep sweep(const Expr& value) const;
+  [[nodiscard]] LoopSweep sweep(const Expr& value) const;
 
  private:
   std::vector<Stmt> statements_;

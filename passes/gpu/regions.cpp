@@ -126,7 +126,7 @@ Prover& Region::prover() {
   return prover_;
 }
 
-Sweep Region::sweep(const Expr& expr) {
+LoopSweep Region::sweep(const Expr& expr) {
   if (!declarations_) {
     declarations_.emplace();
     for_each_stmt(node.body, [&](const Stmt& inner) { declarations_->learn(inner); });
@@ -170,7 +170,7 @@ bool Region::has_loose_bound(const Expr& expr, Slack slack) {
 Expr Region::tight_maximum(const Expr& expr, const std::string& name, const Origin& cause, PassContext& context,
                            Slack slack) {
   if (!has_loose_bound(expr, slack)) return maximum(expr, slack);
-  const Sweep all = sweep(expr);
+  const LoopSweep all = sweep(expr);
   // Factors that depend on different loops, as the extents of a tile do, are largest together, unless both are
   // negative.
   const auto is_extent = [&](const Expr& factor) { return prover().less_equal(0, factor); };

@@ -51,7 +51,7 @@ class Region {
   /// Knows the range of every variable in the region.
   Prover& prover();
   /// Over the region's own loops.
-  Sweep sweep(const Expr& expr);
+  LoopSweep sweep(const Expr& expr);
   /// An upper bound over all blocks and loops, which the host can work out before the launch; null if there is none.
   Expr maximum(const Expr& expr, Slack slack = Slack::Allowed);
   /// As `maximum`, but where that would be loose, the host searches for the largest value and calls it `name`.

@@ -436,7 +436,7 @@ class Folder {
     // Intervals miss terms that cancel, so before a refusal the host tries every iteration.
     Bindings params = param_bindings(program_);
     if (span.extent && evaluate_integer(window, params).value_or(INT64_MAX) > fold) {
-      const Sweep all = sizer_.sweep(span.extent);
+      const LoopSweep all = sizer_.sweep(span.extent);
       if (const std::optional<int64_t> now = all.largest(params, span.most.value_or(INT64_MAX))) {
         const Var largest(buffer.name() + ".window");
         append(requirements_, search_for_maximum(all, largest, context_.derive(stmt.origin())));

@@ -22,7 +22,7 @@ void StorageSizer::count(const Stmt& stmt, int step) {
   if (loop != nullptr && loop->on_gpu()) (loop->kind == LoopKind::GpuBlock ? block_loops_ : thread_loops_) += step;
 }
 
-Sweep StorageSizer::volume(const std::vector<Range>& shape) const {
+LoopSweep StorageSizer::volume(const std::vector<Range>& shape) const {
   Expr elements = 1;
   for (const Range& range : shape) elements = elements * max(extent_of(range), 0);
   return sweep(simplify(elements));
@@ -35,7 +35,7 @@ bool StorageSizer::is_smaller(const std::vector<Range>& shape, const std::vector
 
 Expr StorageSizer::rounded(const Buffer& buffer, const Expr& extent, int most) const {
   if (extent->op == Op::Const) return most;
-  const Sweep all = sweep(extent);
+  const LoopSweep all = sweep(extent);
   const int64_t now = all.largest(params_, most).value_or(most);
   if (now == most) return most;
   if (const std::optional<int64_t> always = all.largest({}, most)) return static_cast<int>(*always);

@@ -17,13 +17,13 @@ class StorageSizer {
   void enter(const Stmt& stmt);
   void leave(const Stmt& stmt);
 
-  [[nodiscard]] Sweep sweep(const Expr& value) const { return declarations_.sweep(value); }
+  [[nodiscard]] LoopSweep sweep(const Expr& value) const { return declarations_.sweep(value); }
   /// Whether place-allocations is going to put it in shared memory.
   [[nodiscard]] bool is_shared(const Buffer& buffer) const { return shared_.contains(buffer); }
   /// An extent that is enough for every iteration and for any values of the parameters, given that `most` is.
   [[nodiscard]] Expr rounded(const Buffer& buffer, const Expr& extent, int most) const;
   /// The elements of a box, in each iteration.
-  [[nodiscard]] Sweep volume(const std::vector<Range>& shape) const;
+  [[nodiscard]] LoopSweep volume(const std::vector<Range>& shape) const;
   /// Whether the most that one box ever holds is less than the other's, at the parameters' current values.
   [[nodiscard]] bool is_smaller(const std::vector<Range>& shape, const std::vector<Range>& other) const;
 

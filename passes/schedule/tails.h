@@ -19,13 +19,13 @@ class Tails {
  public:
   /// Where a definition may store outside the range that is needed of it: the extents of both, and their difference.
   struct Overrun {
-    Sweep needed;
-    Sweep stored;
-    Sweep surplus;
+    LoopSweep needed;
+    LoopSweep stored;
+    LoopSweep surplus;
   };
 
   void add(const Buffer& buffer, Overrun overrun) { overruns_[buffer].push_back(std::move(overrun)); }
-  void add_shared(const Buffer& buffer, Sweep elements) { shared_.insert_or_assign(buffer, std::move(elements)); }
+  void add_shared(const Buffer& buffer, LoopSweep elements) { shared_.insert_or_assign(buffer, std::move(elements)); }
 
   // Each returns whether it guards any more tails.
   bool guard_those_that_cost_shared_memory(const Program& program);
@@ -41,7 +41,7 @@ class Tails {
 
  private:
   std::unordered_map<Buffer, std::vector<Overrun>> overruns_;
-  std::unordered_map<Buffer, Sweep> shared_;
+  std::unordered_map<Buffer, LoopSweep> shared_;
   std::unordered_set<Buffer> suspects_;
   std::unordered_set<Buffer> guarded_;
 };

@@ -1,2 +1,3 @@
 stepwell_python_test(dev)
 stepwell_python_test(tidy)
+stepwell_python_test(namesakes)

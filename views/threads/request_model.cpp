@@ -18,12 +18,12 @@ auto active_lanes(const WarpRequest& request) {
 }
 
 /// The units of `size` bytes that lanes `first` to `end` touch, by address.
-std::vector<Request::Unit> units_of(const WarpRequest& request, int size, int first, int end) {
-  std::map<int64_t, Request::Unit> units;
+std::vector<ServedRequest::Unit> units_of(const WarpRequest& request, int size, int first, int end) {
+  std::map<int64_t, ServedRequest::Unit> units;
   for (const int lane : active_lanes(request)) {
     if (lane < first || lane >= end) continue;
     for (int64_t byte = request.address(lane); byte < request.address(lane) + request.bytes_moved; ++byte) {
-      Request::Unit& unit = units[byte / size];
+      ServedRequest::Unit& unit = units[byte / size];
       unit.address = byte / size * size;
       unit.bytes |= 1U << (byte % size);
       unit.lanes |= 1U << lane;
@@ -35,11 +35,11 @@ std::vector<Request::Unit> units_of(const WarpRequest& request, int size, int fi
 
 /// A wide access is served half or a quarter of the warp at a time, and each part takes as many cycles as its fullest
 /// bank has words.
-void serve_by_banks(Request& request) {
+void serve_by_banks(ServedRequest& request) {
   const int together = warp_size / std::max(request.lanes.bytes_moved / exec::bank_bytes, 1);
   for (int first = 0, start = 0; first < warp_size; first += together) {
     std::array<int, exec::bank_count> queues = {};
-    for (Request::Unit unit : units_of(request.lanes, exec::bank_bytes, first, first + together)) {
+    for (ServedRequest::Unit unit : units_of(request.lanes, exec::bank_bytes, first, first + together)) {
       const int waits = queues[unit.address / exec::bank_bytes % exec::bank_count]++;
       unit.cycle = start + waits;
       unit.is_late = waits > 0;
@@ -51,7 +51,7 @@ void serve_by_banks(Request& request) {
   request.cost = request.ideal + static_cast<int>(exec::count_bank_conflicts(request.lanes).actual);
 }
 
-void serve_by_sectors(Request& request) {
+void serve_by_sectors(ServedRequest& request) {
   request.units = units_of(request.lanes, exec::sector_bytes, 0, warp_size);
   const exec::Cost cost = exec::count_sectors(request.lanes);
   request.cost = static_cast<int>(cost.actual);
@@ -60,7 +60,7 @@ void serve_by_sectors(Request& request) {
 
 }  // namespace
 
-std::string Request::title() const {
+std::string ServedRequest::title() const {
   int32_t low = INT32_MAX;
   int32_t high = 0;
   for (const int lane : active_lanes(lanes)) {
@@ -72,11 +72,11 @@ std::string Request::title() const {
                      : fmt::format("{} {}[{}…{}]", verb, buffer, low, high);
 }
 
-std::string Request::cost_text() const {
+std::string ServedRequest::cost_text() const {
   return count_of(cost, in_shared_memory ? "cycle" : "sector");
 }
 
-std::string Request::verdict() const {
+std::string ServedRequest::verdict() const {
   if (!in_shared_memory) {
     return is_wasteful() ? fmt::format("{}, where {} would hold these bytes", cost_text(), ideal)
                          : cost_text() + ", the fewest that hold these bytes";
@@ -87,16 +87,16 @@ std::string Request::verdict() const {
                      estimate);
 }
 
-std::vector<Request> requests_of(const Recording& recording, const Recording::Step& step, int warp) {
-  std::vector<Request> requests;
+std::vector<ServedRequest> requests_of(const Recording& recording, const Recording::Step& step, int warp) {
+  std::vector<ServedRequest> requests;
   for (const Recording::Access& access : step.accesses) {
     const Recording::Storage& storage = recording.buffers[access.buffer];
     if (storage.space == Recording::Space::Private || access.bytes_moved == 0) continue;
-    Request request{storage.name,
-                    storage.space == Recording::Space::Shared,
-                    access.is_store,
-                    access.is_atomic,
-                    {{}, storage.type.bytes(), access.bytes_moved, storage.offset.value_or(0)}};
+    ServedRequest request{storage.name,
+                          storage.space == Recording::Space::Shared,
+                          access.is_store,
+                          access.is_atomic,
+                          {{}, storage.type.bytes(), access.bytes_moved, storage.offset.value_or(0)}};
     request.lanes.elements.fill(WarpRequest::idle);
     for (size_t i = 0; i < access.elements.size(); ++i) {
       const int thread = (*access.threads)[i];

@@ -5,7 +5,7 @@
 namespace stepwell {
 
 /// One load or store of shared or global memory, as one warp makes it in one step.
-struct Request {
+struct ServedRequest {
   /// A run of bytes that the hardware serves as one: a word of a bank, or a sector.
   struct Unit {
     int64_t address = 0;
@@ -38,6 +38,6 @@ struct Request {
 };
 
 /// In the order in which they are made. Accesses that no lane of the warp takes part in are left out.
-std::vector<Request> requests_of(const Recording& recording, const Recording::Step& step, int warp);
+std::vector<ServedRequest> requests_of(const Recording& recording, const Recording::Step& step, int warp);
 
 }  // namespace stepwell

@@ -25,7 +25,7 @@ std::string lanes_text(uint32_t lanes) {
 
 class RequestPicture {
  public:
-  RequestPicture(Frame& frame, const ThreadsScene& scene, const Request& request)
+  RequestPicture(Frame& frame, const ThreadsScene& scene, const ServedRequest& request)
       : frame_(frame), colours_(frame.colours), scene_(scene), request_(request) {}
 
   void draw(QRectF area) {
@@ -92,7 +92,7 @@ class RequestPicture {
       return static_cast<int>(address / exec::bank_bytes % exec::bank_count);
     };
     uint32_t late = 0;
-    for (const Request::Unit& word : request_.units) late |= word.is_late ? word.lanes : 0;
+    for (const ServedRequest::Unit& word : request_.units) late |= word.is_late ? word.lanes : 0;
     draw_wires(
         area.top(), [&](int lane) { return lanes_.edge(bank_of(request_.lanes.address(lane)) + 0.5); },
         [&](int lane) { return (late >> lane & 1) != 0; });
@@ -111,7 +111,7 @@ class RequestPicture {
     label(0, cycles.edge(0));
     const double last = cycles.edge(request_.cost) - cell_height;
     if (request_.cost > 1 && last >= cycles.edge(0) + cell_height - 3) label(request_.cost - 1, last);
-    for (const Request::Unit& word : request_.units) {
+    for (const ServedRequest::Unit& word : request_.units) {
       const QRectF box(lanes_.edge(bank_of(word.address)), cycles.edge(word.cycle), lanes_.size - 1,
                        cycles.size - (cycles.size >= 3 ? 1 : 0));
       frame_.fill(box, word.is_late ? colours_.warning : mix(colours_.base, colours_.accent, 0.6));
@@ -123,7 +123,7 @@ class RequestPicture {
 
   /// Sectors that lie side by side touch, and a gap stands for any distance.
   void draw_sectors(QRectF area) {
-    const std::vector<Request::Unit>& sectors = request_.units;
+    const std::vector<ServedRequest::Unit>& sectors = request_.units;
     const auto follows = [&](size_t i) {
       return i > 0 && sectors[i].address == sectors[i - 1].address + exec::sector_bytes;
     };
@@ -136,7 +136,8 @@ class RequestPicture {
     const double byte_width = width / exec::sector_bytes;
     const auto x_of = [&](int lane) {
       const int64_t address = request_.lanes.address(lane);
-      const size_t i = std::ranges::upper_bound(sectors, address, {}, &Request::Unit::address) - sectors.begin() - 1;
+      const size_t i =
+          std::ranges::upper_bound(sectors, address, {}, &ServedRequest::Unit::address) - sectors.begin() - 1;
       return row.left() + lefts[i] * width +
              (static_cast<double>(address - sectors[i].address) + request_.lanes.bytes_moved / 2.0) * byte_width;
     };
@@ -161,7 +162,7 @@ class RequestPicture {
 
   [[nodiscard]] QColor wanted_colour() const { return mix(colours_.base, colours_.accent, 0.6); }
 
-  void draw_sector(const QRectF& box, const Request::Unit& sector) {
+  void draw_sector(const QRectF& box, const ServedRequest::Unit& sector) {
     const double byte_width = box.width() / exec::sector_bytes;
     if (sector.bytes != UINT32_MAX) frame_.hatch(box, colours_.warning);
     for (int byte = 0; byte < exec::sector_bytes; ++byte) {
@@ -177,13 +178,13 @@ class RequestPicture {
   Frame& frame_;
   const Colours& colours_;
   const ThreadsScene& scene_;
-  const Request& request_;
+  const ServedRequest& request_;
   Cells lanes_;
   double lanes_bottom_ = 0;
 };
 
 /// If they do not all fit, those around the chosen one, between rows that lead to the rest.
-void draw_request_list(Frame& frame, QRectF area, const std::vector<Request>& requests, int chosen,
+void draw_request_list(Frame& frame, QRectF area, const std::vector<ServedRequest>& requests, int chosen,
                        const std::function<void(int)>& choose) {
   const Colours& colours = frame.colours;
   const int count = static_cast<int>(requests.size());
@@ -193,7 +194,7 @@ void draw_request_list(Frame& frame, QRectF area, const std::vector<Request>& re
   const int end = std::min(first + room, count);
   for (int index = first; index < end; ++index) {
     QRectF row = take_top(area, Frame::line_height);
-    const Request& request = requests[index];
+    const ServedRequest& request = requests[index];
     frame.hotspot({row,
                    [text = request.title() + "\n" + request.verdict()](QPointF) { return text; },
                    {},
@@ -214,7 +215,7 @@ void draw_request_list(Frame& frame, QRectF area, const std::vector<Request>& re
 
 }  // namespace
 
-void draw_requests(Frame& frame, QRectF area, const ThreadsScene& scene, const std::vector<Request>& requests,
+void draw_requests(Frame& frame, QRectF area, const ThreadsScene& scene, const std::vector<ServedRequest>& requests,
                    int chosen, const std::function<void(int)>& choose_request) {
   if (requests.empty()) {
     return frame.paragraph(area,

@@ -43,7 +43,7 @@ void draw_timeline(Frame& frame, QRectF area, const ThreadsScene& scene);
 /// Which threads take the step.
 void draw_block(Frame& frame, QRectF area, const ThreadsScene& scene);
 /// The step's requests, and the lanes of one of them against banks or sectors.
-void draw_requests(Frame& frame, QRectF area, const ThreadsScene& scene, const std::vector<Request>& requests,
+void draw_requests(Frame& frame, QRectF area, const ThreadsScene& scene, const std::vector<ServedRequest>& requests,
                    int chosen, const std::function<void(int)>& choose_request);
 /// What the thread touches, its variables and its registers; beside them those of the other suspect.
 void draw_variables(Frame& frame, QRectF area, const ThreadsScene& scene, Viewport& viewport);

@@ -317,7 +317,7 @@ void ThreadsView::show_place() {
   contents_->advance_to(walk_->position());
   show_marks();
   requests_ = requests_of(walk_->recording(), walk_->step(), thread_ / warp_size);
-  const auto waste = [](const Request& request) { return request.cost - request.ideal; };
+  const auto waste = [](const ServedRequest& request) { return request.cost - request.ideal; };
   request_ = static_cast<int>(std::ranges::max_element(requests_, {}, waste) - requests_.begin());
   show_choosers();
 }

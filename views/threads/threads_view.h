@@ -76,7 +76,7 @@ class ThreadsView : public DrawnView {
 
   std::shared_ptr<Walk> walk_;
   std::optional<Contents> contents_;
-  std::vector<Request> requests_;
+  std::vector<ServedRequest> requests_;
   std::vector<Suspect> suspects_;
   /// By statement: whether it has a breakpoint.
   std::vector<bool> stops_;

@@ -31,7 +31,7 @@ std::string variables_of(const Walk& walk, int thread) {
   return text;
 }
 
-Request last_request(const std::string& body, int warp = 0) {
+ServedRequest last_request(const std::string& body, int warp = 0) {
   const Walk walk = walk_through(body);
   return requests_of(walk.recording(), walk.recording().steps.back(), warp).back();
 }
@@ -82,19 +82,19 @@ TEST(Contents, FillAsTheStepsGoAndEmptyOnTheWayBack) {
   EXPECT_EQ(contents.at(buffer("a"), 3).step, -1);
 }
 
-TEST(Request, IsServedInAsManyCyclesAsTheCountersSay) {
+TEST(ServedRequest, IsServedInAsManyCyclesAsTheCountersSay) {
   EXPECT_EQ(last_request("a[t] = 1.0f").verdict(), "1 cycle, with no bank conflict");
   EXPECT_EQ(last_request("let v = a[7]").verdict(), "1 cycle, with no bank conflict");
   EXPECT_EQ(last_request("a[4*t] = 1.0f", 1).verdict(), "4 cycles, where 1 would do: 3 bank conflicts");
   EXPECT_EQ(last_request("a[4*t] = 1.0f", 1).title(), "write a[128…252]");
   for (const char* index : {"t", "2*t", "32*t", "33*(t%32)", "t/3*8", "aligned_ramp(4*t, 4)", "aligned_ramp(8*t, 2)"}) {
-    const Request request = last_request(fmt::format("let v = a[{}]", index));
-    EXPECT_EQ(std::ranges::max(request.units, {}, &Request::Unit::cycle).cycle + 1, request.cost) << index;
+    const ServedRequest request = last_request(fmt::format("let v = a[{}]", index));
+    EXPECT_EQ(std::ranges::max(request.units, {}, &ServedRequest::Unit::cycle).cycle + 1, request.cost) << index;
   }
 }
 
-TEST(Request, MarksTheWantedBytesOfEachSector) {
-  const Request request = last_request("if t%32 < 4 {\np[4*t + 1] = 1.0f\n}", 1);
+TEST(ServedRequest, MarksTheWantedBytesOfEachSector) {
+  const ServedRequest request = last_request("if t%32 < 4 {\np[4*t + 1] = 1.0f\n}", 1);
   EXPECT_EQ(request.verdict(), "2 sectors, where 1 would hold these bytes");
   ASSERT_EQ(request.units.size(), 2U);
   EXPECT_EQ(request.units[1].address, 544);
