@@ -1,19 +1,19 @@
 """Compares Stepwell with gcc on random loop nests. docs/development.md has the commands."""
 
-import argparse
-import collections
 import ctypes
 import json
 import os
 import subprocess
 import sys
-import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from nest_generator import Nest, generate
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "random"))
+
+from seed_survey import Survey
 
 ROOT = Path(__file__).resolve().parents[2]
 STEPWELL = Path(os.environ.get("STEPWELL_BINARY_DIR", ROOT / "build")) / "bin/stepwell"
@@ -98,39 +98,7 @@ def try_seed(seed: int, folder: Path) -> list[str]:
     return [name for name, is_used in features.items() if is_used]
 
 
-def outcome_of(seed: int) -> list[str]:
-    with tempfile.TemporaryDirectory() as folder:
-        try:
-            return try_seed(seed, Path(folder))
-        except Fault as fault:
-            print(f"seed {seed}: {fault}".replace(folder + "/", ""), flush=True)
-            return ["fault"]
-
-
-def survey(seeds: range, jobs: int) -> collections.Counter[str]:
-    with ProcessPoolExecutor(jobs) as pool:
-        return collections.Counter(name for outcome in pool.map(outcome_of, seeds) for name in outcome)
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("first", type=int, help="the first seed")
-    parser.add_argument("count", type=int, nargs="?", default=1)
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="try one seed, and leave its files and flags there")
-    options = parser.parse_args()
-    if options.keep:
-        options.keep.mkdir(parents=True, exist_ok=True)
-        try:
-            print(", ".join(try_seed(options.first, options.keep)))
-        except Fault as fault:
-            sys.exit(str(fault))
-        return 0
-    counts = survey(range(options.first, options.first + options.count), options.jobs)
-    for name, count in counts.most_common():
-        print(f"{count:6}  {name}")
-    return 1 if counts["fault"] else 0
-
+SURVEY = Survey(try_seed, Fault)
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(SURVEY.main(__doc__))

@@ -10,7 +10,7 @@ import random_nests
 
 class RandomNestsTest(unittest.TestCase):
     def test_each_gives_the_results_of_gcc(self):
-        counts = random_nests.survey(range(48), jobs=1)
+        counts = random_nests.SURVEY.count(range(48), jobs=1)
         self.assertEqual(counts["right"], 48)
         for feature in ("a kernel of several threads", "several kernels", "a loop on the host", "shared memory"):
             self.assertGreater(counts[feature], 2, feature)

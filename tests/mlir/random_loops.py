@@ -1,16 +1,15 @@
 """Compares Stepwell with MLIR's own lowering for the CPU on random nests. docs/development.md has the commands."""
 
-import argparse
-import collections
-import os
 import sys
-import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from loop_generator import Nest, generate
 from mlir_tools import Arrays, Fault, compare, input_flags, output_of, run_with_mlir, stepwell, tool
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "random"))
+
+from seed_survey import Survey
 
 
 def random_inputs(nest: Nest, seed: int) -> Arrays:
@@ -63,39 +62,7 @@ def try_seed(seed: int, folder: Path) -> list[str]:
     return [name for name, is_used in features.items() if is_used]
 
 
-def outcome_of(seed: int) -> list[str]:
-    with tempfile.TemporaryDirectory() as folder:
-        try:
-            return try_seed(seed, Path(folder))
-        except Fault as fault:
-            print(f"seed {seed}: {fault}".replace(folder + "/", ""), flush=True)
-            return ["fault"]
-
-
-def survey(seeds: range, jobs: int) -> collections.Counter[str]:
-    with ProcessPoolExecutor(jobs) as pool:
-        return collections.Counter(name for outcome in pool.map(outcome_of, seeds) for name in outcome)
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("first", type=int, help="the first seed")
-    parser.add_argument("count", type=int, nargs="?", default=1)
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="try one seed, and leave its files and flags there")
-    options = parser.parse_args()
-    if options.keep:
-        options.keep.mkdir(parents=True, exist_ok=True)
-        try:
-            print(", ".join(try_seed(options.first, options.keep)))
-        except Fault as fault:
-            sys.exit(str(fault))
-        return 0
-    counts = survey(range(options.first, options.first + options.count), options.jobs)
-    for name, count in counts.most_common():
-        print(f"{count:6}  {name}")
-    return 1 if counts["fault"] else 0
-
+SURVEY = Survey(try_seed, Fault)
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(SURVEY.main(__doc__))

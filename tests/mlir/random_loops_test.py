@@ -10,7 +10,7 @@ import random_loops
 
 class RandomLoopsTest(unittest.TestCase):
     def test_each_gives_the_results_of_mlir(self):
-        counts = random_loops.survey(range(48), jobs=1)
+        counts = random_loops.SURVEY.count(range(48), jobs=1)
         self.assertEqual(counts["right"], 48)
         self.assertGreater(counts["a changed array"], 36)
         for feature in ("several kernels", "a loop on the host", "shared memory", "a reduction", "a mapping"):
