@@ -1,7 +1,6 @@
 #include "core/log/body_filter.h"
 
 #include <algorithm>
-#include <cctype>
 #include <initializer_list>
 #include <utility>
 
@@ -15,8 +14,7 @@ bool starts_with_any(std::string_view line, std::initializer_list<std::string_vi
 }
 
 size_t name_length(std::string_view line) {
-  const auto is_in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '$'; };
-  return std::ranges::find_if_not(line, is_in_name) - line.begin();
+  return std::ranges::find_if_not(line, is_in_identifier) - line.begin();
 }
 
 /// A frame of a stack trace, or the source that a diagnostic quotes.

@@ -7,6 +7,12 @@
 
 namespace stepwell {
 
+/// Without std::isalnum, whose calls would be a tenth of the time to list a log.
+constexpr bool is_in_identifier(char letter) {
+  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || (letter >= '0' && letter <= '9') ||
+         letter == '_' || letter == '.' || letter == '$';
+}
+
 /// Tells a dump's own lines from whatever else was printed between its header and the next.
 class BodyFilter {
  public:

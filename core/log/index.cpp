@@ -67,8 +67,10 @@ class Indexer {
     separate_nested_modules();
     list_holders();
     log_.has_only_befores = std::ranges::all_of(log_.dumps, &Dump::is_before);
-    for (int index = 0; const Dump& dump : log_.dumps) {
-      const std::string place = fmt::format("{}, at line {}", log_.name_of(index++), with_commas(dump.line));
+    for (int index = 0; index < std::ssize(log_.dumps); ++index) {
+      const Dump& dump = log_.dumps[index];
+      if (!dump.is_cut_short && !dump.has_failed) continue;
+      const std::string place = fmt::format("{}, at line {}", log_.name_of(index), with_commas(dump.line));
       if (dump.is_cut_short) log_.notes.push_back("the log is cut short in the dump of " + place);
       if (dump.has_failed) log_.notes.push_back("a pass failed: " + place);
       if (std::ssize(log_.notes) >= most_notes) break;

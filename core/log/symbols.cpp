@@ -1,11 +1,11 @@
 #include "core/log/symbols.h"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <ranges>
 #include <set>
 
+#include "core/log/body_filter.h"
 #include "core/support/function_ref.h"
 #include "core/support/text.h"
 
@@ -14,8 +14,8 @@ namespace {
 
 constexpr size_t none = std::string_view::npos;
 
-bool is_in_name(unsigned char letter) {
-  return std::isalnum(letter) != 0 || letter == '_' || letter == '.' || letter == '$' || letter == '-';
+bool is_in_name(char letter) {
+  return is_in_identifier(letter) || letter == '-';
 }
 
 /// Without its quotes, if it has any.
