@@ -15,6 +15,7 @@
 #include "app/ide/samples.h"
 #include "app/ide/status_bar.h"
 #include "app/ide/tool_bar.h"
+#include "app/ide/waiting.h"
 #include "app/ide/welcome_page.h"
 #include "passes/compile.h"
 #include "views/common/controls.h"
@@ -145,18 +146,13 @@ void MainWindow::open_first_files(const Arguments& arguments, bool needs_one) {
 }
 
 void MainWindow::welcome() {
-  auto* page = new WelcomePage(settings_.recent_files, [this](const QString& path) { open_file(path); }, theme_, this);
+  auto* page = new WelcomePage(settings_.recent_files, [this](const QString& path) { open_file(path); }, this);
   page->setAttribute(Qt::WA_DeleteOnClose);
   page->open();
 }
 
 void MainWindow::settle() {
-  const auto busy = [this] { return !session_.idle() || logs_->busy() || std::ranges::any_of(jobs_, &Job::busy); };
-  do {
-    while (busy()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
-    // A change asks for a layout, and the layout for a paint.
-    for (int round = 0; round < 3; ++round) QApplication::processEvents();
-  } while (busy());
+  wait_while([this] { return !session_.idle() || logs_->busy() || std::ranges::any_of(jobs_, &Job::busy); });
 }
 
 void MainWindow::follow_runs() {

@@ -1,8 +1,8 @@
 #include "app/ide/page_export.h"
 
-#include <QApplication>
 #include <QTemporaryDir>
 
+#include "app/ide/waiting.h"
 #include "views/export/trace_page_model.h"
 #include "views/extents/extents_view.h"
 #include "views/graph/graph_view.h"
@@ -17,14 +17,6 @@ namespace {
 constexpr size_t most_kernels = 8;
 constexpr QSize picture_size = {1000, 400};
 
-void wait_while(FunctionRef<bool()> is_busy) {
-  do {
-    while (is_busy()) QApplication::processEvents(QEventLoop::WaitForMoreEvents | QEventLoop::ExcludeUserInputEvents);
-    // A change asks for a layout, and the layout for a paint.
-    for (int round = 0; round < 3; ++round) QApplication::processEvents(QEventLoop::ExcludeUserInputEvents);
-  } while (is_busy());
-}
-
 /// In a view of its own, so that the page does not depend on the window's size, theme or zoom.
 template <class ViewType>
 PagePicture picture_of(Session& session, std::string title) {
@@ -34,7 +26,8 @@ PagePicture picture_of(Session& session, std::string title) {
   view.setAttribute(Qt::WA_QuitOnClose, false);
   view.setFixedSize(picture_size);
   view.show();
-  wait_while([&] { return std::ranges::any_of(view.template findChildren<Job*>(), &Job::busy); });
+  wait_while([&] { return std::ranges::any_of(view.template findChildren<Job*>(), &Job::busy); },
+             QEventLoop::ExcludeUserInputEvents);
   // A large graph opens at its start. A page cannot be panned, but its pictures can be enlarged.
   view.grab();
   view.canvas().fit();
@@ -68,7 +61,7 @@ std::vector<PagePicture> pictures_of(Session& session, const PageContents& conte
 }  // namespace
 
 void export_page(Session& session, const std::string& path) {
-  wait_while([&] { return !session.idle(); });
+  wait_while([&] { return !session.idle(); }, QEventLoop::ExcludeUserInputEvents);
   if (!session.trace() || session.stale())
     throw session.failure().value_or(refusal({}, "there is no program to export"));
   PageContents contents{.trace = session.trace(), .settings = session.overrides()};

@@ -9,7 +9,6 @@
 #include "core/lesson/lesson.h"
 #include "views/common/controls.h"
 #include "views/session/qt_text.h"
-#include "views/theme/theme.h"
 
 namespace stepwell {
 namespace {
@@ -46,8 +45,7 @@ void fill_card(QPushButton& card, const QFileInfo& sample) {
 
 }  // namespace
 
-WelcomePage::WelcomePage(const QStringList& recent_files, const Opener& open, const Theme& theme, QWidget* parent)
-    : QDialog(parent) {
+WelcomePage::WelcomePage(const QStringList& recent_files, const Opener& open, QWidget* parent) : QDialog(parent) {
   setObjectName("welcome");
   setWindowTitle("Welcome to Stepwell");
   const auto make_choice = [&](QString text, const QString& path, const char* role) {
@@ -97,12 +95,10 @@ WelcomePage::WelcomePage(const QStringList& recent_files, const Opener& open, co
   samples->addWidget(make_label("Samples", "title"));
   samples->addWidget(gallery);
 
-  QLabel* name = make_label("Stepwell", "title");
-  name->setStyleSheet(QString("font-size: 24px; color: %1").arg(theme.colours().accent.name()));
   auto* page = new QGridLayout(this);
   page->setContentsMargins(24, 20, 14, 20);
   page->setHorizontalSpacing(3 * gap);
-  page->addWidget(name, 0, 0, 1, 2);
+  page->addWidget(make_label("Stepwell", "banner"), 0, 0, 1, 2);
   page->addWidget(
       make_label("See a program lowered to the GPU, one pass at a time. F10 steps, F5 runs and F6 checks.", "muted"), 1,
       0, 1, 2);

@@ -5,14 +5,12 @@
 
 namespace stepwell {
 
-class Theme;
-
 /// The lessons, a gallery of the samples, and the recent files. A choice closes it.
 class WelcomePage : public QDialog {
  public:
   using Opener = std::function<void(const QString& path)>;
 
-  WelcomePage(const QStringList& recent_files, const Opener& open, const Theme& theme, QWidget* parent);
+  WelcomePage(const QStringList& recent_files, const Opener& open, QWidget* parent);
 };
 
 }  // namespace stepwell
