@@ -17,6 +17,7 @@
 
 #include "core/codegen/shared_addresses.h"
 #include "core/codegen/strided_addresses.h"
+#include "core/codegen/tiny_loops.h"
 #include "core/codegen/wrapping_loops.h"
 
 namespace stepwell::codegen {
@@ -148,6 +149,8 @@ void Backend::optimize(llvm::Module& module) {
     passes.registerPipelineStartEPCallback([](llvm::ModulePassManager& start, llvm::OptimizationLevel) {
       start.addPass(llvm::createModuleToFunctionPassAdaptor(llvm::ScalarizerPass()));
     });
+    passes.registerVectorizerStartEPCallback(
+        [](llvm::FunctionPassManager& start, llvm::OptimizationLevel) { start.addPass(UnrollTinyLoopsByFour()); });
     passes.registerOptimizerLastEPCallback(
         [](llvm::ModulePassManager& last, llvm::OptimizationLevel, llvm::ThinOrFullLTOPhase) {
           last.addPass(llvm::createModuleToFunctionPassAdaptor(ShareArenaAddresses()));

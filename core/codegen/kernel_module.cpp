@@ -165,7 +165,12 @@ class KernelEmitter final : public Emitter {
                                                         intrinsic::nvvm_read_ptx_sreg_ctaid_z};
     constexpr std::array<intrinsic::ID, 3> thread_ids = {
         intrinsic::nvvm_read_ptx_sreg_tid_x, intrinsic::nvvm_read_ptx_sreg_tid_y, intrinsic::nvvm_read_ptx_sreg_tid_z};
-    return builder_.CreateIntrinsic((expr->op == Op::BlockIndex ? block_ids : thread_ids)[expr->axis], {});
+    if (expr->op == Op::BlockIndex) return builder_.CreateIntrinsic(block_ids[expr->axis], {});
+    llvm::CallInst* index = builder_.CreateIntrinsic(thread_ids[expr->axis], {});
+    // LLVM would bound each axis only by the size of the whole block.
+    if (const int extent = kernel_.block[expr->axis]; extent > 0)
+      index->addRangeRetAttr({llvm::APInt(32, 0), llvm::APInt(32, extent)});
+    return index;
   }
 
   /// A warp exchanges 32 bits at a time.

@@ -2,7 +2,9 @@
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
 
 namespace stepwell::codegen {
 namespace {
@@ -19,6 +21,17 @@ llvm::Value* narrow_index(const llvm::GetElementPtrInst& address) {
            llvm::cast<llvm::Instruction>(user)->getParent() == address.getParent();
   });
   return is_accessed && widened != nullptr && widened->getSrcTy()->isIntegerTy(32) ? widened->getOperand(0) : nullptr;
+}
+
+/// NVPTX looks only a few steps back for the read-only buffer that lets a load use the read-only cache.
+void mark_read_only_loads(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+    if (load == nullptr) continue;
+    const auto* buffer = llvm::dyn_cast<llvm::Argument>(llvm::getUnderlyingObject(load->getPointerOperand()));
+    if (buffer != nullptr && buffer->onlyReadsMemory() && buffer->hasNoAliasAttr())
+      load->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(load->getContext(), {}));
+  }
 }
 
 void chain(llvm::ArrayRef<llvm::GetElementPtrInst*> addresses) {
@@ -49,6 +62,7 @@ void chain_runs(const Addresses& addresses, llvm::ScalarEvolution& evolution) {
 }  // namespace
 
 llvm::PreservedAnalyses ChainStridedAddresses::run(llvm::Function& function, llvm::FunctionAnalysisManager& analyses) {
+  mark_read_only_loads(function);
   for (llvm::BasicBlock& block : function) {
     llvm::MapVector<std::pair<llvm::Value*, llvm::Type*>, Addresses> by_buffer;
     for (llvm::Instruction& instruction : block) {

@@ -154,22 +154,22 @@ class Promoter {
       isl::set& copied = is_write ? group.copied_out : group.copied_in;
       copied = coalesced(copied.unite(footprints_.elements({index}, crossing)));
     }
-    if (memory == Memory::Shared && may_read_more(group) && group.copied_in.n_basic_set() > 1) {
-      group.copied_in = simple_hull(group.copied_in).intersect(array.elements);
-    }
+    group.fills_box = memory == Memory::Shared && may_read_more(group) && group.copied_in.n_basic_set() > 1;
   }
 
   static bool has(const Group& group, int reference) { return std::ranges::count(group.references, reference) > 0; }
 
-  /// Whether copying a stencil's unused corners too is harmless, which makes for a simpler guard.
+  /// Whether copying a stencil's unused corners too is harmless.
   [[nodiscard]] bool may_read_more(const Group& group) const {
     const Array& array = scop_.arrays[group.array];
     const Argument* argument = state_.source.find_argument(array.buffer);
     const auto writes_it = [&](const Group& other) {
       return other.array == group.array && has_write(scop_, other.references);
     };
-    return argument != nullptr && !argument->overwritten && array.strides.empty() &&
-           truth(isl_set_is_bounded(array.elements.get())) && std::ranges::none_of(kernel_.groups, writes_it);
+    return argument != nullptr && !argument->overwritten && array.strides.empty() && array.private_loops.empty() &&
+           std::ranges::all_of(array.extents,
+                               &Expr::operator bool) && truth(isl_set_is_bounded(array.elements.get())) &&
+           std::ranges::none_of(kernel_.groups, writes_it);
   }
 
   const State& state_;

@@ -158,6 +158,18 @@ class CLanguageTest(unittest.TestCase):
             with self.subTest(name):
                 self.assertGreater(self.most_threads(body), 1)
 
+    def test_a_stencil_comes_into_shared_memory_clamped_and_a_column_is_tested_once(self):
+        source = self.write(
+            "void f(int n, int m, double a[n][m], double b[n][m]) {\n"
+            "for (int y = 1; y < n - 1; y++) for (int x = 1; x < m - 1; x++)\n"
+            "b[y][x] = a[y][x - 1] + a[y][x + 1] + a[y - 1][x] + a[y + 1][x];\n}\n"
+        )
+        loops = stepwell("show", source, "--after=generate-loops").stdout
+        self.assertIn("= a[clamp(column, 0, m - 1), clamp(row, 0, n - 1)]", loops)
+        self.assertRegex(loops, r"if [^\n]*\bx\b[^\n]*\{\s*for y.step")
+        for n, m in ((0, 0), (1, 40), (3, 3), (35, 67)):
+            stepwell("check", source, f"--set=n={n}", f"--set=m={m}")
+
     def test_orders_that_must_be_kept(self):
         for name, body in ORDERED.items():
             with self.subTest(name):

@@ -4,6 +4,7 @@
 #include <future>
 #include <sstream>
 
+#include "passes/compile.h"
 #include "tests/gpu/device_programs.h"
 #include "tests/gpu/fixtures.h"
 
@@ -121,6 +122,24 @@ TEST(Ptx, KeepsSmallArraysInRegisters) {
     }
     for y in 0..12 { for x in 0..12 { out[thread.x] = out[thread.x]*sums[x, y] } })"));
   EXPECT_THAT(ptx, Not(HasSubstr(".local")));
+}
+
+TEST(Ptx, ReadsALongChainOfRowsThroughTheReadOnlyCache) {
+  const Trace trace = compile(SourceFile::read(STEPWELL_SOURCE_DIR "/samples/fast_blur.pipe"));
+  const std::string ptx = generate_kernel_code(trace.result().program, default_architecture()).ptx.text;
+  EXPECT_THAT(ptx, HasSubstr("ld.global.nc.v4"));
+  EXPECT_THAT(ptx, Not(ContainsRegex("ld\\.global\\.[^n]")));
+}
+
+TEST(Ptx, MakesFourCopiesOfATinyLoopAndOneForTheRest) {
+  const std::string ptx = ptx_of(kernel_program(R"(
+    register sum: f32[1]
+    sum[0] = 0.0f
+    for k in 0..thread.x + block.x { sum[0] = sum[0] + in[k*256] }
+    out[thread.x] = sum[0])"));
+  int loads = 0;
+  for (size_t at = 0; (at = ptx.find("ld.global", at + 1)) != std::string::npos;) ++loads;
+  EXPECT_EQ(loads, 5);
 }
 
 TEST(Ptx, MovesAlignedVectorsWholeAndOthersByElement) {

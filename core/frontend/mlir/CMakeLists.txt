@@ -5,7 +5,8 @@ file(GLOB library_sources CONFIGURE_DEPENDS library/*.cpp)
 add_library(stepwell-mlir MODULE ${library_sources})
 target_link_libraries(stepwell-mlir PRIVATE stepwell_settings stepwell_llvm MLIRAsmParser MLIRControlFlowDialect
                       MLIRGPUDialect MLIRLinalgTransforms MLIRMathDialect)
-target_link_options(stepwell-mlir PRIVATE -Wl,--exclude-libs,ALL,--gc-sections,--no-undefined,--strip-debug)
+target_link_options(stepwell-mlir PRIVATE -Wl,--exclude-libs,ALL,--gc-sections,--strip-debug
+                    $<$<NOT:$<BOOL:${STEPWELL_SANITIZE}>>:LINKER:--no-undefined>)
 target_compile_options(stepwell-mlir PRIVATE -O1 -Wno-deprecated-declarations)
 set_target_properties(stepwell-mlir PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET hidden
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -2,6 +2,7 @@
 
 #include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
+#include "passes/polyhedral/loops/hoist_guard.h"
 
 namespace stepwell::poly {
 namespace {
@@ -9,7 +10,8 @@ namespace {
 class KernelWriter {
  public:
   KernelWriter(const State& state, const Tree& node, StatementWriter& writer)
-      : node_(node),
+      : scop_(*state.scop),
+        node_(node),
         kernel_(state.kernels[node.kernel]),
         writer_(writer),
         names_(writer.names),
@@ -163,7 +165,7 @@ class KernelWriter {
       // Registers cannot be indexed by a variable.
       const LoopKind kind = uses_registers() ? LoopKind::Unrolled : LoopKind::Serial;
       if (kernel_.axes[a].steps() > 1)
-        body = {Stmt(origin(), For{steps[a], {0, kernel_.axes[a].steps()}, kind, 0, body})};
+        body = with_guard_outside(origin(), For{steps[a], {0, kernel_.axes[a].steps()}, kind, 0, body});
     }
     return on_threads(threads, std::move(body), is_the_work);
   }
@@ -213,6 +215,7 @@ class KernelWriter {
 
   /// Moves the box's element with this number, if its value crosses the tile's border.
   Block move_element(const Group& group, bool is_inwards, isl::set context, const Expr& number, const Expr& step) {
+    const Array& array = scop_.arrays[group.array];
     const isl::set& moved = is_inwards ? group.copied_in : group.copied_out;
     const std::vector<Expr> firsts = firsts_of(group, context);
     const isl::space space = context.space();
@@ -242,11 +245,16 @@ class KernelWriter {
           between(poly::number(space, 0), offset, poly::number(space, (side.size - 1) * side.stride + 1)));
       if (side.stride > 1) context = context.intersect(offset.mod(side.stride).eq_set(poly::number(space, 0)));
     }
+    const bool is_clamped = is_inwards && group.fills_box;
+    for (size_t d = 0; is_clamped && d < coordinates.size(); ++d)
+      coordinates[d] = simplify(clamp(coordinates[d], 0, array.extents[d] - 1));
     const Element home = writer_.home_of(group.array, coordinates);
     const Element own = element_of(group, positions, step);
     const Element& from = is_inwards ? home : own;
     const Element& to = is_inwards ? own : home;
-    const Expr crosses = names_.to_condition(moved.bind(isl::multi_id(moved.space(), ids)), context);
+    // A clamp needs only that the array is not empty.
+    const Expr crosses = names_.to_condition(
+        is_clamped ? array.elements.params() : moved.bind(isl::multi_id(moved.space(), ids)), context);
     append(out, guarded(crosses, made_for(group.origin, "promote"),
                         {Stmt(made_for(group.origin, "promote"),
                               Store{to.buffer, to.indices, load(from.buffer, from.indices)})}));
@@ -284,6 +292,7 @@ class KernelWriter {
     return on_threads(threads, in_turns(turns, LoopKind::Serial, std::move(body)), false);
   }
 
+  const Scop& scop_;
   const Tree& node_;
   const KernelPlan& kernel_;
   StatementWriter& writer_;

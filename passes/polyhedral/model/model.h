@@ -36,6 +36,8 @@ struct Group {
   /// The elements whose values come from outside the tile, and those whose values are needed there.
   Late<isl::set> copied_in;
   Late<isl::set> copied_out;
+  /// A stencil's whole box comes in, with its coordinates clamped to the array. With no guard, the loads can overlap.
+  bool fills_box = false;
 };
 
 /// A parallel loop's share of the hardware.
