@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(Stepwell VERSION 0.1.0 LANGUAGES C CXX)
 
 option(STEPWELL_WERROR "Treat compiler warnings as errors" OFF)
+option(STEPWELL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(STEPWELL_WINDOW "Build the window, which needs Qt 6 and Graphviz" ON)
 option(STEPWELL_TESTS "Build the tests and benchmarks, which need GoogleTest" ON)
 
@@ -10,6 +11,7 @@ enable_testing()
 
 add_subdirectory(core)
 add_subdirectory(passes)
+add_subdirectory(api)
 if(STEPWELL_WINDOW)
   include(cmake/Window.cmake)
   add_subdirectory(views)

@@ -19,7 +19,7 @@ foreach(program stepwell stepwell-ide stepwell-run)
   install(FILES ${PROJECT_BINARY_DIR}/links/${program} DESTINATION bin)
 endforeach()
 
-install(DIRECTORY samples DESTINATION share/stepwell)
+install(DIRECTORY samples examples DESTINATION share/stepwell)
 install(DIRECTORY resources/examples resources/lessons DESTINATION share/stepwell/resources)
 install(DIRECTORY docs DESTINATION share/doc/stepwell)
 install(FILES README.md DESTINATION share/doc/stepwell)

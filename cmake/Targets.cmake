@@ -29,6 +29,12 @@ target_compile_options(stepwell_settings INTERFACE -Wall -Wextra -Wno-missing-fi
                        $<$<BOOL:${STEPWELL_WERROR}>:-Werror>)
 target_link_libraries(stepwell_settings INTERFACE Threads::Threads)
 
+if(STEPWELL_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(stepwell_settings INTERFACE -O1 -g1 -D_GLIBCXX_ASSERTIONS ${sanitizers})
+  target_link_options(stepwell_settings INTERFACE ${sanitizers})
+endif()
+
 # For the programs that compile. mimalloc keeps nodes that are made together close in memory, where glibc scatters them
 # over the holes that earlier ones left; on a long program that costs a quarter of the time.
 find_library(MIMALLOC mimalloc REQUIRED)

@@ -104,18 +104,19 @@ bool is_loop_text(const SourceFile& source) {
   return extension == ".loop" || (extension != ".pipe" && source.text.starts_with("stepwell-loop"));
 }
 
-/// Whether a `.loop` file's first line names a pass that only this route has: one of its first phase.
-bool resumes_on(std::span<const Pass> route, const SourceFile& source) {
-  return std::ranges::any_of(route, [&](const Pass& pass) {
-    return pass.phase == route.front().phase && source.line(1).ends_with(" next " + pass.name);
-  });
+/// The pass of this route that a `.loop` file's first line names, or null.
+const Pass* resumed_pass(std::span<const Pass> route, const SourceFile& source) {
+  const auto found =
+      std::ranges::find_if(route, [&](const Pass& pass) { return source.line(1).ends_with(" next " + pass.name); });
+  return found == route.end() ? nullptr : &*found;
 }
 
-std::span<const Pass> route_for(const SourceFile& source) {
+std::span<const Pass> route_for(const Routes& routes, const SourceFile& source) {
   const auto is_on = [&](std::span<const Pass> route, const char* extension) {
-    return is_loop_text(source) ? resumes_on(route, source) : extension_of(source.path) == extension;
+    if (!is_loop_text(source)) return extension_of(source.path) == extension;
+    return resumed_pass(routes.pipe, source) == nullptr && resumed_pass(route, source) != nullptr;
   };
-  return is_on(c_route(), ".c") ? c_route() : is_on(mlir_route(), ".mlir") ? mlir_route() : pipe_route();
+  return is_on(routes.c, ".c") ? routes.c : is_on(routes.mlir, ".mlir") ? routes.mlir : routes.pipe;
 }
 
 Snapshot read_source(const SourceFile& source, const CompileOptions& options, FunctionChoice& choice) {
@@ -130,7 +131,8 @@ Snapshot read_source(const SourceFile& source, const CompileOptions& options, Fu
     program = parse_loop(source);
     set_values(program, values);
     // The text has no schedule tree, so the model is made anew from the loops.
-    if (resumes_on(c_route(), source)) program.next_pass = c_route().front().name;
+    const Pass* next = resumed_pass(c_route(), source);
+    if (next != nullptr && next->phase == c_route().front().phase) program.next_pass = c_route().front().name;
     if (has_pending_bounds(program) && program.next_pass != "infer-bounds" && program.next_pass != "place-prefetch") {
       throw refusal({1, 1, 1, 1}, "this program has bounds that are still pending")
           .help("write 'next infer-bounds' in the first line");
@@ -152,8 +154,14 @@ Snapshot read_source(const SourceFile& source, const CompileOptions& options, Fu
   return snapshot;
 }
 
-void warn_of_skipped_barriers(Snapshot& snapshot) {
-  if (!snapshot.skipped || snapshot.pass->run != insert_barriers) return;
+void warn_of_skipped_barriers(std::vector<Snapshot>& snapshots) {
+  const auto skipped = std::ranges::find(snapshots, "insert-barriers", &Snapshot::name);
+  if (skipped == snapshots.end() || !skipped->skipped) return;
+  // An added pass may be doing its work.
+  if (std::any_of(skipped, snapshots.end(),
+                  [](const Snapshot& later) { return later.pass->is_added && later.changed; }))
+    return;
+  Snapshot& snapshot = *skipped;
   for (const KernelFacts& kernel : snapshot.facts->kernels) {
     if (kernel.stages.size() < 2 && kernel.loops.empty()) continue;
     snapshot.remarks.push_back(
@@ -169,8 +177,12 @@ void warn_of_skipped_barriers(Snapshot& snapshot) {
 }  // namespace
 
 Trace compile(SourceFile source, const CompileOptions& options) {
+  return compile_on({}, std::move(source), options);
+}
+
+Trace compile_on(const Routes& routes, SourceFile source, const CompileOptions& options) {
   FunctionChoice choice;
-  const std::span<const Pass> route = route_for(source);
+  const std::span<const Pass> route = route_for(routes, source);
   CompileOptions all = options;
   try {
     all.pass_options.merge(read_source_options(source, route));
@@ -181,7 +193,7 @@ Trace compile(SourceFile source, const CompileOptions& options) {
       run_passes(std::move(source), [&](const SourceFile& file) { return read_source(file, all, choice); }, route, all);
   trace.functions = std::move(choice.candidates);
   trace.function = std::move(choice.chosen);
-  for (Snapshot& snapshot : trace.snapshots) warn_of_skipped_barriers(snapshot);
+  warn_of_skipped_barriers(trace.snapshots);
   return trace;
 }
 

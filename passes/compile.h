@@ -14,4 +14,13 @@ std::span<const Pass> pipe_route();
 std::span<const Pass> c_route();
 std::span<const Pass> mlir_route();
 
+/// Those three, perhaps with passes added.
+struct Routes {
+  std::span<const Pass> pipe = pipe_route();
+  std::span<const Pass> c = c_route();
+  std::span<const Pass> mlir = mlir_route();
+};
+
+Trace compile_on(const Routes& routes, SourceFile source, const CompileOptions& options);
+
 }  // namespace stepwell

@@ -312,7 +312,6 @@ std::vector<Pass> mapping_passes() {
   };
 }
 
-/// Its own passes, then those of the `.pipe` route that loops from any source need.
 /// A route's own passes, then those of the `.pipe` route that loops from any source need.
 std::vector<Pass> with_shared_passes(std::vector<Pass> route) {
   bool is_shared = false;

@@ -20,6 +20,7 @@ std::vector<std::string> window_arguments(const Options& options, const Trace& t
   add_pairs("input", options.inputs);
   add_pairs("option", options.pass_options);
   for (const std::string& pass : options.skip) words.push_back("--skip=" + pass);
+  for (const std::string& path : options.plugins) words.push_back("--plugin=" + path);
   for (const std::string& folder : options.include_folders) words.insert(words.end(), {"-I", folder});
   for (const std::string& macro : options.definitions) words.insert(words.end(), {"-D", macro});
   if (!options.function.empty()) words.push_back("--function=" + options.function);

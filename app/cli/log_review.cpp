@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "api/added_passes.h"
 #include "app/cli/commands.h"
 #include "app/cli/json.h"
 #include "app/cli/log_commands.h"
 #include "app/cli/lowering.h"
 #include "core/support/table.h"
 #include "core/support/text.h"
-#include "passes/compile.h"
 
 namespace stepwell::cli {
 namespace {
@@ -86,7 +86,7 @@ std::string overview_text(const History& history, const std::vector<DumpChange>&
 }  // namespace
 
 ReviewOptions review_options(const Options& options, Console& console) {
-  return {.compile = compile,
+  return {.compile = compiler_with_plugins(options.plugins),
           .compiling = compile_options(options),
           .run = {.budget = options.budget,
                   .progress = [&console](const Progress& progress) { console.show_progress(progress); }},

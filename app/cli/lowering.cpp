@@ -3,13 +3,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstring>
 
+#include "api/added_passes.h"
 #include "core/device/discovery.h"
 #include "core/exec/input_files.h"
-#include "passes/compile.h"
 
 namespace stepwell::cli {
 namespace {
@@ -19,7 +18,7 @@ const Architecture& choose_architecture(const Options& options) {
   return default_architecture(survey_gpus(options.launcher), options.gpu);
 }
 
-Trace compile_or_throw(const SourceFile& source, const CompileOptions& options) {
+Trace compile_or_throw(const Compiler& compile, const SourceFile& source, const CompileOptions& options) {
   Trace trace = compile(source, options);
   if (trace.snapshots.empty()) throw Error(*trace.failure);
   return trace;
@@ -54,17 +53,10 @@ Trace lower(const Options& options, Console& console, CompileOptions& compiling)
   console.set_source({.path = options.file});
   console.set_source(options.source ? *options.source : SourceFile::read(options.file));
   compiling = compile_options(options);
-  Trace trace = compile_or_throw(console.source(), compiling);
-
-  const Program& program = trace.snapshots.front().program;
-  const auto implied = implied_values(program, input_request(options));
-  const bool outdated = std::ranges::any_of(program.params, [&](const Param& param) {
-    const auto value = implied.find(param.var.name());
-    return value != implied.end() && value->second != to_string(param.value);
-  });
-  if (!outdated) return trace;
-  for (const auto& [name, value] : implied) compiling.values[name] = value;
-  return compile_or_throw(console.source(), compiling);
+  const Compiler compile = compiler_with_plugins(options.plugins);
+  Trace trace = compile_or_throw(compile, console.source(), compiling);
+  if (!add_implied_values(trace.snapshots.front().program, input_request(options), compiling.values)) return trace;
+  return compile_or_throw(compile, console.source(), compiling);
 }
 
 const Snapshot& choose_snapshot(const Trace& trace, const std::string& pass, Console& console) {

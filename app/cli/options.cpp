@@ -209,6 +209,8 @@ class Declarations {
     value("--skip", "PASS", "Leave out a pass",
           [&skip = options_.skip](const std::string& pass) { skip.insert(pass); });
     pairs("--option", "PASS.KEY=VALUE", "Configure a pass", options_.pass_options);
+    value("--plugin", "FILE", "Load a library that adds passes of its own",
+          [&plugins = options_.plugins](const std::string& path) { plugins.push_back(path); });
     text("--arch", "ARCH", "Such as sm_80; by default the local GPU's, else sm_90", options_.architecture);
     value("-I", "DIR", "For C: look for headers here too",
           [&folders = options_.include_folders](const std::string& folder) { folders.push_back(folder); });

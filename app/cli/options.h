@@ -52,6 +52,7 @@ struct Options {
   std::map<std::string, std::string> inputs;
   std::map<std::string, std::string> pass_options;
   std::set<std::string> skip;
+  std::vector<std::string> plugins;
   std::string architecture;
   std::string launcher;
   int gpu = 0;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "api/added_passes.h"
 #include "app/cli/commands.h"
 #include "app/cli/json.h"
 #include "app/cli/lowering.h"
@@ -8,7 +9,6 @@
 #include "core/run/write_back.h"
 #include "core/support/table.h"
 #include "core/support/text.h"
-#include "passes/compile.h"
 
 namespace stepwell::cli {
 namespace {
@@ -90,13 +90,13 @@ std::string with_winner(const Trace& trace, const Sweep& sweep, const Options& o
     }
   }
   for (const std::string& pass : options.skip) console.note("the file cannot keep --skip " + pass);
-  return with_values(trace, knobs, values, compile);
+  return with_values(trace, knobs, values, compiler_with_plugins(options.plugins));
 }
 
 }  // namespace
 
 int tune_program(const Options& options, Console& console) {
-  SweepRequest request{.compile = compile};
+  SweepRequest request{.compile = compiler_with_plugins(options.plugins)};
   const Trace trace = lower(options, console, request.options);
   request.source = trace.source;
   request.knobs = choose_knobs(trace, options);

@@ -5,8 +5,8 @@ stepwell_library(window SOURCES ${sources} PUBLIC stepwell_views PRIVATE stepwel
 stepwell_use_qt(stepwell_window Widgets)
 set_target_properties(stepwell_window PROPERTIES AUTOMOC ON)
 target_compile_definitions(stepwell_window PRIVATE STEPWELL_VERSION="${PROJECT_VERSION}")
-add_dependencies(stepwell_window stepwell-run)
+add_dependencies(stepwell_window stepwell-run shipped-files)
 
 add_executable(stepwell-ide main.cpp)
-target_link_libraries(stepwell-ide PRIVATE stepwell_window)
+target_link_libraries(stepwell-ide PRIVATE stepwell_window stepwell_plugin_host)
 stepwell_use_qt(stepwell-ide Widgets)

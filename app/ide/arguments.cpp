@@ -32,6 +32,7 @@ constexpr Option known_options[] = {
     {"function", "NAME", "for C and MLIR: the function to lower"},
     {"skip", "PASS", "leave a pass out"},
     {"option", "PASS.KEY=VALUE", "configure a pass"},
+    {"plugin", "FILE", "load a library that adds passes of its own"},
     {"arch", "sm_NN", "default: the local GPU's, else sm_90"},
     {"on", "auto|cuda|sim|cpu", "where Run runs"},
     {"gpu", "NUMBER", "which GPU, as `stepwell devices` numbers them"},
@@ -144,6 +145,7 @@ Arguments parse_arguments(const QStringList& words) {
   }
   for (const QString& definition : parser.values("D"))
     arguments.options.definitions.push_back(definition.toStdString());
+  for (const QString& path : parser.values("plugin")) arguments.plugins.push_back(path.toStdString());
   arguments.options.function = value("function");
   arguments.architecture_given = parser.isSet("arch");
   if (arguments.architecture_given) arguments.options.architecture = &find_architecture(value("arch"));

@@ -30,6 +30,8 @@ struct Arguments {
   /// For the last of the files, but -I and -D are for all of them.
   CompileOptions options;
   bool architecture_given = false;
+  /// For every file, until the window closes.
+  std::vector<std::string> plugins;
   std::map<std::string, std::string> input_files;
   int line = 0;
   /// Of a lesson, from 1.

@@ -3,6 +3,7 @@
 #include <QStandardPaths>
 #include <cstdio>
 
+#include "api/added_passes.h"
 #include "app/ide/log_windows.h"
 #include "app/ide/main_window.h"
 #include "app/ide/offscreen.h"
@@ -61,7 +62,7 @@ int run_window(char* program, Arguments arguments) {
   if (is_batch && !arguments.size.isValid()) arguments.size = {1366, 768};
   Theme theme(is_batch ? Theme::Mode::Light : system_theme());
   theme.apply_to_application();
-  const std::unique_ptr<Session> session = make_session();
+  const auto session = std::make_unique<Session>(compiler_with_plugins(arguments.plugins));
   MainWindow window(*session, theme,
                     is_batch ? QString() : QStandardPaths::writableLocation(QStandardPaths::AppDataLocation));
   window.start(arguments);

@@ -26,6 +26,10 @@ struct InputRequest {
 /// conflict of sizes. A default file with such a fault implies nothing, for only a run needs it.
 std::map<std::string, std::string> implied_values(const Program& program, const InputRequest& request);
 
+/// Adds those to `values`, and tells whether the program was compiled for others.
+bool add_implied_values(const Program& program, const InputRequest& request,
+                        std::map<std::string, std::string>& values);
+
 /// Everything a run needs: the files, converted and checked; the parameters, with the values the files imply; and
 /// random data for the other inputs.
 Inputs load_inputs(const Program& program, const InputRequest& request);

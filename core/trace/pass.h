@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -41,10 +42,12 @@ struct Pass {
   std::string summary;
   /// A short paragraph for someone who is learning what the pass is for.
   std::string description;
-  Program (*run)(const Program&, PassContext&) = nullptr;
+  std::function<Program(const Program&, PassContext&)> run;
   /// What goes wrong without it; empty if it may be skipped.
   std::string required_because;
   std::vector<PassOption> options;
+  /// By a plugin, or by a program that uses the library.
+  bool is_added = false;
 
   [[nodiscard]] bool skippable() const { return required_because.empty(); }
 };
@@ -69,6 +72,7 @@ class PassContext {
 
   /// The facts of a kernel, to read or add to; created if this is its first mention.
   KernelFacts& kernel_facts(const std::string& name);
+  void replace_kernel_facts(std::vector<KernelFacts> kernels) { edited_facts().kernels = std::move(kernels); }
   std::vector<MappedLoop>& loop_facts() { return edited_facts().loops; }
 
   [[nodiscard]] std::vector<Remark> take_remarks() { return std::move(remarks_); }

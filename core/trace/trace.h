@@ -42,6 +42,8 @@ struct Trace {
   const Architecture* architecture = &default_architecture();
   /// Every pass that was to run, including those after a failure. snapshots[i + 1] is the result of route[i].
   std::span<const Pass> route;
+  /// Keeps a route with added passes alive.
+  std::shared_ptr<const void> route_owner;
   /// `source` first. Empty if the source could not be read, or the options were refused.
   std::vector<Snapshot> snapshots;
   /// Why lowering stopped early. Where there are snapshots, the pass that failed is route[snapshots.size() - 1].

@@ -4,9 +4,9 @@ import sys
 import unittest
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "logs"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 
-from log_case import ROOT, LogCase
+from command_case import ROOT, CommandCase
 
 ANSWERS = Path(__file__).with_name("answers")
 BANKS = (ANSWERS / "06-banks.pipe").read_text()
@@ -25,7 +25,7 @@ out(x) = x;
 """
 
 
-class Grading(LogCase):
+class Grading(CommandCase):
     def grade(self, text, *flags, status=1):
         (self.folder / "mine.pipe").write_text(text)
         return self.json("grade", "banks", "mine.pipe", *flags, status=status)["solutions"][0]

@@ -8,7 +8,10 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-from log_case import BUILD, ROOT, LogCase
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
+
+from command_case import BUILD, ROOT, CommandCase
 
 PROGRAMS = Path(__file__).with_name("halide_programs.py")
 FUSION = "injecting per-block gpu synchronization"
@@ -65,7 +68,7 @@ def launches_in(log, values):
     return launches
 
 
-class Halide14(LogCase):
+class Halide14(CommandCase):
     python = sys.executable
 
     @classmethod

@@ -1,9 +1,13 @@
 """Logs that the real mlir-opt, opt and clang write."""
 
 import re
+import sys
 import unittest
+from pathlib import Path
 
-from log_case import LogCase
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
+
+from command_case import CommandCase
 
 MLIR = """\
 #half = affine_map<(d0) -> (d0 floordiv 2)>
@@ -60,7 +64,7 @@ def summary(passes):
     return [(own["name"], own["function"], own["changed"]) for own in passes]
 
 
-class Mlir(LogCase):
+class Mlir(CommandCase):
     def log(self, *flags, text=MLIR, pipeline=PIPELINE):
         done = self.call("mlir-opt-22", pipeline, "--mlir-disable-threading", *flags, given=text.encode())
         (self.folder / "log").write_bytes(done.stderr + done.stdout)
@@ -187,7 +191,7 @@ class Mlir(LogCase):
         self.assertEqual((self.folder / "in.mlir").read_text(), MLIR)
 
 
-class Llvm(LogCase):
+class Llvm(CommandCase):
     def log(self, tool, *flags):
         if tool == "clang":
             words = [

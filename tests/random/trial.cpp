@@ -123,7 +123,9 @@ class Trial {
       given.params[param.var.name()] = Scalar::from_integer(types::i32, other);
     }
     if (given.params.empty()) return {};
-    const Trace ends{trace_.source, trace_.architecture, {}, {trace_.snapshots.front(), trace_.result()}};
+    const Trace ends{.source = trace_.source,
+                     .architecture = trace_.architecture,
+                     .snapshots = {trace_.snapshots.front(), trace_.result()}};
     try {
       const Inputs inputs = complete_inputs(ends.snapshots.front().program, given);
       return outcome_of(check(ends, inputs, {.budget = simulation_budget, .workers = 1}));

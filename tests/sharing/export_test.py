@@ -7,9 +7,9 @@ from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "logs"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 
-from log_case import ROOT, LogCase
+from command_case import ROOT, CommandCase
 
 MARKUP = "</p></pre><script>document.title='ran'</script><img src=x onerror=alert(1)>&amp;"
 OFFLINE = [
@@ -42,7 +42,7 @@ class Page(HTMLParser):
         return [" ".join("".join(picture.itertext()).split()) for picture in pictures]
 
 
-class Export(LogCase):
+class Export(CommandCase):
     def page(self, *words):
         self.stepwell("export", *words, "-o", "page.html")
         done = self.call(

@@ -4,12 +4,12 @@ import sys
 import unittest
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "logs"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 
-from log_case import BUILD, LogCase
+from command_case import BUILD, CommandCase
 
 
-class Package(LogCase):
+class Package(CommandCase):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
@@ -25,12 +25,6 @@ class Package(LogCase):
         [cls.package] = cls.folder.glob("stepwell_*.deb")
         cls.output("dpkg-deb", "--extract", cls.package, "root")
         cls.usr = cls.folder / "root/usr"
-
-    @classmethod
-    def output(cls, *words):
-        done = cls.call(*words)
-        assert done.returncode == 0, (words, done.stdout, done.stderr)
-        return done.stdout.decode()
 
     def test_it_declares_what_it_needs(self):
         needs = self.output("dpkg-deb", "--field", self.package, "Depends")

@@ -39,18 +39,6 @@ std::vector<std::string> kernels_holding(const Selection& selection, const Progr
   return names;
 }
 
-/// Adds the sizes of the input files to the options, and tells whether the trace was made for other sizes.
-bool add_implied_values(const Trace& trace, const InputRequest& request, CompileOptions& options) {
-  if (trace.snapshots.empty()) return false;
-  const Program& program = trace.snapshots.front().program;
-  const std::map<std::string, std::string> implied = implied_values(program, request);
-  options.values.insert(implied.begin(), implied.end());
-  return std::ranges::any_of(program.params, [&](const Param& param) {
-    const auto value = implied.find(param.var.name());
-    return value != implied.end() && value->second != to_string(param.value);
-  });
-}
-
 void set_or_erase(std::map<std::string, std::string>& map, const std::string& key, const std::string& value) {
   if (value.empty()) {
     map.erase(key);
@@ -190,7 +178,8 @@ void Session::compile() {
     auto trace = std::make_shared<const Trace>(compiler(source, cancellable));
     std::optional<Error> input_failure;
     try {
-      if (add_implied_values(*trace, request, cancellable)) {
+      if (!trace->snapshots.empty() &&
+          add_implied_values(trace->snapshots.front().program, request, cancellable.values)) {
         trace = std::make_shared<const Trace>(compiler(source, cancellable));
       }
     } catch (const Error& error) {

@@ -324,6 +324,16 @@ std::map<std::string, std::string> implied_values(const Program& program, const 
   return Binder(program, request, false).implied();
 }
 
+bool add_implied_values(const Program& program, const InputRequest& request,
+                        std::map<std::string, std::string>& values) {
+  const std::map<std::string, std::string> implied = implied_values(program, request);
+  values.insert(implied.begin(), implied.end());
+  return std::ranges::any_of(program.params, [&](const Param& param) {
+    const auto value = implied.find(param.var.name());
+    return value != implied.end() && value->second != to_string(param.value);
+  });
+}
+
 Inputs load_inputs(const Program& program, const InputRequest& request) {
   return Binder(program, request, true).load();
 }

@@ -13,5 +13,7 @@ set_target_properties(stepwell-mlir PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET h
 
 stepwell_library(mlir PUBLIC stepwell_trace PRIVATE stepwell_analysis ${CMAKE_DL_LIBS})
 add_dependencies(stepwell_mlir stepwell-mlir)
-set_source_files_properties(parse.cpp PROPERTIES COMPILE_DEFINITIONS
-                            STEPWELL_BUILT_MLIR_MODULE="${PROJECT_BINARY_DIR}/bin/stepwell-mlir.so")
+
+# The tests and tools in tests/bin look beside themselves too.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+file(CREATE_LINK ../../bin/stepwell-mlir.so ${PROJECT_BINARY_DIR}/tests/bin/stepwell-mlir.so SYMBOLIC)

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "core/ir/lexer.h"
 #include "core/support/limits.h"
@@ -12,13 +11,9 @@
 namespace stepwell::ml {
 namespace {
 
-/// It lies beside the program. A test program, which lies elsewhere, takes the one that was built with it.
+/// $ORIGIN is the folder of the program, or of the shared library, that holds this code.
 ReadModule load_library() {
-  std::error_code ignored;
-  const std::filesystem::path beside =
-      std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() / "stepwell-mlir.so";
-  const std::string path = std::filesystem::exists(beside, ignored) ? beside.string() : STEPWELL_BUILT_MLIR_MODULE;
-  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  void* library = dlopen("$ORIGIN/stepwell-mlir.so", RTLD_LAZY | RTLD_LOCAL);
   void* entry = library != nullptr ? dlsym(library, read_module_symbol) : nullptr;
   if (entry != nullptr) return reinterpret_cast<ReadModule>(entry);
   throw Error(ErrorKind::Missing, {}, fmt::format("the MLIR reader cannot be loaded: {}", dlerror()))

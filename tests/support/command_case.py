@@ -1,4 +1,4 @@
-"""What the tests of logs share."""
+"""What the tests that run `stepwell` in a scratch folder share."""
 
 import json
 import os
@@ -15,8 +15,9 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if "DISPLAY" no
 }
 
 
-class LogCase(unittest.TestCase):
+class CommandCase(unittest.TestCase):
     folder: Path
+    program = BUILD / "bin/stepwell"
 
     @classmethod
     def setUpClass(cls) -> None:
@@ -30,9 +31,15 @@ class LogCase(unittest.TestCase):
         environment = ENVIRONMENT | {"TMPDIR": str(cls.folder)}
         return subprocess.run(command, cwd=cls.folder, env=environment, input=given, capture_output=True, check=False)
 
+    @classmethod
+    def output(cls, *words: object) -> str:
+        done = cls.call(*words)
+        assert done.returncode == 0, (words, done.stdout, done.stderr)
+        return done.stdout.decode()
+
     def stepwell(self, *words: object, status: int = 0, given: bytes = b"") -> str:
         """Standard output, and then standard error."""
-        done = self.call(BUILD / "bin/stepwell", *words, given=given)
+        done = self.call(self.program, *words, given=given)
         self.assertEqual(done.returncode, status, f"{words}\n{done.stderr.decode()}")
         return done.stdout.decode() + done.stderr.decode()
 
