@@ -3,7 +3,7 @@
 #include <QAbstractItemView>
 #include <QInputDialog>
 
-#include "views/canvas/canvas.h"
+#include "views/common/controls.h"
 
 namespace stepwell {
 

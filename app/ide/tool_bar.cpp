@@ -151,7 +151,8 @@ void ToolBar::show_options() {
   architecture_->setCurrentText(to_qt(session_.options().architecture->name));
   const QString overrides = to_qt(join(session_.overrides(), " · "));
   overrides_->setText(fontMetrics().elidedText(overrides, Qt::ElideRight, 360).replace("&", "&&"));
-  overrides_->setToolTip("Click to drop what differs from the source:\n" + to_qt(join(session_.overrides(), "\n")));
+  overrides_->setToolTip(
+      tooltip_markup("Click to drop what differs from the source\n" + join(session_.overrides(), "\n")));
   overrides_slot_->setVisible(!overrides.isEmpty());
 }
 

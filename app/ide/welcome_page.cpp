@@ -71,7 +71,7 @@ WelcomePage::WelcomePage(const QStringList& recent_files, const Opener& open, QW
   for (const QString& path : recent_files.mid(0, most_recent_files)) {
     QPushButton* choice =
         make_choice(fontMetrics().elidedText(QFileInfo(path).fileName(), Qt::ElideMiddle, 240), path, "link");
-    choice->setToolTip("<qt>" + path.toHtmlEscaped());
+    choice->setToolTip(tooltip_markup(path.toStdString()));
     side->addWidget(choice);
   }
   if (recent_files.empty()) side->addWidget(make_label("None yet", "muted"));

@@ -83,8 +83,10 @@ void try_point(const SweepRequest& request, const ExecuteOptions& execution, Inp
                                                   : 1000 * run.cpu_milliseconds.value_or(0);
 }
 
-std::string csv_field(const std::string& text) {
-  if (text.find_first_of(",\"\n") == std::string::npos) return text;
+std::string csv_field(std::string text) {
+  // A spreadsheet would run it as a formula.
+  if (text.find_first_of("=+-@\t\r") == 0 && !parse_scalar(types::f64, text)) text.insert(0, "'");
+  if (text.find_first_of(",\"\n\r") == std::string::npos) return text;
   return '"' + std::regex_replace(text, std::regex("\""), "\"\"") + '"';
 }
 

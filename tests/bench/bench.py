@@ -242,11 +242,19 @@ def measure_window(build: Path, _rounds: int) -> bool:
     return subprocess.run([build / "bin/window_bench", *SAMPLES], check=False).returncode == 0
 
 
+def measure_edits(build: Path, _rounds: int) -> bool:
+    samples = [path for path in SAMPLES if path.name in ("blur.pipe", "wavefront.c", "min_tiles.mlir")]
+    # A process for each, since the allocator keeps what an earlier file freed.
+    statuses = [subprocess.run([build / "bin/edits_bench", path], check=False).returncode for path in samples]
+    return not any(statuses)
+
+
 def main() -> int:
     parts: dict[str, Callable[[Path, int], bool]] = {
         "halide": compare_with_halide,
         "growth": measure_growth,
         "window": measure_window,
+        "edits": measure_edits,
         "kernels": compare_kernels,
         "checker": compare_checkers,
         "mlir": compare_with_mlir,

@@ -435,6 +435,12 @@ class Tuning(CommandLineTest):
         self.assertTrue((self.folder / "t.pipe").read_text().startswith("const pitch = 33 in {32, 33};"))
         self.assertRegex((self.folder / "t.csv").read_text(), r"^pitch,estimate,.*\n33,1.0000,.*\n32,")
 
+    def test_a_table_holds_no_formula(self):
+        self.write("f.pipe", "const t = 32;\noutput out[256];\nout(x) = x;\nout.gpu_tile(x, xo, xi, t);\n")
+        self.stepwell("tune f.pipe --sweep t=32,-1,=1+1 --csv f.csv")
+        values = [row.split(",")[0] for row in (self.folder / "f.csv").read_text().splitlines()]
+        self.assertCountEqual(values, ["t", "32", "-1", "'=1+1"])
+
     def test_apply_changes_only_the_value_and_keeps_its_type(self):
         body = "output out[256];\nout(x) = x;\nout.gpu_tile(x, xo, xi, t);\n"
         for before, sweep, after in (

@@ -5,6 +5,8 @@ add_dependencies(stepwell_gpu_fixtures stepwell-run)
 
 find_library(BOOST_CONTEXT_LIBRARY boost_context REQUIRED)
 stepwell_library(cuda_shim SOURCES cuda_shim/runtime.cpp stand_in/device.cpp)
+# Tests link it with a compiler that they call themselves.
+set_source_files_properties(cuda_shim/runtime.cpp stand_in/device.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 
 stepwell_test(gpu SOURCES *_test.cpp cuda_shim/host_build.cpp LINK stepwell_gpu_fixtures stepwell_kit stepwell_passes)
 target_compile_definitions(gpu_test PRIVATE STEPWELL_CXX_COMPILER="${CMAKE_CXX_COMPILER}"

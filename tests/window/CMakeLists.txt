@@ -10,7 +10,7 @@ if(TARGET stepwell_twin)
 endif()
 
 
-foreach(bench window_bench log_bench)
+foreach(bench window_bench edits_bench log_bench)
   add_executable(${bench} EXCLUDE_FROM_ALL ${bench}.cpp)
   target_link_libraries(${bench} PRIVATE stepwell_window Qt6::Test)
   stepwell_use_qt(${bench} Widgets)

@@ -2,10 +2,9 @@
 
 #include <QElapsedTimer>
 #include <QFileInfo>
-#include <QRegularExpression>
 #include <cstdio>
 
-#include "tests/window/driver.h"
+#include "tests/window/bench_steps.h"
 
 namespace stepwell {
 namespace {
@@ -31,25 +30,9 @@ class Samples {
   std::multiset<double> times_;
 };
 
-/// Changes the last digit of a size back and forth, so that every view has new figures to show. That is the first const
-/// or param; in C, the first macro or argument of a call; in MLIR, the first bound. One that cannot take the other
-/// value is passed over.
 Samples time_keystrokes(Driver& user) {
-  const std::string text(user.editor().contents());
-  static const QRegularExpression number(
-      R"(^(?:(?:const|param) [^=]*= *|#define \w+ | +\w+\(| +affine\.for .* to | +%c\d\d = arith\.constant )\d*(\d))",
-      QRegularExpression::MultilineOption);
-  const auto other_digit = [](char digit) { return static_cast<char>(digit > '1' ? digit - 1 : digit + 1); };
-  qsizetype offset = -1;
-  for (auto matches = number.globalMatch(QString::fromLatin1(text.data(), std::ssize(text)));
-       offset < 0 && matches.hasNext();) {
-    const qsizetype place = matches.next().capturedStart(1);
-    SourceFile edited = user.session->source();
-    edited.text[place] = other_digit(text[place]);
-    if (!user.session->compiler()(edited, user.session->options()).failure) offset = place;
-  }
-  if (offset < 0) throw refusal({}, "it has no size to edit");
-  const char original = text[offset];
+  const qsizetype offset = find_size_digit(user);
+  const char original = user.editor().contents()[offset];
 
   Samples samples;
   for (int count = 0; count < keystrokes; ++count) {
@@ -80,17 +63,8 @@ bool measure_file(Theme& theme, const std::string& path) {
   if (user.session->failure()) throw Error(*user.session->failure());
   user.press(Qt::Key_F5);  // The Timings and Data views then have something to draw.
   bool met = true;
-  QStringList views = {"memory",   "memory:strategies", "memory:replay", "extents", "graph",   "graph:loops",
-                       "code",     "code:cuda",         "timings",       "data",    "threads", "threads:step",
-                       "problems", "occupancy",         "compare",       "tune"};
-  if (path.ends_with(".mlir")) views << "code:mlir";
-  if (path.ends_with(".c")) views << "graph:dependences" << "graph:schedule" << "iterations";
-  for (const QString& view : views) {
-    const QString name = view.section(':', 0, 0);
-    user.window.panels().show(name);
-    if (name != view) user.window.panels().choose_mode(name, view.section(':', 1));
-    user.session->go_to_pass("pack-shared");
-    user.window.settle();
+  for (const QString& view : views_for(path)) {
+    show_view(user, view);
     const Samples keys = time_keystrokes(user);
     user.press(Qt::Key_F10, Qt::ControlModifier);
     const Samples steps = time_steps(user);

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "views/common/controls.h"
+
 namespace stepwell {
 namespace {
 
@@ -34,14 +36,6 @@ void draw_scroll_marks(Frame& frame, const ZoomablePane& zoomable) {
 }
 
 }  // namespace
-
-QString tooltip_markup(const std::string& text) {
-  QStringList lines = to_qt(text).split('\n');
-  const bool short_lines = std::ranges::all_of(lines, [](const QString& line) { return line.size() <= 80; });
-  for (QString& line : lines) line = line.toHtmlEscaped();
-  if (lines.size() > 1) lines.front() = "<b>" + lines.front() + "</b>";
-  return (short_lines ? "<p style='white-space:pre'>" : "<p>") + lines.join("<br>") + "</p>";
-}
 
 Canvas::Canvas(Session& session, const Theme& theme, Picture picture, QWidget* parent)
     : QWidget(parent), session_(session), theme_(theme), picture_(std::move(picture)) {
@@ -91,6 +85,8 @@ void Canvas::save(const QString& path, const std::string& caption) {
     svg.setViewBox(QRect({}, page));
     svg.setResolution(logicalDpiX());
     draw_for_export(svg, caption);
+    // XML allows no control characters, which a file's name may have.
+    std::ranges::replace_if(bytes.buffer(), [](unsigned char byte) { return byte < ' ' && byte != '\n'; }, ' ');
   } else if (path.endsWith(".png", Qt::CaseInsensitive)) {
     const double ratio = std::max(2.0, devicePixelRatioF());
     QImage image(page * ratio, QImage::Format_RGB32);

@@ -61,7 +61,4 @@ class Canvas : public QWidget {
   bool dragging_ = false;
 };
 
-/// Rich text that shows `text` as it is, whatever a user's file put in it, with the first line in bold.
-QString tooltip_markup(const std::string& text);
-
 }  // namespace stepwell

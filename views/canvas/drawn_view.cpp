@@ -9,6 +9,7 @@
 #include <QToolButton>
 
 #include "core/support/text.h"
+#include "views/common/controls.h"
 
 namespace stepwell {
 namespace {
@@ -101,8 +102,7 @@ QWidget* DrawnView::add_control(QWidget* control, const QString& label) {
   QWidget* whole = control;
   if (!label.isEmpty()) {
     whole = new QWidget;
-    auto* caption = new QLabel(label);
-    caption->setProperty("role", "muted");
+    QLabel* caption = make_label(label, "muted");
     control->setAccessibleName(label);
     auto* row = new QHBoxLayout(whole);
     row->setContentsMargins(0, 0, 0, 0);

@@ -24,7 +24,7 @@ QSize ElidedLabel::minimumSizeHint() const {
 
 void ElidedLabel::paintEvent(QPaintEvent* /*event*/) {
   const bool fits = width() >= sizeHint().width();
-  setToolTip(fits ? QString() : "<p>" + text().toHtmlEscaped());
+  setToolTip(fits ? QString() : tooltip_markup(text().toStdString()));
   QPainter(this).drawText(rect(), Qt::AlignVCenter,
                           fits ? text() : fontMetrics().elidedText(text(), Qt::ElideRight, width()));
 }
@@ -79,6 +79,14 @@ void scroll_only_vertically(QAbstractScrollArea& area) {
   QScrollBar* bar = area.verticalScrollBar();
   bar->setEnabled(bar->maximum() > 0);
   QObject::connect(bar, &QScrollBar::rangeChanged, bar, [bar](int, int maximum) { bar->setEnabled(maximum > 0); });
+}
+
+QString tooltip_markup(const std::string& text) {
+  QStringList lines = to_qt(text).split('\n');
+  const bool short_lines = std::ranges::all_of(lines, [](const QString& line) { return line.size() <= 80; });
+  for (QString& line : lines) line = line.toHtmlEscaped();
+  if (lines.size() > 1) lines.front() = "<b>" + lines.front() + "</b>";
+  return (short_lines ? "<p style='white-space:pre'>" : "<p>") + lines.join("<br>") + "</p>";
 }
 
 void show_error(QWidget* parent, const QString& title, const Error& error) {

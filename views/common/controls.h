@@ -34,6 +34,8 @@ void set_choices(QComboBox& box, const QStringList& items, int current);
 /// For content that wraps: a scroll bar that came and went would change the wrapping that decides whether it is needed.
 /// So its room is always kept, and it is invisible while there is nothing to scroll.
 void scroll_only_vertically(QAbstractScrollArea& area);
+/// Rich text that shows `text` as it is, whatever a user's file put in it, with the first line in bold.
+QString tooltip_markup(const std::string& text);
 /// In a box, without waiting for an answer.
 void show_error(QWidget* parent, const QString& title, const Error& error);
 /// Lays the items out from the top with no gaps. The one at `stretching` takes the spare height.

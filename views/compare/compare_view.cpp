@@ -155,7 +155,7 @@ void CompareView::show_figures(const RunRecord& first, const RunRecord& second) 
         table_, {to_qt("   " + row.label), to_qt(row.values[0]), to_qt(row.values[1]), to_qt(row.change)});
     for (const int column : {1, 2, 3}) {
       item->setTextAlignment(column, Qt::AlignRight | Qt::AlignVCenter);
-      item->setToolTip(column, item->text(column).toHtmlEscaped());
+      item->setToolTip(column, tooltip_markup(item->text(column).toStdString()));
     }
     for (const int column : {0, 1, 2})
       item->setForeground(column, row.values[0] == row.values[1] ? colours.muted : colours.text);

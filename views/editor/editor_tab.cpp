@@ -17,6 +17,15 @@ constexpr int draft_milliseconds = 300;
 /// Other programs save in several steps.
 constexpr int disk_settling_milliseconds = 100;
 
+/// QMessageBox's own functions would read markup in a file's name.
+int ask(QWidget* parent, const QString& title, const std::string& question, QMessageBox::StandardButtons answers,
+        QMessageBox::StandardButton usual) {
+  QMessageBox box(QMessageBox::Question, title, to_qt(question), answers, parent);
+  box.setTextFormat(Qt::PlainText);
+  box.setDefaultButton(usual);
+  return box.exec();
+}
+
 }  // namespace
 
 EditorTab::EditorTab(Session& session, Theme& theme, Document document, Draft draft)
@@ -120,9 +129,9 @@ void EditorTab::recover(std::string_view text) {
 bool EditorTab::save() {
   if (document_.is_untitled()) return save_as();
   if (document_.disk_state() == DiskState::Changed) {
-    const QString question =
-        to_qt(document_.name()) + " has changed on disk since it was opened. Replace it with this text?";
-    if (QMessageBox::warning(this, "Save", question, QMessageBox::Save | QMessageBox::Cancel, QMessageBox::Cancel) !=
+    const std::string question =
+        document_.name() + " has changed on disk since it was opened. Replace it with this text?";
+    if (ask(this, "Save", question, QMessageBox::Save | QMessageBox::Cancel, QMessageBox::Cancel) !=
         QMessageBox::Save) {
       return false;
     }
@@ -164,8 +173,8 @@ bool EditorTab::save_to(const std::string& path) {
 
 bool EditorTab::confirm_close() {
   if (!modified()) return true;
-  const auto answer = QMessageBox::question(this, "Close", "Save the changes to " + to_qt(document_.name()) + "?",
-                                            QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel);
+  const int answer = ask(this, "Close", "Save the changes to " + document_.name() + "?",
+                         QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, QMessageBox::Save);
   return answer == QMessageBox::Discard || (answer == QMessageBox::Save && save());
 }
 

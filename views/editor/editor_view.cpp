@@ -150,7 +150,7 @@ void EditorView::show_titles() {
   for (const EditorTab* tab : tabs()) {
     const int index = tabs_->indexOf(tab);
     tabs_->setTabText(index, to_qt(tab->document().name()).replace("&", "&&") + (tab->modified() ? " •" : ""));
-    tabs_->setTabToolTip(index, to_qt(tab->document().path()));
+    tabs_->setTabToolTip(index, tooltip_markup(tab->document().path()));
   }
   Q_EMIT changed();
 }

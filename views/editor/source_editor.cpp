@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "core/ir/traverse.h"
-#include "views/canvas/canvas.h"
+#include "views/common/controls.h"
 #include "views/session/runs.h"
 #include "views/text/page_model.h"
 

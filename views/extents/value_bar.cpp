@@ -11,6 +11,7 @@
 #include <QWidgetAction>
 
 #include "views/canvas/canvas.h"
+#include "views/common/controls.h"
 
 namespace stepwell {
 namespace {
@@ -83,9 +84,7 @@ void ValueBar::make_editors() {
   QFormLayout* overflow = nullptr;
   for (const Value& value : values_) {
     if (editors_.size() == values_in_bar) overflow = add_overflow_menu(*row, values_.size() - values_in_bar);
-    auto* label = new QLabel(fontMetrics().elidedText(to_qt(value.name), Qt::ElideRight, 90));
-    label->setTextFormat(Qt::PlainText);
-    label->setProperty("role", "muted");
+    QLabel* label = make_label(fontMetrics().elidedText(to_qt(value.name), Qt::ElideRight, 90), "muted");
     QWidget* editor = editors_.emplace_back(make_editor(value));
     editor->setObjectName(to_qt(value.name));
     editor->setAccessibleName(to_qt(value.name));

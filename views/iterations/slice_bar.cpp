@@ -91,7 +91,8 @@ void SliceBar::show_values(const Iterations& iterations) {
     const QSignalBlocker quiet(value);
     label->setText(to_qt(loops[loop] + (is_in_plane ? " from" : " =")));
     value->setAccessibleName(label->text());
-    value->setToolTip(to_qt(fmt::format("{} runs from {} to {} here", loops[loop], range->lowest, range->highest)));
+    value->setToolTip(
+        tooltip_markup(fmt::format("{} runs from {} to {} here", loops[loop], range->lowest, range->highest)));
     value->setRange(static_cast<int>(range->lowest), static_cast<int>(range->highest));
     value->setValue(static_cast<int>(range->value));
   }

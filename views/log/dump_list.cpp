@@ -3,7 +3,8 @@
 #include <QAction>
 #include <QHeaderView>
 
-#include "views/canvas/canvas.h"
+#include "views/common/controls.h"
+#include "views/session/qt_text.h"
 
 namespace stepwell {
 namespace {

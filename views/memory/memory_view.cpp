@@ -4,6 +4,7 @@
 #include <QKeyEvent>
 
 #include "views/canvas/quantities.h"
+#include "views/common/controls.h"
 #include "views/common/mode_buttons.h"
 #include "views/memory/memory_picture.h"
 #include "views/memory/packing_picture.h"

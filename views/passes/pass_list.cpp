@@ -5,6 +5,7 @@
 #include <QStyledItemDelegate>
 
 #include "core/support/text.h"
+#include "views/common/controls.h"
 
 namespace stepwell {
 namespace {
@@ -28,7 +29,7 @@ QString tip_of(const PassRow& row) {
   if (row.pass)
     lines << (row.pass->skippable() ? "Clear the box to skip it"
                                     : "It cannot be skipped: " + to_qt(row.pass->required_because));
-  return lines.join('\n');
+  return tooltip_markup(lines.join('\n').toStdString());
 }
 
 class PassDelegate : public QStyledItemDelegate {

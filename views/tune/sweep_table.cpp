@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "views/canvas/quantities.h"
+#include "views/common/controls.h"
 #include "views/session/qt_text.h"
 
 namespace stepwell {
@@ -27,7 +28,7 @@ class Row : public QTreeWidgetItem {
   /// Over all columns, whose keys still sort it.
   void span(const std::string& text, const QColor& colour) {
     setText(0, to_qt(" " + text));
-    setToolTip(0, to_qt(text).toHtmlEscaped());
+    setToolTip(0, tooltip_markup(text));
     setTextAlignment(0, Qt::AlignLeft | Qt::AlignVCenter);
     setForeground(0, colour);
     setSizeHint(0, {1, treeWidget()->fontMetrics().height()});

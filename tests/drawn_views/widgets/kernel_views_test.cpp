@@ -5,6 +5,7 @@
 #include <QTextDocument>
 
 #include "tests/drawn_views/widgets/view_fixture.h"
+#include "views/common/controls.h"
 #include "views/extents/extents_view.h"
 #include "views/memory/memory_view.h"
 
