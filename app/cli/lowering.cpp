@@ -73,11 +73,15 @@ const Snapshot& choose_snapshot(const Trace& trace, const std::string& pass, Con
 }
 
 void print_warnings(std::span<const Snapshot> snapshots, Console& console) {
+  constexpr int most_shown = 100;
+  int count = 0;
   for (const Snapshot& snapshot : snapshots) {
     for (const Remark& remark : snapshot.remarks) {
-      if (remark.severity == Severity::Warning) console.diagnose({remark.severity, remark.where, remark.message});
+      if (remark.severity == Severity::Warning && ++count <= most_shown)
+        console.diagnose({remark.severity, remark.where, remark.message});
     }
   }
+  if (count > most_shown) console.note(fmt::format("`stepwell report` lists all {} warnings", count));
 }
 
 Inputs read_inputs(const Program& program, const Options& options, Console& console) {

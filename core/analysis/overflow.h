@@ -8,4 +8,7 @@ namespace stepwell {
 /// The IR assumes that none does, so a bound that overflows says nothing.
 bool overflows(const Expr& expr, const Bindings& bindings);
 
+/// Refuses a loop whose bounds, at the params' values, overflow or pass the largest index. It would run too few times.
+void check_loop_bounds(const Program& program);
+
 }  // namespace stepwell

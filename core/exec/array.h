@@ -44,7 +44,8 @@ struct Array {
   std::vector<std::byte> bytes;
 };
 
-/// The product of the extents. Refuses a negative extent, and 2³¹ elements or more, in the name of buffer `name`.
+/// The product of the extents. Refuses a negative extent, and more than 2.1 billion elements, in the name of buffer
+/// `name`.
 int64_t element_count(const Extents& extents, const std::string& name, SourceRange where = {});
 
 /// "out[3, 4]".

@@ -84,7 +84,8 @@ void LogFile::open(const Cancellation& cancellation) {
 
 void LogFile::append(std::string_view bytes) {
   size_ += bytes.size();
-  if (size_ > most_bytes) throw refusal({}, "'{}' is larger than the limit for a log, 2 GiB", path_);
+  if (size_ > most_bytes)
+    throw refusal({}, "'{}' is larger than the limit, which is 2 GiB for a log and 16 MiB for a program", path_);
   if (!write_all(descriptor_, bytes)) throw refusal({}, "cannot keep a copy of '{}': {}", path_, std::strerror(errno));
 }
 

@@ -35,6 +35,18 @@ class SharedMemory {
     return static_cast<T*>(data_);
   }
 
+  /// Gives its pages back as it goes, so that the bytes are not held twice.
+  template <class Bytes>
+  void move_to(Bytes& copy, size_t count) const {
+    constexpr size_t step = size_t{16} << 20;
+    copy.reserve(count);
+    for (size_t done = 0; done < count; done += step) {
+      const size_t part = std::min(step, count - done);
+      copy.insert(copy.end(), data() + done, data() + done + part);
+      madvise(data() + done, part, MADV_REMOVE);
+    }
+  }
+
  private:
   size_t bytes_;
   void* data_;
@@ -82,7 +94,7 @@ class Arguments {
   std::vector<NamedArray> take_outputs() && {
     auto output = outputs_.begin();
     for (const auto& [memory, given, is_output] : slots_) {
-      if (is_output) output++->array.bytes.assign(memory.begin(), memory.end());
+      if (is_output) memory_.front().move_to(output++->array.bytes, memory.size());
       memory_.pop_front();
     }
     return std::move(outputs_);

@@ -2,6 +2,7 @@
 #include <set>
 #include <utility>
 
+#include "core/analysis/overflow.h"
 #include "core/ir/traverse.h"
 #include "core/support/text.h"
 #include "passes/gpu/gpu_passes.h"
@@ -141,6 +142,7 @@ class RegionMarker {
 
 Program validate_gpu_nest(const Program& program, PassContext& context) {
   check_nest(program.body, {});
+  check_loop_bounds(program);
   if (!holds_loop(program.body, LoopKind::GpuBlock)) {
     context.note(
         {},

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/ir/traverse.h"
+#include "core/support/limits.h"
 #include "passes/mapping/mapping_passes.h"
 #include "passes/mapping/nests.h"
 #include "passes/polyhedral/loop_dependence.h"
@@ -85,10 +86,18 @@ class ParallelFinder {
     return marked;
   }
 
+  std::string give_up(const Stmt& stmt) {
+    const std::string reason =
+        fmt::format("the nest is deeper than the limit of {} loops", limits::analysed_loop_depth);
+    if (depth_ == 0) context_.warn({stmt.origin()}, reason + ", so no loop of it is proven parallel");
+    return reason;
+  }
+
   Stmt mark_loop(const Stmt& stmt, For loop) {
     const bool is_serial = loop.kind == LoopKind::Serial;
-    std::string dependence = is_serial ? prove(stmt, loop) : "";
-    if (loop.kind == LoopKind::Parallel) weigh_claim(stmt, loop);
+    const bool is_too_deep = depth_ + loop_depth({stmt}) > limits::analysed_loop_depth;
+    std::string dependence = !is_serial ? "" : is_too_deep ? give_up(stmt) : prove(stmt, loop);
+    if (loop.kind == LoopKind::Parallel && !is_too_deep) weigh_claim(stmt, loop);
     const bool is_proven = is_serial && dependence.empty();
     context_.loop_facts().push_back({loop.var.name(), stmt.origin(), depth_, std::move(dependence)});
     known_.push_back(both(less_equal(loop.range.begin, loop.var), less(loop.var, loop.range.end)));

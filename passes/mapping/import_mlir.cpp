@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/analysis/overflow.h"
 #include "core/ir/printer.h"
 #include "core/ir/traverse.h"
 #include "passes/mapping/mapping_passes.h"
@@ -25,6 +26,7 @@ Program linalg_to_loops(const Program& program, PassContext& context) {
 
 Program import_mlir(const Program& program, PassContext& context) {
   if (program.mlir.empty()) return program;
+  check_loop_bounds(program);
   context.note({}, "each value that is used once joins the expression that uses it");
   for (const Argument& argument : program.arguments) {
     if (argument.extents.size() < 2) continue;

@@ -247,7 +247,11 @@ Program complete_function(CFunction& function, const std::map<std::string, std::
   const auto isl = std::make_shared<poly::Isl>();
   poly::Completer completer(*isl, function, set);
   // If the budget runs out, what is still open gets its default.
-  static_cast<void>(isl->within(poly::pass_budget, cancellation, [&] { completer.analyse(); }));
+  try {
+    static_cast<void>(isl->within(poly::pass_budget, cancellation, [&] { completer.analyse(); }));
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::Budget) throw;
+  }
   completer.finish();
   Program program = function.program;
   program.polyhedral =

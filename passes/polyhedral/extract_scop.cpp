@@ -1,3 +1,4 @@
+#include "core/analysis/overflow.h"
 #include "core/ir/traverse.h"
 #include "core/support/text.h"
 #include "passes/polyhedral/model/model.h"
@@ -60,6 +61,7 @@ void check_bounds(const Scop& scop, const Reference& reference, PassContext& con
 
 Program extract_scop(const Program& program, PassContext& context) {
   using namespace poly;
+  check_loop_bounds(program);
   const auto* marked = static_cast<const Model*>(program.polyhedral.get());
   const std::shared_ptr<Isl> isl = marked != nullptr ? marked->isl() : std::make_shared<Isl>();
   State start = marked != nullptr ? marked->state() : State{program};
@@ -72,20 +74,23 @@ Program extract_scop(const Program& program, PassContext& context) {
   const Block region = region_of(start);
   if (any_stmt(region, std::not_fn(is_plain))) return start.source;
 
-  Program result = start.source;
-  const bool finished = isl->within(pass_budget, context.cancellation(), [&] {
+  return within_budget(*isl, start, context, [&] {
+    Program result = start.source;
     std::vector<Remark> remarks;
     State state = start;
     state.scop = std::make_shared<const Scop>(build_scop(*isl, state.source, region, state.independent, remarks));
     const Scop& scop = *state.scop;
-    if (scop.statements.empty()) return context.note({}, "the region writes nothing, so there is nothing to schedule");
+    if (scop.statements.empty()) {
+      context.note({}, "the region writes nothing, so there is nothing to schedule");
+      return result;
+    }
     for (const Statement& statement : scop.statements) explain(scop, statement, context);
     for (Remark& remark : remarks) context.note(std::move(remark.subjects), std::move(remark.message));
     for (const Reference& reference : scop.references) check_bounds(scop, reference, context);
     state.tree = written_order(scop);
     result.polyhedral = std::make_shared<const Model>(isl, std::move(state));
+    return result;
   });
-  return finished ? result : as_written(start, context, "isl's budget ran out");
 }
 
 Program generate_loops(const Program& program, PassContext& context) {

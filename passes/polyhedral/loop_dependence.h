@@ -24,6 +24,9 @@ struct LoopDependence {
   std::vector<Origin> statements;
 };
 
+/// The most loops that stand one inside another.
+int loop_depth(const Block& block);
+
 class LoopAnalyser {
  public:
   LoopAnalyser(const Program& program, Cancellation cancellation);

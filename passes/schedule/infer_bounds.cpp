@@ -450,6 +450,7 @@ Block infer(const Program& program, PassContext& context) {
 
 Program infer_bounds(const Program& program, PassContext& context) {
   Program result = program.with_body(infer(program, context));
+  check_loop_bounds(result);
   warn_of_overlapping_producers(result, context);
   return result;
 }

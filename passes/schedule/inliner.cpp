@@ -55,7 +55,8 @@ class Inliner {
   Expr expand(const Expr& expr, const Substitution& arguments) {
     if (expr->args.empty() && expr->op != Op::Load) return substitute(expr, arguments);
     constexpr int deepest_recursion = 5 * limits::nesting;
-    if (++depth_ > deepest_recursion) throw too_much("is nested too deeply");
+    if (++depth_ > deepest_recursion)
+      throw too_much(fmt::format("is nested more deeply than the limit of {} levels", deepest_recursion));
     Expr result = map_args(expr, [&](const Expr& arg) { return expand(arg, arguments); });
     if (result->op == Op::Load) {
       result = map_args(result, [](const Expr& index) { return simplify(index); });

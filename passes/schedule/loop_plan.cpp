@@ -4,6 +4,7 @@
 
 #include "core/analysis/simplify.h"
 #include "core/ir/printer.h"
+#include "core/support/limits.h"
 
 namespace stepwell {
 namespace {
@@ -91,8 +92,8 @@ void LoopPlan::split(const LoopTransform& split) {
 void LoopPlan::fuse(const LoopTransform& fusion) {
   const Expr columns = row_length(range(fusion.inner));
   const Expr rows = extent_of(range(fusion.outer));
-  if (as_integer(columns).value_or(0) * as_integer(rows).value_or(0) > INT32_MAX) {
-    throw refusal(fusion.where, "{} would have more than {} iterations", fusion.whole.name(), INT32_MAX);
+  if (as_integer(columns).value_or(0) * as_integer(rows).value_or(0) > limits::largest_index) {
+    throw refusal(fusion.where, "{} would have more than {} iterations", fusion.whole.name(), limits::largest_index);
   }
   ranges_[fusion.whole] = {0, simplify(columns * rows)};
 }

@@ -1,1 +1,2 @@
 stepwell_python_test(cli)
+stepwell_python_test(limits)

@@ -63,7 +63,7 @@ TEST(Npy, RefusesWhatItCannotRead) {
   EXPECT_TRUE(mentions(refusal(npy("|O", false, "(1,)", "")), "pickled"));
   EXPECT_TRUE(mentions(refusal(npy("<U3", false, "(0,)", "")), "'<U3'"));
   EXPECT_TRUE(mentions(refusal(npy("{'descr': [('a', '<f4')]}", "")), "records"));
-  EXPECT_TRUE(mentions(refusal(npy("|u1", false, "(4294967296, 4294967296)", "")), "at most 2147483647"));
+  EXPECT_TRUE(mentions(refusal(npy("|u1", false, "(4294967296, 4294967296)", "")), "at most 2100000000"));
   EXPECT_TRUE(mentions(refusal(npy("{}", "", 4)), "version is 4"));
   for (const char* shape : {"(-1,)", "(99999999999999999999,)", "(1 1)", "[1]"}) {
     EXPECT_TRUE(mentions(refusal(npy("|u1", false, shape, "x")), "malformed"));

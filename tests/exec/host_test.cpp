@@ -139,8 +139,8 @@ TEST(Host, RefusesAFailedRequirementWhereItStands) {
 TEST(Host, RefusesImpossibleSizes) {
   EXPECT_TRUE(
       mentions(refusal_of([] { run_loop("\nparam w: i32 = -1\noutput o: u8[w]"); }), "o would have a negative extent"));
-  EXPECT_TRUE(mentions(refusal_of([] { run_loop("\noutput o: u8[65536, 32768]"); }), "at most 2147483647"));
-  EXPECT_TRUE(mentions(refusal_of([] { run_loop("\nalloc t: u8[-2000000000..2000000000]"); }), "at most 2147483647"));
+  EXPECT_TRUE(mentions(refusal_of([] { run_loop("\noutput o: u8[65536, 32768]"); }), "at most 2100000000"));
+  EXPECT_TRUE(mentions(refusal_of([] { run_loop("\nalloc t: u8[-2000000000..2000000000]"); }), "at most 2100000000"));
   EXPECT_TRUE(
       mentions(refusal_of([] { run_loop("\ninput i: u8[2]", {}, {.arrays = {{"i", Array::zeros(types::u8, {3})}}}); }),
                "i must be u8[2], but its data is u8[3]"));

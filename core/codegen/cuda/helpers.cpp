@@ -140,12 +140,12 @@ void check_cuda(cudaError_t status, const char* action) {
 }
 )"},
     {"element_count", {"initializer_list", "stdexcept", "string"}, R"(
-// Indices are ints, so no array may have 2^31 elements.
+// Indices are ints, so an array may have 2.1 billion elements, which leaves room for a last tile.
 size_t element_count(const char* name, std::initializer_list<long long> extents) {
-  const long long too_many = 1LL << 31;
+  const long long too_many = 2100000001;
   long long count = 1;
   for (const long long extent : extents) count = min(count*max(extent, 0LL), too_many);
-  if (count == too_many) throw std::invalid_argument(std::string(name) + " would have 2^31 elements or more");
+  if (count == too_many) throw std::invalid_argument(std::string(name) + " would have more than 2100000000 elements");
   return count;
 }
 )"},

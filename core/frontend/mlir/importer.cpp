@@ -91,7 +91,10 @@ Block Importer::collect(FunctionRef<void()> read) {
 }
 
 const Operation& Importer::read_region(const Region& region) {
-  if (++depth_ > limits::nesting / 2) throw too_deep(where_);
+  // A region may become two levels, such as a loop and a guard.
+  constexpr int most_regions = limits::nesting / 2;
+  if (++depth_ > most_regions)
+    throw refusal(where_, "this is nested more deeply than the limit of {} regions and calls", most_regions);
   const SourceRange outer = where_;
   const Operation& terminator = region.operations.back();
   for (const Operation& op : region.operations) {

@@ -7,6 +7,7 @@
 #include "core/frontend/pipe/definitions.h"
 #include "core/frontend/pipe/directives.h"
 #include "core/frontend/pipe/expressions.h"
+#include "core/support/limits.h"
 #include "core/support/text.h"
 
 namespace stepwell {
@@ -141,8 +142,9 @@ class Reader {
       if (bounds[i + 1]->op == Op::Const && as_integer(bounds[i + 1]) < 0) {
         throw refusal(statement.list[i + 1].where, "an extent cannot be negative");
       }
-      if (as_integer(bounds[i]).value_or(0) + as_integer(bounds[i + 1]).value_or(0) > INT32_MAX) {
-        throw refusal(statement.list[i + 1].where, "this range ends past the largest coordinate, {}", INT32_MAX);
+      if (as_integer(bounds[i]).value_or(0) + as_integer(bounds[i + 1]).value_or(0) > limits::largest_index) {
+        throw refusal(statement.list[i + 1].where, "this range ends past the largest coordinate, {}",
+                      limits::largest_index);
       }
       rdom.ranges.push_back({bounds[i], simplify(bounds[i] + bounds[i + 1])});
     }

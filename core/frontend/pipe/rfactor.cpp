@@ -35,8 +35,9 @@ struct LoopDomain {
     } else if (step.kind == Kind::Split) {
       ranges[step.outer] = {0, simplify((extent_of(ranges.at(step.whole)) + step.factor - 1) / step.factor)};
       ranges[step.inner] = {0, step.factor};
-    } else if (as_integer(length(step.inner)).value_or(0) * as_integer(length(step.outer)).value_or(0) > INT32_MAX) {
-      throw refusal(step.where, "{} would have more than {} iterations", step.whole.name(), INT32_MAX);
+    } else if (as_integer(length(step.inner)).value_or(0) * as_integer(length(step.outer)).value_or(0) >
+               limits::largest_index) {
+      throw refusal(step.where, "{} would have more than {} iterations", step.whole.name(), limits::largest_index);
     } else {
       ranges[step.whole] = {0, simplify(length(step.inner) * length(step.outer))};
     }

@@ -2,6 +2,8 @@
 
 #include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
+#include "core/support/limits.h"
+#include "passes/polyhedral/loop_dependence.h"
 #include "passes/polyhedral/model/references.h"
 
 namespace stepwell::poly {
@@ -261,6 +263,9 @@ class ScopBuilder {
 
 Scop build_scop(const Isl& isl, const Program& program, const Block& region,
                 const std::vector<IndependentLoop>& independent, std::vector<Remark>& remarks) {
+  if (loop_depth(region) > limits::analysed_loop_depth)
+    throw Error(ErrorKind::Budget, {},
+                fmt::format("the nest is deeper than the limit of {} loops", limits::analysed_loop_depth));
   return ScopBuilder(isl, program, region, independent, remarks).run();
 }
 

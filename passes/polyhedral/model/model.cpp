@@ -27,7 +27,15 @@ Model::~Model() {
   state_.reset();
 }
 
-Program as_written(const State& state, PassContext& context, const std::string& why) {
+Program within_budget(Isl& isl, const State& state, PassContext& context, FunctionRef<Program()> work) {
+  std::string why = "isl's budget ran out";
+  try {
+    Program result;
+    if (isl.within(pass_budget, context.cancellation(), [&] { result = work(); })) return result;
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::Budget) throw;
+    why = error.diagnostic.message;
+  }
   context.warn({state.region.front()},
                why + ", so the loops stay as they were written, on the CPU; a smaller region may help");
   return state.source;
@@ -36,21 +44,16 @@ Program as_written(const State& state, PassContext& context, const std::string& 
 Program transform(const Program& program, PassContext& context, FunctionRef<Change(State&)> pass) {
   const auto* model = static_cast<const Model*>(program.polyhedral.get());
   if (model == nullptr || !model->state().scop) return program;
-  Program result = program;
-  try {
-    const bool finished = model->isl()->within(pass_budget, context.cancellation(), [&] {
-      State state = model->state();
-      const Change change = pass(state);
-      if (change == Change::Nothing) return;
-      if (change == Change::Loops) result.body = generate_body(state);
-      result.arguments = state.source.arguments;
-      result.polyhedral = std::make_shared<const Model>(model->isl(), std::move(state));
-    });
-    return finished ? result : as_written(model->state(), context, "isl's budget ran out");
-  } catch (const Error& error) {
-    if (error.kind != ErrorKind::Budget) throw;
-    return as_written(model->state(), context, error.diagnostic.message);
-  }
+  return within_budget(*model->isl(), model->state(), context, [&] {
+    Program result = program;
+    State state = model->state();
+    const Change change = pass(state);
+    if (change == Change::Nothing) return result;
+    if (change == Change::Loops) result.body = generate_body(state);
+    result.arguments = state.source.arguments;
+    result.polyhedral = std::make_shared<const Model>(model->isl(), std::move(state));
+    return result;
+  });
 }
 
 isl::union_set at(const isl::union_set& instances, const Member& member, const std::string& param) {

@@ -122,7 +122,8 @@ constexpr int64_t pass_budget = 40'000'000;
 /// Runs a pass on a copy of the program's state, and generates the loops anew if it says so. If isl's budget runs out,
 /// it warns and returns the function as written. A program with no scop passes through.
 Program transform(const Program& program, PassContext& context, FunctionRef<Change(State&)> pass);
-Program as_written(const State& state, PassContext& context, const std::string& why);
+/// The same for work that has no model yet.
+Program within_budget(Isl& isl, const State& state, PassContext& context, FunctionRef<Program()> work);
 
 /// A kernel's place in the tree, with the loops of the host around it as params.
 struct KernelSite {

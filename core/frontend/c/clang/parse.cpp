@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "core/frontend/c/clang/depth_guard.h"
 #include "core/frontend/c/clang/reader.h"
 #include "core/support/text.h"
 
@@ -126,6 +127,8 @@ struct Reading {
   std::vector<Pragma> pragmas;
   /// No exception may pass through Clang.
   std::exception_ptr failure;
+  /// It comes before the errors that ending the file early brings.
+  std::optional<Error> excess;
   bool is_complete = false;
 };
 
@@ -136,7 +139,7 @@ class FunctionReader final : public clang::ASTConsumer {
   bool HandleTopLevelDecl(clang::DeclGroupRef /*group*/) override { return !reading_.options.cancellation.requested(); }
 
   void HandleTranslationUnit(clang::ASTContext& context) override {
-    if (reading_.diagnostics.error) return;
+    if (reading_.diagnostics.error || reading_.excess) return;
     try {
       const std::vector<Definition> all = definitions(context);
       const Definition& chosen = choose(all);
@@ -218,6 +221,7 @@ class ReadAction final : public clang::ASTFrontendAction {
                                                         llvm::StringRef /*file*/) override {
     clang::Preprocessor& preprocessor = compiler.getPreprocessor();
     preprocessor.addPPCallbacks(std::make_unique<PragmaRecorder>(preprocessor, reading_.pragmas));
+    guard_depth(preprocessor, reading_.excess);
     return std::make_unique<FunctionReader>(reading_);
   }
 
@@ -261,6 +265,7 @@ SourceRange locate(const clang::SourceManager& sources, const clang::SourceRange
 }
 
 void parse(const SourceFile& source, const CompileOptions& options, FunctionChoice& choice, Function& function) {
+  refuse_deep_text(source);
   // The text may be an editor's, and newer than the file.
   const std::string path = fs::absolute(source.path).lexically_normal();
   const auto text = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
@@ -273,8 +278,9 @@ void parse(const SourceFile& source, const CompileOptions& options, FunctionChoi
   clang::tooling::ToolInvocation clang(command_line(path, options), std::make_unique<ReadAction>(reading),
                                        manager.get());
   clang.setDiagnosticConsumer(&reading.diagnostics);
-  clang.run();
+  run_on_large_stack([&] { clang.run(); });
   options.cancellation.check();
+  if (reading.excess) throw Error(*reading.excess);
   if (reading.diagnostics.error) throw Error(*reading.diagnostics.error);
   if (reading.failure) std::rethrow_exception(reading.failure);
   if (!reading.is_complete) throw internal_error("Clang stopped without a reason");

@@ -9,6 +9,7 @@
 #include <map>
 
 #include "core/frontend/c/clang/reader.h"
+#include "core/ir/lexer.h"
 #include "core/support/limits.h"
 
 namespace stepwell::c {
@@ -106,6 +107,7 @@ class Reader {
   const CType* type(clang::QualType written) {
     const auto [known, fresh] = types_.try_emplace(written.getAsOpaquePtr());
     if (!fresh) return known->second;
+    if (++depth_ > limits::nesting) throw too_deep(where(declaration_.getLocation()));
     CType& result = function_.types.emplace_back(CType{.spelling = written.getAsString()});
     known->second = &result;
     if (const std::optional<Type> number = number_type(written)) {
@@ -127,6 +129,7 @@ class Reader {
     } else if (written->isStructureType() && !written->isIncompleteType()) {
       read_fields(*written->getAsRecordDecl()->getDefinition(), result);
     }
+    --depth_;
     return &result;
   }
 
@@ -227,7 +230,7 @@ class Reader {
   Node read(const clang::Stmt* stmt) {
     if (stmt == nullptr) return {};
     Node node{.where = where(stmt->getSourceRange())};
-    if (++depth_ > limits::nesting) throw refusal(node.where, "this is nested more than {} deep", limits::nesting);
+    if (++depth_ > limits::nesting) throw too_deep(node.where);
     const auto* expr = dyn_cast<clang::Expr>(stmt);
     if (expr != nullptr) node.type = type(expr->getType());
     node = expr != nullptr ? expression(*expr, std::move(node)) : statement(*stmt, std::move(node));
