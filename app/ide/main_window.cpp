@@ -82,7 +82,10 @@ void MainWindow::start(const Arguments& arguments) {
   theme_.set_mode(arguments.theme.value_or(settings_.theme.value_or(system_theme_)));
   theme_.set_code_zoom(settings_.code_zoom);
   if (arguments.size.isValid() || !restoreGeometry(settings_.geometry)) {
-    resize(arguments.size.isValid() ? arguments.size : preferred_size.boundedTo(screen()->availableSize()));
+    const QSize fitting = preferred_size.boundedTo(screen()->availableSize());
+    resize(arguments.size.isValid() ? arguments.size : fitting);
+    // The title bar needs room too, and only the window manager knows how much.
+    if (!arguments.size.isValid() && fitting != preferred_size) setWindowState(Qt::WindowMaximized);
   }
   panels_.reset_layout();
   panels_.restore_layout(settings_.layout);

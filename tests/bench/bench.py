@@ -1,4 +1,4 @@
-"""Measures Stepwell against its targets. docs/benchmarks.md gives the method."""
+"""Measures Stepwell against its targets. docs/performance.md gives the method."""
 
 import argparse
 import json

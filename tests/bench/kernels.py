@@ -1,4 +1,4 @@
-"""Compares each kernel's shared memory and barriers with Halide's. docs/benchmarks.md gives the method."""
+"""Compares each kernel's shared memory and barriers with Halide's. docs/performance.md gives the method."""
 
 import argparse
 import itertools

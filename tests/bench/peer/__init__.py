@@ -1,4 +1,4 @@
-"""Asks Halide 14 what it makes of a .pipe file. docs/benchmarks.md gives the method."""
+"""Asks Halide 14 what it makes of a .pipe file. docs/performance.md gives the method."""
 
 import os
 
