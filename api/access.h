@@ -13,6 +13,12 @@ struct Access {
   static Outer wrap(Inner inner) {
     return Outer(std::shared_ptr<const void>(std::make_shared<const Inner>(std::move(inner))));
   }
+  static Error wrap_error(const stepwell::Error& error, const std::string& text) {
+    return {text, std::make_shared<const stepwell::Error>(error)};
+  }
+  static const stepwell::Error& open_error(const Error& error) {
+    return *static_cast<const stepwell::Error*>(error.data_.get());
+  }
   template <class Inner>
   static const Inner& open(const Handle& handle) {
     return *static_cast<const Inner*>(handle.data_.get());
@@ -60,10 +66,14 @@ auto inner(const std::vector<Item>& items) {
   return opened;
 }
 
+inline Error outer(const stepwell::Error& error) {
+  return Access::wrap_error(error, error.what());
+}
+
 /// A mistake of the program that calls the API.
 template <class... Args>
 Error misuse(fmt::format_string<Args...> format, Args&&... args) {
-  return {ErrorKind::Fault, {}, fmt::format(format, std::forward<Args>(args)...)};
+  return outer(stepwell::Error(ErrorKind::Fault, {}, fmt::format(format, std::forward<Args>(args)...)));
 }
 
 }  // namespace stepwell::api

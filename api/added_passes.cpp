@@ -47,13 +47,16 @@ Program rewrite_program(const api::Pass::Function& function, const Program& prog
 Program run_added(const std::string& name, const api::Pass::Function& function, const Program& program,
                   PassContext& context) {
   const auto blamed = [&](std::string_view what) { return fmt::format("the added pass {} failed: {}", name, what); };
+  const auto passed_on = [&](const Error& error) {
+    if (error.kind != ErrorKind::Fault && error.kind != ErrorKind::Internal) return error;
+    return Error(ErrorKind::Fault, error.diagnostic.where, blamed(error.what()));
+  };
   try {
     return rewrite_program(function, program, context);
-  } catch (Error& error) {
-    if (error.kind != ErrorKind::Fault && error.kind != ErrorKind::Internal) throw;
-    error.kind = ErrorKind::Fault;
-    error.diagnostic.message = blamed(error.diagnostic.message);
-    throw;
+  } catch (const Error& error) {
+    throw passed_on(error);
+  } catch (const api::Error& error) {
+    throw passed_on(api::Access::open_error(error));
   } catch (const std::exception& error) {
     throw Error(ErrorKind::Fault, {}, blamed(error.what()));
   } catch (...) {
@@ -130,18 +133,26 @@ api::Pass api::Pass::with_option(std::string key, std::string summary, std::stri
   return Access::wrap<Pass>(std::move(copy));
 }
 
+void api::Registry::add(const Pass& pass) const {
+  Access::open<std::vector<Pass>*>(*this)->push_back(pass);
+}
+
 std::vector<api::Pass> load_plugin(const std::string& path) {
   // Given a bare name, the loader would search the system's folders.
   void* library = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) throw refusal({}, "cannot load the plugin '{}'", path).note(dlerror());
-  const auto add_passes = reinterpret_cast<decltype(&stepwell_add_passes)>(dlsym(library, "stepwell_add_passes"));
+  if (library == nullptr)
+    throw refusal({}, "cannot load the plugin '{}'", path)
+        .note(dlerror())
+        .help(fmt::format("if a symbol is undefined, it may need a later Stepwell; this one has API version {}",
+                          STEPWELL_API_VERSION));
+  const auto add_passes = reinterpret_cast<decltype(&stepwell_register)>(dlsym(library, "stepwell_register"));
   if (add_passes == nullptr) {
     throw refusal({}, "'{}' is not a plugin", path)
-        .help("a plugin defines stepwell_add_passes, as <stepwell/plugin.h> declares it");
+        .help("a plugin defines stepwell_register, as <stepwell/plugin.h> declares it");
   }
   std::vector<api::Pass> passes;
   try {
-    add_passes(passes);
+    add_passes(api::Access::wrap<api::Registry>(&passes));
   } catch (const std::exception& error) {
     throw refusal({}, "the plugin '{}' could not add its passes: {}", path, error.what());
   }

@@ -21,16 +21,25 @@ struct LoweringFields {
 
 struct CheckFields {
   CheckResult result;
-  std::vector<std::string> findings;
+  std::vector<Message> findings;
 };
+
+struct MessageFields {
+  Diagnostic diagnostic;
+  std::string printed;
+};
+
+Message message_of(const Diagnostic& diagnostic, const SourceFile& source) {
+  return Access::wrap<Message>(MessageFields{diagnostic, render(diagnostic, source)});
+}
 
 /// Gives an error the text that the command line would print, for the caller cannot see its parts.
 template <class Action>
 auto reporting(const SourceFile& source, Action action) {
   try {
     return action();
-  } catch (const Error& error) {
-    throw std::runtime_error(render(error.diagnostic, source));
+  } catch (const stepwell::Error& error) {
+    throw Access::wrap_error(error, render(error.diagnostic, source));
   }
 }
 
@@ -58,7 +67,7 @@ Lowering lower(const SourceFile& source, const Options& options) {
     Trace trace = compile(source, sized);
     if (!trace.snapshots.empty() && add_implied_values(trace.snapshots.front().program, inputs, sized.values))
       trace = compile(source, sized);
-    if (trace.snapshots.empty()) throw Error(*trace.failure);
+    if (trace.snapshots.empty()) throw stepwell::Error(*trace.failure);
     return Access::wrap<Lowering>(LoweringFields{std::move(trace), inputs});
   });
 }
@@ -96,13 +105,26 @@ Options Options::pass(const Pass& pass) const {
   return edited(*this, [&](OptionFields& fields) { fields.passes.push_back(pass); });
 }
 
+std::string Message::severity() const {
+  return std::string(to_string(Access::open<MessageFields>(*this).diagnostic.severity));
+}
+int Message::line() const {
+  return Access::open<MessageFields>(*this).diagnostic.where.line;
+}
+std::string Message::text() const {
+  return Access::open<MessageFields>(*this).diagnostic.message;
+}
+std::string Message::printed() const {
+  return Access::open<MessageFields>(*this).printed;
+}
+
 std::string Check::verdict() const {
   return std::string(to_string(Access::open<CheckFields>(*this).result.verdict));
 }
 std::string Check::first_bad_pass() const {
   return Access::open<CheckFields>(*this).result.first_bad_pass;
 }
-std::vector<std::string> Check::findings() const {
+std::vector<Message> Check::findings() const {
   return Access::open<CheckFields>(*this).findings;
 }
 
@@ -114,9 +136,9 @@ Lowering Lowering::of_text(const std::string& path, std::string_view text, const
   return lower(reporting({.path = path}, [&] { return SourceFile::from_text(path, text); }), options);
 }
 
-std::string Lowering::error() const {
+std::optional<Message> Lowering::error() const {
   const Trace& trace = trace_of(*this);
-  return trace.failure ? render(trace.failure->diagnostic, trace.source) : "";
+  return trace.failure ? std::optional(message_of(trace.failure->diagnostic, trace.source)) : std::nullopt;
 }
 
 std::vector<std::string> Lowering::snapshots() const {
@@ -132,9 +154,10 @@ std::string Lowering::text(const std::string& snapshot) const {
   return snapshot_of(*this, snapshot).listing().text;
 }
 
-std::vector<std::string> Lowering::remarks(const std::string& snapshot) const {
-  std::vector<std::string> messages;
-  for (const Remark& remark : snapshot_of(*this, snapshot).remarks) messages.push_back(remark.message);
+std::vector<Message> Lowering::remarks(const std::string& snapshot) const {
+  std::vector<Message> messages;
+  for (const Remark& remark : snapshot_of(*this, snapshot).remarks)
+    messages.push_back(message_of({remark.severity, remark.where, remark.message}, trace_of(*this).source));
   return messages;
 }
 
@@ -157,9 +180,9 @@ Check Lowering::check() const {
   const auto& [trace, request] = Access::open<LoweringFields>(*this);
   return reporting(trace.source, [&] {
     CheckFields fields{stepwell::check(trace, load_inputs(trace.snapshots.front().program, request))};
-    if (trace.failure && fields.result.verdict != Verdict::Fault) throw Error(*trace.failure);
+    if (trace.failure && fields.result.verdict != Verdict::Fault) throw stepwell::Error(*trace.failure);
     for (const Finding& finding : fields.result.findings)
-      fields.findings.push_back(render(finding.diagnostic(), trace.source));
+      fields.findings.push_back(message_of(finding.diagnostic(), trace.source));
     return Access::wrap<Check>(std::move(fields));
   });
 }

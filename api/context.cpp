@@ -20,7 +20,7 @@ std::string Context::option(const std::string& key) const {
   try {
     return own(*this).option(key);
   } catch (const std::out_of_range&) {
-    throw misuse("it has no option '{}'", key).help("declare it with Pass::with_option");
+    throw misuse("it has no option '{}', which Pass::with_option would declare", key);
   }
 }
 
@@ -28,7 +28,7 @@ std::string Context::architecture() const {
   return std::string(own(*this).architecture().name);
 }
 void Context::check_cancelled() const {
-  own(*this).check_cancelled();
+  if (own(*this).cancellation().requested()) throw outer(stepwell::Error(ErrorKind::Cancelled, {}, "cancelled"));
 }
 void Context::note(const Stmt& about, std::string message) const {
   own(*this).note({inner(about).origin()}, std::move(message));
@@ -37,7 +37,7 @@ void Context::warn(const Stmt& about, std::string message) const {
   own(*this).warn({inner(about).origin()}, std::move(message));
 }
 void Context::refuse(const Stmt& about, std::string message) const {
-  throw Error(ErrorKind::Refused, inner(about).where(), std::move(message));
+  throw outer(stepwell::Error(ErrorKind::Refused, inner(about).where(), std::move(message)));
 }
 
 Stmt Context::loop(const Stmt& from, const Var& var, const Expr& begin, const Expr& end, const Block& body) const {

@@ -50,7 +50,9 @@ bool Buffer::operator==(const Buffer& other) const {
   return inner(*this) == inner(other);
 }
 
-Expr::Expr(int value) : Expr(outer(stepwell::Expr(value))) {}
+Expr Expr::of_text(const std::string& integer) {
+  return constant("i32", integer);
+}
 Expr::Expr(const Var& var) : Expr(outer(stepwell::Expr(inner(var)))) {}
 std::string Expr::type() const {
   return to_string(inner(*this)->type);
@@ -110,7 +112,7 @@ Expr cast(std::string_view type, const Expr& value) {
   return outer(stepwell::cast(type_named(type), inner(value)));
 }
 
-Expr apply(std::string_view operation, const std::vector<Expr>& operands) {
+Expr operate(std::string_view operation, const std::vector<Expr>& operands) {
   const std::vector<stepwell::Expr> args = inner(operands);
   if (operation == "select" && args.size() == 3) {
     if (!args[0]->type.is_bool())
@@ -125,19 +127,19 @@ Expr apply(std::string_view operation, const std::vector<Expr>& operands) {
 }
 
 Expr operator+(const Expr& a, const Expr& b) {
-  return apply("+", {a, b});
+  return operate("+", {a, b});
 }
 Expr operator-(const Expr& a, const Expr& b) {
-  return apply("-", {a, b});
+  return operate("-", {a, b});
 }
 Expr operator*(const Expr& a, const Expr& b) {
-  return apply("*", {a, b});
+  return operate("*", {a, b});
 }
 Expr operator/(const Expr& a, const Expr& b) {
-  return apply("/", {a, b});
+  return operate("/", {a, b});
 }
 Expr operator%(const Expr& a, const Expr& b) {
-  return apply("%", {a, b});
+  return operate("%", {a, b});
 }
 Expr simplify(const Expr& expr) {
   return outer(stepwell::simplify(inner(expr)));

@@ -11,6 +11,14 @@ const Node& fields(const Stmt& stmt) {
   throw misuse("the statement of line {} is of another kind than its handle", stmt.line());
 }
 
+const std::vector<Range>& shape_of(const Allocation& allocation) {
+  const std::vector<Range>& shape = fields<Allocate>(allocation).shape;
+  for (const Range& range : shape) {
+    if (!range.begin) throw misuse("{} has no shape before infer-bounds", allocation.buffer().name());
+  }
+  return shape;
+}
+
 }  // namespace
 
 int Stmt::line() const {
@@ -113,6 +121,11 @@ std::string Store::atomic_operation() const {
   return op ? std::string(op_info(*op).spelling) : "";
 }
 
+Store Store::with(const Buffer& buffer, const std::vector<Expr>& indices, const Expr& value) const {
+  const std::optional<Op>& atomic = fields<stepwell::Store>(*this).atomic;
+  return Store(outer(inner(*this).rewritten(stepwell::Store{inner(buffer), inner(indices), inner(value), atomic})));
+}
+
 bool Allocation::matches(const Stmt& stmt) {
   return inner(stmt).as<Allocate>() != nullptr;
 }
@@ -120,24 +133,20 @@ Buffer Allocation::buffer() const {
   return outer(fields<Allocate>(*this).buffer);
 }
 
+std::vector<Expr> Allocation::begins() const {
+  std::vector<Expr> all;
+  for (const Range& range : shape_of(*this)) all.push_back(outer(range.begin));
+  return all;
+}
+
 std::vector<Expr> Allocation::extents() const {
   std::vector<Expr> all;
-  for (const Range& range : fields<Allocate>(*this).shape) {
-    if (!range.begin) throw misuse("{} has no extents before infer-bounds", buffer().name());
-    all.push_back(simplify(outer(range.end - range.begin)));
-  }
+  for (const Range& range : shape_of(*this)) all.push_back(simplify(outer(range.end - range.begin)));
   return all;
 }
 
 std::string Allocation::memory() const {
-  switch (fields<Allocate>(*this).memory) {
-    case Memory::Shared: return "shared";
-    case Memory::Register: return "register";
-    case Memory::Pool: return "pool";
-    case Memory::Device: return "device";
-    case Memory::Auto: break;
-  }
-  return "alloc";
+  return keyword_of(fields<Allocate>(*this).memory);
 }
 
 bool Barrier::matches(const Stmt& stmt) {
@@ -149,8 +158,23 @@ void for_each_statement(const Block& block, const std::function<void(const Stmt&
 }
 
 void for_each_access(const Block& block, const std::function<void(const Stmt&, const Buffer&, bool)>& visit) {
-  stepwell::for_each_access(inner(block), [&](const stepwell::Stmt& stmt, const stepwell::Buffer& buffer,
-                                              bool is_write) { visit(outer(stmt), outer(buffer), is_write); });
+  for_each_stmt(inner(block), [&](const stepwell::Stmt& stmt) {
+    const auto touch = [&](const stepwell::Buffer& buffer, bool reads, bool writes) {
+      if (reads) visit(outer(stmt), outer(buffer), false);
+      if (writes) visit(outer(stmt), outer(buffer), true);
+    };
+    for_each_expr(stmt, [&](const stepwell::Expr& expr) {
+      for_each_load(expr, [&](const stepwell::Expr& read) { touch(read->buffer, true, false); });
+    });
+    if (const auto* store = stmt.as<stepwell::Store>()) touch(store->buffer, store->atomic.has_value(), true);
+    if (const auto* copy = stmt.as<Copy>()) {
+      touch(copy->from, true, false);
+      touch(copy->to, false, true);
+    }
+    if (const auto* launch = stmt.as<Launch>()) {
+      for (const stepwell::Buffer& buffer : launch->buffers) touch(buffer, true, true);
+    }
+  });
 }
 
 Block rewrite_statements(const Block& block, const std::function<Block(const Stmt&)>& rewrite) {

@@ -1,4 +1,5 @@
 add_subdirectory(support)
+add_subdirectory(architecture)
 add_subdirectory(ir)
 add_subdirectory(analysis)
 add_subdirectory(frontend/pipe)

@@ -1,7 +1,6 @@
 #include "passes/compile.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "core/frontend/halide/halide.h"
 #include "core/frontend/mlir/mlir.h"
@@ -9,6 +8,7 @@
 #include "core/ir/evaluate.h"
 #include "core/ir/parser.h"
 #include "core/ir/verifier.h"
+#include "core/support/files.h"
 #include "core/support/limits.h"
 #include "core/support/text.h"
 #include "core/trace/source_options.h"
@@ -19,13 +19,6 @@ namespace stepwell {
 namespace {
 
 using Values = std::map<std::string, std::string>;
-
-std::string extension_of(const std::string& path) {
-  const size_t dot = path.find_last_of("./");
-  std::string extension = dot != std::string::npos && path[dot] == '.' ? path.substr(dot) : "";
-  std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
-  return extension;
-}
 
 /// A `.loop` file's params can still change. Its consts are already part of its code.
 void set_values(Program& program, const Values& given_values) {

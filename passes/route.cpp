@@ -26,9 +26,9 @@ std::vector<Pass> make_route() {
        "schedule says, inside the consumer's loop that compute_at names. How much of each producer is needed is not "
        "known yet, so its bounds are placeholders.",
        build_loops, "the other passes work on loops"},
-      {"place-prefetch", "Schedule", "Puts a marker for each prefetch in its `at` loop",
-       "prefetch(f, at, from, offset) asks each iteration of `at` to fetch what it will need of f once `from` is "
-       "`offset` further on. So `from` must be that loop or one around it, and f must have storage by then. Of two "
+      {"place-prefetch", "Schedule", "Puts a marker for each prefetch in its 'at' loop",
+       "prefetch(f, at, from, offset) asks each iteration of 'at' to fetch what it will need of f once 'from' is "
+       "'offset' further on. So 'from' must be that loop or one around it, and f must have storage by then. Of two "
        "directives for one buffer, the last wins.",
        place_prefetch, "inject-prefetch needs the markers; skip that pass to leave the prefetches out"},
       {"infer-bounds", "Schedule", "Finds the region that each stage must compute and store",
@@ -47,7 +47,7 @@ std::vector<Pass> make_route() {
        "coordinate is taken modulo the window's size, rounded up to a power of two unless fold_storage gives another.",
        fold_storage},
       {"inject-prefetch", "Schedule", "Replaces each marker by the box that a later iteration touches",
-       "The box is the footprint of the marker's loop, with the index of `from` moved on. Near the end it leaves the "
+       "The box is the footprint of the marker's loop, with the index of 'from' moved on. Near the end it leaves the "
        "buffer: GuardWithIf then fetches nothing, Clamp fetches the part inside, and NonFaulting fetches it anyway, "
        "which is harmless.",
        inject_prefetch},

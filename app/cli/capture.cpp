@@ -8,6 +8,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/log_commands.h"
 #include "core/device/process.h"
+#include "core/support/files.h"
 
 namespace stepwell::cli {
 

@@ -14,6 +14,7 @@ namespace {
 struct Variant {
   std::string label;
   Trace trace;
+  Inputs inputs;
   std::vector<NamedArray> outputs;
   Profile profile;
   bool is_sound = true;
@@ -45,7 +46,7 @@ Variant run_side(const Options& both, int index, Console& console) {
   Variant variant{label_of(options.file, both.sides[index]), lower(options, console)};
   const Trace& trace = variant.trace;
   const Snapshot& snapshot = choose_snapshot(trace, "", console);
-  const Inputs inputs = read_inputs(snapshot.program, options, console);
+  const Inputs& inputs = variant.inputs = read_inputs(snapshot.program, options, console);
   const ExecuteOptions executing = execute_options(trace, options, console);
   Execution execution = settle_target(trace, snapshot.program, executing) == Target::Sim
                             ? simulate_for_counts(trace, inputs, executing.run)
@@ -61,13 +62,28 @@ Variant run_side(const Options& both, int index, Console& console) {
 }
 
 /// "same", "different" or "not compared".
-std::string compare_results(const Variant& first, const Variant& second) {
+std::string compare_results(const Variant& first, const Variant& second, Console& console) {
   if (first.outputs.empty() || second.outputs.empty()) return "not compared";
-  const auto agree = [](const NamedArray& a, const NamedArray& b) {
-    return a.array.type == b.array.type && a.array.extents == b.array.extents &&
-           !compare_arrays(a.name, a.array, b.array, native_tolerance);
+  const auto has_rival = [&](const auto& input) {
+    const auto other = second.inputs.arrays.find(input.first);
+    return other != second.inputs.arrays.end() && other->second == input.second;
   };
-  return std::ranges::equal(first.outputs, second.outputs, agree) ? "same" : "different";
+  // Random data depends on the array's name.
+  if (!std::ranges::all_of(first.inputs.arrays, has_rival)) {
+    console.note("the two sides have other inputs, so their outputs are not compared");
+    return "not compared";
+  }
+  const auto by_name = [](const Variant& variant) {
+    std::map<std::string, const Array*> arrays;
+    for (const NamedArray& output : variant.outputs) arrays[output.name] = &output.array;
+    return arrays;
+  };
+  // A lone output may have been renamed.
+  const auto agree = [&](const auto& a, const auto& b) {
+    return (a.first == b.first || first.outputs.size() == 1) && a.second->type == b.second->type &&
+           a.second->extents == b.second->extents && !compare_arrays(a.first, *a.second, *b.second, native_tolerance);
+  };
+  return std::ranges::equal(by_name(first), by_name(second), agree) ? "same" : "different";
 }
 
 }  // namespace
@@ -85,7 +101,7 @@ int compare_variants(const Options& options, Console& console) {
   const Listing& before = first.trace.result().listing();
   const Listing& after = second.trace.result().listing();
   const Diff difference = diff(before, after);
-  const std::string outputs = compare_results(first, second);
+  const std::string outputs = compare_results(first, second, console);
   if (options.json) {
     console.print(compare_json({first.profile, second.profile}, {first.label, second.label}, difference, outputs));
   } else {

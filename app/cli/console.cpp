@@ -21,7 +21,7 @@ bool takes_colour(ColourChoice choice, bool terminal) {
   return terminal && environment("NO_COLOR").empty() && environment("TERM") != "dumb";
 }
 
-bool write_all(FILE* stream, std::string_view bytes) {
+bool write_and_flush(FILE* stream, std::string_view bytes) {
   return std::fwrite(bytes.data(), 1, bytes.size(), stream) == bytes.size() && std::fflush(stream) == 0;
 }
 
@@ -35,7 +35,7 @@ Console::Console(ColourChoice colour)
 
 void Console::print(std::string_view bytes) {
   erase_progress();
-  if (write_all(stdout, bytes)) return;
+  if (write_and_flush(stdout, bytes)) return;
   if (errno == EPIPE) std::_Exit(128 + SIGPIPE);  // As the signal would have, had our parent not ignored it.
   throw refusal({}, "cannot write to standard output: {}", std::strerror(errno));
 }
@@ -48,18 +48,18 @@ void Console::diagnose(const Diagnostic& diagnostic) {
   erase_progress();
   // Without a position it may be about an option or a data file, so the source is not named.
   const SourceFile nowhere;
-  write_all(stderr, render(diagnostic, diagnostic.where.known() ? source_ : nowhere, colour_errors_));
+  write_and_flush(stderr, render(diagnostic, diagnostic.where.known() ? source_ : nowhere, colour_errors_));
 }
 
 void Console::show_progress(const Progress& progress) {
   if (!terminal_errors_ || environment("TERM") == "dumb") return;
   if (std::chrono::steady_clock::now() - start_ < std::chrono::seconds(1)) return;
-  write_all(stderr, fmt::format("\r{:3.0f}% {:.60}\033[K", progress.fraction * 100, progress.activity));
+  write_and_flush(stderr, fmt::format("\r{:3.0f}% {:.60}\033[K", progress.fraction * 100, progress.activity));
   progress_shown_ = true;
 }
 
 void Console::erase_progress() {
-  if (progress_shown_) write_all(stderr, "\r\033[K");
+  if (progress_shown_) write_and_flush(stderr, "\r\033[K");
   progress_shown_ = false;
 }
 

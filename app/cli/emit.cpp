@@ -9,17 +9,10 @@
 #include "core/ir/polyhedral.h"
 #include "core/run/execute.h"
 #include "core/run/make_bundle.h"
+#include "core/trace/report.h"
 
 namespace stepwell::cli {
 namespace {
-
-std::string schedule_text(const Trace& trace) {
-  const auto scheduled = std::ranges::find(trace.snapshots, "schedule", &Snapshot::name);
-  if (scheduled == trace.snapshots.end() || !scheduled->program.polyhedral) {
-    throw refusal({}, "this program has no schedule tree").help("the polyhedral passes make one for a loop nest in C");
-  }
-  return scheduled->program.polyhedral->tree_text();
-}
 
 std::string sass_text(const Assembly& assembly) {
   constexpr int comment_column = 60;

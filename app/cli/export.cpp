@@ -4,6 +4,7 @@
 #include "app/cli/json_parts.h"
 #include "app/cli/lowering.h"
 #include "core/device/process.h"
+#include "core/support/files.h"
 #include "core/support/scratch_folder.h"
 
 namespace stepwell::cli {

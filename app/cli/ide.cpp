@@ -5,6 +5,7 @@
 
 #include "app/cli/commands.h"
 #include "core/device/process.h"
+#include "core/support/files.h"
 
 namespace stepwell::cli {
 
@@ -16,7 +17,7 @@ void open_window(const Options& options) {
   argv.push_back(nullptr);
   ::execv(program.c_str(), argv.data());
   throw Error(ErrorKind::Missing, {}, fmt::format("cannot start '{}': {}", program, std::strerror(errno)))
-      .help("`./dev build` builds the window");
+      .help("it belongs beside this program; in a checkout, `./dev build` builds it");
 }
 
 }  // namespace stepwell::cli

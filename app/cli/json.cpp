@@ -74,7 +74,7 @@ Json list_remarks(std::span<const Snapshot> snapshots) {
 
 Json describe_allocation(const AllocationFacts& allocation) {
   return {{"name", allocation.name},
-          {"memory", memory_name(allocation.memory)},
+          {"memory", keyword_of(allocation.memory)},
           {"shuffled", allocation.scope == Scope::Warp},
           {"type", to_string(allocation.type)},
           {"offset", or_null(allocation.offset)},
@@ -137,19 +137,9 @@ Json describe_actor(const Actor& actor) {
 }
 
 Json describe_counters(const Counters& counters) {
-  return {{"warps", counters.warps},
-          {"active_lanes", counters.lanes},
-          {"float_operations", counters.float_operations},
-          {"integer_operations", counters.integer_operations},
-          {"barriers", counters.barriers},
-          {"shared_requests", counters.shared_requests},
-          {"shared_bytes", counters.shared_bytes},
-          {"bank_conflicts", counters.bank_conflicts},
-          {"bank_conflicts_estimated", counters.conflicts_estimated},
-          {"global_requests", counters.global_requests},
-          {"global_bytes", counters.global_bytes},
-          {"global_sectors", counters.global_sectors},
-          {"ideal_sectors", counters.ideal_sectors}};
+  Json fields = {{"bank_conflicts_estimated", counters.conflicts_estimated}};
+  for (const auto& [name, field] : counter_fields) fields[name] = counters.*field;
+  return fields;
 }
 
 Json describe_statement_run(const StatementRun& run, const StatementLines& lines, const Listing& listing) {

@@ -337,8 +337,10 @@ Options parse_options(const std::vector<std::string>& arguments) {
   if (arguments.empty()) throw refusal({}, "no command was given").help("`stepwell --help` lists the commands");
   const std::string& first = arguments[0];
   if (first == "--version") return {.message = "stepwell " STEPWELL_VERSION "\n"};
-  if (first == "--help" || first == "-h" || first == "help") {
-    return arguments.size() > 1 ? parse_options({arguments[1], "--help"}) : Options{.message = overview()};
+  const auto is_help = [](const std::string& word) { return word == "--help" || word == "-h" || word == "help"; };
+  if (is_help(first)) {
+    return arguments.size() > 1 && !is_help(arguments[1]) ? parse_options({arguments[1], "--help"})
+                                                          : Options{.message = overview()};
   }
 
   const CommandHelp& help = find_command(first);

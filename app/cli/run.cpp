@@ -5,6 +5,7 @@
 #include "app/cli/json.h"
 #include "app/cli/lowering.h"
 #include "core/exec/array_file.h"
+#include "core/support/files.h"
 #include "core/support/table.h"
 #include "core/support/text.h"
 
@@ -15,7 +16,7 @@ namespace {
 const Argument& find_output(const Program& program, const std::string& name, const Options& options) {
   std::vector<std::string> names;
   for (const Argument& argument : program.arguments) {
-    if (argument.direction == Direction::Input && options.file.ends_with(".pipe")) continue;
+    if (argument.direction == Direction::Input && extension_of(options.file) == ".pipe") continue;
     if (argument.buffer.name() == name) return argument;
     names.push_back(argument.buffer.name());
   }

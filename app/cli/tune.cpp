@@ -38,8 +38,7 @@ void rewrite_source(const SourceFile& swept, const std::string& text) {
     throw refusal({}, "the file has changed during the sweep, so nothing was written");
   std::string written(bytes.starts_with(byte_order_mark) ? byte_order_mark : "");
   const char* line_end = bytes.find("\r\n") != std::string::npos ? "\r\n" : "\n";
-  for (const std::string_view line : lines_of(text)) written.append(line).append(line_end);
-  write_file(swept.path, written);
+  write_file(swept.path, written.append(with_line_ends(text, line_end)));
 }
 
 std::string table_text(const Sweep& sweep, const Console& console) {
@@ -137,6 +136,7 @@ int tune_program(const Options& options, Console& console) {
                                   error.diagnostic.message)});
   }
 
+  if (!sweep.caveat().empty()) console.note(sweep.caveat());
   if (!options.csv_path.empty()) write_file(options.csv_path, sweep.as_csv());
   const SweepPoint* best = sweep.best();
   const bool applies = options.applies && best != nullptr && !failure;

@@ -1,7 +1,7 @@
 # Everything but main(), so that tests and the benchmark can drive the real window.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp *.h)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-stepwell_library(window SOURCES ${sources} PUBLIC stepwell_views PRIVATE stepwell_passes stepwell_allocator)
+stepwell_library(window SOURCES ${sources} PUBLIC stepwell_views PRIVATE stepwell_allocator)
 stepwell_use_qt(stepwell_window Widgets)
 set_target_properties(stepwell_window PROPERTIES AUTOMOC ON)
 target_compile_definitions(stepwell_window PRIVATE STEPWELL_VERSION="${PROJECT_VERSION}")

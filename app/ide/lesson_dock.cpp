@@ -37,6 +37,13 @@ LessonDock::LessonDock(QMainWindow& window, Panels& panels, EditorView& editor, 
   hide();
   connect(view_, &LessonView::step_entered, this, &LessonDock::enter_step);
   connect(view_, &LessonView::close_requested, this, &QWidget::hide);
+  connect(view_, &LessonView::next_lesson_requested, this, [this] {
+    try {
+      open(std::string(next_lesson_));
+    } catch (const Error& error) {
+      show_error(this, "A mistake in the lesson", error);
+    }
+  });
   connect(view_, &LessonView::grade_requested, this, [this] {
     EditorTab& tab = tab_of_step();
     editor_.bring_to_front(tab);
@@ -64,10 +71,14 @@ void LessonDock::open(const std::string& path) {
     if (window_.dockWidgetArea(passes) == Qt::LeftDockWidgetArea) window_.splitDockWidget(this, passes, Qt::Vertical);
     show();
     const int width = std::clamp(window_.width() / 4, 320, 440);
-    window_.resizeDocks({this, panels_.named("diff").dock}, {width, (window_.width() - width) / 2}, Qt::Horizontal);
+    window_.resizeDocks({this, panels_.named("diff").dock}, {width, (window_.width() - width) * 53 / 100},
+                        Qt::Horizontal);
     window_.resizeDocks({this, passes}, {window_.height() * 48 / 100, window_.height() * 42 / 100}, Qt::Vertical);
   }
-  view_->open(std::move(lesson));
+  const std::vector<std::string> shipped = shipped_lessons();
+  const auto own = std::ranges::find(shipped, path);
+  next_lesson_ = shipped.end() - own > 1 ? own[1] : "";
+  view_->open(std::move(lesson), !next_lesson_.empty());
 }
 
 EditorTab& LessonDock::tab_of_step() {
@@ -87,6 +98,7 @@ void LessonDock::enter_step() {
   session_.go_to_pass(step.pass);
   if (const int line = line_with(step.highlight, session_.source().text); line > 0)
     session_.select(Selection::of_line(line));
+  session_.seek_words(step.show);
   if (step.view.empty()) return;
   const QString view = to_qt(step.view);
   panels_.show(view.section(':', 0, 0));

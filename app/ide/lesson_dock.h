@@ -33,6 +33,8 @@ class LessonDock : public QDockWidget {
   EditorView& editor_;
   Session& session_;
   LessonView* view_;
+  /// Empty after the last, and after a teacher's own.
+  std::string next_lesson_;
   /// By the names of the lesson's programs.
   std::map<std::string, QPointer<EditorTab>> tabs_;
 };

@@ -8,6 +8,7 @@
 #include "app/ide/main_window.h"
 #include "app/ide/offscreen.h"
 #include "app/ide/page_export.h"
+#include "app/ide/system_theme.h"
 #include "views/problems/message_model.h"
 #include "views/session/runs.h"
 

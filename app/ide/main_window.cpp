@@ -17,7 +17,6 @@
 #include "app/ide/tool_bar.h"
 #include "app/ide/waiting.h"
 #include "app/ide/welcome_page.h"
-#include "passes/compile.h"
 #include "views/common/controls.h"
 #include "views/editor/editor_view.h"
 #include "views/session/debugging.h"
@@ -38,10 +37,6 @@ bool is_lesson(const std::string& path) {
 }
 
 }  // namespace
-
-std::unique_ptr<Session> make_session() {
-  return std::make_unique<Session>(compile);
-}
 
 MainWindow::MainWindow(Session& session, Theme& theme, QString state_folder)
     : session_(session),
@@ -186,9 +181,12 @@ void MainWindow::open_file(const QString& path) {
   try {
     if (is_lesson(path.toStdString())) return lessons_->open(path.toStdString());
     const bool is_log = LogWindow::takes(path.toStdString());
+    const size_t tabs = editor_->tabs().size();
     const QString opened =
         is_log ? QFileInfo(path).absoluteFilePath() : to_qt(editor_->open(path.toStdString()).document().path());
+    if (editor_->tabs().size() > tabs) session_.go_to_pass("source");
     if (is_log) logs_->open(opened.toStdString());
+    if (!is_log && logs_->latest() != nullptr) show();  // A log's window may have asked, while this one was hidden.
 
     settings_.recent_files.removeAll(opened);
     settings_.recent_files = (QStringList(opened) + settings_.recent_files).mid(0, most_recent_files);
@@ -209,11 +207,7 @@ void MainWindow::open_copy(const SourceFile& source, const CompileOptions& optio
 
 void MainWindow::choose_files() {
   const QString folder = QFileInfo(to_qt(session_.source().path)).path();
-  for (const QString& path : QFileDialog::getOpenFileNames(this, "Open", folder, program_filter)) {
-    // A log's window may have asked, while this one was hidden.
-    if (!isVisible() && !LogWindow::takes(path.toStdString())) show();
-    open_file(path);
-  }
+  for (const QString& path : QFileDialog::getOpenFileNames(this, "Open", folder, program_filter)) open_file(path);
 }
 
 void MainWindow::edit_c_options() {
@@ -276,7 +270,9 @@ void MainWindow::export_snapshot() {
   const QString name = QFileInfo(to_qt(session_.source().path)).dir().filePath(loop_file_name());
   const QString path = QFileDialog::getSaveFileName(this, "Save This Pass's Result", name, "Loop IR (*.loop)");
   try {
-    if (!path.isEmpty()) write_file(path.toStdString(), text);
+    if (path.isEmpty()) return;
+    write_file(path.toStdString(), text);
+    Q_EMIT session_.wrote(path);
   } catch (const Error& error) {
     complain(error);
   }
@@ -287,7 +283,9 @@ void MainWindow::export_trace() {
   const QString path = QFileDialog::getSaveFileName(
       this, "Export as a Page", source.dir().filePath(source.completeBaseName() + ".html"), "Web page (*.html)");
   try {
-    if (!path.isEmpty()) export_page(session_, path.toStdString());
+    if (path.isEmpty()) return;
+    export_page(session_, path.toStdString());
+    Q_EMIT session_.wrote(path);
   } catch (const Error& error) {
     complain(error);
   }
@@ -296,6 +294,7 @@ void MainWindow::export_trace() {
 void MainWindow::set_theme(std::optional<Theme::Mode> mode) {
   settings_.theme = mode;
   theme_.set_mode(mode.value_or(system_theme_));
+  save_settings();
 }
 
 void MainWindow::present(bool is_on) {

@@ -99,7 +99,4 @@ class MainWindow : public QMainWindow {
   std::vector<Job*> jobs_;
 };
 
-/// A session that compiles with all of Stepwell's passes.
-std::unique_ptr<Session> make_session();
-
 }  // namespace stepwell

@@ -68,10 +68,13 @@ void export_page(Session& session, const std::string& path) {
   const Runs& runs = session.runs();
   if (runs.latest() && runs.latest()->trace == contents.trace) contents.run = runs.latest();
   if (!contents.run && !contents.trace->failure) contents.run_failure = runs.failure();
-  const auto go_back = qScopeGuard([&, pass = session.snapshot()->name, kernel = session.kernel_name()] {
-    session.go_to_pass(pass);
-    session.go_to_kernel(kernel);
-  });
+  const auto go_back =
+      qScopeGuard([&, pass = session.snapshot()->name, kernel = session.kernel_name(), pinned = session.selection()] {
+        session.select(pinned);
+        session.go_to_pass(pass);
+        session.go_to_kernel(kernel);
+      });
+  session.select({});
   contents.pictures = pictures_of(session, contents);
   write_file(path, trace_page(contents));
 }

@@ -1,8 +1,5 @@
 #include "app/ide/settings.h"
 
-#include <QApplication>
-#include <QPalette>
-#include <QProcess>
 #include <QSettings>
 
 #include "views/session/qt_text.h"
@@ -57,6 +54,7 @@ Settings Settings::load(const QString& folder) {
 void Settings::save(const QString& folder) const {
   if (folder.isEmpty()) return;
   QSettings file(folder + file_name, QSettings::IniFormat);
+  if (file.value("version").toInt() > settings_version) return;  // A later Stepwell still needs it.
   file.setValue("version", settings_version);
   file.setValue("geometry", geometry);
   file.setValue("layout", layout);
@@ -77,15 +75,6 @@ void Settings::save(const QString& folder) const {
     file.setValue("function", to_qt(options.function));
   }
   file.endArray();
-}
-
-Theme::Mode system_theme() {
-  if (QApplication::palette().color(QPalette::Window).lightness() < 128) return Theme::Mode::Dark;
-  // Qt 6.4 does not hear of GNOME's preference.
-  if (!qEnvironmentVariable("XDG_CURRENT_DESKTOP").contains("GNOME")) return Theme::Mode::Light;
-  QProcess query;
-  query.start("gsettings", {"get", "org.gnome.desktop.interface", "color-scheme"});
-  return query.waitForFinished(500) && query.readAll().contains("dark") ? Theme::Mode::Dark : Theme::Mode::Light;
 }
 
 }  // namespace stepwell

@@ -29,7 +29,4 @@ struct Settings {
   QStringList launchers;
 };
 
-/// Call it before a Theme replaces the application's palette.
-Theme::Mode system_theme();
-
 }  // namespace stepwell

@@ -52,6 +52,8 @@ StatusBar::StatusBar(Session& session, const Theme& theme, std::vector<Job*> job
   progress_->setTextVisible(false);
   progress_->setFixedWidth(140);
   cancel_->setText("Cancel");
+  connect(&session, &Session::wrote, this,
+          [this](const QString& path) { say(icon_of(Severity::Note, theme_), "Wrote " + path); });
   addWidget(icon_);
   addWidget(outcome_, 1);
   QToolButton* search =

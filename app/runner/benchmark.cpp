@@ -4,6 +4,7 @@
 #include "core/device/cuda/run_bundle.h"
 #include "core/device/process.h"
 #include "core/ir/parser.h"
+#include "core/support/files.h"
 
 namespace stepwell::runner {
 namespace {

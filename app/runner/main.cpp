@@ -15,6 +15,7 @@
 #include "core/device/cuda/run_bundle.h"
 #include "core/device/process.h"
 #include "core/exec/npy.h"
+#include "core/support/files.h"
 
 namespace stepwell::runner {
 namespace {

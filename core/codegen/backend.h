@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "core/device/architecture.h"
+#include "core/architecture/architecture.h"
 #include "core/support/error.h"
 
 namespace llvm {

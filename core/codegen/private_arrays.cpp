@@ -1,7 +1,7 @@
 #include "core/codegen/private_arrays.h"
 
+#include "core/architecture/architecture.h"
 #include "core/codegen/shared_arena.h"
-#include "core/device/architecture.h"
 #include "core/ir/traverse.h"
 #include "core/support/error.h"
 

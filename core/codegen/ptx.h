@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "core/architecture/architecture.h"
 #include "core/codegen/generated_text.h"
-#include "core/device/architecture.h"
 #include "core/device/kernel_entry.h"
 #include "core/ir/program.h"
 #include "core/support/error.h"
@@ -37,7 +37,7 @@ struct KernelCode {
 };
 
 /// Compiles Program::kernels with LLVM at O3. A program without kernels gives a module without entries.
-/// Throws ErrorKind::Missing if a kernel calls exp, log, pow, sin, cos or tanh and libdevice cannot be found.
+/// Throws ErrorKind::Missing if a kernel calls a maths function, such as exp, and libdevice cannot be found.
 KernelCode generate_kernel_code(const Program& program, const Architecture& architecture,
                                 const CodeOptions& options = {});
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/device/architecture.h"
+#include "core/architecture/architecture.h"
 #include "core/device/kernel_entry.h"
 #include "core/ir/evaluate.h"
 #include "core/ir/traverse.h"

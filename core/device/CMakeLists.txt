@@ -1,5 +1,3 @@
-stepwell_library(architecture SOURCES architecture.cpp occupancy.cpp PUBLIC stepwell_support)
-
 # Bundles, and asking stepwell-run. Nothing here loads the driver.
 stepwell_library(device SOURCES assembler.cpp bundle.cpp discovery.cpp process.cpp protocol.cpp resources.cpp runner.cpp
                  toolkit.cpp wire.cpp PUBLIC stepwell_exec)

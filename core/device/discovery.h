@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/device/architecture.h"
+#include "core/architecture/architecture.h"
 #include "core/support/error.h"
 
 namespace stepwell {

@@ -17,6 +17,7 @@
 #include <utility>
 
 #include "core/support/error.h"
+#include "core/support/files.h"
 
 namespace stepwell {
 namespace {
@@ -224,32 +225,6 @@ ChildOutcome ForkedWorker::ask(std::string_view request, ChildWatcher watch) {
     if (answered && ++process->answers < most_answers) process_ = std::move(process);
     return outcome;
   }
-}
-
-bool write_all(int descriptor, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) return false;
-    if (count > 0) bytes.remove_prefix(count);
-  }
-  return true;
-}
-
-std::string real_path(const std::string& path) {
-  std::array<char, PATH_MAX> resolved{};
-  return realpath(path.c_str(), resolved.data()) == nullptr ? "" : resolved.data();
-}
-
-std::string folder_of(const std::string& path) {
-  const size_t slash = path.rfind('/');
-  return slash == std::string::npos ? "." : path.substr(0, slash);
-}
-
-std::string executable_folder() {
-  // Not realpath, which fails once a rebuild has replaced the running file.
-  std::array<char, PATH_MAX> path{};
-  const ssize_t length = readlink("/proc/self/exe", path.data(), path.size());
-  return length > 0 ? folder_of(std::string(path.data(), length)) : ".";
 }
 
 }  // namespace stepwell

@@ -57,12 +57,4 @@ class ForkedWorker {
   std::unique_ptr<Process> process_;
 };
 
-/// False if the descriptor failed before all was written.
-bool write_all(int descriptor, std::string_view bytes);
-
-/// With links resolved; empty if there is no such file.
-std::string real_path(const std::string& path);
-std::string folder_of(const std::string& path);
-std::string executable_folder();
-
 }  // namespace stepwell

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "core/device/process.h"
+#include "core/support/files.h"
 
 namespace stepwell {
 

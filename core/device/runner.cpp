@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "core/support/files.h"
 #include "core/support/text.h"
 
 namespace stepwell {

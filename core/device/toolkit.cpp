@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/device/runner.h"
+#include "core/support/files.h"
 #include "core/support/text.h"
 
 namespace stepwell {

@@ -21,6 +21,10 @@ bool agrees(Scalar got, Scalar right, Tolerance tolerance, double typical) {
   return std::abs(a - b) <= factor * (std::abs(b) + typical);
 }
 
+Tolerance loosest(const Tolerance& a, const Tolerance& b) {
+  return {std::max(a.f16, b.f16), std::max(a.f32, b.f32), std::max(a.f64, b.f64), std::max(a.integers, b.integers)};
+}
+
 double typical_magnitude(const Array& array) {
   // The median and not the mean, or one huge element would excuse every other. Zeros say nothing about the scale.
   constexpr int64_t most_samples = 1 << 16;

@@ -20,8 +20,11 @@ struct Tolerance {
 /// Simulated snapshots do the same operations in the same order, unless the schedule reassociates. So nothing may
 /// differ but the sign of a zero.
 constexpr Tolerance simulated_tolerance = {0, 0, 0};
-/// Generated code contracts to FMA, and has its own exp, log, pow, sin, cos and tanh.
+/// Generated code contracts to FMA, and has maths functions of its own.
 constexpr Tolerance native_tolerance = {4e-3, 1e-4, 1e-11};
+
+/// The looser of the two, for each type.
+Tolerance loosest(const Tolerance& a, const Tolerance& b);
 
 /// Whether two values agree, for comparing a sample of an array.
 bool agrees(Scalar got, Scalar right, Tolerance tolerance, double typical);

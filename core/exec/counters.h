@@ -7,7 +7,7 @@
 #include <map>
 #include <vector>
 
-#include "core/device/architecture.h"
+#include "core/architecture/architecture.h"
 #include "core/ir/stmt.h"
 
 namespace stepwell {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "core/device/architecture.h"
+#include "core/architecture/architecture.h"
 #include "core/exec/counters.h"
 #include "core/exec/finding.h"
 #include "core/exec/inputs.h"

@@ -110,10 +110,9 @@ class Printer {
                                      text(constant(param.value)), alias_text(param.alias)));
     }
     for (const Argument& argument : program_.arguments) {
-      constexpr const char* keywords[] = {"input", "output", "inout"};
       line(argument.origin,
-           fmt::format("{} {}: {}[{}]{}{}{}", keywords[static_cast<int>(argument.direction)],
-                       names_.declare(argument.buffer), to_string(argument.buffer.type()), list(argument.extents),
+           fmt::format("{} {}: {}[{}]{}{}{}", keyword_of(argument.direction), names_.declare(argument.buffer),
+                       to_string(argument.buffer.type()), list(argument.extents),
                        argument.file.empty() ? "" : " from " + quoted(argument.file),
                        argument.overwritten ? " overwritten" : "", alias_text(argument.alias)));
     }
@@ -191,21 +190,19 @@ class Printer {
   }
 
   void statement(const Origin& origin, const Allocate& allocate) {
-    constexpr const char* keywords[] = {"alloc", "shared", "register", "pool", "device"};
     std::vector<std::string> shape;
     shape.reserve(allocate.shape.size());
     for (const Range& range : allocate.shape) {
       shape.push_back(!range.end ? "?" : is_constant(range.begin, 0) ? text(range.end) : text(range));
     }
-    std::string result =
-        fmt::format("{} {}: {}[{}]", keywords[static_cast<int>(allocate.memory)], names_.declare(allocate.buffer),
-                    to_string(allocate.buffer.type()), join(shape, ", "));
+    std::string result = fmt::format("{} {}: {}[{}]", keyword_of(allocate.memory), names_.declare(allocate.buffer),
+                                     to_string(allocate.buffer.type()), join(shape, ", "));
     if (allocate.is_reduction) result += " reduction";
     if (allocate.async_slots > 0)
       result += allocate.async_slots == Allocate::unlimited_slots ? " async(all)"
                                                                   : fmt::format(" async({})", allocate.async_slots);
     if (!allocate.layout.empty()) result += layout_text(allocate.layout);
-    if (allocate.wanted != Memory::Auto) result += fmt::format(" in {}", keywords[static_cast<int>(allocate.wanted)]);
+    if (allocate.wanted != Memory::Auto) result += fmt::format(" in {}", keyword_of(allocate.wanted));
     if (allocate.scope != Scope::Enclosing) result += allocate.scope == Scope::Thread ? " per thread" : " per warp";
     if (allocate.offset) result += " at " + text(allocate.offset);
     if (allocate.live) result += fmt::format(" live {}..{}", allocate.live->first, allocate.live->last);

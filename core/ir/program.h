@@ -34,6 +34,11 @@ struct Constant {
 
 enum class Direction { Input, Output, InOut };
 
+/// The word that declares it.
+constexpr const char* keyword_of(Direction direction) {
+  return std::array{"input", "output", "inout"}[static_cast<int>(direction)];
+}
+
 /// An array that the caller provides: dense, with coordinates from 0 and the first dimension contiguous.
 /// An access has one index for each extent or, after flatten-storage, a single offset.
 struct Argument {

@@ -72,6 +72,11 @@ enum class Memory {
   Device,    ///< `device`: global memory, which only kernels and copies may touch
 };
 
+/// The word that declares it.
+constexpr const char* keyword_of(Memory memory) {
+  return std::array{"alloc", "shared", "register", "pool", "device"}[static_cast<int>(memory)];
+}
+
 enum class Scope {
   Enclosing,  ///< one copy each time the statement runs; in a thread loop, thread body or kernel, for each thread
   Thread,     ///< `per thread`: declared at block level, one copy for each thread, kept from stage to stage

@@ -1,8 +1,9 @@
 #include "core/lesson/figures.h"
 
 #include <algorithm>
+#include <cmath>
 
-#include "core/device/occupancy.h"
+#include "core/architecture/occupancy.h"
 #include "core/ir/traverse.h"
 
 namespace stepwell {
@@ -35,7 +36,7 @@ Size least_occupancy(const Trace& trace, const RunResult& /*run*/) {
     const Size threads = block_threads(kernel);
     if (!threads || !kernel.shared_bytes) return std::nullopt;
     const Occupancy occupancy(*trace.architecture, {static_cast<int>(*threads), 0, *kernel.shared_bytes});
-    return percent - static_cast<int64_t>(occupancy.share * percent);
+    return percent - std::lround(occupancy.share * percent);
   });
   return kernels_of(trace).empty() ? 0 : idle ? Size(percent - *idle) : idle;
 }
@@ -60,13 +61,22 @@ Size counted(const Trace& /*trace*/, const RunResult& run) {
   return sum;
 }
 
-/// Later passes turn these into calls, so it is the most in any snapshot.
 template <class Node>
+bool is(const Stmt& stmt) {
+  return stmt.as<Node>() != nullptr;
+}
+
+bool has_room_to_run_ahead(const Stmt& stmt) {
+  return is<Allocate>(stmt) && stmt.as<Allocate>()->async_slots > 1;
+}
+
+/// Later passes consume these, so it is the most in any snapshot.
+template <bool (*Counts)(const Stmt&)>
 Size statements(const Trace& trace, const RunResult& /*run*/) {
   int64_t most = 0;
   for (const Snapshot& snapshot : trace.snapshots) {
     int64_t count = 0;
-    for_each_stmt(snapshot.program.body, [&](const Stmt& stmt) { count += stmt.as<Node>() != nullptr ? 1 : 0; });
+    for_each_stmt(snapshot.program.body, [&](const Stmt& stmt) { count += Counts(stmt) ? 1 : 0; });
     most = std::max(most, count);
   }
   return most;
@@ -83,12 +93,13 @@ constexpr LessonFigure figures[] = {
        return largest(trace, [](const KernelFacts& own) { return own.shared_bytes; });
      }},
     {"barriers", "barriers", barriers},
-    {"occupancy", "% occupancy, registers apart", least_occupancy},
+    {"occupancy", "occupancy in %, ignoring registers", least_occupancy},
     {"bank_conflicts", "bank conflicts (simulated)", counted<&Counters::bank_conflicts>},
     {"global_sectors", "global sectors (simulated)", counted<&Counters::global_sectors>},
     {"float_operations", "float operations in kernels (simulated)", counted<&Counters::float_operations>},
-    {"prefetches", "prefetch statements", statements<Prefetch>},
-    {"forks", "forks into tasks", statements<Fork>},
+    {"prefetches", "prefetch statements", statements<is<Prefetch>>},
+    {"forks", "forks into tasks", statements<is<Fork>>},
+    {"tasks_ahead", "tasks that can run ahead", statements<has_room_to_run_ahead>},
 };
 
 }  // namespace

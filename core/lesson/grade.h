@@ -27,7 +27,7 @@ struct Grade {
 
 std::string_view to_string(Grade::Mark mark);
 
-/// Judges solutions of one lesson's exercise, with the lesson's sizes and options and not their own.
+/// Judges solutions of one lesson's exercise, with the lesson's sizes and options.
 class Grader {
  public:
   /// Runs the reference. Refuses a lesson without an exercise, or whose reference is faulty. The budget is for each

@@ -35,6 +35,8 @@ struct LessonStep {
   std::string view;
   /// Words of the program; the first line that has them is pinned.
   std::string highlight;
+  /// Words of the IR or of generated code, to scroll to.
+  std::string show;
   CompileOptions options;
 };
 

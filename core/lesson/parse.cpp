@@ -98,8 +98,11 @@ class Parser {
     const std::string value(colon == none ? "" : trimmed(line.substr(colon + 1)));
     if (value.empty()) throw refusal(here(), "this needs the form 'key: value'");
     LessonStep& step = lesson_.steps.back();
-    const std::map<std::string_view, std::string*> texts = {
-        {"file", &step.file}, {"pass", &step.pass}, {"view", &step.view}, {"highlight", &step.highlight}};
+    const std::map<std::string_view, std::string*> texts = {{"file", &step.file},
+                                                            {"pass", &step.pass},
+                                                            {"view", &step.view},
+                                                            {"highlight", &step.highlight},
+                                                            {"show", &step.show}};
     if (texts.contains(key)) {
       *texts.at(key) = value;
     } else if (key == "skip") {
@@ -124,8 +127,8 @@ class Parser {
       exercise.reference = value;
     } else {
       throw refusal(here(), "a step has no setting '{}'", key)
-          .help(suggestion_for(
-              key, {"file", "pass", "view", "highlight", "set", "skip", "option", "goal", "hint", "reference"}));
+          .help(suggestion_for(key, {"file", "pass", "view", "highlight", "show", "set", "skip", "option", "goal",
+                                     "hint", "reference"}));
     }
   }
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <filesystem>
 
 #include "core/exec/compare.h"
 #include "core/exec/input_files.h"
@@ -9,18 +8,10 @@
 #include "core/log/launch_sizes.h"
 #include "core/log/review.h"
 #include "core/support/table.h"
+#include "core/trace/report.h"
 
 namespace stepwell {
 namespace {
-
-constexpr std::string_view fusing_pass = "injecting per-block gpu synchronization";
-
-/// The first dump of a pipeline names each loop's second bound.
-bool has_inclusive_loops(const Log& log, int dump) {
-  while (dump > 0 && log.dumps[dump - 1].subject == log.dumps[dump].subject) --dump;
-  const std::string text = log.text_of(dump);
-  return text.find(".loop_max) {") != std::string::npos && text.find(".loop_extent) {") == std::string::npos;
-}
 
 /// The dumps before and after Halide's step; the second is -1 if the log ends before it.
 std::pair<int, int> dumps_around_fusion(const History& history) {
@@ -89,12 +80,6 @@ std::string size_text(const Size& size) {
   return size ? with_commas(*size) : "varies";
 }
 
-std::string shape_text(const Size3& shape) {
-  std::string text = size_text(shape[0]);
-  for (int axis = 1; axis < (shape[2] != 1 ? 3 : shape[1] != 1 ? 2 : 1); ++axis) text += "×" + size_text(shape[axis]);
-  return text;
-}
-
 HalideValues values_of(const Program& program) {
   HalideValues values;
   for (const Param& param : program.params) values[param.var.name()] = to_string(param.value);
@@ -136,38 +121,7 @@ std::string unlaunched_in(const Program& program, const RunResult& run) {
   return reason;
 }
 
-SourceFile source_of(const History& history, int dump) {
-  const Log& log = history.log();
-  const LogFormat format = log.dumps[dump].format;
-  if (format == LogFormat::Llvm) throw refusal({}, "Stepwell shows LLVM IR, but cannot run it");
-  const std::string stem = log.file->path() == "-" ? "input" : std::filesystem::path(log.file->path()).stem().string();
-  std::string name = log.name_of(dump);
-  std::ranges::replace_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '-');
-  if (format == LogFormat::Mlir)
-    return SourceFile::from_text(fmt::format("{}.{}.mlir", stem, name), history.module_after(dump));
-  const std::string last_line = has_inclusive_loops(log, dump) ? std::string(halide_inclusive_loops) + "\n" : "";
-  return SourceFile::from_text(fmt::format("{}.{}.stmt", stem, name), history.result_of(dump) + last_line);
-}
-
 }  // namespace
-
-SourceFile program_of(const History& history, int dump) {
-  const Log& log = history.log();
-  SourceFile source = source_of(history, dump);
-  if (log.dumps[dump].format != LogFormat::Halide || source.text.find("gpu_thread") == std::string::npos) return source;
-  for (int earlier = dump; earlier >= 0 && log.dumps[earlier].program == log.dumps[dump].program; --earlier) {
-    if (log.passes[log.dumps[earlier].pass].name == fusing_pass)
-      throw refusal({}, "Halide has already fused the threads of this dump")
-          .help("choose an earlier one; `check` simulates Halide's fused kernels");
-  }
-  return source;
-}
-
-std::string entry_of(const History& history, int dump) {
-  const Dump& own = history.log().dumps[dump];
-  const int function = history.function() >= 0 ? history.function() : own.subject;
-  return own.format != LogFormat::Mlir || function < 0 ? "" : history.log().functions[function].name;
-}
 
 int unfused_dump(const History& history) {
   return dumps_around_fusion(history).first;
@@ -178,8 +132,8 @@ std::vector<std::array<std::string, 3>> KernelReview::rows() const {
   const auto add = [&](const std::string& label, FunctionRef<std::string(const KernelFacts&)> figure) {
     if (halide || stepwell) all.push_back({label, halide ? figure(*halide) : "-", stepwell ? figure(*stepwell) : "-"});
   };
-  add("grid", [](const KernelFacts& own) { return shape_text(own.grid); });
-  add("block", [](const KernelFacts& own) { return shape_text(own.block); });
+  add("grid", [](const KernelFacts& own) { return format_shape(own.grid); });
+  add("block", [](const KernelFacts& own) { return format_shape(own.block); });
   add("shared bytes", [](const KernelFacts& own) { return size_text(own.shared_bytes); });
   add("barriers", [](const KernelFacts& own) { return std::to_string(own.barriers.size()); });
   std::vector<std::string> buffers;

@@ -6,15 +6,16 @@
 #include <utility>
 
 #include "core/log/body_filter.h"
+#include "core/support/files.h"
 #include "core/support/text.h"
 
 namespace stepwell {
 
 bool Log::is_log() const {
-  const std::string& path = file->path();
-  if (path.ends_with(".mlir") && !file->is_copy()) return dumps.size() > 1;
+  const std::string extension = extension_of(file->path());
+  if (extension == ".mlir" && !file->is_copy()) return dumps.size() > 1;
   // A comment in a program may quote a header.
-  const bool is_source = path.ends_with(".pipe") || path.ends_with(".c") || path.ends_with(".loop");
+  const bool is_source = extension == ".pipe" || extension == ".c" || extension == ".loop";
   return is_source ? std::ranges::count(dumps, DumpKind::Text, &Dump::kind) > 1 : !dumps.empty();
 }
 

@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "core/device/process.h"
+#include "core/support/files.h"
 #include "core/support/scratch_folder.h"
 #include "core/support/text.h"
 

@@ -108,7 +108,11 @@ class DumpChecker {
       for (Finding& finding : done_.result.findings) finding.pass = own.name;
     }
     if (reference_) return;
-    reference_ = std::move(result.outputs);
+    // What the first dump only reads must stay as it is too.
+    reference_ = result.outputs;
+    for (auto& [name, array] : inputs.arrays) {
+      if (result.find_output(name) == nullptr) reference_->push_back({name, std::move(array)});
+    }
     sizes_ = inputs.params;
   }
 

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "core/exec/check.h"
+#include "core/log/dump_source.h"
 #include "core/log/history.h"
 #include "core/trace/driver.h"
 
@@ -18,11 +19,6 @@ struct ReviewOptions {
   /// Input names to files.
   std::map<std::string, std::string> input_files;
 };
-
-/// A dump's result as a source that `compile` takes. Refuses LLVM's, and Halide's once its threads are fused.
-SourceFile program_of(const History& history, int dump);
-/// The function to choose in that source; may be empty.
-std::string entry_of(const History& history, int dump);
 
 /// Of the first Halide pipeline with kernels: the dump before its threads are fused. Refuses if there is none.
 int unfused_dump(const History& history);

@@ -14,6 +14,7 @@
 #include "core/exec/meter.h"
 #include "core/run/child_runtime.h"
 #include "core/run/targets.h"
+#include "core/support/files.h"
 
 namespace stepwell {
 namespace {

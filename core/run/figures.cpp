@@ -5,6 +5,7 @@
 
 #include "core/support/table.h"
 #include "core/support/text.h"
+#include "core/trace/report.h"
 
 namespace stepwell {
 namespace {
@@ -33,10 +34,7 @@ Maybe timed(const std::optional<Timing>& time) {
 }
 
 Maybe shape(const Size3& sizes) {
-  std::vector<std::string> parts;
-  for (const Size& size : sizes) parts.push_back(size ? std::to_string(*size) : "?");
-  while (parts.size() > 1 && parts.back() == "1") parts.pop_back();
-  return Figure{join(parts, "×")};
+  return Figure{format_shape(sizes)};
 }
 
 Maybe counter(const KernelProfile& kernel, int64_t Counters::* field) {

@@ -10,7 +10,7 @@ struct FigureRow {
   /// Less is better for most figures, and a difference within the noise is neither.
   enum class Trend { None, Better, Worse };
 
-  /// "all kernels", or "kernel out".
+  /// "in all", or "kernel out".
   std::string section;
   std::string label;
   /// "-" where that side lacks it.

@@ -2,8 +2,8 @@
 
 // All that is known of how fast a program's kernels are, as plain data that can be compared and kept.
 
+#include "core/architecture/occupancy.h"
 #include "core/device/assembler.h"
-#include "core/device/occupancy.h"
 #include "core/run/execute.h"
 
 namespace stepwell {

@@ -7,21 +7,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::pair<const char*, int64_t Counters::*> counter_fields[] = {
-    {"warps", &Counters::warps},
-    {"active_lanes", &Counters::lanes},
-    {"float_operations", &Counters::float_operations},
-    {"integer_operations", &Counters::integer_operations},
-    {"barriers", &Counters::barriers},
-    {"shared_requests", &Counters::shared_requests},
-    {"shared_bytes", &Counters::shared_bytes},
-    {"bank_conflicts", &Counters::bank_conflicts},
-    {"global_requests", &Counters::global_requests},
-    {"global_bytes", &Counters::global_bytes},
-    {"global_sectors", &Counters::global_sectors},
-    {"ideal_sectors", &Counters::ideal_sectors},
-};
-
 template <class Value>
 Json or_null(const std::optional<Value>& value) {
   return value ? Json(*value) : Json();

@@ -32,10 +32,7 @@ std::vector<RightOutput> from_run(const Program& program, const Inputs& inputs, 
     if (output == run.outputs.end()) continue;
     RightOutput& right = outputs.emplace_back(RightOutput::sample(*output, most_bytes));
     right.extents = argument_extents(argument, params);
-    if (!loose.contains(right.name)) continue;
-    const Tolerance& more = loose.at(right.name);
-    right.tolerance = {std::max(more.f16, native_tolerance.f16), std::max(more.f32, native_tolerance.f32),
-                       std::max(more.f64, native_tolerance.f64), more.integers};
+    if (loose.contains(right.name)) right.tolerance = loosest(loose.at(right.name), native_tolerance);
   }
   return outputs;
 }

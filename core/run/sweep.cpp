@@ -1,10 +1,9 @@
 #include "core/run/sweep.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
-#include <regex>
 
+#include "core/run/estimate.h"
 #include "core/run/right_outputs.h"
 #include "core/run/targets.h"
 #include "core/support/text.h"
@@ -62,6 +61,8 @@ void try_point(const SweepRequest& request, const ExecuteOptions& execution, Inp
   const Execution run = execution.target == Target::Sim ? simulate_for_counts(trace, inputs, execution.run)
                                                         : execute(trace, trace.result(), inputs, execution);
   run.result.throw_if_faulty();
+  point.is_sampled = run.is_sampled;
+  point.code_hash = std::hash<std::string>()(trace.result().listing().text);
   if (execution.target != Target::Cuda && execution.run.checks && !run.is_sampled) {
     constexpr double patience_seconds = 0.2;
     const Bundle right{.right_outputs = quick_right_outputs(trace, inputs, execution.run, patience_seconds).outputs,
@@ -81,18 +82,6 @@ void try_point(const SweepRequest& request, const ExecuteOptions& execution, Inp
   point.cost = execution.target == Target::Sim    ? estimate_cost(point.profile)
                : execution.target == Target::Cuda ? point.profile.kernel_time()->median_us
                                                   : 1000 * run.cpu_milliseconds.value_or(0);
-}
-
-std::string csv_field(std::string text) {
-  // A spreadsheet would run it as a formula.
-  if (text.find_first_of("=+-@\t\r") == 0 && !parse_scalar(types::f64, text)) text.insert(0, "'");
-  if (text.find_first_of(",\"\n\r") == std::string::npos) return text;
-  return '"' + std::regex_replace(text, std::regex("\""), "\"\"") + '"';
-}
-
-template <class Number>
-std::string or_nothing(const std::optional<Number>& number) {
-  return number ? fmt::format("{}", *number) : "";
 }
 
 }  // namespace
@@ -135,45 +124,6 @@ PointSummary::PointSummary(const Profile& profile) {
   }
 }
 
-double estimate_cost(const Profile& profile) {
-  // Round figures for one multiprocessor and one cycle of a recent GPU.
-  constexpr double multiprocessors = 100;
-  constexpr double instructions = 4;
-  constexpr double shared_bytes = 128;
-  constexpr double sectors = 2;
-  constexpr double memory_bytes = 12;
-  constexpr double warps_that_hide_latency = 32;
-  constexpr double cycles_of_a_launch = 3000;
-  constexpr double cycles_of_a_barrier = 20;
-  double total = 0;
-  for (const KernelProfile& kernel : profile.kernels) {
-    if (!kernel.work) continue;
-    const Counters& counted = kernel.work->counters;
-    const auto real = [](int64_t count) { return static_cast<double>(count); };
-    // Multiplies fuse with adds, in floats and in addresses alike.
-    const double operations = real(counted.float_operations + counted.integer_operations) / 2;
-    const double spills =
-        kernel.resources ? kernel.resources->spill_bytes / 4.0 / std::max(kernel.resources->registers, 1) : 0;
-    const std::array cycles = {(operations / Architecture::warp_size / std::max(counted.active_share(), 0.01) +
-                                real(counted.shared_requests + counted.global_requests)) *
-                                       (1 + spills) / instructions +
-                                   real(counted.barriers) * cycles_of_a_barrier,
-                               std::max(real(counted.shared_requests), real(counted.shared_bytes) / shared_bytes) +
-                                   real(counted.bank_conflicts),
-                               real(counted.global_sectors) / sectors, real(kernel.work->memory_bytes) / memory_bytes};
-    // The busiest unit sets the pace, and the others overlap with it imperfectly.
-    const double busy = 0.75 * std::ranges::max(cycles) + 0.25 * std::accumulate(cycles.begin(), cycles.end(), 0.0);
-    const double blocks = real(kernel.grid[0].value_or(1) * kernel.grid[1].value_or(1) * kernel.grid[2].value_or(1));
-    double warps = warps_that_hide_latency;
-    if (const std::optional<Occupancy> occupancy = profile.occupancy_of(kernel); occupancy && occupancy->blocks > 0)
-      warps = occupancy->warps * std::min(std::ceil(blocks / multiprocessors) / occupancy->blocks, 1.0);
-    total += busy / std::clamp(blocks, 1.0, multiprocessors) /
-                 std::sqrt(std::clamp(warps / warps_that_hide_latency, 0.01, 1.0)) +
-             real(kernel.launches) * cycles_of_a_launch;
-  }
-  return total;
-}
-
 std::vector<size_t> Sweep::ranking() const {
   std::vector<size_t> order(points.size());
   std::iota(order.begin(), order.end(), 0);
@@ -203,27 +153,13 @@ std::string Sweep::describe(const SweepPoint& point) const {
   return join(parts, ", ");
 }
 
-std::string Sweep::as_csv() const {
-  std::string text;
-  for (const Knob& knob : knobs) text += csv_field(knob.name) + ",";
-  text += is_measured ? "median_us,spread_us" : "estimate";
-  text += ",threads,shared_bytes,registers,spill_bytes,occupancy,bank_conflicts,global_sectors,why_illegal\n";
-  for (const size_t index : ranking()) {
-    const SweepPoint& point = points[index];
-    std::vector<std::string> fields = point.values;
-    const std::optional<Timing> time = point.profile.kernel_time();
-    fields.push_back(!point.is_legal()
-                         ? ""
-                         : fmt::format("{:.4f}", is_measured ? point.cost : point.cost / std::max(best()->cost, 1.0)));
-    if (is_measured) fields.push_back(time && point.is_legal() ? fmt::format("{:.4f}", time->spread_us) : "");
-    const PointSummary sum(point.profile);
-    fields.insert(fields.end(), {or_nothing(sum.threads), or_nothing(sum.shared_bytes), or_nothing(sum.registers),
-                                 or_nothing(sum.spill_bytes), or_nothing(sum.occupancy), or_nothing(sum.bank_conflicts),
-                                 or_nothing(sum.global_sectors), point.why_not});
-    std::ranges::transform(fields, fields.begin(), csv_field);
-    text += join(fields, ",") + "\n";
-  }
-  return text;
+std::string Sweep::caveat() const {
+  if (points.size() > 1 && std::ranges::all_of(points, [&](const SweepPoint& point) {
+        return point.is_legal() && point.code_hash == points[0].code_hash;
+      }))
+    return "every point lowers to the same program, so these values decide nothing here";
+  const int64_t sampled = std::ranges::count_if(points, &SweepPoint::is_sampled);
+  return sampled == 0 ? "" : count_of(sampled, "point") + " ran only in some blocks, so the results were not checked";
 }
 
 Sweep run_sweep(const SweepRequest& request) {
@@ -249,7 +185,7 @@ Sweep run_sweep(const SweepRequest& request) {
       sweep.device = point.profile.device;
     } catch (const Error& error) {
       const bool is_of_the_device = error.kind == ErrorKind::Missing && !error.diagnostic.where.known();
-      if (error.kind == ErrorKind::Cancelled || is_of_the_device) throw;
+      if (error.kind == ErrorKind::Cancelled || error.kind == ErrorKind::Internal || is_of_the_device) throw;
       point.why_not = error.diagnostic.message;
     }
     sweep.points.push_back(std::move(point));

@@ -27,6 +27,10 @@ struct SweepPoint {
   Profile profile;
   /// Microseconds if the sweep is measured, and else cycles by `estimate_cost`.
   double cost = 0;
+  /// Only some blocks were simulated, so its results were not checked.
+  bool is_sampled = false;
+  /// Of the lowered program's text.
+  size_t code_hash = 0;
 
   [[nodiscard]] bool is_legal() const { return why_not.empty(); }
 };
@@ -42,6 +46,8 @@ struct Sweep {
   [[nodiscard]] std::string against_best(const SweepPoint& point) const;
   /// "rows = 4, cols = 32".
   [[nodiscard]] std::string describe(const SweepPoint& point) const;
+  /// What the table does not show; may be empty.
+  [[nodiscard]] std::string caveat() const;
   /// A row for each point, in the order of the ranking.
   [[nodiscard]] std::string as_csv() const;
 
@@ -67,9 +73,6 @@ struct PointSummary {
   Size global_sectors;
 };
 
-/// Cycles on a nominal GPU, from the simulator's counts and the occupancy. It only ranks variants of one program.
-double estimate_cost(const Profile& profile);
-
 struct SweepRequest {
   SourceFile source;
   CompileOptions options;
@@ -83,7 +86,7 @@ struct SweepRequest {
 };
 
 /// Times each point on a GPU or, for a program without kernels, on the CPU; without either it estimates.
-/// Throws only what concerns every point: a cancellation, or a device that is gone.
+/// Throws only what concerns every point: a cancellation, a device that is gone, or a bug in Stepwell.
 Sweep run_sweep(const SweepRequest& request);
 
 }  // namespace stepwell

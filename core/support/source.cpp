@@ -12,6 +12,7 @@
 #include <memory>
 
 #include "core/support/error.h"
+#include "core/support/files.h"
 #include "core/support/limits.h"
 
 namespace stepwell {
@@ -26,18 +27,8 @@ Error too_large(const std::string& path, size_t limit) {
 }
 
 bool write_and_close(int descriptor, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) break;
-    if (written > 0) bytes.remove_prefix(written);
-  }
-  return ::close(descriptor) == 0 && bytes.empty();
-}
-
-/// The file that a symbolic link names, so that saving does not replace the link.
-std::string resolve_links(const std::string& path) {
-  const std::unique_ptr<char, void (*)(void*)> resolved(::realpath(path.c_str(), nullptr), std::free);
-  return resolved ? resolved.get() : path;
+  const bool is_written = write_all(descriptor, bytes);
+  return ::close(descriptor) == 0 && is_written;
 }
 
 }  // namespace
@@ -95,7 +86,8 @@ void write_file(const std::string& path, std::string_view bytes) {
     if (descriptor < 0 || !write_and_close(descriptor, bytes)) throw file_error("write", path);
     return;
   }
-  const std::string target = resolve_links(path);
+  // Saving must not replace a symbolic link.
+  const std::string target = exists ? real_path(path) : path;
   if (exists && ::access(target.c_str(), W_OK) != 0) throw file_error("write", path);
   const std::string draft = fmt::format("{}.{}.tmp", target, ::gettid());
   const int descriptor = ::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);

@@ -64,6 +64,12 @@ std::vector<std::string_view> lines_of(std::string_view text) {
   return lines;
 }
 
+std::string with_line_ends(std::string_view text, std::string_view line_end) {
+  std::string result;
+  for (const char& letter : text) result += letter == '\n' ? line_end : std::string_view(&letter, 1);
+  return result;
+}
+
 std::string count_of(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -16,6 +16,9 @@ std::vector<std::string_view> split_at(std::string_view text, std::string_view s
 /// Without their ends. They point into the text.
 std::vector<std::string_view> lines_of(std::string_view text);
 
+/// Gives every line this end in place of "\n".
+std::string with_line_ends(std::string_view text, std::string_view line_end);
+
 /// "1 row", "2 rows".
 std::string count_of(int64_t count, std::string_view noun);
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/device/architecture.h"
+#include "core/architecture/architecture.h"
 #include "core/ir/program.h"
 #include "core/support/error.h"
 #include "core/trace/facts.h"

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/ir/evaluate.h"
+#include "core/ir/polyhedral.h"
 #include "core/support/table.h"
 #include "core/support/text.h"
 
@@ -181,7 +182,7 @@ std::string describe_allocations(const KernelFacts& kernel) {
   table.add_row({"buffer", "memory", "type", "bytes", "offset", "live in stages"});
   for (const AllocationFacts& allocation : kernel.allocations) {
     const bool in_registers = allocation.memory == Memory::Register;
-    const char* memory = !in_registers                     ? memory_name(allocation.memory)
+    const char* memory = !in_registers                     ? keyword_of(allocation.memory)
                          : allocation.scope == Scope::Warp ? "registers, shuffled"
                                                            : "registers";
     const auto [first, last] = allocation.live;
@@ -204,8 +205,21 @@ std::string describe_kernel(const KernelFacts& kernel, const Architecture& archi
 
 }  // namespace
 
-const char* memory_name(Memory memory) {
-  return memory == Memory::Shared ? "shared" : memory == Memory::Pool ? "pool" : "register";
+std::string schedule_text(const Trace& trace) {
+  const Snapshot* scheduled = trace.find("schedule");
+  const Polyhedral* model = scheduled != nullptr ? scheduled->program.polyhedral.get() : nullptr;
+  std::string text = model != nullptr ? model->tree_text() : "";
+  if (text.empty()) {
+    throw refusal({}, "this program has no schedule tree").help("the schedule pass makes one for a loop nest in C");
+  }
+  return text;
+}
+
+std::string format_shape(const Size3& shape) {
+  std::vector<std::string> parts;
+  for (const Size& extent : shape) parts.push_back(extent ? std::to_string(*extent) : "?");
+  while (parts.size() > 1 && parts.back() == "1") parts.pop_back();
+  return join(parts, "×");
 }
 
 std::string describe_remarks(std::span<const Snapshot> snapshots) {

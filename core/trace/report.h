@@ -10,8 +10,11 @@ namespace stepwell {
 /// barriers and storage; and the remarks. `snapshot` must be one of the trace's.
 std::string report(const Trace& trace, const Snapshot& snapshot);
 
-/// Of a kernel's buffer: "shared", "pool" or "register".
-const char* memory_name(Memory memory);
+/// The result of `schedule` as the option schedule.load reads it. Refuses if there is none.
+std::string schedule_text(const Trace& trace);
+
+/// "32×8", without the axes of 1 at the end; "?" for one that varies.
+std::string format_shape(const Size3& shape);
 
 /// The remarks of these snapshots, indented under the names of their passes. Empty if there are none.
 std::string describe_remarks(std::span<const Snapshot> snapshots);

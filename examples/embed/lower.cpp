@@ -13,7 +13,7 @@ int main(int count, char** words) try {
     if (lowering.changed(pass)) std::cout << "// " << pass << "\n";
   }
   const Check check = lowering.check();
-  for (const std::string& finding : check.findings()) std::cerr << finding;
+  for (const Message& finding : check.findings()) std::cerr << finding.printed();
   if (check.verdict() != "ok") return 1;
   std::cout << lowering.ptx();
   return 0;

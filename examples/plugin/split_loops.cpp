@@ -19,7 +19,7 @@ Block split(const Loop& loop, int factor, const Context& context) {
     context.note(loop, loop.var().name() + " stays whole, because its bounds read memory");
     return {loop};
   }
-  const Expr groups = simplify(apply("max", {loop.end() - loop.begin(), 0}) / factor);
+  const Expr groups = simplify(operate("max", {loop.end() - loop.begin(), 0}) / factor);
   if (groups.as_integer() == 0) return {loop};
 
   const Var group(loop.var().name() + ".group");
@@ -46,8 +46,8 @@ Block split_loops(const Block& body, const Context& context) {
 
 }  // namespace
 
-void stepwell_add_passes(std::vector<Pass>& passes) {
-  passes.push_back(Pass("split-loops", "unroll", split_loops)
-                       .described("Unrolls innermost serial loops by a factor")
-                       .with_option("factor", "how many iterations run at a time", "4", {"2", "4", "8"}));
+void stepwell_register(const Registry& registry) {
+  registry.add(Pass("split-loops", "unroll", split_loops)
+                   .described("Unrolls innermost serial loops by a factor")
+                   .with_option("factor", "how many iterations run at a time", "4", {"2", "4", "8"}));
 }

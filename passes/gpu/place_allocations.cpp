@@ -101,7 +101,9 @@ class Placer {
       if (stmt.as<Allocate>() == nullptr) return out.push_back(stmt);
       const Memory wish = wish_of(stmt);
       if (wish == Memory::Register || (wish == Memory::Auto && fits_in_a_thread(stmt))) {
-        return out.push_back(recorded(in_registers(stmt), {number, number}));
+        out.push_back(recorded(in_registers(stmt), {number, number}));
+        facts_.back().scope = Scope::Thread;
+        return;
       }
       const Memory memory = wish == Memory::Shared ? Memory::Shared : Memory::Pool;
       const auto& [thread, threads] = interleaved[stmt.as<Allocate>()->buffer] =

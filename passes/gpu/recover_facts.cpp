@@ -3,7 +3,7 @@
 #include "core/ir/traverse.h"
 #include "passes/gpu/gpu_passes.h"
 #include "passes/gpu/stages.h"
-#include "passes/schedule/requirements.h"
+#include "passes/requirements.h"
 
 namespace stepwell {
 namespace {

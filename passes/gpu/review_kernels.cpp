@@ -160,7 +160,7 @@ class Reviewer {
     const int64_t blocks = gpu.shared_bytes_per_sm / held;
     const int64_t possible = std::min<int64_t>(gpu.blocks_per_sm, gpu.threads_per_sm / (warps() * warp_size));
     if (blocks >= possible) return;
-    const int64_t occupancy = 100 * blocks * warps() * warp_size / gpu.threads_per_sm;
+    const int64_t occupancy = (100 * blocks * warps() * warp_size + gpu.threads_per_sm / 2) / gpu.threads_per_sm;
     const std::string fact = fmt::format(
         "with {} bytes of shared memory each, a multiprocessor of {} holds {} of {} and not {}, which cuts occupancy "
         "to "

@@ -8,9 +8,9 @@
 #include "core/ir/lexer.h"
 #include "core/ir/traverse.h"
 #include "core/support/limits.h"
+#include "passes/requirements.h"
 #include "passes/schedule/loop_plan.h"
 #include "passes/schedule/recomputation.h"
-#include "passes/schedule/requirements.h"
 #include "passes/schedule/schedule_passes.h"
 
 namespace stepwell {

@@ -6,7 +6,7 @@
 #include "core/ir/vectors.h"
 #include "core/support/limits.h"
 #include "core/support/text.h"
-#include "passes/schedule/requirements.h"
+#include "passes/requirements.h"
 #include "passes/schedule/schedule_passes.h"
 #include "passes/wording.h"
 

@@ -40,15 +40,21 @@ Lowering with_pass(const Pass::Function& run) {
   return Lowering::of_text("a.loop", doubling, Options().pass(Pass("mine", "simplify", run)));
 }
 
+std::vector<std::string> texts(const std::vector<Message>& messages) {
+  std::vector<std::string> all(messages.size());
+  std::ranges::transform(messages, all.begin(), &Message::text);
+  return all;
+}
+
 template <class Action>
 void expect_error(Action action, const std::string& text) {
-  EXPECT_THAT(action, ThrowsMessage<std::exception>(HasSubstr(text)));
+  EXPECT_THAT(action, ThrowsMessage<Error>(HasSubstr(text)));
 }
 
 TEST(Api, LowersEachLanguageToPtx) {
   for (const char* sample : {"blur.pipe", "wavefront.c", "affine_blur.mlir"}) {
     const Lowering lowering = lower_sample(sample, Options().architecture("sm_80"));
-    EXPECT_EQ(lowering.error(), "");
+    EXPECT_FALSE(lowering.error()) << lowering.error()->printed();
     EXPECT_THAT(lowering.ptx(), HasSubstr(".target sm_80"));
     EXPECT_THAT(lowering.text("outline-kernels"), HasSubstr("launch "));
     EXPECT_TRUE(lowering.changed("outline-kernels"));
@@ -66,12 +72,12 @@ TEST(Api, OptionsAreThoseOfTheCommandLine) {
   const Check racy = lower_sample("heat_steps.c", small.skip("insert-barriers")).check();
   EXPECT_EQ(racy.verdict(), "fault");
   EXPECT_EQ(racy.first_bad_pass(), "fuse-threads");
-  EXPECT_THAT(racy.findings(), Contains(HasSubstr("race")));
+  EXPECT_THAT(texts(racy.findings()), Contains(HasSubstr("race")));
 }
 
 TEST(Api, ErrorsHaveTheirPlace) {
   expect_error([] { Lowering::of_text("a.pipe", "output out[4];\nout(x) = y;"); }, "a.pipe:2:10: error:");
-  expect_error([] { lower_sample("missing.pipe"); }, "missing.pipe");
+  EXPECT_THAT([] { lower_sample("missing.pipe"); }, testing::Throws<Error>(testing::Property(&Error::kind, "refused")));
   expect_error([] { return Options().architecture("sm_1"); }, "sm_1");
   expect_error([] { return lower_sample("blur.pipe").text("unrol"); }, "unroll");
 }
@@ -85,6 +91,7 @@ TEST(Api, StatementsShowTheirParts) {
   EXPECT_EQ(loop.line(), 6);
   EXPECT_EQ(loop.begin().as_integer(), 0);
   EXPECT_TRUE(loop.end().equals(allocation.extents().at(0)));
+  EXPECT_EQ(allocation.begins().at(0).as_integer(), 0);
   EXPECT_FALSE(loop.as<Store>());
 
   const Let let = loop.body().at(0).as<Let>().value();
@@ -110,17 +117,35 @@ TEST(Api, StatementsShowTheirParts) {
   EXPECT_THAT(accesses, ElementsAre("read twice", "write b"));
 }
 
+TEST(Api, CopiesAndLaunchesAreAccessesAndAStoreStaysAtomic) {
+  const std::vector<Block> bodies = lower_sample("histogram.pipe").bodies("insert-copies");
+  std::set<std::string> written;
+  for_each_access(bodies[0], [&](const Stmt&, const Buffer& buffer, bool is_write) {
+    if (is_write) written.insert(buffer.name());
+  });
+  EXPECT_THAT(written, testing::IsSupersetOf({"bins", "bins.dev"}));
+  std::set<std::string> operations;
+  for_each_statement(bodies.back(), [&](const Stmt& stmt) {
+    if (const std::optional<Store> store = stmt.as<Store>())
+      operations.insert(store->with(store->buffer(), {0}, store->value()).atomic_operation());
+  });
+  EXPECT_THAT(operations, Contains("+"));
+}
+
 TEST(Api, BuildersCheckTheirOperands) {
   const Var x("x");
   EXPECT_EQ(simplify((x + 3) * 2 - x - x).text(), "6");
-  EXPECT_EQ(apply("select", {apply("<", {x % 2, x / 2}), apply("-", {x}), apply("min", {x, 1})}).text(),
+  EXPECT_EQ(operate("select", {operate("<", {x % 2, x / 2}), operate("-", {x}), operate("min", {x, 1})}).text(),
             "select(x % 2 < x/2, -x, min(x, 1))");
   EXPECT_EQ((cast("f32", x) * constant("f32", "0.5")).type(), "f32");
   EXPECT_NE(x, Var("x"));
+  EXPECT_TRUE(operate((x + 1).operation(), (x + size_t{1}).operands()).equals(x + 1));
+  expect_error([&] { return x + (int64_t{1} << 31); }, "not a value of type i32");
+  static_assert(!std::is_convertible_v<double, Expr> && !std::is_convertible_v<bool, Expr>);
   expect_error([&] { return x + constant("f32", "1"); }, "x is i32 and 1.0f is f32");
-  expect_error([&] { return apply("sqrt", {x}); }, "not defined on i32");
-  expect_error([&] { return apply("min", {}); }, "with 0 operands");
-  expect_error([&] { return apply("select", {x, x, x}); }, "needs a bool");
+  expect_error([&] { return operate("sqrt", {x}); }, "not defined on i32");
+  expect_error([&] { return operate("min", {}); }, "with 0 operands");
+  expect_error([&] { return operate("select", {x, x, x}); }, "needs a bool");
   expect_error([] { return constant("u8", "256"); }, "not a value of type u8");
   expect_error([] { return Buffer("b", "float"); }, "no type 'float'");
 }
@@ -136,12 +161,14 @@ TEST(AddedPass, BuildsEveryKindOfStatement) {
       context.warn(stmt, "a detour on " + context.architecture());
       return {context.allocation(stmt, cells, {2}), context.let(stmt, value, store->value()),
               context.loop(stmt, k, 0, 2,
-                           {context.branch(stmt, apply("==", {k, 1}), {context.store(stmt, cells, {k}, value)})}),
+                           {context.branch(stmt, operate("==", {k, 1}), {context.store(stmt, cells, {k}, value)})}),
               context.store(stmt, store->buffer(), store->indices(), load(cells, {1}))};
     });
   });
   EXPECT_THAT(lowering.text("mine"), HasSubstr("b[j] = cells[1]"));
-  EXPECT_THAT(lowering.remarks("mine"), ElementsAre("a detour on sm_90"));
+  EXPECT_THAT(texts(lowering.remarks("mine")), ElementsAre("a detour on sm_90"));
+  EXPECT_EQ(lowering.remarks("mine").at(0).severity(), "warning");
+  EXPECT_EQ(lowering.remarks("mine").at(0).line(), 15);
   EXPECT_EQ(lowering.check().verdict(), "ok");
 }
 
@@ -160,7 +187,7 @@ TEST(AddedPass, IsBlamedForAWrongResult) {
 }
 
 TEST(AddedPass, IsBlamedForAnInvalidResultAndForWhatItThrows) {
-  const auto error_of = [](const Pass::Function& run) { return with_pass(run).error(); };
+  const auto error_of = [](const Pass::Function& run) { return with_pass(run).error().value().printed(); };
   EXPECT_THAT(error_of([](const Block& body, const Context&) { return Block{body[1]}; }),
               HasSubstr("the added pass mine failed: its result is not valid"));
   EXPECT_THAT(error_of([](const Block& body, const Context&) { return Block{body.at(9)}; }),
@@ -191,7 +218,7 @@ TEST(AddedPass, CanDoTheWorkOfOneThatIsSkipped) {
   int count = 0;
   for_each_statement(lowering.bodies("my-barriers")[0], [&](const Stmt& stmt) { count += stmt.as<Barrier>() ? 1 : 0; });
   EXPECT_EQ(count, 3);
-  EXPECT_THAT(lowering.remarks("insert-barriers"), testing::IsEmpty());
+  EXPECT_THAT(texts(lowering.remarks("insert-barriers")), testing::IsEmpty());
   EXPECT_EQ(lowering.check().verdict(), "ok");
 }
 
@@ -221,11 +248,11 @@ TEST(AddedPass, MayFollowAnyPassFromThereOnAndLoweringResumesAtIt) {
       SCOPED_TRACE(sample + (" after " + *after));
       const Options options = Options().pass(Pass("mine", *after, copy));
       const Lowering lowering = lower_sample(sample, options);
-      ASSERT_EQ(lowering.error(), "");
+      ASSERT_FALSE(lowering.error()) << lowering.error()->printed();
       EXPECT_EQ(lowering.text(passes.back()).substr(lowering.text(passes.back()).find('\n')),
                 plain.text(passes.back()).substr(plain.text(passes.back()).find('\n')));
       const Lowering resumed = Lowering::of_text("a.loop", lowering.text(*after), options);
-      EXPECT_EQ(resumed.error(), "");
+      EXPECT_FALSE(resumed.error()) << resumed.error()->printed();
       EXPECT_EQ(resumed.snapshots().at(1), "mine");
     }
   }
@@ -234,7 +261,7 @@ TEST(AddedPass, MayFollowAnyPassFromThereOnAndLoweringResumesAtIt) {
 TEST(Plugin, IsLoadedByAProgramThatUsesTheLibrary) {
   const Lowering lowering =
       Lowering::of_text("a.loop", doubling, Options().plugin(split_loops).option("split-loops.factor", "2"));
-  EXPECT_THAT(lowering.remarks("split-loops"), Contains("j runs 2 iterations at a time"));
+  EXPECT_THAT(texts(lowering.remarks("split-loops")), Contains("j runs 2 iterations at a time"));
   EXPECT_EQ(lowering.check().verdict(), "ok");
   expect_error([] { return Options().plugin(STEPWELL_BINARY_DIR "/bin/stepwell-mlir.so"); }, "is not a plugin");
   expect_error([] { return Options().plugin("libm.so.6"); }, "cannot load the plugin");

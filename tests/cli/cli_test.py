@@ -435,6 +435,25 @@ class Tuning(CommandLineTest):
         self.assertTrue((self.folder / "t.pipe").read_text().startswith("const pitch = 33 in {32, 33};"))
         self.assertRegex((self.folder / "t.csv").read_text(), r"^pitch,estimate,.*\n33,1.0000,.*\n32,")
 
+    def test_outputs_are_compared_by_name_and_only_on_the_same_inputs(self):
+        text = "input a: f32[8];\noutput {0}[8];\noutput {1}[8];\n{2}(x) = a(x);\n{3}(x) = 2*a(x);\n"
+        self.write("plain.pipe", text.format(*"pqpq"))
+        for other, verdict in (
+            (text.format(*"qppq"), "same"),
+            (text.format(*"qpqp"), "different"),
+            (text.format(*"pqpq").replace("a", "b"), "not compared"),
+        ):
+            self.write("other.pipe", other)
+            self.assertEqual(self.json("compare plain.pipe other.pipe")["outputs"], verdict)
+
+    def test_help_has_help(self):
+        self.assertEqual(self.stepwell("help --help").stdout, self.stepwell("help").stdout)
+
+    def test_a_sweep_says_when_its_values_decide_nothing(self):
+        self.write("f.c", "void f(int a[64]) { for (int i = 0; i < 64; i++) a[i] = i; }")
+        words = "tune f.c --option tile.sizes=32 --option map-to-gpu.block=32 --sweep schedule.budget=11,12"
+        self.assertIn("the same program", self.stepwell(words).stderr)
+
     def test_a_table_holds_no_formula(self):
         self.write("f.pipe", "const t = 32;\noutput out[256];\nout(x) = x;\nout.gpu_tile(x, xo, xi, t);\n")
         self.stepwell("tune f.pipe --sweep t=32,-1,=1+1 --csv f.csv")

@@ -20,6 +20,12 @@ TEST(Algorithm, TypesFollowHalide) {
   EXPECT_EQ(value_of("x > 0 && !(x == 2)"), "bool: false true false true");
 }
 
+TEST(Algorithm, MathsOfTwoOperandsIsInFloats) {
+  EXPECT_EQ(value_of("hypot(3*x, 4*x)"), "f32: 0 5 10 15");
+  EXPECT_EQ(value_of("round(100*atan2(x, 1))"), "f32: 0 79 111 125");
+  EXPECT_EQ(value_of("round(100*tan(f64(x)))"), "f64: 0 156 -219 -14");
+}
+
 TEST(Algorithm, HalfPrecision) {
   EXPECT_EQ(value_of("f16(x + 2047)"), "f16: 2047 2048 2048 2050");
   EXPECT_EQ(value_of("cast<float16_t>(in(x)) * 3 + x"), "f16: 30 61 92 123");

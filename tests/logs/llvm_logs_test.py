@@ -140,6 +140,24 @@ class Mlir(CommandCase):
         (self.folder / "wrong").write_bytes(log[:start] + log[start:].replace(b"mulf", b"subf"))
         self.assertEqual(self.json("check", "wrong", "--function", "f", status=1)["first_bad_pass"], "lower-affine.2")
 
+    def test_a_pass_may_not_write_what_the_first_dump_only_reads(self):
+        def dump(name, more):
+            return f"""// -----// IR Dump After {name} ({name}) //----- //
+module {{
+  func.func @f(%a: memref<f32>, %b: memref<f32>) {{
+    %x = memref.load %a[] : memref<f32>
+    %y = arith.addf %x, %x : f32
+    memref.store %y, %b[] : memref<f32>
+    {more}
+    return
+  }}
+}}
+
+"""
+
+        log = dump("right", "") + dump("wrong", "memref.store %y, %a[] : memref<f32>")
+        self.assertEqual(self.json("check", "-", given=log.encode(), status=1)["first_bad_pass"], "wrong")
+
     def test_one_version_that_runs_is_no_verdict(self):
         self.log("--mlir-print-ir-after-all", pipeline="--pass-pipeline=builtin.module(lower-affine,convert-scf-to-cf)")
         self.assertEqual(self.json("check", "log", "--function", "a", status=4)["verdict"], "unknown")

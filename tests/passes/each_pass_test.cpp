@@ -73,7 +73,7 @@ TEST(FlattenStorage, MeasuresFromTheCornerAndDropsMarkers) {
 }
 
 TEST(FlattenStorage, GuardsASizeThatCouldOverflow) {
-  EXPECT_NE(code_of(resume("flatten-storage", "alloc f: f32[w, w]"), 1).find("require f64(w)*f64(w) <= 2100000000"),
+  EXPECT_NE(code_of(resume("flatten-storage", "alloc f: f32[w, w]"), 1).find("require f64(w)*f64(w) <= 2.1e+09f64"),
             std::string::npos);
   expect_refusal("flatten-storage", "alloc f: u8[65536, 65536]", "4294967296 elements");
 }

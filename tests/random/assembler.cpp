@@ -6,10 +6,11 @@
 #include <span>
 #include <utility>
 
-#include "core/device/architecture.h"
+#include "core/architecture/architecture.h"
 #include "core/device/process.h"
 #include "core/device/toolkit.h"
 #include "core/support/error.h"
+#include "core/support/files.h"
 
 namespace stepwell::random_programs {
 namespace {

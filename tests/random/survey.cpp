@@ -11,6 +11,7 @@
 
 #include "core/device/process.h"
 #include "core/support/error.h"
+#include "core/support/files.h"
 #include "core/support/table.h"
 #include "tests/random/features.h"
 #include "tests/random/generator.h"

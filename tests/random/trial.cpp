@@ -16,6 +16,7 @@
 #include "core/frontend/pipe/pipe.h"
 #include "core/ir/parser.h"
 #include "core/run/execute.h"
+#include "core/support/files.h"
 #include "passes/compile.h"
 #include "tests/random/assembler.h"
 #include "tests/random/features.h"

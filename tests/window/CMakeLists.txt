@@ -12,6 +12,6 @@ endif()
 
 foreach(bench window_bench edits_bench log_bench)
   add_executable(${bench} EXCLUDE_FROM_ALL ${bench}.cpp)
-  target_link_libraries(${bench} PRIVATE stepwell_window Qt6::Test)
+  target_link_libraries(${bench} PRIVATE stepwell_window stepwell_passes Qt6::Test)
   stepwell_use_qt(${bench} Widgets)
 endforeach()

@@ -9,6 +9,7 @@
 #include <QSvgRenderer>
 #include <QToolButton>
 
+#include "core/trace/report.h"
 #include "tests/window/fixture.h"
 #include "views/canvas/quantities.h"
 #include "views/graph/graph_view.h"
@@ -157,7 +158,7 @@ TEST_F(CWindow, ASavedScheduleLoadsAndAWrongOneIsRefused) {
   write_file(file.toStdString(), text.replace("(i + j)", "(2i + j)").toStdString());
   choose_file("load a schedule");
   ASSERT_FALSE(user->session->failure());
-  EXPECT_THAT(schedule_text(user->session->trace().get()), HasSubstr("(2i + j)"));
+  EXPECT_THAT(schedule_text(*user->session->trace()), HasSubstr("(2i + j)"));
 
   // The same path again: the file has changed.
   write_file(file.toStdString(), text.replace("(2i + j)", "(i - j)").toStdString());

@@ -5,6 +5,7 @@
 
 #include "app/ide/main_window.h"
 #include "app/ide/offscreen.h"
+#include "passes/compile.h"
 #include "views/editor/editor_view.h"
 
 namespace stepwell {
@@ -40,7 +41,7 @@ class Driver {
     return dynamic_cast<ViewType&>(*window.panels().named(name).view);
   }
 
-  std::unique_ptr<Session> session = make_session();
+  std::unique_ptr<Session> session = std::make_unique<Session>(compile);
   MainWindow window;
 };
 

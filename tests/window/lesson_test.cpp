@@ -5,6 +5,7 @@
 #include "app/ide/lesson_dock.h"
 #include "passes/compile.h"
 #include "tests/window/fixture.h"
+#include "views/code/code_view.h"
 #include "views/passes/pass_example.h"
 #include "views/passes/pass_example_model.h"
 
@@ -41,6 +42,10 @@ TEST_F(Lessons, EachIsPlayedToItsEndAndSolved) {
       EXPECT_EQ(user->session->selection().empty(), step.highlight.empty());
       EXPECT_TRUE(step.view.empty() || user->view(to_qt(step.view).section(':', 0, 0)).isVisible());
       EXPECT_EQ(QApplication::activeModalWidget(), nullptr);
+      if (!step.show.empty()) {
+        TextPane& pane = step.view.starts_with("code") ? user->view<CodeView>("code").source_pane() : diff();
+        EXPECT_TRUE(pane.reveal_words()) << step.show;
+      }
       if (&step != &view().lesson().steps.back()) push("next");
     }
     EXPECT_THAT(graded(), HasSubstr("Not yet"));
@@ -49,6 +54,28 @@ TEST_F(Lessons, EachIsPlayedToItsEndAndSolved) {
     tab().editor().replace_contents(read_file(STEPWELL_SOURCE_DIR "/tests/lessons/answers" / name));
     EXPECT_THAT(graded(), HasSubstr("Solved"));
   }
+}
+
+TEST_F(Lessons, AMarkLastsUntilAnEditAndLeadsToTheNextLesson) {
+  start({find_lesson("blocks")});
+  view().go_to(9);
+  tab().editor().replace_contents(read_file(STEPWELL_SOURCE_DIR "/tests/lessons/answers/01-blocks.pipe"));
+  graded();
+  EXPECT_TRUE(child<QTextBrowser>("lesson text").toPlainText().contains("✓ threads a block: 128"));
+  user->select_text(0, 0);
+  user->type(" ");
+  EXPECT_TRUE(child<QLabel>("lesson result").isHidden());
+  graded();
+  push("next lesson");
+  EXPECT_EQ(view().lesson().title, "Bounds and halos");
+}
+
+TEST_F(Lessons, ATaskThatOnlyTakesTurnsDoesNotOverlap) {
+  start({find_lesson("tasks")});
+  view().go_to(9);
+  tab().editor().replace_contents(view().lesson().program("in_turn.pipe")->text +
+                                  "slow.async().prefetch(in, y, y, 2);");
+  EXPECT_THAT(graded(), HasSubstr("Not yet"));
 }
 
 TEST_F(Lessons, HintsComeOneByOneAndWorkSurvivesALookBack) {

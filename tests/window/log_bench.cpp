@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "app/ide/log_windows.h"
+#include "passes/compile.h"
 #include "tests/window/driver.h"
 #include "views/log/dump_view.h"
 #include "views/text/text_pane.h"
@@ -31,7 +32,7 @@ std::pair<double, double> time_moves(MainWindow& window, FunctionRef<void(int)> 
 }
 
 bool measure(Theme& theme, const std::string& path) {
-  const std::unique_ptr<Session> session = make_session();
+  const std::unique_ptr<Session> session = std::make_unique<Session>(compile);
   MainWindow window(*session, theme);
   window.start({.files = {path}, .size = {1366, 768}});
   window.settle();

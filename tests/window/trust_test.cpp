@@ -8,8 +8,10 @@
 #include <QXmlStreamReader>
 #include <csignal>
 
+#include "core/support/text.h"
 #include "tests/window/fixture.h"
 #include "views/canvas/canvas.h"
+#include "views/session/runs.h"
 
 namespace stepwell {
 namespace {
@@ -47,6 +49,33 @@ TEST_F(Window, AFullDiskLeavesTheSavedCopyAndTheText) {
 
   user->press(Qt::Key_S, Qt::ControlModifier);
   EXPECT_EQ(read_file(path), " " + std::string(blur));
+}
+
+TEST_F(Window, TabsThatHaveRunCanBeSwitched) {
+  start({path, STEPWELL_SOURCE_DIR "/samples/matmul.pipe"});
+  for (int turn = 0; turn < 4; ++turn) {
+    user->press(Qt::Key_F5);
+    user->press(Qt::Key_Tab, Qt::ControlModifier);
+  }
+  EXPECT_EQ(user->session->runs().history().size(), 2);
+}
+
+TEST_F(Window, ARestoredTextKeepsTheFilesLineEnds) {
+  write_file(path, with_line_ends(blur, "\r\n"));
+  start({path});
+  user->session->rewrite("// more\n" + std::string(blur), {}, {});
+  user->press(Qt::Key_S, Qt::ControlModifier);
+  EXPECT_EQ(read_file(path), "// more\r\n" + with_line_ends(blur, "\r\n"));
+}
+
+TEST_F(Window, TheSettingsOfALaterVersionAreLeftAlone) {
+  user->window.close();
+  user.reset();
+  const std::string settings = folder.filePath("state/window.ini").toStdString();
+  write_file(settings, "[General]\nversion=99\nlaunchers=ssh far\n");
+  start({path});
+  user->window.close();
+  EXPECT_EQ(read_file(settings), "[General]\nversion=99\nlaunchers=ssh far\n");
 }
 
 class Markup : public Window {

@@ -16,18 +16,6 @@ namespace {
 
 constexpr int control_height = 23;
 
-/// Gives way when the bar is short of room, and ends in an ellipsis then.
-class ShrinkingLabel : public QLabel {
- public:
-  ShrinkingLabel() { setTextFormat(Qt::PlainText); }
-  [[nodiscard]] QSize minimumSizeHint() const override { return {1, QLabel::minimumSizeHint().height()}; }
-
- protected:
-  void paintEvent(QPaintEvent* /*event*/) override {
-    QPainter(this).drawText(rect(), Qt::AlignVCenter, fontMetrics().elidedText(text(), Qt::ElideRight, width() + 1));
-  }
-};
-
 }  // namespace
 
 DrawnView::DrawnView(const QString& name, Session& session, Theme& theme, QWidget* parent)
@@ -36,7 +24,7 @@ DrawnView::DrawnView(const QString& name, Session& session, Theme& theme, QWidge
       panes_(new QSplitter),
       controls_(new QHBoxLayout),
       kernels_(new QComboBox),
-      notice_label_(new ShrinkingLabel),
+      notice_label_(new ElidedLabel("")),
       notice_button_(new QPushButton) {
   setObjectName(name);
   canvas_->setAccessibleName(name + " picture");
@@ -126,7 +114,6 @@ void DrawnView::refresh() {
   rebuild();
   kernel_control_->setVisible(several_kernels_);
   notice_label_->setText(notice_.text);
-  notice_label_->setToolTip(notice_.text.isEmpty() ? QString() : tooltip_markup(notice_.text.toStdString()));
   notice_button_->setText(notice_.offer);
   notice_button_->setVisible(!notice_.offer.isEmpty());
 }
@@ -216,7 +203,9 @@ void DrawnView::ask_where_to_export() {
   const QString name = QFileInfo(to_qt(session().source().path)).completeBaseName() + "-" + objectName();
   const QString path = ask_for_file_to_write("Export the picture", name, {"SVG drawing (*.svg)", "PNG image (*.png)"});
   try {
-    if (!path.isEmpty()) export_to(path);
+    if (path.isEmpty()) return;
+    export_to(path);
+    Q_EMIT session().wrote(path);
   } catch (const Error& error) {
     show_error(this, "The picture was not saved", error);
   }

@@ -8,25 +8,18 @@
 
 namespace stepwell {
 
-std::string grouped(int64_t number) {
-  std::string text = std::to_string(number);
-  const int first_digit = number < 0 ? 1 : 0;
-  for (int at = static_cast<int>(text.size()) - 3; at > first_digit; at -= 3) text.insert(at, ",");
-  return text;
-}
-
 std::string grouped_count(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
+  return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
 }
 
 std::string three_digits(double value) {
   const double size = std::fabs(value);
-  if (size >= 99.95 && size < 1e18) return grouped(std::llround(value));
+  if (size >= 99.95 && size < 1e18) return with_commas(std::llround(value));
   return fmt::format("{:.{}f}", value, size >= 9.995 ? 1 : 2);
 }
 
 std::string format_bytes(int64_t bytes) {
-  if (bytes < 16384) return grouped(bytes) + " B";
+  if (bytes < 16384) return with_commas(bytes) + " B";
   double size = static_cast<double>(bytes) / 1024;
   const char* unit = " KiB";
   for (const char* larger : {" MiB", " GiB"}) {
@@ -34,7 +27,7 @@ std::string format_bytes(int64_t bytes) {
     size /= 1024;
     unit = larger;
   }
-  return (size == std::floor(size) ? grouped(std::llround(size)) : three_digits(size)) + unit;
+  return (size == std::floor(size) ? with_commas(std::llround(size)) : three_digits(size)) + unit;
 }
 
 std::string format_time(double microseconds) {
@@ -49,13 +42,6 @@ std::string format_share(double part, double whole) {
   if (percent > 0 && percent < 1) return "<1%";
   if (percent > 99 && percent < 100) return ">99%";
   return fmt::format("{:.0f}%", percent);
-}
-
-std::string format_shape(const Size3& shape) {
-  std::vector<std::string> parts;
-  for (const Size& extent : shape) parts.push_back(extent ? std::to_string(*extent) : "?");
-  while (parts.size() > 1 && parts.back() == "1") parts.pop_back();
-  return join(parts, "×");
 }
 
 std::string format_shape(const std::vector<int64_t>& extents) {

@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "core/support/table.h"
 #include "core/trace/facts.h"
+#include "core/trace/report.h"
 
 namespace stepwell {
 
-/// "1,234,567".
-std::string grouped(int64_t number);
 /// "1 thread", "4,800 threads".
 std::string grouped_count(int64_t count, std::string_view noun);
 /// Exact up to 16 KiB ("1,280 B"), and to three digits beyond ("227 KiB", "1.50 MiB").
@@ -22,8 +22,7 @@ std::string format_time(double microseconds);
 std::string three_digits(double value);
 /// A whole percentage, which says "0%" or "100%" only when that is exact.
 std::string format_share(double part, double whole);
-/// "32×10": axes of extent 1 are dropped from the end, and an extent that varies is "?".
-std::string format_shape(const Size3& shape);
+/// "32×8".
 std::string format_shape(const std::vector<int64_t>& extents);
 /// "20×53 blocks of 32×10".
 std::string format_launch(const Size3& grid, const Size3& block);

@@ -139,7 +139,7 @@ void CodeView::adopt(std::shared_ptr<const KernelTexts> code) {
   const auto start_reading = [this](TextPane& pane) {
     if (!pane.reveal(session().selection())) pane.scroll_to(0);
   };
-  if (!before || before->language != code_->language) start_reading(*source_.pane);
+  if (!source_.pane->reveal_words() && (!before || before->language != code_->language)) start_reading(*source_.pane);
   if (!before || before->ptx.text.empty() || before->resources.has_value() != code_->resources.has_value())
     start_reading(*ptx_.pane);
 }
@@ -165,7 +165,10 @@ void CodeView::show_code() {
   if (!code_ || !trace_) return;
   show_content();
   source_.pane->set_page(page_of(code_->source, code_->language, everything_->isChecked()));
-  ptx_.pane->set_page(page_of(code_->ptx, Language::Ptx, everything_->isChecked()));
+  why_no_ptx_ = {"// " + code_->why_no_ptx + "\n", {SourceRange()}};
+  const bool is_missing = !code_->why_no_ptx.empty();
+  ptx_.pane->set_page(
+      page_of(is_missing ? why_no_ptx_ : code_->ptx, Language::Ptx, is_missing || everything_->isChecked()));
   const auto caption = [&](const Column& column, std::string_view stage) {
     const std::string size = count_of(count_instructions(column.pane->page()), "instruction");
     return to_qt(fmt::format("{} · {} · {}", kernel_title(kernel_), stage, size));

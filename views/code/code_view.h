@@ -50,6 +50,8 @@ class CodeView : public View {
   std::string kernel_;
   /// What is shown. After an edit it stays until the new is ready, so that typing does not make the view flicker.
   std::shared_ptr<const KernelTexts> code_;
+  /// Stands in the pane that has no code.
+  GeneratedText why_no_ptx_;
   /// The new source, while its PTX is still being generated.
   std::shared_ptr<const KernelTexts> early_;
   /// Runs out if the new code is slow to come. The view then shows what there is, and marks the rest as outdated.

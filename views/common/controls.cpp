@@ -19,7 +19,7 @@ ElidedLabel::ElidedLabel(const char* role) {
 }
 
 QSize ElidedLabel::minimumSizeHint() const {
-  return {0, QLabel::minimumSizeHint().height()};
+  return {1, QLabel::minimumSizeHint().height()};
 }
 
 void ElidedLabel::paintEvent(QPaintEvent* /*event*/) {
@@ -42,6 +42,13 @@ QToolButton* make_tool_button(const QIcon& icon, const QString& tip) {
   button->setToolTip(tip);
   button->setAccessibleName(tip);
   button->setFocusPolicy(Qt::TabFocus);
+  return button;
+}
+
+QToolButton* make_toggle(const QString& text, const QString& tip) {
+  QToolButton* button = make_tool_button({}, tip);
+  button->setText(text);
+  button->setCheckable(true);
   return button;
 }
 

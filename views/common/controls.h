@@ -14,6 +14,9 @@ namespace stepwell {
 
 class Error;
 
+/// For file dialogs.
+constexpr const char* program_filter = "Programs and logs (*.pipe *.c *.mlir *.loop *.log *.txt *.stmt);;All files (*)";
+
 /// One line of plain text that gives way to its neighbours, and then shows the whole in a tooltip.
 class ElidedLabel : public QLabel {
  public:
@@ -27,6 +30,7 @@ class ElidedLabel : public QLabel {
 
 QLabel* make_label(const QString& text, const char* role);
 QToolButton* make_tool_button(const QIcon& icon, const QString& tip);
+QToolButton* make_toggle(const QString& text, const QString& tip);
 /// A null item is a space that stretches.
 QFrame* make_bar(std::initializer_list<QWidget*> items, const char* role = "bar");
 /// Leaves the box alone if it has these items already, so that an open list stays open. Sends no signals.

@@ -9,7 +9,6 @@
 
 #include "core/ir/parser.h"
 #include "views/common/controls.h"
-#include "views/editor/editor_tab.h"
 #include "views/text/text_pane.h"
 #include "views/timings/timings_model.h"
 

@@ -90,10 +90,7 @@ std::optional<Tolerance> tolerance_of(const std::string& output, const std::map<
                                       Target ran_on) {
   const auto loose = reassociated.find(output);
   if (loose == reassociated.end()) return ran_on == Target::Sim ? std::nullopt : std::optional(native_tolerance);
-  const Tolerance& own = loose->second;
-  const Tolerance& machine = ran_on == Target::Sim ? simulated_tolerance : native_tolerance;
-  return Tolerance{own.f16 + machine.f16, own.f32 + machine.f32, own.f64 + machine.f64,
-                   own.integers + machine.integers};
+  return loosest(loose->second, ran_on == Target::Sim ? simulated_tolerance : native_tolerance);
 }
 
 }  // namespace

@@ -50,7 +50,7 @@ struct DataItem {
   std::vector<int64_t> begins;
   /// Null for an output that has not been computed.
   std::shared_ptr<const Array> array;
-  /// Where the values come from: a file's name, "random data" or "from the simulator".
+  /// Where the values come from: a file's name, random data, or a run and its device.
   std::string source;
   ValueRange range;
   /// Set once an output has been compared.

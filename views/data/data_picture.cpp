@@ -80,7 +80,7 @@ void draw_verdict(Frame& frame, Caption& caption, const DataItem& item) {
     if (difference.tolerant) caption.add("within rounding", {frame.colours.muted, Face::Plain});
     return;
   }
-  caption.add(fmt::format("✕ {} of {} differ", grouped(difference.count), grouped(item.array->size())),
+  caption.add(fmt::format("✕ {} of {} differ", with_commas(difference.count), with_commas(item.array->size())),
               {frame.colours.error, Face::Strong});
   caption.add("first at " + subscripted(item.name, item.array->coordinates(difference.first)),
               {frame.colours.muted, Face::Plain});
@@ -104,7 +104,7 @@ void draw_caption(Frame& frame, Caption caption, const DataPane& pane, std::opti
   draw_scale(frame, caption, plane);
   if (item.range.not_finite > 0) {
     frame.legend(caption.room(170), {{[&](const QRectF& box) { frame.fill(box, QColor(not_finite_colour)); },
-                                      grouped(item.range.not_finite) + " NaN or infinite"}});
+                                      with_commas(item.range.not_finite) + " NaN or infinite"}});
   }
   if (!pointed) return;
   const int64_t x = pointed->x() - item.begin(0);

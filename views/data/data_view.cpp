@@ -212,8 +212,9 @@ void DataView::draw(Frame& frame) {
                     {frame.colours.text, Face::Plain, Qt::AlignCenter});
   } else {
     QRectF area = frame.bounds;
-    if (writer_)
-      frame.text(take_bottom(area, 22).adjusted(12, 0, -12, -4), writer_->text, {frame.colours.text, Face::Plain});
+    // Its room is always kept, or a click would move the picture under the pointer.
+    const QRectF footer = take_bottom(area, 22).adjusted(12, 0, -12, -4);
+    if (writer_) frame.text(footer, writer_->text, {frame.colours.text, Face::Plain});
     draw_data(frame, area, panes_, viewport_, caches_,
               [this](const DataItem& item, int64_t offset) { ask_who_wrote(item, offset); });
   }

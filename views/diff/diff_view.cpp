@@ -132,7 +132,7 @@ void DiffView::adopt(std::shared_ptr<DiffModel> model) {
   show_heat();
   // After an edit the reader's place is kept; after a step it is the pinned statement, or else the first change.
   if (!same_place && !session().debugging().focus().actors.empty()) return reveal_marks();
-  if (same_place || pane_->reveal(session().selection())) return;
+  if (pane_->reveal_words() || same_place || pane_->reveal(session().selection())) return;
   if (const int change = pane_->page().next_change(-1, 1); change >= 0) pane_->scroll_to(change);
 }
 

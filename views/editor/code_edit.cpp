@@ -73,6 +73,7 @@ CodeEdit::CodeEdit(Theme& theme) : theme_(theme) {
   send(SCI_SETMARGINLEFT, 0, 3);
   send(SCI_AUTOCSETMAXHEIGHT, 10);
   send(SCI_CALLTIPUSESTYLE, 0);
+  send(SCI_CALLTIPSETPOSITION, 1);  // Above the line: a tip that Scintilla moves there itself covers the caret.
   // The window has its own commands for these keys.
   for (const auto command : {QsciCommand::ZoomIn, QsciCommand::ZoomOut, QsciCommand::WordPartLeft, QsciCommand::Cancel,
                              QsciCommand::LineTranspose}) {

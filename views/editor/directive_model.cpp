@@ -74,7 +74,8 @@ constexpr Signature functions[] = {
 
 constexpr std::string_view other_words =
     "abs bool cast ceil const cos exp f16 f32 f64 floor i8 i16 i32 i64 input log max min output param rdom round sin "
-    "sqrt tanh u8 u16 u32 u64 MemoryType PrefetchBoundStrategy TailStrategy";
+    "sqrt tan asin acos atan atan2 hypot sinh cosh erf tanh u8 u16 u32 u64 MemoryType PrefetchBoundStrategy "
+    "TailStrategy";
 constexpr std::string_view prefetch_strategies = "Clamp GuardWithIf NonFaulting";
 constexpr std::string_view tail_strategies = "Auto GuardWithIf RoundUp ShiftInwards";
 constexpr std::string_view memory_types = "Auto GPUShared Heap Register Stack";

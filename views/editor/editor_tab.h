@@ -12,9 +12,6 @@ class QPushButton;
 
 namespace stepwell {
 
-/// For file dialogs.
-constexpr const char* program_filter = "Programs and logs (*.pipe *.c *.mlir *.loop *.log *.txt *.stmt);;All files (*)";
-
 /// One open file. It sees to it that no text is lost, whether to a crash or to another program's save.
 class EditorTab : public QWidget {
   Q_OBJECT

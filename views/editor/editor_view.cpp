@@ -4,6 +4,7 @@
 #include <QTabBar>
 #include <QTabWidget>
 
+#include "core/support/text.h"
 #include "views/common/controls.h"
 #include "views/common/empty_state.h"
 
@@ -40,9 +41,8 @@ EditorView::EditorView(Session& session, Theme& theme, QString draft_folder)
   connect(tabs_, &QTabWidget::currentChanged, this, &EditorView::follow_current_tab);
   connect(tabs_, &QTabWidget::tabCloseRequested, this, [this](int index) { close_tab(tabs()[index]); });
   connect(&session, &Session::rewritten, this, [this] {
-    // A copy, because the editor hands each step of the change back to the session.
-    const std::string text = session_.source().text;
-    if (EditorTab* tab = current()) tab->editor().replace_contents(text);
+    if (EditorTab* tab = current())
+      tab->editor().replace_contents(with_line_ends(session_.source().text, tab->document().line_end()));
   });
   // Save As shows only as a new trace.
   for (const auto signal : {&Session::options_changed, &Session::trace_changed}) {

@@ -13,21 +13,14 @@ namespace {
 
 using Sci = QsciScintillaBase;
 
-QToolButton* make_switch(const QString& text, const QString& tip) {
-  QToolButton* button = make_tool_button({}, tip);
-  button->setText(text);
-  button->setCheckable(true);
-  return button;
-}
-
 }  // namespace
 
 FindBar::FindBar(CodeEdit& editor, const Theme& theme)
     : editor_(editor),
       query_(new QLineEdit),
       replacement_(new QLineEdit),
-      match_case_(make_switch("Aa", "Match case")),
-      whole_words_(make_switch("Word", "Whole words only")),
+      match_case_(make_toggle("Aa", "Match case")),
+      whole_words_(make_toggle("Word", "Whole words only")),
       count_(make_label({}, "muted")) {
   QToolButton* previous = make_tool_button(theme.icon("up"), "Previous match (Shift+F3)");
   QToolButton* next = make_tool_button(theme.icon("down"), "Next match (F3)");

@@ -81,6 +81,11 @@ long SourceEditor::position_of(int line, int column) const {
 }
 
 void SourceEditor::pin_caret_line() {
+  // Whoever goes to change a size wants to see what that does to the pinned statement.
+  const QString text = to_qt(line_text(caret_line())).trimmed();
+  if (!session_.selection().empty() &&
+      (text.startsWith("const ") || text.startsWith("param ") || text.startsWith("#define ")))
+    return;
   selecting_ = true;
   if (linked_) session_.select(hasSelectedText() ? Selection{} : selection_of(caret_line()));
   selecting_ = false;
@@ -108,8 +113,9 @@ void SourceEditor::keyPressEvent(QKeyEvent* event) {
   const int line_before = caret_line();
   const int length_before = length();
   CodeEdit::keyPressEvent(event);
-  if (length() != length_before) return typing_.start();
-  if (caret_line() != line_before) pin_caret_line();
+  if (length() != length_before || event->key() == Qt::Key_Escape) return typing_.start();
+  // A statement that was pinned in another view stays so, while the caret only passes by.
+  if (caret_line() != line_before && session_.selection().origins.empty()) pin_caret_line();
 }
 
 void SourceEditor::mouseReleaseEvent(QMouseEvent* event) {
@@ -224,6 +230,8 @@ void SourceEditor::show_messages() {
   std::map<int, std::vector<const Diagnostic*>> by_line;
   for (const Message& problem : problems_) {
     const Diagnostic& diagnostic = problem.diagnostic;
+    // That line is plainly unfinished, and a message would push the popup away from it.
+    if ((isListActive() || isCallTipActive()) && diagnostic.where.line == caret_line() + 1) continue;
     std::vector<const Diagnostic*>& shown = by_line[std::min(diagnostic.where.line, lines()) - 1];
     const bool joins = diagnostic.severity == Severity::Warning && shown.size() < most_warnings_on_a_line;
     if (shown.empty() || (joins && shown[0]->severity == Severity::Warning)) shown.push_back(&diagnostic);

@@ -175,7 +175,7 @@ std::string ExtentsModel::describe(const Touched& elements, bool complete) const
     text = join(each, ", ");
   } else if (count != box_size && evenly_spaced(elements.offsets)) {
     text = fmt::format("{}, {}, … {} ({} elements)", single(*elements.offsets.begin()),
-                       single(*++elements.offsets.begin()), single(*elements.offsets.rbegin()), grouped(count));
+                       single(*++elements.offsets.begin()), single(*elements.offsets.rbegin()), with_commas(count));
   } else if (count != box_size) {
     text = fmt::format("{} within {}", grouped_count(count, "element"), text);
   }
@@ -228,7 +228,7 @@ std::string ExtentsModel::describe_block(const Index3& block) const {
 std::string ExtentsModel::describe_stage(int stage) const {
   const StageFacts& facts = facts_.stages[stage];
   std::string text = fmt::format("Stage {}: {}\n{} of {} work in this block\nIt needs at most {} in any block", stage,
-                                 facts.name, grouped(working_count(stage)),
+                                 facts.name, with_commas(working_count(stage)),
                                  grouped_count(volume(block_shape_), "thread"), format_shape(facts.threads));
   if (const std::string axes = axes_set_by(stage); !axes.empty()) {
     text += fmt::format("\nNo stage needs more in {}, so this one sets the block's size there", axes);

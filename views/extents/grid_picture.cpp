@@ -49,7 +49,7 @@ void draw_grid(Frame& frame, QRectF area, const ExtentsModel& model, Viewport& v
 
   QRectF title = take_top(area, line + 2);
   frame.flow(title, model.grid_title(), {colours.text, Face::Strong});
-  if (const std::string total = grouped(volume(grid)) + " in all";
+  if (const std::string total = with_commas(volume(grid)) + " in all";
       volume(grid) != grid[0] && frame.width_of(total, Face::Plain) <= title.width()) {
     frame.text(title, total, {colours.muted, Face::Plain});
   }

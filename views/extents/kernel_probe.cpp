@@ -4,7 +4,7 @@
 #include <functional>
 #include <unordered_set>
 
-#include "core/device/architecture.h"
+#include "core/architecture/architecture.h"
 #include "core/ir/traverse.h"
 #include "core/ir/vectors.h"
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/device/architecture.h"
+#include "core/architecture/architecture.h"
 #include "views/canvas/quantities.h"
 #include "views/extents/extents_picture.h"
 
@@ -61,7 +61,7 @@ class ThreadsPicture {
     frame_.flow(area, model_.block_name(model_.block()), {colours_.text, Face::Strong});
     const int64_t threads = volume(shape_);
     std::string words = format_shape(Size3{shape_[0], shape_[1], shape_[2]});
-    if (threads != shape_[0]) words += " = " + grouped(threads);
+    if (threads != shape_[0]) words += " = " + with_commas(threads);
     words +=
         fmt::format(" thread{} in {}", threads == 1 ? "" : "s", grouped_count((threads + warp - 1) / warp, "warp"));
     if (!tile.empty()) words += " · writes " + tile;
@@ -155,7 +155,8 @@ class ThreadsPicture {
     frame_.text(panel.name, facts.name, {colours_.text, Face::Strong});
     const std::string axes = model_.axes_set_by(stage);
     const std::string sets = axes.empty() ? "" : "sets " + axes;
-    const std::string count = fmt::format("{} of {}", grouped(model_.working_count(stage)), grouped(volume(shape_)));
+    const std::string count =
+        fmt::format("{} of {}", with_commas(model_.working_count(stage)), with_commas(volume(shape_)));
     QRectF room = panel.detail;
     // The stage that set an axis matters more than the count.
     for (const std::string& words : {count + " work", count}) {

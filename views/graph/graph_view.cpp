@@ -59,11 +59,9 @@ std::vector<ModeButtons::Mode> modes() {
 }
 
 QToolButton* make_switch(const char* name, const QString& title, const QString& tip) {
-  QToolButton* button = make_tool_button({}, tip);
+  QToolButton* button = make_toggle(title, tip);
   button->setObjectName(name);
   button->setProperty("role", "switch");
-  button->setText(title);
-  button->setCheckable(true);
   return button;
 }
 

@@ -46,21 +46,6 @@ std::string StatementTexts::operator[](const Stmt& stmt) const {
   return shortened(line, longest_line);
 }
 
-std::string_view keyword_of(Memory memory) {
-  switch (memory) {
-    case Memory::Shared: return "shared";
-    case Memory::Register: return "register";
-    case Memory::Pool: return "pool";
-    case Memory::Device: return "device";
-    case Memory::Auto: break;
-  }
-  return "alloc";
-}
-
-std::string_view keyword_of(Direction direction) {
-  return direction == Direction::Input ? "input" : direction == Direction::Output ? "output" : "inout";
-}
-
 std::string brief_shape(const Allocate& allocate) {
   std::vector<Expr> extents;
   extents.reserve(allocate.shape.size());

@@ -18,10 +18,6 @@ class StatementTexts {
   std::unordered_map<const void*, std::string_view> lines_;
 };
 
-/// The word that declares a buffer in `.loop` text.
-std::string_view keyword_of(Memory memory);
-std::string_view keyword_of(Direction direction);
-
 /// "f32[34, 10]" if the extents are short to write, and otherwise "f32".
 std::string brief_shape(const Allocate& allocate);
 std::string brief_shape(const Argument& argument);

@@ -32,7 +32,7 @@ void typeset(QTextDocument& document, const Theme& theme) {
     QTextBlockFormat format = block.blockFormat();
     const bool is_code = format.hasProperty(QTextFormat::BlockCodeFence);
     format.setLineHeight(115, QTextBlockFormat::ProportionalHeight);
-    format.setTopMargin(0);
+    format.setTopMargin(block.textList() == nullptr && block.previous().textList() != nullptr ? 10 : 0);
     format.setBottomMargin(is_code ? 0 : block.textList() != nullptr ? 4 : 10);
     QTextCursor(block).setBlockFormat(format);
     for (const QTextLayout::FormatRange& part : block.textFormats()) {
@@ -62,7 +62,8 @@ LessonView::LessonView(Session& session, Theme& theme, QWidget* parent)
       back_(make_button("Back")),
       next_(make_button("Next", "primary")),
       hint_(make_button("Hint")),
-      check_(make_button("Grade", "primary")) {
+      check_(make_button("Grade", "primary")),
+      onwards_(make_button("Next Lesson", "primary")) {
   text_->setObjectName("lesson text");
   text_->setFrameShape(QFrame::NoFrame);
   text_->setOpenLinks(false);
@@ -71,15 +72,20 @@ LessonView::LessonView(Session& session, Theme& theme, QWidget* parent)
   grade_->setObjectName("lesson result");
   grade_->setTextFormat(Qt::RichText);
   grade_->setWordWrap(true);
-  grade_->setMargin(margin);
+  grade_->setContentsMargins(margin, margin / 2, margin, margin / 2);
   QToolButton* close = make_tool_button(theme.icon("close"), "Close the lesson");
-  stack_in(
-      this,
-      {make_bar({title_, nullptr, close}), text_, grade_, make_bar({back_, place_, nullptr, hint_, next_, check_})}, 1);
+  stack_in(this,
+           {make_bar({title_, nullptr, close}), text_, grade_,
+            make_bar({back_, place_, nullptr, hint_, next_, check_, onwards_})},
+           1);
   connect(close, &QToolButton::clicked, this, &LessonView::close_requested);
   connect(back_, &QPushButton::clicked, this, [this] { go_to(step_ - 1); });
   connect(next_, &QPushButton::clicked, this, [this] { go_to(step_ + 1); });
   connect(check_, &QPushButton::clicked, this, &LessonView::grade_requested);
+  connect(onwards_, &QPushButton::clicked, this, &LessonView::next_lesson_requested);
+  connect(&session, &Session::trace_changed, this, [this] {
+    if (result_ && session_.source().text != graded_text_) show_grade(std::nullopt);
+  });
   connect(hint_, &QPushButton::clicked, this, [this] {
     ++hints_shown_;
     show_step();
@@ -90,7 +96,8 @@ LessonView::LessonView(Session& session, Theme& theme, QWidget* parent)
   });
 }
 
-void LessonView::open(Lesson lesson) {
+void LessonView::open(Lesson lesson, bool has_next) {
+  has_next_ = has_next;
   lesson_ = std::move(lesson);
   hints_shown_ = 0;
   title_->setText(to_qt(lesson_.title));
@@ -100,8 +107,7 @@ void LessonView::open(Lesson lesson) {
 void LessonView::go_to(int step) {
   step_ = std::clamp(step, 0, static_cast<int>(lesson_.steps.size()) - 1);
   grading_.cancel();
-  grade_->hide();
-  show_step();
+  show_grade(std::nullopt);
   Q_EMIT step_entered();
 }
 
@@ -109,12 +115,23 @@ bool LessonView::is_at_exercise() const {
   return lesson_.exercise && &step() == &lesson_.steps.back();
 }
 
+std::string LessonView::goals_text() const {
+  const bool is_measured = result_ && !result_->goals.empty();
+  std::string text = fmt::format("**Goals**\n\n- {}the same output, with no fault\n", is_measured ? "✓ " : "");
+  if (is_measured) {
+    for (const GoalResult& goal : result_->goals)
+      text += fmt::format(fmt::runtime(goal.is_met() ? "- ✓ {}\n" : "- **✗ {}**\n"), goal.text());
+    return text;
+  }
+  for (const Goal& goal : lesson_.exercise->goals)
+    text += fmt::format("- {}: {}\n", find_figure(goal.figure)->meaning, goal.wanted());
+  return text;
+}
+
 void LessonView::show_step() {
   std::string markdown = fmt::format("### {}\n\n{}\n\n", step().title, step().text);
   if (is_at_exercise()) {
-    markdown += "**Goals**\n\n- the same output, with no fault\n";
-    for (const Goal& goal : lesson_.exercise->goals)
-      markdown += fmt::format("- {}: {}\n", find_figure(goal.figure)->meaning, goal.wanted());
+    markdown += goals_text();
     for (size_t hint = 0; hint < hints_shown_; ++hint)
       markdown += fmt::format("\n**Hint {}.** {}\n", hint + 1, lesson_.exercise->hints[hint]);
   }
@@ -128,8 +145,10 @@ void LessonView::show_step() {
   place_->setText(QString("%1 of %2").arg(step_ + 1).arg(lesson_.steps.size()));
   back_->setEnabled(step_ > 0);
   next_->setVisible(&step() != &lesson_.steps.back());
-  check_->setVisible(is_at_exercise());
-  hint_->setVisible(is_at_exercise() && hints_shown_ < lesson_.exercise->hints.size());
+  const bool goes_on = has_next_ && result_ && result_->mark == Grade::Mark::Pass;
+  onwards_->setVisible(goes_on);
+  check_->setVisible(is_at_exercise() && !goes_on);
+  hint_->setVisible(is_at_exercise() && !goes_on && hints_shown_ < lesson_.exercise->hints.size());
 }
 
 void LessonView::grade(const SourceFile& solution) {
@@ -137,11 +156,17 @@ void LessonView::grade(const SourceFile& solution) {
     const Grade grade = Grader(lesson, compile, {.cancellation = context.cancellation}).grade(solution);
     return [this, grade] { show_grade(grade); };
   };
-  grade_->hide();
-  grading_.start("Grading", work, [this](const Error& error) { show_grade({Grade::Mark::Unknown, error.diagnostic}); });
+  graded_text_ = solution.text;
+  grading_.start("Grading", work,
+                 [this](const Error& error) { show_grade(Grade{Grade::Mark::Unknown, error.diagnostic}); });
 }
 
-void LessonView::show_grade(const Grade& grade) {
+void LessonView::show_grade(std::optional<Grade> result) {
+  result_ = std::move(result);
+  grade_->setVisible(result_.has_value());
+  show_step();
+  if (!result_) return;
+  const Grade& grade = *result_;
   const auto marked = [&](bool is_good, const QString& words) {
     return QString("<b style='color:%1'>%2</b>")
         .arg((is_good ? theme_.colours().success : theme_.colours().error).name(), words);
@@ -155,10 +180,10 @@ void LessonView::show_grade(const Grade& grade) {
     text += "<br>" + (where.known() ? QString("line %1: ").arg(where.line) : "") +
             to_qt(grade.problem->message).toHtmlEscaped();
   }
-  for (const GoalResult& goal : grade.goals)
-    text += "<br>" + marked(goal.is_met(), goal.is_met() ? "✓ " : "✗ ") + to_qt(goal.text()).toHtmlEscaped();
   grade_->setText(text);
-  grade_->show();
+  // The goals have the marks, and the label has just taken room from them.
+  layout()->activate();
+  text_->moveCursor(QTextCursor::End);
 }
 
 }  // namespace stepwell

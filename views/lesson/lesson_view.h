@@ -20,8 +20,8 @@ class LessonView : public QWidget {
  public:
   LessonView(Session& session, Theme& theme, QWidget* parent = nullptr);
 
-  /// Starts at its first step.
-  void open(Lesson lesson);
+  /// Starts at its first step. With `has_next`, solving it offers the next lesson.
+  void open(Lesson lesson, bool has_next);
   void go_to(int step);
   /// Judges this text in the background.
   void grade(const SourceFile& solution);
@@ -36,17 +36,23 @@ class LessonView : public QWidget {
   void step_entered();
   void grade_requested();
   void close_requested();
+  void next_lesson_requested();
 
  private:
   [[nodiscard]] bool is_at_exercise() const;
   void show_step();
-  void show_grade(const Grade& grade);
+  void show_grade(std::optional<Grade> result);
+  [[nodiscard]] std::string goals_text() const;
 
   Session& session_;
   Theme& theme_;
   Lesson lesson_;
   int step_ = 0;
   size_t hints_shown_ = 0;
+  bool has_next_ = false;
+  /// The latest, and the text that it is of.
+  std::optional<Grade> result_;
+  std::string graded_text_;
   Job grading_;
   QLabel* title_;
   QTextBrowser* text_;
@@ -56,6 +62,7 @@ class LessonView : public QWidget {
   QPushButton* next_;
   QPushButton* hint_;
   QPushButton* check_;
+  QPushButton* onwards_;
 };
 
 }  // namespace stepwell

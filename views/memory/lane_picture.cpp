@@ -42,7 +42,7 @@ void LanePicture::draw_byte_axis(double label_width) const {
     // One unit for the whole axis.
     const bool in_kibibytes = geometry_.top >= 16384 && bytes % 1024 == 0;
     frame_.text({plot.left() - label_width, y_of(bytes) - line / 2, label_width - 7, line},
-                in_kibibytes ? grouped(bytes / 1024) + " KiB" : format_bytes(bytes),
+                in_kibibytes ? with_commas(bytes / 1024) + " KiB" : format_bytes(bytes),
                 {colour, Face::Small, Qt::AlignRight});
     frame_.horizontal(plot.left() - 3, plot.right(), y_of(bytes), frame_.colours.grid);
   };

@@ -207,13 +207,10 @@ std::string MemoryTimeline::describe(const TimelineBuffer& buffer) const {
   const AllocationFacts& facts = buffer.facts;
   std::vector<std::string> lines = {facts.name + ", in global memory"};
   if (buffer.allocation >= 0) {
-    const char* keyword = facts.memory == Memory::Shared ? "shared"
-                          : facts.memory == Memory::Pool ? "pool"
-                                                         : "register";
-    lines = {fmt::format("{} {}: {}[{}]", keyword, facts.name, to_string(facts.type),
+    lines = {fmt::format("{} {}: {}[{}]", keyword_of(facts.memory), facts.name, to_string(facts.type),
                          facts.bytes ? std::to_string(*facts.bytes / facts.type.bytes()) : "?"),
              fmt::format("{} for each {}{}", facts.bytes ? grouped_count(*facts.bytes, "byte") : "A size that varies,",
-                         owner_of(facts), facts.offset ? ", at offset " + grouped(*facts.offset) : ""),
+                         owner_of(facts), facts.offset ? ", at offset " + with_commas(*facts.offset) : ""),
              "Live in " + describe_span(stages, facts.live)};
   }
   if (facts.scope == Scope::Warp) lines.emplace_back("Spread over the lanes, which read each other's by shuffles");

@@ -111,7 +111,7 @@ class MemoryPicture {
       const auto on_lanes = [](const TimelineBuffer& buffer) { return buffer.facts.scope == Scope::Warp; };
       const std::string advice = std::ranges::any_of(timeline_.registers.buffers, on_lanes)
                                      ? "The lanes of each warp exchange registers by shuffles instead."
-                                     : "To keep a function there, compute it at a block loop with compute_at.";
+                                     : "It helps where a block's threads share values; in a pipeline, see compute_at.";
       frame_.paragraph(picture.area().adjusted(12, 0, -12, 0), "This kernel uses no shared memory.\n" + advice,
                        {colours_.muted, Face::Plain, Qt::AlignCenter});
     }

@@ -33,7 +33,7 @@ PackingDecision::Loser loser_of(const LostCandidate& candidate, const KernelFact
     why = rival ? fmt::format("free after {}, but a worse fit", rival->name) : "free, but a worse fit";
   }
   return {candidate.offset, candidate.loss == Loss::StillLive,
-          (candidate.offset ? "At " + grouped(*candidate.offset) : "Another slot") + ": " + why,
+          (candidate.offset ? "At " + with_commas(*candidate.offset) : "Another slot") + ": " + why,
           rival ? rival->origin : nullptr};
 }
 

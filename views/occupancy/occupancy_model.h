@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "core/device/occupancy.h"
+#include "core/architecture/occupancy.h"
 
 namespace stepwell {
 

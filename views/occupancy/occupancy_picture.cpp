@@ -12,7 +12,7 @@ constexpr double line = Frame::line_height;
 std::string describe(const OccupancyCurve& curve, int64_t value) {
   const auto& [most, occupancy] = curve.at(value);
   return fmt::format("{} with up to {} {}\n{} and {} on a multiprocessor\nLimited by {}",
-                     format_share(occupancy.share, 1), grouped(most), curve.unit,
+                     format_share(occupancy.share, 1), with_commas(most), curve.unit,
                      grouped_count(occupancy.blocks, "block"), grouped_count(occupancy.warps, "warp"),
                      occupancy.limiter());
 }
@@ -28,7 +28,7 @@ void draw_curve(Frame& frame, QRectF area, const OccupancyCurve& curve, const Oc
   frame.flow(title,
              is_bytes             ? format_bytes(curve.current)
              : curve.current == 0 ? "unknown"
-                                  : grouped(curve.current),
+                                  : with_commas(curve.current),
              {colours.text, Face::Plain});
   if (allowed != Occupancy::unlimited)
     frame.text(title, (limits ? "the limit: " : "room for ") + grouped_count(allowed, "block"),
@@ -50,7 +50,7 @@ void draw_curve(Frame& frame, QRectF area, const OccupancyCurve& curve, const Oc
       static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(56 * most / std::max(whole.width(), 1.0)) + 1));
   for (int64_t value = 0; x_of(value) <= area.right() + 1; value += step) {
     const std::string label =
-        is_bytes && value >= 1024 && step >= 1024 ? fmt::format("{} KiB", value / 1024) : grouped(value);
+        is_bytes && value >= 1024 && step >= 1024 ? fmt::format("{} KiB", value / 1024) : with_commas(value);
     const double left = std::min(x_of(value) - frame.width_of(label) / 2, area.right() - frame.width_of(label));
     if (x_of(value) >= area.left() - 1) frame.text({left, axis.top(), 70, line}, label, {colours.muted});
   }

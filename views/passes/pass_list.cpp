@@ -183,6 +183,12 @@ void PassList::set_rows(std::vector<PassRow> rows) {
   setCurrentRow(current == rows_.end() ? -1 : static_cast<int>(current - rows_.begin()));
 }
 
+/// A pass's options take room from the list just after it has scrolled to that pass.
+void PassList::resizeEvent(QResizeEvent* event) {
+  QListWidget::resizeEvent(event);
+  if (currentItem() != nullptr) scrollToItem(currentItem());
+}
+
 void PassList::replace_items(std::vector<PassRow> rows) {
   while (count() > std::ssize(rows)) delete takeItem(count() - 1);
   rows_ = std::move(rows);

@@ -18,6 +18,7 @@ class PassList : public QListWidget {
  protected:
   void mousePressEvent(QMouseEvent* event) override;
   void keyPressEvent(QKeyEvent* event) override;
+  void resizeEvent(QResizeEvent* event) override;
 
  private:
   void replace_items(std::vector<PassRow> rows);

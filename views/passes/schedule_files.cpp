@@ -2,6 +2,7 @@
 
 #include <QFileDialog>
 
+#include "core/trace/report.h"
 #include "views/common/controls.h"
 #include "views/session/polyhedral_snapshots.h"
 #include "views/session/session.h"
@@ -15,7 +16,7 @@ constexpr const char* filter = "Schedule trees (*.schedule *.yaml);;All files (*
 
 void save_schedule(const Session& session, QWidget* parent) {
   try {
-    const std::string text = schedule_text(session.trace().get());
+    const std::string text = schedule_text(session.trace() ? *session.trace() : Trace());
     const QFileInfo source(to_qt(session.source().path));
     const QString path = QFileDialog::getSaveFileName(
         parent, "Save the Schedule", source.dir().filePath(source.completeBaseName() + ".schedule"), filter);

@@ -148,10 +148,10 @@ class PrefetchPicture {
     const int64_t step = columns_.step_for(60);
     for (int64_t column = (first_column_ + columns_.at(area.left()) + step - 1) / step * step;; column += step) {
       const double x = columns_.edge(column - first_column_);
-      if (x + 4 + frame_.width_of(grouped(column)) > area.right()) return;
+      if (x + 4 + frame_.width_of(with_commas(column)) > area.right()) return;
       if (x < area.left()) continue;
       frame_.vertical(x, area.top(), area.top() + 6, colours_.border);
-      frame_.text({x + 3, area.top(), 60, line}, grouped(column), {colours_.muted});
+      frame_.text({x + 3, area.top(), 60, line}, with_commas(column), {colours_.muted});
     }
   }
 
@@ -187,8 +187,8 @@ class PrefetchPicture {
   static std::string describe(const PrefetchUse& use, int64_t element) {
     const int64_t number = use.line_of(element);
     const int64_t first = number * use.line_elements;
-    return fmt::format("Line {} of {}\nElements {}..{}{}\n{} at {}, and {} at {}", grouped(number), use.buffer.name(),
-                       first, first + use.line_elements,
+    return fmt::format("Line {} of {}\nElements {}..{}{}\n{} at {}, and {} at {}", with_commas(number),
+                       use.buffer.name(), first, first + use.line_elements,
                        first < 0 || first >= use.elements ? ", outside the buffer" : "",
                        use.fetched.contains(number) ? "Fetched" : "Not fetched", use.iteration(0),
                        use.touched.contains(number) ? "touched" : "not touched", use.iteration(use.offset));
@@ -202,7 +202,7 @@ class PrefetchPicture {
       if (place % step != 0) continue;
       frame_.text({area.left(), row_cells_.edge(place + 0.5) - line / 2 - 1, area.width(), line},
                   !row              ? "⋮"
-                  : is_inside(*row) ? "row " + grouped(*row)
+                  : is_inside(*row) ? "row " + with_commas(*row)
                                     : "outside",
                   {colours_.muted, Face::Small, Qt::AlignRight});
     }

@@ -67,9 +67,10 @@ void PrefetchView::explain_no_prefetch() {
     return show_empty().explain("No prefetch is left", to_qt(injected->remarks.front().message));
   if (wish_.trace->failure)
     return show_empty().explain("There is no prefetch: lowering stopped early", wish_.trace->failure->what());
-  show_empty().explain("This program has no prefetch",
-                       "In a pipeline, out.prefetch(in, y, y, 2) fetches the part of `in` that out will read two rows "
-                       "later. Its cache lines are then drawn here, beside those that the later row touches.");
+  show_empty().explain(
+      "This program has no prefetch",
+      "In a pipeline, out.prefetch(in, y, y, 2) fetches the part of its input that out will read two rows "
+      "later. Its cache lines are then drawn here, beside those that the later row touches.");
 }
 
 /// The last picture stays until the new one is ready, so that typing does not make the view flicker.

@@ -90,6 +90,14 @@ QIcon icon_of(Severity severity, const Theme& theme) {
 
 MessageList::MessageList(Session& session, Theme& theme) : session_(session) {
   setItemDelegate(new MessageDelegate(*this, session, theme));
+  // Reasons grow with the code, for a projector.
+  const auto follow_zoom = [this, &theme] {
+    QFont font = theme.font();
+    font.setPixelSize(QFontInfo(font).pixelSize() + std::max(0, theme.code_zoom()) * 2 / 3);
+    setFont(font);
+  };
+  connect(&theme, &Theme::changed, this, follow_zoom);
+  follow_zoom();
   setResizeMode(Adjust);
   setWordWrap(true);
   setVerticalScrollMode(ScrollPerPixel);
@@ -106,6 +114,7 @@ MessageList::MessageList(Session& session, Theme& theme) : session_(session) {
   connect(this, &QListWidget::entered, this,
           [this](const QModelIndex& index) { session_.hover(messages_[index.row()].selection); });
   connect(this, &QListWidget::viewportEntered, this, [this] { session_.hover({}); });
+  connect(&session, &Session::selected, this, &MessageList::reveal_pinned);
   connect(&session, &Session::highlight_changed, viewport(), qOverload<>(&QWidget::update));
 }
 
@@ -122,6 +131,14 @@ void MessageList::set_messages(std::vector<Message> messages) {
   setLayoutMode(texts.size() > batchSize() ? Batched : SinglePass);
   if (!same) addItems(texts);
   scheduleDelayedItemsLayout();
+  if (!same) reveal_pinned();
+}
+
+void MessageList::reveal_pinned() {
+  if (hasFocus() || layoutMode() == Batched) return;
+  const auto pinned =
+      std::ranges::find_if(messages_, [&](const Message& own) { return relates(own, session_.selection()); });
+  if (pinned != messages_.end()) scrollToItem(item(static_cast<int>(pinned - messages_.begin())));
 }
 
 void MessageList::follow(const QModelIndex& index) {

@@ -21,6 +21,7 @@ class MessageList : public QListWidget {
   void leaveEvent(QEvent* event) override;
 
  private:
+  void reveal_pinned();
   void follow(const QModelIndex& index);
 
   Session& session_;

@@ -28,7 +28,7 @@ void ProblemsView::refresh() {
             to_qt(others == 0 ? "." : ", for these sizes and " + count_of(others, "awkward other") + "."));
   } else {
     show_empty().explain(
-        "No errors or warnings",
+        "No errors or warnings, but not checked yet",
         "A check runs the program after every pass, and looks for races, bad accesses and wrong results.", "Check (F6)",
         [&runs] { runs.check(); });
   }

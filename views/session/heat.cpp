@@ -79,7 +79,8 @@ void Heat::follow_runs() {
   std::shared_ptr<const RunRecord> newest;
   for (const std::shared_ptr<const RunRecord>& run : session_.runs().history()) {
     const bool counted = run->execution.ran_on == Target::Sim && !run->execution.result.kernels.empty();
-    if (counted && run->trace == session_.trace() && !session_.stale()) newest = run;
+    // A run from an earlier start has no trace, and for a moment neither has a file that is being opened.
+    if (counted && run->trace && run->trace == session_.trace() && !session_.stale()) newest = run;
   }
   if (std::exchange(run_, newest) != newest) Q_EMIT changed();
 }

@@ -24,14 +24,4 @@ bool has_polyhedral_route(const Trace& trace) {
   return !trace.route.empty() && trace.route.front().name == "extract-scop";
 }
 
-std::string schedule_text(const Trace* trace) {
-  const Snapshot* scheduled = trace != nullptr ? trace->find("schedule") : nullptr;
-  const Polyhedral* model = scheduled != nullptr ? scheduled->program.polyhedral.get() : nullptr;
-  std::string text = model != nullptr ? model->tree_text() : "";
-  if (text.empty()) {
-    throw refusal({}, "this program has no schedule tree").help("the schedule pass makes one for a loop nest in C");
-  }
-  return text;
-}
-
 }  // namespace stepwell

@@ -13,7 +13,4 @@ const Snapshot* model_to_show(const Trace& trace, const Snapshot& cursor, std::s
 /// Whether the program goes through the polyhedral passes, or would if nothing failed.
 bool has_polyhedral_route(const Trace& trace);
 
-/// The result of `schedule` as the option schedule.load reads it. Refuses if there is none.
-std::string schedule_text(const Trace* trace);
-
 }  // namespace stepwell

@@ -19,7 +19,7 @@ class RunStore {
   /// It keeps nothing if the folder is empty, or the program has no file.
   RunStore(const std::string& folder, const std::string& source_path);
 
-  /// Nothing if there is no file. Refuses one that is damaged or of a later version.
+  /// Nothing if there is no file. Refuses one that is damaged or of another version.
   [[nodiscard]] StoredRuns load() const;
   void save(const StoredRuns& stored) const;
 

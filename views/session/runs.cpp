@@ -49,6 +49,16 @@ void execute_into(RunRecord& run, const Snapshot& snapshot, const InputRequest& 
                                      .cpu_milliseconds = run.execution.cpu_milliseconds};
 }
 
+/// What tells one run of a file from the next: the options or, without any, the consts that have choices.
+std::string describe_settings(const Session& session) {
+  std::vector<std::string> parts = session.overrides();
+  if (!parts.empty() || !session.trace()) return join(parts, ", ");
+  for (const Constant& fixed : session.trace()->snapshots.front().program.constants) {
+    if (!fixed.choices.empty()) parts.push_back(fixed.name + " = " + to_string(fixed.value));
+  }
+  return join(parts, ", ");
+}
+
 }  // namespace
 
 Runs::Runs(Session& session) : session_(session), executor_(execute) {
@@ -125,7 +135,7 @@ void Runs::save() {
 
 void Runs::start_run(const std::string& pass, Target target) {
   const RunRecord blank{.trace = session_.trace(),
-                        .settings = join(session_.overrides(), ", "),
+                        .settings = describe_settings(session_),
                         .options = session_.options(),
                         .input_files = session_.input_files()};
   ExecuteOptions wanted = options_;

@@ -74,6 +74,7 @@ void Session::open(SourceFile source, CompileOptions options, std::map<std::stri
   input_failure_.reset();
   stale_ = false;
   selection_ = hovered_ = {};
+  sought_words_.clear();
   compile();
   Q_EMIT opened();
   Q_EMIT options_changed();
@@ -83,6 +84,7 @@ void Session::open(SourceFile source, CompileOptions options, std::map<std::stri
 
 void Session::edit(SourceFile source) {
   source_ = std::move(source);
+  sought_words_.clear();
   compilation_.cancel();
   debounce_.start();
 }
@@ -242,6 +244,7 @@ const Pass* Session::pass() const {
 void Session::go_to_pass(const std::string& name) {
   const Pass* before = pass();
   pass_ = name;
+  sought_words_.clear();
   if (pass() != before) Q_EMIT cursor_changed();
 }
 
@@ -287,6 +290,7 @@ void Session::go_to_kernel(const std::string& name) {
 void Session::select(Selection selection) {
   if (selection == selection_) return;
   selection_ = std::move(selection);
+  sought_words_.clear();
   if (trace_ && !selection_.empty()) {
     const std::vector<std::string> holders = kernels_holding(selection_, snapshot()->program);
 

@@ -102,6 +102,9 @@ class Session : public QObject {
   [[nodiscard]] const Selection& selection() const { return selection_; }
   /// Also turns to the kernel that holds the selection. An empty one unpins.
   void select(Selection selection);
+  /// Words that panes of code scroll to, until the pass, the selection or the text changes.
+  [[nodiscard]] const std::string& sought_words() const { return sought_words_; }
+  void seek_words(std::string words) { sought_words_ = std::move(words); }
   [[nodiscard]] const Selection& hovered() const { return hovered_; }
   void hover(Selection selection);
   [[nodiscard]] Highlight highlight(const Origin& origin) const;
@@ -131,6 +134,8 @@ class Session : public QObject {
   void highlight_changed();
   /// The user pinned something: scroll to it.
   void selected();
+  /// A view has saved a file at the user's wish.
+  void wrote(const QString& path);
 
  private:
   void options_edited();
@@ -154,6 +159,7 @@ class Session : public QObject {
   std::string kernel_;
   Selection selection_;
   Selection hovered_;
+  std::string sought_words_;
 
   QTimer debounce_;
   Job compilation_;

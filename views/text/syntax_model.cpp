@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "core/ir/type.h"
+#include "core/support/files.h"
 
 namespace stepwell {
 namespace {
@@ -155,10 +156,11 @@ size_t end_of_number(std::string_view line, size_t at) {
 }  // namespace
 
 Language language_of(std::string_view path) {
-  if (path.ends_with(".c") || path.ends_with(".C")) return Language::C;
-  if (path.ends_with(".mlir")) return Language::Mlir;
-  if (path.ends_with(".stmt")) return Language::Halide;
-  return path.ends_with(".loop") ? Language::Loop : Language::Pipe;
+  const std::string extension = extension_of(std::string(path));
+  if (extension == ".c") return Language::C;
+  if (extension == ".mlir") return Language::Mlir;
+  if (extension == ".stmt") return Language::Halide;
+  return extension == ".loop" ? Language::Loop : Language::Pipe;
 }
 
 bool is_word_letter(char letter) {

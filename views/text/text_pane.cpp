@@ -158,7 +158,19 @@ void TextPane::scroll_to(int row) {
   verticalScrollBar()->setValue(*std::ranges::lower_bound(tops_, tops_[row] - context));
 }
 
+bool TextPane::reveal_words() {
+  const std::string& words = session_.sought_words();
+  if (words.empty()) return false;
+  const auto found = std::ranges::find_if(page_.rows, [&](const PageRow& row) {
+    const PageLine& line = row.sides[page_.sides - 1];
+    return line.mark != PageLine::Mark::Removed && line.text.find(words) != std::string_view::npos;
+  });
+  if (found != page_.rows.end()) scroll_to(static_cast<int>(found - page_.rows.begin()));
+  return found != page_.rows.end();
+}
+
 bool TextPane::reveal(const Selection& selection) {
+  if (reveal_words()) return true;
   const int marked = marked_row(Debugging::here);
   const int row = marked >= 0 && page_.rows[marked].relates_to(selection) ? marked : page_.find(selection);
   if (row >= 0 && !in_sight(row)) scroll_to(row);

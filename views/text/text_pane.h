@@ -32,6 +32,8 @@ class TextPane : public QAbstractScrollArea {
   void scroll_to(int row);
   /// Scrolls to a relative of the selection, unless one is in sight. False if there is none.
   bool reveal(const Selection& selection);
+  /// Scrolls to the session's sought words. False if there are none, or no row has them.
+  bool reveal_words();
   /// The row with the debugger's mark of this letter, or -1.
   [[nodiscard]] int marked_row(char letter) const;
   /// Scrolls to where the debugger stands, unless that is in sight. False if it stands on no row.

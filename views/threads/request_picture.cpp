@@ -116,7 +116,7 @@ class RequestPicture {
                        cycles.size - (cycles.size >= 3 ? 1 : 0));
       frame_.fill(box, word.is_late ? colours_.warning : mix(colours_.base, colours_.accent, 0.6));
       frame_.explain(box, fmt::format("Bank {}, cycle {}\nThe word at byte {}\n{}{}", bank_of(word.address),
-                                      word.cycle + 1, grouped(word.address), lanes_text(word.lanes),
+                                      word.cycle + 1, with_commas(word.address), lanes_text(word.lanes),
                                       word.is_late ? "\nIt waits for another word of this bank" : ""));
     }
   }
@@ -142,13 +142,13 @@ class RequestPicture {
              (static_cast<double>(address - sectors[i].address) + request_.lanes.bytes_moved / 2.0) * byte_width;
     };
     draw_wires(row.top(), x_of, [](int) { return false; });
-    const double widest_label = frame_.width_of(grouped(sectors.back().address)) + 8;
+    const double widest_label = frame_.width_of(with_commas(sectors.back().address)) + 8;
     const size_t labelled = std::bit_ceil(static_cast<size_t>(std::ceil(widest_label / width)));
     for (size_t i = 0; i < sectors.size(); ++i) {
       const QRectF box(row.left() + lefts[i] * width, row.top(), width, row.height());
       draw_sector(box, sectors[i]);
       if (i % labelled == 0 && box.left() + widest_label <= row.right() + 12) {
-        frame_.text({box.left(), box.bottom(), widest_label, cell_height + 2}, grouped(sectors[i].address),
+        frame_.text({box.left(), box.bottom(), widest_label, cell_height + 2}, with_commas(sectors[i].address),
                     {colours_.faint});
       }
     }
@@ -171,7 +171,7 @@ class RequestPicture {
     }
     frame_.outline(box, colours_.muted);
     frame_.explain(
-        box, fmt::format("The sector at byte {} of {}\n{} of its {} bytes are wanted\n{}", grouped(sector.address),
+        box, fmt::format("The sector at byte {} of {}\n{} of its {} bytes are wanted\n{}", with_commas(sector.address),
                          request_.buffer, std::popcount(sector.bytes), exec::sector_bytes, lanes_text(sector.lanes)));
   }
 

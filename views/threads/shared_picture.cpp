@@ -176,7 +176,7 @@ class SharedPicture {
     if (held.lost_to >= 0)
       return fmt::format("{}\nIts bytes now belong to {}", name, recording.buffers[held.lost_to].name);
     return fmt::format("{} = {}\nWritten by {} in step {}{}\nClick to go there", name, to_string(held.value),
-                       scene.name_of(held.thread), grouped(held.step + 1),
+                       scene.name_of(held.thread), with_commas(held.step + 1),
                        on_line(scene.walk.statement_of(held.step).origin()));
   }
 

@@ -68,7 +68,7 @@ void draw_timeline(Frame& frame, QRectF area, const ThreadsScene& scene) {
   const Walk& walk = scene.walk;
   QRectF line = take_top(area, Frame::line_height + 2);
   frame.flow(line,
-             fmt::format("Step {} of {}{}", grouped(walk.position() + 1), grouped(walk.step_count()),
+             fmt::format("Step {} of {}{}", with_commas(walk.position() + 1), with_commas(walk.step_count()),
                          walk.recording().truncated ? " recorded" : ""),
              {colours.text, Face::Strong});
   if (const SourceRange where = walk.statement().where(); where.known()) {
@@ -89,7 +89,7 @@ void draw_timeline(Frame& frame, QRectF area, const ThreadsScene& scene) {
                  [&walk, steps](QPointF point) {
                    const auto step = static_cast<int>(steps.at(point.x()));
                    return fmt::format("Step {}\n{}\nUpright lines are barriers, and red dots breakpoints",
-                                      grouped(step + 1), walk.text_of(step));
+                                      with_commas(step + 1), walk.text_of(step));
                  },
                  {},
                  [choose = scene.choose, steps, thread = scene.thread](QPointF point) {

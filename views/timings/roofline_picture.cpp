@@ -51,7 +51,7 @@ void draw_plot(Frame& frame, QRectF area, const Profile& profile, Viewport& view
                    whole.bottom() - (point.y() - low.y()) / (top - low.y()) * whole.height());
   };
   const auto power = [](int exponent) {
-    return exponent >= 0 ? grouped(std::llround(std::pow(10, exponent)))
+    return exponent >= 0 ? with_commas(std::llround(std::pow(10, exponent)))
                          : fmt::format("{:.{}f}", std::pow(10, exponent), -exponent);
   };
   for (auto exponent = static_cast<int>(std::ceil(low.y())); exponent < top; ++exponent) {
@@ -77,9 +77,9 @@ void draw_plot(Frame& frame, QRectF area, const Profile& profile, Viewport& view
   const double start = std::max(low.x(), ridge.x() - (ridge.y() - low.y()));
   frame.polyline({at({start, ridge.y() - (ridge.x() - start)}), at(ridge), at({right, ridge.y()})}, colours.text);
   frame.text({at(ridge).x(), at(ridge).y() - line, area.right() - at(ridge).x(), line},
-             grouped(std::llround(peak)) + " GFLOP/s", {colours.text, Face::Small, Qt::AlignRight});
+             with_commas(std::llround(peak)) + " GFLOP/s", {colours.text, Face::Small, Qt::AlignRight});
   const QPointF slope = at(ridge - QPointF(0.6, 0.6));
-  frame.text({slope.x() - 106, slope.y() - line + 2, 100, line}, grouped(std::llround(bandwidth)) + " GB/s",
+  frame.text({slope.x() - 106, slope.y() - line + 2, 100, line}, with_commas(std::llround(bandwidth)) + " GB/s",
              {colours.text, Face::Small, Qt::AlignRight});
   for (int index = 0; const KernelProfile& kernel : profile.kernels) {
     const QColor colour = frame.theme.series(index++);
@@ -99,11 +99,11 @@ void draw_table(Frame& frame, QRectF area, const Profile& profile) {
     std::function<std::string(const KernelProfile&)> value;
   };
   const auto rate = [](std::optional<double> number) {
-    return !number ? "-" : *number < 1000 ? three_digits(*number) : grouped(std::llround(*number));
+    return !number ? "-" : *number < 1000 ? three_digits(*number) : with_commas(std::llround(*number));
   };
   const auto beside = [](const KernelProfile& kernel, int64_t Counters::* counter, const Size& measured) {
-    return (kernel.work ? grouped(kernel.work->counters.*counter) : "-") + " / " +
-           (measured ? grouped(*measured) : "-");
+    return (kernel.work ? with_commas(kernel.work->counters.*counter) : "-") + " / " +
+           (measured ? with_commas(*measured) : "-");
   };
   std::vector<Column> columns = {
       {"FLOP/byte", [&](const KernelProfile& kernel) { return kernel.work ? rate(kernel.work->intensity()) : "-"; }}};
@@ -117,7 +117,7 @@ void draw_table(Frame& frame, QRectF area, const Profile& profile) {
                        }});
   } else {
     columns.push_back({"float operations", [](const KernelProfile& kernel) {
-                         return kernel.work ? grouped(kernel.work->counters.float_operations) : "-";
+                         return kernel.work ? with_commas(kernel.work->counters.float_operations) : "-";
                        }});
     columns.push_back({"memory traffic", [](const KernelProfile& kernel) {
                          return kernel.work ? format_bytes(kernel.work->memory_bytes) : "-";

@@ -76,7 +76,7 @@ std::optional<double> TimingRow::gigabytes_per_second() const {
 std::string TimingRow::describe() const {
   std::vector<std::string> lines;
   if (kind == Kind::Launch) {
-    lines = {"Kernel " + name, fmt::format("{} in {} launch{}", grouped_count(threads, "thread"), grouped(count),
+    lines = {"Kernel " + name, fmt::format("{} in {} launch{}", grouped_count(threads, "thread"), with_commas(count),
                                            count == 1 ? "" : "es")};
     if (!shape.empty()) lines.push_back(shape);
   } else {
@@ -95,7 +95,8 @@ std::string TimingRow::describe() const {
   if (baseline.time) lines.push_back("Baseline: " + format_time(baseline.time->median_us));
   const auto add_count = [&](const Size& now, const Size& before, const char* noun) {
     if (now)
-      lines.push_back(grouped_count(*now, noun) + (before ? ", against " + grouped(*before) + " in the baseline" : ""));
+      lines.push_back(grouped_count(*now, noun) +
+                      (before ? ", against " + with_commas(*before) + " in the baseline" : ""));
   };
   add_count(costs.bank_conflicts, baseline.bank_conflicts, "bank conflict");
   add_count(costs.global_sectors, baseline.global_sectors, "global sector");
@@ -147,7 +148,7 @@ TimingSheet::TimingSheet(const RunRecord& run, const RunRecord* baseline)
                              execution.timeline.crew());
     footnote = execution.timeline.lanes == 0 ? "For counts, run on the simulator. " + for_times
                : execution.timeline.is_cut_short()
-                   ? fmt::format("Only the first {} spans are kept.", grouped(Timeline::most_spans))
+                   ? fmt::format("Only the first {} spans are kept.", with_commas(Timeline::most_spans))
                    : "";
   }
   if (run.trace && !run.trace->snapshots.empty() && execution.ran_on != Target::Cpu && !execution.snapshot.empty() &&
@@ -161,7 +162,7 @@ TimingSheet::TimingSheet(const RunRecord& run, const RunRecord* baseline)
   }
   if (execution.result.dropped_events > 0) {
     footnote =
-        fmt::format("Copies after the first {} events are left out. {}", grouped(RunResult::most_events), footnote);
+        fmt::format("Copies after the first {} events are left out. {}", with_commas(RunResult::most_events), footnote);
   }
 }
 

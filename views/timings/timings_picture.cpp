@@ -20,7 +20,7 @@ std::string suffix_of(const TimingRow& row) {
   const std::string direction = is_kernel(row)                             ? ""
                                 : row.kind == RunEvent::Kind::CopyToDevice ? "to device"
                                                                            : "to host";
-  return row.count > 1 ? direction + " ×" + grouped(row.count) : direction;
+  return row.count > 1 ? direction + " ×" + with_commas(row.count) : direction;
 }
 
 std::string size_of(const TimingRow& row) {
@@ -185,7 +185,7 @@ class SheetPicture {
   void draw_numbers(const QRectF& column, const std::string& name, FunctionRef<int64_t(const TimingRow&)> number) {
     heading(column, name, Qt::AlignRight);
     for_each_cell(column, [&](const TimingRow& row, QRectF cell) {
-      if (is_kernel(row)) frame_.text(cell, grouped(number(row)), {colours_.text, Face::Plain, Qt::AlignRight});
+      if (is_kernel(row)) frame_.text(cell, with_commas(number(row)), {colours_.text, Face::Plain, Qt::AlignRight});
     });
   }
 
@@ -202,7 +202,7 @@ class SheetPicture {
       const Size& before = row.baseline.*counter;
       if (!now) return;
       const bool estimate = counter == &Costs::bank_conflicts && row.conflicts_estimated;
-      frame_.text(take_left(cell, number_width), (estimate ? "≈ " : "") + grouped(*now),
+      frame_.text(take_left(cell, number_width), (estimate ? "≈ " : "") + with_commas(*now),
                   {colours_.text, Face::Strong, Qt::AlignRight});
       const QRectF change = take_left(cell, sheet_.compared ? 56 : 0);
       if (before) draw_change(change, *now, *before, false);

@@ -23,7 +23,7 @@ class Row : public QTreeWidgetItem {
     setData(column, key_role, key);
     setTextAlignment(column, Qt::AlignRight | Qt::AlignVCenter);
   }
-  void add(const Size& count) { add(count ? grouped(*count) : "", count ? static_cast<double>(*count) : unknown); }
+  void add(const Size& count) { add(count ? with_commas(*count) : "", count ? static_cast<double>(*count) : unknown); }
 
   /// Over all columns, whose keys still sort it.
   void span(const std::string& text, const QColor& colour) {

@@ -101,6 +101,8 @@ void TuneView::rebuild() {
                      (failure_->kind == ErrorKind::Cancelled ? "" : ": " + failure_->diagnostic.message)));
   } else if (session().source().text != source_) {
     set_notice("Stale: the program has changed");
+  } else {
+    set_notice(to_qt(sweep_->caveat()));
   }
   show_content();
 }
@@ -141,6 +143,7 @@ void TuneView::apply() {
 
 void TuneView::save_csv(const QString& path) const {
   write_file(path.toStdString(), sweep_->as_csv());
+  Q_EMIT session().wrote(path);
 }
 
 void TuneView::ask_where_to_save_csv() {

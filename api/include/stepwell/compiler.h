@@ -1,7 +1,7 @@
 #pragma once
 
 // Lowering a program from C++. Link Stepwell::Compiler.
-// What fails throws a std::exception, whose text is the diagnostic that the command line would print.
+// What fails throws an Error, whose text is the diagnostic that the command line would print.
 
 #include "stepwell/plugin.h"
 
@@ -28,6 +28,22 @@ class Options : public Handle {
   using Handle::Handle;
 };
 
+/// A remark, a finding or an error.
+class Message : public Handle {
+ public:
+  /// "note", "warning" or "error".
+  [[nodiscard]] std::string severity() const;
+  /// In the source, from 1; 0 if it is of no line.
+  [[nodiscard]] int line() const;
+  [[nodiscard]] std::string text() const;
+  /// As the command line prints it, with its place, the source line and any help.
+  [[nodiscard]] std::string printed() const;
+
+ private:
+  friend struct Access;
+  using Handle::Handle;
+};
+
 /// The answer of `stepwell check`.
 class Check : public Handle {
  public:
@@ -35,8 +51,8 @@ class Check : public Handle {
   [[nodiscard]] std::string verdict() const;
   /// Empty unless there is a fault.
   [[nodiscard]] std::string first_bad_pass() const;
-  /// Faults first, each as the command line prints it.
-  [[nodiscard]] std::vector<std::string> findings() const;
+  /// Faults first.
+  [[nodiscard]] std::vector<Message> findings() const;
 
  private:
   friend struct Access;
@@ -52,12 +68,12 @@ class Lowering : public Handle {
   static Lowering of_text(const std::string& path, std::string_view text, const Options& options = {});
 
   /// Empty if every pass ran.
-  [[nodiscard]] std::string error() const;
+  [[nodiscard]] std::optional<Message> error() const;
   /// "source", and then each pass that ran.
   [[nodiscard]] std::vector<std::string> snapshots() const;
   [[nodiscard]] bool changed(const std::string& snapshot) const;
   [[nodiscard]] std::string text(const std::string& snapshot) const;
-  [[nodiscard]] std::vector<std::string> remarks(const std::string& snapshot) const;
+  [[nodiscard]] std::vector<Message> remarks(const std::string& snapshot) const;
   /// The host program and then each kernel, as a pass is given them.
   [[nodiscard]] std::vector<Block> bodies(const std::string& snapshot) const;
 

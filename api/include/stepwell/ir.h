@@ -4,26 +4,43 @@
 //
 // Every class is a cheap handle to an immutable node. Later versions may add kinds of expression and statement, so a
 // pass should carry along what it does not know; the rewriters at the end of this file do that.
-// Misuse, such as adding an i32 to an f32, throws a std::exception that says so.
+// Misuse, such as adding an i32 to an f32, throws an Error that says so.
 
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <string>
+
 #include <string_view>
+#include <type_traits>
 #include <vector>
+
+/// Grows when the headers gain something. What is built with them needs a Stepwell of at least this version.
+#define STEPWELL_API_VERSION 1
 
 namespace stepwell::api {
 
-/// The base of every class here. It has no moved-from state.
-class Handle {
+/// What every function of these headers throws. A pass that catches one should throw it on.
+class Error : public std::runtime_error {
  public:
+  /// "refused" for bad input, "fault" for a wrong program or pass, "missing" for a tool, "budget", "cancelled", or
+  /// "internal" for a bug in Stepwell.
+  [[nodiscard]] std::string kind() const;
+
+ private:
+  friend struct Access;
+  Error(const std::string& text, std::shared_ptr<const void> data) : runtime_error(text), data_(std::move(data)) {}
+  std::shared_ptr<const void> data_;
+};
+
+/// The base of every other class here. It has no moved-from state.
+class Handle {
+ protected:
   Handle(const Handle&) = default;
   Handle& operator=(const Handle&) = default;
   ~Handle() = default;
-
- protected:
   explicit Handle(std::shared_ptr<const void> data) : data_(std::move(data)) {}
 
  private:
@@ -64,11 +81,10 @@ class Buffer : public Handle {
 
 class Expr : public Handle {
  public:
-  /// An i32.
-  Expr(int value);
+  /// An i32, which the value must fit.
+  template <class Integer, std::enable_if_t<std::is_integral_v<Integer> && !std::is_same_v<Integer, bool>, int> = 0>
+  Expr(Integer value) : Expr(of_text(std::to_string(value))) {}
   Expr(const Var& var);
-  /// A float would be cut to an int in silence: use `constant`.
-  Expr(double) = delete;
 
   /// As a Var's, or such as "f32x4" for a vector.
   [[nodiscard]] std::string type() const;
@@ -92,7 +108,8 @@ class Expr : public Handle {
 
  private:
   friend struct Access;
-  explicit Expr(std::shared_ptr<const void> data) : Handle(std::move(data)) {}
+  using Handle::Handle;
+  static Expr of_text(const std::string& integer);
 };
 
 /// `text` is a value of `type`, as in `constant("f32", "0.5")`.
@@ -100,8 +117,8 @@ Expr constant(std::string_view type, std::string_view text);
 /// Indices are i32, the contiguous one first. From flatten-storage on there is just one.
 Expr load(const Buffer& buffer, const std::vector<Expr>& indices);
 Expr cast(std::string_view type, const Expr& value);
-/// Any operation that Expr::operation names but a cast, as in `apply("min", {a, b})`.
-Expr apply(std::string_view operation, const std::vector<Expr>& operands);
+/// Any operation that Expr::operation names but a cast, as in `operate("min", {a, b})`.
+Expr operate(std::string_view operation, const std::vector<Expr>& operands);
 // Both operands must have one type. Integer division is Euclidean.
 Expr operator+(const Expr& a, const Expr& b);
 Expr operator-(const Expr& a, const Expr& b);
@@ -185,6 +202,8 @@ class Store : public Stmt {
   [[nodiscard]] Expr value() const;
   /// For an atomic update, the operation that combines the value with the element; else empty.
   [[nodiscard]] std::string atomic_operation() const;
+  /// The same store, in a diff too, and as atomic as it was.
+  [[nodiscard]] Store with(const Buffer& buffer, const std::vector<Expr>& indices, const Expr& value) const;
 
  private:
   friend Stmt;
@@ -196,7 +215,8 @@ class Store : public Stmt {
 class Allocation : public Stmt {
  public:
   [[nodiscard]] Buffer buffer() const;
-  /// The contiguous one first.
+  /// The least index and the size of each dimension, the contiguous one first. From flatten-storage on it starts at 0.
+  [[nodiscard]] std::vector<Expr> begins() const;
   [[nodiscard]] std::vector<Expr> extents() const;
   /// The word that it starts with in the text: "alloc", "shared", "register", "pool" or "device".
   [[nodiscard]] std::string memory() const;
@@ -216,7 +236,8 @@ class Barrier : public Stmt {
 
 /// Visits every statement at any depth, in the order of the text.
 void for_each_statement(const Block& block, const std::function<void(const Stmt&)>& visit);
-/// Visits every load and store at any depth, with the statement that makes it.
+/// Visits every load and store at any depth, with the statement that makes it. An atomic store is both, and so is a
+/// launch for each of its buffers. A copy reads one buffer and writes another.
 void for_each_access(const Block& block, const std::function<void(const Stmt&, const Buffer&, bool is_write)>& visit);
 /// Replaces every statement at any depth, inner ones first. Return `{stmt}` to keep one, and `{}` to delete it.
 Block rewrite_statements(const Block& block, const std::function<Block(const Stmt&)>& rewrite);

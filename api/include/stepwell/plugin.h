@@ -1,6 +1,6 @@
 #pragma once
 
-// Writing a pass. A plugin is a shared library that defines stepwell_add_passes, at the end of this file.
+// Writing a pass. A plugin is a shared library that defines stepwell_register, at the end of this file.
 
 #include "stepwell/ir.h"
 
@@ -9,6 +9,9 @@ namespace stepwell::api {
 /// What a pass may use besides its input. It lasts only for the call that it is passed to.
 class Context : public Handle {
  public:
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+
   /// The value of one of the pass's options.
   [[nodiscard]] std::string option(const std::string& key) const;
   /// Such as "sm_90".
@@ -31,7 +34,7 @@ class Context : public Handle {
   [[nodiscard]] Stmt let(const Stmt& from, const Var& var, const Expr& value) const;
   [[nodiscard]] Stmt store(const Stmt& from, const Buffer& buffer, const std::vector<Expr>& indices,
                            const Expr& value) const;
-  /// Before place-allocations, which chooses its memory.
+  /// Before place-allocations, which chooses its memory. Its indices start at 0.
   [[nodiscard]] Stmt allocation(const Stmt& from, const Buffer& buffer, const std::vector<Expr>& extents) const;
   /// It orders both shared and global memory.
   [[nodiscard]] Stmt barrier(const Stmt& from) const;
@@ -63,7 +66,20 @@ class Pass : public Handle {
   using Handle::Handle;
 };
 
+/// What a plugin adds to. It lasts only for the call that it is passed to.
+class Registry : public Handle {
+ public:
+  Registry(const Registry&) = delete;
+  Registry& operator=(const Registry&) = delete;
+
+  void add(const Pass& pass) const;
+
+ private:
+  friend struct Access;
+  using Handle::Handle;
+};
+
 }  // namespace stepwell::api
 
-/// A plugin defines this, and appends its passes.
-extern "C" [[gnu::visibility("default")]] void stepwell_add_passes(std::vector<stepwell::api::Pass>& passes);
+/// A plugin defines this.
+extern "C" [[gnu::visibility("default")]] void stepwell_register(const stepwell::api::Registry& registry);

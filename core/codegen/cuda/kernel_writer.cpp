@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "core/architecture/architecture.h"
 #include "core/codegen/cuda/writers.h"
 #include "core/codegen/private_arrays.h"
 #include "core/codegen/shared_arena.h"
-#include "core/device/architecture.h"
 #include "core/device/kernel_entry.h"
 #include "core/ir/traverse.h"
 #include "core/ir/vectors.h"

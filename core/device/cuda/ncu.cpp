@@ -5,6 +5,7 @@
 
 #include "core/device/process.h"
 #include "core/device/toolkit.h"
+#include "core/support/files.h"
 #include "core/support/scratch_folder.h"
 #include "core/support/text.h"
 

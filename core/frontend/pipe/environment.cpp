@@ -90,7 +90,10 @@ Error Environment::unknown(const Syntax& name, std::string_view kind, std::vecto
           .help("move that definition above this line");
     }
   }
-  return refusal(name.text_where, "unknown {} '{}'", kind, name.text).help(did_you_mean(name.text, also));
+  const bool is_halides_cast = name.text == "cast" || name.text == "saturating_cast";
+  return refusal(name.text_where, "unknown {} '{}'", kind, name.text)
+      .help(is_halides_cast ? "a cast is u8(e) or cast<uint8_t>(e); to saturate, write u8(clamp(e, 0, 255))"
+                            : did_you_mean(name.text, also));
 }
 
 Definition with_default_loops(Definition definition) {

@@ -52,7 +52,11 @@ class Parser {
     const Token& keyword = tokens_.next();
     const auto found = std::ranges::find(keywords, keyword.text);
     if (found == keywords.end()) {
-      const std::string suggestion = did_you_mean(keyword.text, keywords);
+      const bool is_halides = keyword.text == "Expr" || keyword.text == "Func" || keyword.text == "Var";
+      const std::string suggestion =
+          is_halides
+              ? "variables and functions need no declaration, and an expression gets a name as a function: d(x, y) = …;"
+              : did_you_mean(keyword.text, keywords);
       throw refusal(keyword.where, "'{}' does not start a declaration", keyword.text)
           .help(suggestion.empty() ? "declarations start with const, param, input, output or rdom" : suggestion);
     }

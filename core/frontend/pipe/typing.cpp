@@ -253,16 +253,19 @@ Value apply_cast(Type type, const std::vector<Value>& args, SourceRange where) {
 }
 
 const std::vector<std::string>& builtin_names() {
-  static const std::vector<std::string> names = {"select", "min",   "max",  "clamp", "abs",  "absd",
-                                                 "lerp",   "floor", "ceil", "round", "sqrt", "exp",
-                                                 "log",    "pow",   "sin",  "cos",   "tanh"};
+  static const std::vector<std::string> names = {
+      "select", "min", "max", "clamp", "abs",  "absd", "lerp", "floor", "ceil",  "round", "sqrt", "exp",  "log",
+      "pow",    "sin", "cos", "tan",   "asin", "acos", "atan", "atan2", "hypot", "sinh",  "cosh", "tanh", "erf"};
   return names;
 }
 
 Value apply_builtin(std::string_view name, const std::vector<Value>& args, SourceRange where) {
   if (name == "select") return {choose(args, where), where};
   const bool variadic = name == "min" || name == "max";
-  const size_t needed = name == "clamp" || name == "lerp" ? 3 : variadic || name == "absd" || name == "pow" ? 2 : 1;
+  const bool takes_two_floats = name == "atan2" || name == "hypot";
+  const size_t needed = name == "clamp" || name == "lerp"                                 ? 3
+                        : variadic || takes_two_floats || name == "absd" || name == "pow" ? 2
+                                                                                          : 1;
   if (args.size() < needed || (args.size() > needed && !variadic)) {
     throw refusal(where, "{} takes {}{}, not {}", name, variadic ? "at least " : "", count_of(needed, "argument"),
                   args.size());
@@ -276,6 +279,9 @@ Value apply_builtin(std::string_view name, const std::vector<Value>& args, Sourc
   if (name == "absd") return {absolute_difference(args[0], args[1], where), where};
   if (name == "lerp") return {interpolate(args, where), where};
   if (name == "pow") return {power(args[0], args[1]), where};
+  if (takes_two_floats)
+    return apply_infix(*find_called_op(name), {as_float(args[0]), args[0].where}, {as_float(args[1]), args[1].where},
+                       where);
   if (name != "abs") return {unary(*find_called_op(name), as_float(args[0])), where};
   const Expr value = args[0].settled();
   check_operand(Op::Abs, value->type, where);

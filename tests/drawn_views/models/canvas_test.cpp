@@ -7,8 +7,8 @@ namespace stepwell {
 namespace {
 
 TEST(Quantities, ReadAsPeopleWriteThem) {
-  EXPECT_EQ(grouped(999), "999");
-  EXPECT_EQ(grouped(-123456), "-123,456");
+  EXPECT_EQ(with_commas(999), "999");
+  EXPECT_EQ(with_commas(-123456), "-123,456");
   EXPECT_EQ(format_bytes(1280), "1,280 B");
   EXPECT_EQ(format_bytes(232448), "227 KiB");
   EXPECT_EQ(format_bytes(1572864), "1.50 MiB");

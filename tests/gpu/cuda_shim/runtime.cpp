@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/device/architecture.h"
+#include "core/architecture/architecture.h"
 #include "tests/gpu/cuda_shim/cuda_runtime.h"
 #include "tests/gpu/stand_in/device.h"
 

@@ -25,7 +25,7 @@
 #include <list>
 #include <utility>
 
-#include "core/device/architecture.h"
+#include "core/architecture/architecture.h"
 #include "tests/gpu/stand_in/device.h"
 #include "tests/gpu/stand_in/ptx_module.h"
 #include "tests/gpu/stand_in/twin_abi.h"

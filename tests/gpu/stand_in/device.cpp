@@ -11,7 +11,7 @@
 #include <span>
 #include <vector>
 
-#include "core/device/architecture.h"
+#include "core/architecture/architecture.h"
 #include "tests/gpu/stand_in/intrinsics.h"
 
 namespace stepwell::stand_in {

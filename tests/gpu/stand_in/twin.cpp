@@ -7,6 +7,7 @@
 #include "core/codegen/kernel_module.h"
 #include "core/codegen/ptx.h"
 #include "core/device/process.h"
+#include "core/support/files.h"
 #include "tests/gpu/stand_in/twin_abi.h"
 
 namespace stepwell::stand_in {

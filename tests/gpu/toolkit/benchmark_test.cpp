@@ -7,6 +7,7 @@
 #include "core/device/bundle.h"
 #include "core/device/process.h"
 #include "core/device/toolkit.h"
+#include "core/support/files.h"
 #include "tests/gpu/fixtures.h"
 #include "tests/gpu/stand_in/twin.h"
 

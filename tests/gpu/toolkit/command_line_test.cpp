@@ -2,6 +2,7 @@
 
 #include "core/device/process.h"
 #include "core/exec/npy.h"
+#include "core/support/files.h"
 #include "passes/compile.h"
 #include "tests/gpu/fixtures.h"
 #include "tests/gpu/stand_in/twin.h"

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "core/support/files.h"
 #include "tests/gpu/device_programs.h"
 #include "tests/gpu/toolkit/stand_in_fixture.h"
 

@@ -5,6 +5,7 @@
 #include "core/device/process.h"
 #include "core/device/runner.h"
 #include "core/device/toolkit.h"
+#include "core/support/files.h"
 #include "tests/gpu/device_programs.h"
 #include "tests/gpu/every_operation.h"
 #include "tests/gpu/fixtures.h"

@@ -1,4 +1,4 @@
-#include "core/device/occupancy.h"
+#include "core/architecture/occupancy.h"
 
 #include <cuda_occupancy.h>
 #include <gtest/gtest.h>

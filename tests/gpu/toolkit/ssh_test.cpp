@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "core/support/files.h"
 #include "tests/gpu/toolkit/stand_in_fixture.h"
 
 namespace stepwell::test {

@@ -1,4 +1,4 @@
-#include "core/device/architecture.h"
+#include "core/architecture/architecture.h"
 
 #include "core/support/error.h"
 #include "core/support/text.h"

@@ -1,4 +1,4 @@
-#include "passes/schedule/requirements.h"
+#include "passes/requirements.h"
 
 namespace stepwell {
 

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "core/device/architecture.h"
+#include "core/architecture/architecture.h"
 
 namespace stepwell {
 

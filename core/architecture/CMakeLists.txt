@@ -1,0 +1,1 @@
+stepwell_library(architecture PUBLIC stepwell_support)
