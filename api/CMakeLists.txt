@@ -7,7 +7,7 @@ target_include_directories(stepwell_plugin INTERFACE $<BUILD_INTERFACE:${CMAKE_C
 target_compile_features(stepwell_plugin INTERFACE cxx_std_17)
 
 # Objects and no archive, since a plugin may call what the program does not.
-add_library(stepwell_api_objects OBJECT added_passes.cpp context.cpp error.cpp expressions.cpp statements.cpp)
+add_library(stepwell_api_objects OBJECT added_passes.cpp context.cpp expressions.cpp statements.cpp)
 target_link_libraries(stepwell_api_objects PUBLIC stepwell_plugin stepwell_passes stepwell_analysis ${CMAKE_DL_LIBS})
 
 # For the programs that take --plugin.

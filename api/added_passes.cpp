@@ -114,8 +114,8 @@ api::Pass::Pass(std::string name, std::string after, Function run)
     : Pass(Access::wrap<Pass>(AddedPass{
           {.name = name,
            .summary = "An added pass",
-           .run = [name, run = std::move(run)](const Program& program,
-                                               PassContext& context) { return run_added(name, run, program, context); },
+           .run = [name = std::move(name), run = std::move(run)](
+                      const Program& program, PassContext& context) { return run_added(name, run, program, context); },
            .is_added = true},
           std::move(after)})) {}
 

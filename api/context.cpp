@@ -1,4 +1,5 @@
 #include "api/access.h"
+#include "core/support/error_names.h"
 #include "core/trace/pass.h"
 #include "stepwell/plugin.h"
 
@@ -15,6 +16,10 @@ Stmt make(const Context& context, const Stmt& from, Node node) {
 }
 
 }  // namespace
+
+std::string Error::kind() const {
+  return kind_name(Access::open_error(*this).kind);
+}
 
 std::string Context::option(const std::string& key) const {
   try {

@@ -6,6 +6,7 @@
 
 #include "core/run/figures.h"
 #include "core/run/profile_json.h"
+#include "core/support/error_names.h"
 #include "core/trace/report.h"
 #include "core/trace/statement_lines.h"
 
@@ -27,18 +28,6 @@ Json rounded(double time) {
 
 Json triple(const Size3& sizes) {
   return Json::array({or_null(sizes[0]), or_null(sizes[1]), or_null(sizes[2])});
-}
-
-const char* kind_name(ErrorKind kind) {
-  switch (kind) {
-    case ErrorKind::Fault: return "fault";
-    case ErrorKind::Refused: return "refused";
-    case ErrorKind::Missing: return "missing";
-    case ErrorKind::Budget: return "budget";
-    case ErrorKind::Cancelled: return "cancelled";
-    case ErrorKind::Internal: break;
-  }
-  return "internal";
 }
 
 Json describe_error(const Error& error, const SourceFile& source) {

@@ -68,6 +68,7 @@ MainWindow::MainWindow(Session& session, Theme& theme, QString state_folder)
   connect(status_, &StatusBar::problems_requested, this, [this] { panels_.show("problems"); });
   connect(editor_, &EditorView::changed, this, &MainWindow::show_title);
   connect(editor_, &EditorView::open_requested, this, &MainWindow::choose_files);
+  connect(&session, &Session::sample_wanted, this, &MainWindow::open_sample, Qt::QueuedConnection);
   connect(logs_, &LogWindows::open_requested, this, &MainWindow::choose_files);
   connect(logs_, &LogWindows::program_requested, this, &MainWindow::open_copy);
   follow_runs();
@@ -133,9 +134,7 @@ void MainWindow::open_first_files(const Arguments& arguments, bool needs_one) {
   editor_->recover_drafts();
   if (!arguments.files.empty()) editor_->open(arguments.files.back());
   is_new_user_ = needs_one && editor_->current() == nullptr;
-  for (const QFileInfo& sample : find_samples()) {
-    if (is_new_user_ && sample.fileName() == "blur.pipe") open_file(sample.filePath());
-  }
+  if (is_new_user_) open_sample("blur.pipe");
   if (EditorTab* tab = editor_->current()) {
     const COptions remembered = COptions::of(session_.options());
     tab->set_options((given == COptions() ? remembered : given).applied_to(arguments.options), arguments.input_files);
@@ -192,6 +191,12 @@ void MainWindow::open_file(const QString& path) {
     settings_.recent_files = (QStringList(opened) + settings_.recent_files).mid(0, most_recent_files);
   } catch (const Error& error) {
     complain(error);
+  }
+}
+
+void MainWindow::open_sample(const QString& name) {
+  for (const QFileInfo& sample : find_samples()) {
+    if (sample.fileName() == name) open_file(sample.filePath());
   }
 }
 

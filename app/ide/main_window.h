@@ -63,6 +63,7 @@ class MainWindow : public QMainWindow {
   /// With `needs_one`, a sample stands in if there are none.
   void open_first_files(const Arguments& arguments, bool needs_one);
   void open_file(const QString& path);
+  void open_sample(const QString& name);
   void open_copy(const SourceFile& source, const CompileOptions& options);
   void choose_files();
   void edit_c_options();

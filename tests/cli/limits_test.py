@@ -50,9 +50,11 @@ NESTED = {
     "else.c": lambda n: c("if (a[i] == 1) b[i] = 1; else " * n + "b[i] = 2;"),
     "macro.c": lambda n: "#define F(x) x\n" + c("b[i] = " + "F(" * n + "1" + ")" * n + ";"),
     "condition.c": lambda n: "#if " + "!!" * n + "1\n#endif\n" + c("b[i] = 1;"),
-    "types.c": lambda n: "typedef int t0;"
-    + "".join(f"typedef t{j} *t{j + 1};" for j in range(n))
-    + c(f"b[i] = sizeof(t{n});\n#pragma scop\nb[i] = 1;\n#pragma endscop\nt{n} unused;"),
+    "types.c": lambda n: (
+        "typedef int t0;"
+        + "".join(f"typedef t{j} *t{j + 1};" for j in range(n))
+        + c(f"b[i] = sizeof(t{n});\n#pragma scop\nb[i] = 1;\n#pragma endscop\nt{n} unused;")
+    ),
     "regions.mlir": lambda n: mlir_nest(n // 2),
 }
 

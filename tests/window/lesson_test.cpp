@@ -78,6 +78,17 @@ TEST_F(Lessons, ATaskThatOnlyTakesTurnsDoesNotOverlap) {
   EXPECT_THAT(graded(), HasSubstr("Not yet"));
 }
 
+TEST_F(Window, AnEmptyViewOffersASampleThatFillsIt) {
+  for (const char* name : {"prefetch", "iterations"}) {
+    user->window.panels().show(name);
+    user->window.settle();
+    user->view<View>(name).shown_empty_state()->findChild<QPushButton*>()->click();
+    QApplication::processEvents();
+    user->window.settle();
+    EXPECT_EQ(user->view<View>(name).shown_empty_state(), nullptr) << name;
+  }
+}
+
 TEST_F(Lessons, HintsComeOneByOneAndWorkSurvivesALookBack) {
   start({find_lesson("barriers")});
   user->press(Qt::Key_Right, Qt::AltModifier);

@@ -109,7 +109,9 @@ void IterationsView::rebuild() {
   const Snapshot* snapshot = trace ? model_to_show(*trace, *session().snapshot(), "extract-scop") : nullptr;
   if (snapshot == nullptr) {
     start_afresh();
-    return trace ? show_empty().explain_no_model(session()) : show_empty().explain_no_trace(session());
+    return trace ? show_empty().explain_no_model(session(), "Open wavefront.c",
+                                                 [this] { Q_EMIT session().sample_wanted("wavefront.c"); })
+                 : show_empty().explain_no_trace(session());
   }
   follow_cursor();
   choice_.side = side();

@@ -70,7 +70,8 @@ void PrefetchView::explain_no_prefetch() {
   show_empty().explain(
       "This program has no prefetch",
       "In a pipeline, out.prefetch(in, y, y, 2) fetches the part of its input that out will read two rows "
-      "later. Its cache lines are then drawn here, beside those that the later row touches.");
+      "later. Its cache lines are then drawn here, beside those that the later row touches.",
+      "Open row_prefetch.pipe", [this] { Q_EMIT session().sample_wanted("row_prefetch.pipe"); });
 }
 
 /// The last picture stays until the new one is ready, so that typing does not make the view flicker.

@@ -136,6 +136,8 @@ class Session : public QObject {
   void selected();
   /// A view has saved a file at the user's wish.
   void wrote(const QString& path);
+  /// The user has taken an empty view's offer of a sample that fills it.
+  void sample_wanted(const QString& name);
 
  private:
   void options_edited();

@@ -1,9 +1,12 @@
-#include "api/access.h"
+#pragma once
 
-namespace stepwell::api {
+#include "core/support/error.h"
 
-std::string Error::kind() const {
-  switch (Access::open_error(*this).kind) {
+namespace stepwell {
+
+/// As `--json` and the library give it.
+constexpr const char* kind_name(ErrorKind kind) {
+  switch (kind) {
     case ErrorKind::Fault: return "fault";
     case ErrorKind::Refused: return "refused";
     case ErrorKind::Missing: return "missing";
@@ -14,4 +17,4 @@ std::string Error::kind() const {
   return "internal";
 }
 
-}  // namespace stepwell::api
+}  // namespace stepwell
