@@ -14,3 +14,6 @@ add_custom_target(shipped-files ALL DEPENDS shipped.stamp)
 
 # The driver itself, for stepwell-run alone.
 stepwell_library(cuda SOURCES cuda/*.cpp PUBLIC stepwell_device PRIVATE ${CMAKE_DL_LIBS})
+# It is called without cuda.h, so with ints for its enums. The ABI is the same, but UBSan compares the names of types.
+file(GLOB driver_sources cuda/*.cpp)
+set_source_files_properties(${driver_sources} PROPERTIES COMPILE_OPTIONS -fno-sanitize=function)

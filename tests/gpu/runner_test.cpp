@@ -86,6 +86,9 @@ TEST(Runner, RefusesBadArguments) {
 }
 
 TEST(Runner, NeedsOnlyTheCLibrary) {
+#if __has_feature(address_sanitizer)
+  GTEST_SKIP() << "a sanitized runner is not linked statically";
+#endif
   const std::string runner = read_file(runner_path());
   for (const char* library : {"libstdc++.so", "libgcc_s.so", "libLLVM", "libQt", "libfmt", "libpng"}) {
     EXPECT_EQ(runner.find(library), std::string::npos) << library;

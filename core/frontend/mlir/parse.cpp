@@ -1,19 +1,29 @@
 #include "core/frontend/mlir/parse.h"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <algorithm>
 
 #include "core/ir/lexer.h"
+#include "core/support/files.h"
 #include "core/support/limits.h"
 #include "core/support/text.h"
 
 namespace stepwell::ml {
 namespace {
 
-/// $ORIGIN is the folder of the program, or of the shared library, that holds this code.
+/// Of the program or the shared library that holds this code. A sanitizer's dlopen would take $ORIGIN for its own.
+std::string own_folder() {
+  Dl_info ignored{};
+  void* module = nullptr;
+  dladdr1(reinterpret_cast<void*>(own_folder), &ignored, &module, RTLD_DL_LINKMAP);
+  const std::string path = module != nullptr ? static_cast<link_map*>(module)->l_name : "";
+  return path.empty() ? executable_folder() : folder_of(path);
+}
+
 ReadModule load_library() {
-  void* library = dlopen("$ORIGIN/stepwell-mlir.so", RTLD_LAZY | RTLD_LOCAL);
+  void* library = dlopen((own_folder() + "/stepwell-mlir.so").c_str(), RTLD_LAZY | RTLD_LOCAL);
   void* entry = library != nullptr ? dlsym(library, read_module_symbol) : nullptr;
   if (entry != nullptr) return reinterpret_cast<ReadModule>(entry);
   throw Error(ErrorKind::Missing, {}, fmt::format("the MLIR reader cannot be loaded: {}", dlerror()))
