@@ -22,14 +22,17 @@ std::string describe(const AllocationFacts& buffer) {
   return fmt::format("{}: {} B {}", buffer.name, buffer.bytes ? with_commas(*buffer.bytes) : "?", place);
 }
 
-void add_resources(Profile& profile, const Trace& trace, const Cancellation& cancellation) {
+void add_resources(Profile& profile, const Trace& trace, const Cancellation& cancellation,
+                   const std::string& only_kernel) {
   const Program& program = trace.result().program;
   try {
-    const KernelCode code = generate_kernel_code(program, *trace.architecture,
-                                                 {.source_path = trace.source.path, .cancellation = cancellation});
+    const KernelCode code = generate_kernel_code(
+        program, *trace.architecture,
+        {.source_path = trace.source.path, .cancellation = cancellation, .only_kernel = only_kernel});
     const Assembly assembly = assemble(code.ptx.text, *trace.architecture, false, cancellation);
-    for (size_t i = 0; i < program.kernels.size(); ++i) {
-      const auto kernel = std::ranges::find(profile.kernels, program.kernels[i].name, &KernelProfile::name);
+    for (size_t i = 0; i < code.entries.size(); ++i) {
+      const std::string& name = only_kernel.empty() ? program.kernels[i].name : only_kernel;
+      const auto kernel = std::ranges::find(profile.kernels, name, &KernelProfile::name);
       const auto found = assembly.resources.find(code.entries[i].symbol);
       if (kernel != profile.kernels.end() && found != assembly.resources.end()) kernel->resources = found->second;
     }
@@ -130,7 +133,7 @@ std::optional<double> Profile::share_of_roof(const KernelProfile& kernel) const 
                   *kernel.gigaflops() / ceilings->gigaflops);
 }
 
-Profile profile_statically(const Trace& trace, const Cancellation& cancellation) {
+Profile profile_statically(const Trace& trace, const Cancellation& cancellation, const std::string& only_kernel) {
   Profile profile{.architecture = trace.architecture};
   for (const KernelFacts& facts : trace.result().facts->kernels) {
     KernelProfile& kernel = profile.kernels.emplace_back(
@@ -138,7 +141,7 @@ Profile profile_statically(const Trace& trace, const Cancellation& cancellation)
                       facts.shared_bytes, static_cast<int>(facts.barriers.size())});
     for (const AllocationFacts& buffer : facts.allocations) kernel.buffers.push_back(describe(buffer));
   }
-  if (!profile.kernels.empty()) add_resources(profile, trace, cancellation);
+  if (!profile.kernels.empty()) add_resources(profile, trace, cancellation, only_kernel);
   return profile;
 }
 

@@ -73,7 +73,9 @@ struct Profile {
 };
 
 /// What needs no run: shapes and memory, and registers if there is a ptxas. Throws the trace's failure.
-Profile profile_statically(const Trace& trace, const Cancellation& cancellation = {});
+/// With `only_kernel`, the others get no registers, which saves assembling them.
+Profile profile_statically(const Trace& trace, const Cancellation& cancellation = {},
+                           const std::string& only_kernel = {});
 
 /// Simulates a sample of each launch's blocks that keeps the run short, or all of them if that does.
 /// If it ran them all, the outputs and findings are real.

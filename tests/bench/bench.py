@@ -265,6 +265,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--only", choices=list(parts), action="append", help="run this part alone; may be repeated")
+    parser.add_argument("--part", help=argparse.SUPPRESS)
     parser.add_argument("--rounds", type=int, default=3, help="processes for each figure (default 3)")
     parser.add_argument(
         "--c-folder", type=Path, metavar="FOLDER", help="measure the C files below it, and nothing else"
@@ -276,17 +277,22 @@ def main() -> int:
     if options.rounds < 1:
         parser.error("--rounds must be 1 or more")
 
-    print(f"{len(os.sched_getaffinity(0))} cores, load average {os.getloadavg()[0]:.1f}\n")
+    if not options.part:
+        print(f"{len(os.sched_getaffinity(0))} cores, load average {os.getloadavg()[0]:.1f}\n", flush=True)
     if options.c_folder:
         return 0 if measure_folder(options.build, options.c_folder, shlex.split(options.c_flags), options.rounds) else 1
-    missed = []
-    for name in options.only or parts:
+    if options.part:
         try:
-            if not parts[name](options.build, options.rounds):
-                missed.append(name)
+            return 0 if parts[options.part](options.build, options.rounds) else 1
         except (subprocess.CalledProcessError, FileNotFoundError) as error:
             sys.exit(f"bench: {error}")
-        print()
+    missed = []
+    for name in options.only or parts:
+        # A child's peak memory starts at its parent's, so each part gets a process that no other has grown.
+        words = [f"--build={options.build}", f"--rounds={options.rounds}", f"--part={name}"]
+        if subprocess.run([sys.executable, __file__, *words], check=False).returncode != 0:
+            missed.append(name)
+        print(flush=True)
     print(f"Targets were missed in: {', '.join(missed)}" if missed else "Every target was met.")
     return 1 if missed else 0
 

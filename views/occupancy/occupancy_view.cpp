@@ -22,8 +22,8 @@ void OccupancyView::rebuild() {
   if (!trace) return show_empty().explain_no_trace(session());
   if (trace->failure) return show_empty().explain("No occupancy: lowering stopped early", trace->failure->what());
   if (trace->result().facts->kernels.empty()) return show_empty().explain_no_kernel(session());
-  if (trace != trace_) start();
   const std::string& name = choose_kernel(*trace->result().facts).name;
+  if (trace != trace_ || name != assembled_kernel_) start(name);
   if (profile_) {
     const auto found = std::ranges::find(profile_->kernels, name, &KernelProfile::name);
     kernel_ = found == profile_->kernels.end() ? nullptr : &*found;
@@ -40,10 +40,11 @@ void OccupancyView::rebuild() {
   show_content();
 }
 
-void OccupancyView::start() {
+void OccupancyView::start(const std::string& kernel) {
+  assembled_kernel_ = kernel;
   trace_ = session().trace();
-  const auto work = [this, trace = trace_](const Job::Context& context) {
-    return [this, profile = std::make_shared<const Profile>(profile_statically(*trace, context.cancellation))] {
+  const auto work = [this, trace = trace_, kernel](const Job::Context& context) {
+    return [this, profile = std::make_shared<const Profile>(profile_statically(*trace, context.cancellation, kernel))] {
       canvas().redraw();
       kernel_ = nullptr;
       profile_ = profile;

@@ -19,10 +19,11 @@ class OccupancyView : public DrawnView {
   void rebuild() override;
   void draw(Frame& frame) override;
   [[nodiscard]] std::string subject() const override;
-  void start();
+  void start(const std::string& kernel);
 
   /// The last that was asked for.
   std::shared_ptr<const Trace> trace_;
+  std::string assembled_kernel_;
   std::shared_ptr<const Profile> profile_;
   const KernelProfile* kernel_ = nullptr;
   std::array<OccupancyCurve, 3> curves_;
