@@ -4,7 +4,7 @@
 #include "api/added_passes.h"
 #include "core/codegen/ptx.h"
 #include "core/exec/check.h"
-#include "core/exec/input_files.h"
+#include "core/exec/compile_for_inputs.h"
 
 namespace stepwell::api {
 namespace {
@@ -63,12 +63,8 @@ Lowering lower(const SourceFile& source, const Options& options) {
   const InputRequest inputs{.values = compiling.values, .source_path = source.path};
   CompileOptions sized = compiling;
   return reporting(source, [&] {
-    const Compiler compile = compiler_with(passes);
-    Trace trace = compile(source, sized);
-    if (!trace.snapshots.empty() && add_implied_values(trace.snapshots.front().program, inputs, sized.values))
-      trace = compile(source, sized);
-    if (trace.snapshots.empty()) throw stepwell::Error(*trace.failure);
-    return Access::wrap<Lowering>(LoweringFields{std::move(trace), inputs});
+    return Access::wrap<Lowering>(
+        LoweringFields{compile_for_inputs(compiler_with(passes), source, sized, inputs), inputs});
   });
 }
 

@@ -8,7 +8,7 @@
 
 #include "api/added_passes.h"
 #include "core/device/discovery.h"
-#include "core/exec/input_files.h"
+#include "core/exec/compile_for_inputs.h"
 
 namespace stepwell::cli {
 namespace {
@@ -16,12 +16,6 @@ namespace {
 const Architecture& choose_architecture(const Options& options) {
   if (!options.architecture.empty()) return find_architecture(options.architecture);
   return default_architecture(survey_gpus(options.launcher), options.gpu);
-}
-
-Trace compile_or_throw(const Compiler& compile, const SourceFile& source, const CompileOptions& options) {
-  Trace trace = compile(source, options);
-  if (trace.snapshots.empty()) throw Error(*trace.failure);
-  return trace;
 }
 
 }  // namespace
@@ -53,10 +47,8 @@ Trace lower(const Options& options, Console& console, CompileOptions& compiling)
   console.set_source({.path = options.file});
   console.set_source(options.source ? *options.source : SourceFile::read(options.file));
   compiling = compile_options(options);
-  const Compiler compile = compiler_with_plugins(options.plugins);
-  Trace trace = compile_or_throw(compile, console.source(), compiling);
-  if (!add_implied_values(trace.snapshots.front().program, input_request(options), compiling.values)) return trace;
-  return compile_or_throw(compile, console.source(), compiling);
+  return compile_for_inputs(compiler_with_plugins(options.plugins), console.source(), compiling,
+                            input_request(options));
 }
 
 const Snapshot& choose_snapshot(const Trace& trace, const std::string& pass, Console& console) {

@@ -6,4 +6,4 @@ stepwell_library(sim SOURCES sim/*.cpp reference/*.cpp check/*.cpp PUBLIC stepwe
 
 find_package(PNG REQUIRED)
 find_package(JPEG REQUIRED)
-stepwell_library(files SOURCES files/*.cpp PUBLIC stepwell_exec PRIVATE PNG::PNG JPEG::JPEG)
+stepwell_library(files SOURCES files/*.cpp PUBLIC stepwell_exec stepwell_trace PRIVATE PNG::PNG JPEG::JPEG)

@@ -166,10 +166,10 @@ class Promoter {
     const auto writes_it = [&](const Group& other) {
       return other.array == group.array && has_write(scop_, other.references);
     };
-    return argument != nullptr && !argument->overwritten && array.strides.empty() && array.private_loops.empty() &&
-           std::ranges::all_of(array.extents,
-                               &Expr::operator bool) && truth(isl_set_is_bounded(array.elements.get())) &&
-           std::ranges::none_of(kernel_.groups, writes_it);
+    const bool can_clamp =
+        array.strides.empty() && array.private_loops.empty() && std::ranges::none_of(array.extents, std::logical_not());
+    return argument != nullptr && !argument->overwritten && can_clamp &&
+           truth(isl_set_is_bounded(array.elements.get())) && std::ranges::none_of(kernel_.groups, writes_it);
   }
 
   const State& state_;

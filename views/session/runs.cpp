@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "core/exec/compile_for_inputs.h"
 #include "core/support/text.h"
 #include "views/session/run_store.h"
 #include "views/session/session.h"
@@ -176,9 +177,8 @@ void Runs::run_another_file(const std::string& path) {
     options.run = options_for(context, "Running");
     try {
       CompileOptions compiling{.architecture = architecture, .cancellation = context.cancellation};
-      const Trace as_written = compile(SourceFile::read(path), compiling);
-      compiling.values = implied_values(as_written.result().program, request);
-      run->trace = std::make_shared<const Trace>(compile(as_written.source, compiling));
+      run->trace =
+          std::make_shared<const Trace>(compile_for_inputs(compile, SourceFile::read(path), compiling, request));
       execute_into(*run, run->trace->result(), request, executor, options);
       run->execution.result.throw_if_faulty();
     } catch (Error& error) {
