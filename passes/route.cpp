@@ -19,7 +19,7 @@ Pass simplify(const char* name, const char* phase) {
       simplify_program};
 }
 
-std::vector<Pass> make_route() {
+std::vector<Pass> pipe_passes() {
   return {
       {"build-loops", "Schedule", "Turns definitions and their schedule into loop nests",
        "Functions with no schedule are inlined. The others get a loop for each variable, split and ordered as the "
@@ -133,8 +133,7 @@ std::vector<Pass> make_route() {
       {"hoist-registers", "GPU", "Gives each thread its own registers, and only those it touches",
        "Registers are reserved for the whole of a kernel, not each time a loop comes round. Their declarations move "
        "out of the stages, with one copy for each thread. A tile that the whole block keeps in registers is dealt out "
-       "to "
-       "the threads that touch it, so that 64×64 sums become 4×4 in each of 256 threads.",
+       "to the threads that touch it, so that 64×64 sums become 4×4 in each of 256 threads.",
        hoist_registers, "the hardware has no registers that belong to a whole block"},
       {"align-vectors", "GPU", "Finds the vectors that can move with one wide access",
        "A 16-byte load or store needs an address that is a multiple of 16. Buffers start at such an address, so it is "
@@ -338,7 +337,7 @@ std::span<const Pass> mlir_route() {
 }
 
 std::span<const Pass> pipe_route() {
-  static const std::vector<Pass> route = make_route();
+  static const std::vector<Pass> route = pipe_passes();
   return route;
 }
 

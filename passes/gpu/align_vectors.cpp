@@ -93,6 +93,12 @@ class Aligner {
   }
 
  private:
+  struct Outcome {
+    Buffer buffer;
+    bool is_aligned = false;
+    std::string remark;
+  };
+
   Stmt align(const Stmt& stmt) {
     const Block& body = stmt.as<For>()->body;
     if (body.size() == 1 && as_loop(body[0], LoopKind::GpuThread) != nullptr) {
@@ -109,7 +115,7 @@ class Aligner {
                       "for all others",
                       brief(assumed)));
     }
-    for (const auto& [message, is_aligned] : outcomes_) context_.note({stmt.origin()}, message);
+    for (const Outcome& outcome : outcomes_) context_.note({stmt.origin()}, outcome.remark);
     return map_bodies(stmt, [&](const Block&) { return result; });
   }
 
@@ -132,17 +138,17 @@ class Aligner {
   }
 
   void explain(const Buffer& buffer, const Expr& base, bool is_aligned, int bytes) {
-    const auto is_told = [&](const auto& outcome) { return outcome.second == std::pair(buffer, is_aligned); };
+    const auto is_told = [&](const Outcome& told) { return told.buffer == buffer && told.is_aligned == is_aligned; };
     if (std::ranges::any_of(outcomes_, is_told)) return;
     const int elements = bytes / buffer.type().bytes();
-    outcomes_.emplace_back(
+    std::string remark =
         is_aligned
             ? fmt::format("vectors of {} start at multiples of {} elements, so they move {} bytes at once",
                           buffer.name(), elements, bytes)
             : fmt::format(
                   "a vector of {} starts at {}, which may not be a multiple of {}, so it moves one element at a time",
-                  buffer.name(), brief(base), elements),
-        std::pair(buffer, is_aligned));
+                  buffer.name(), brief(base), elements);
+    outcomes_.push_back({buffer, is_aligned, std::move(remark)});
   }
 
   Region& region_;
@@ -152,7 +158,7 @@ class Aligner {
   std::unordered_map<Buffer, int64_t> shared_sizes_;
   /// For the current stage.
   Expr assumed_;
-  std::vector<std::pair<std::string, std::pair<Buffer, bool>>> outcomes_;
+  std::vector<Outcome> outcomes_;
 };
 
 /// A vector that is read is in the end stored.

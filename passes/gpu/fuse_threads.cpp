@@ -7,8 +7,7 @@ namespace stepwell {
 namespace {
 
 Stmt fuse(Region& region, PassContext& context) {
-  if (any_stmt(region.block_body(), [](const Stmt& stmt) { return stmt.as<ThreadBody>() != nullptr; }))
-    return region.stmt;
+  if (holds_any<ThreadBody>(region.block_body())) return region.stmt;
   const Dim3& block = region.block();
   const BlockOutline outline(region);
   outline.need_placed_allocations(region);
@@ -31,10 +30,10 @@ Stmt fuse(Region& region, PassContext& context) {
   Block body;
   threads.body = map_stmts(merged, [&](const Stmt& stmt, Block& out) {
     const auto* allocate = stmt.as<Allocate>();
-    if (allocate == nullptr || allocate->scope != Scope::Thread) {
-      return (allocate != nullptr && (allocate->memory != Memory::Register || allocate->scope == Scope::Warp) ? body
-                                                                                                              : out)
-          .push_back(stmt);
+    if (allocate == nullptr) return out.push_back(stmt);
+    if (allocate->scope != Scope::Thread) {
+      const bool stays_outside = allocate->memory != Memory::Register || allocate->scope == Scope::Warp;
+      return (stays_outside ? body : out).push_back(stmt);
     }
     Allocate own = *allocate;
     own.scope = Scope::Enclosing;

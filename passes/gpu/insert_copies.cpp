@@ -5,6 +5,7 @@
 #include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
 #include "passes/gpu/gpu_passes.h"
+#include "passes/statements.h"
 
 namespace stepwell {
 namespace {
@@ -79,6 +80,12 @@ class CopyInserter {
     return uses;
   }
 
+  [[nodiscard]] std::vector<Use> mirrored_uses_in(const Stmt& stmt) const {
+    std::vector<Use> uses = uses_in({stmt});
+    std::erase_if(uses, [&](const Use& use) { return !mirrors_.contains(use.buffer); });
+    return uses;
+  }
+
   void mirror(const Buffer& buffer, const Expr& size, const Origin& origin, Block& out) {
     if (!overall_[buffer].touched[Device]) return;
     const Buffer device(buffer.name() + ".dev", buffer.type());
@@ -114,8 +121,7 @@ class CopyInserter {
   Block rewrite(const Block& block) {
     Block out;
     for (const Stmt& stmt : block) {
-      std::vector<Use> uses = uses_in({stmt});
-      std::erase_if(uses, [&](const Use& use) { return !mirrors_.contains(use.buffer); });
+      const std::vector<Use> uses = mirrored_uses_in(stmt);
       // The statement's own expressions run on the host, before whatever it launches.
       for_each_expr(stmt, [&](const Expr& expr) {
         for_each_load(expr, [&](const Expr& read) {
@@ -142,7 +148,7 @@ class CopyInserter {
 
   /// Copies are placed by the order of the text, which says nothing of tasks that take turns.
   Fork rewrite_tasks(Fork fork, const std::vector<Use>& uses, const Stmt& stmt) {
-    const bool takes_turns = any_stmt(fork.tasks, [](const Stmt& inner) { return inner.as<Release>() != nullptr; });
+    const bool takes_turns = holds_any<Release>(fork.tasks);
     for (const Use& use : uses) {
       if (!takes_turns || !use.touched[Device] || !use.touched[Host] || !(use.written[Host] || use.written[Device]))
         continue;
@@ -151,8 +157,7 @@ class CopyInserter {
           .help("launch the kernel before or after the fork");
     }
     for (Stmt& task : fork.tasks) {
-      std::vector<Use> own = uses_in({task});
-      std::erase_if(own, [&](const Use& use) { return !mirrors_.contains(use.buffer); });
+      const std::vector<Use> own = mirrored_uses_in(task);
       for (const Use& use : uses) assume_invariant(use);
       task = map_bodies(task, [&](const Block& body) { return rewrite_body(body, own, task.origin()); });
     }

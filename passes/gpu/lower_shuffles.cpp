@@ -4,7 +4,6 @@
 
 #include "core/analysis/simplify.h"
 #include "core/analysis/vector_index.h"
-#include "core/ir/vectors.h"
 #include "core/support/text.h"
 #include "passes/gpu/gpu_passes.h"
 #include "passes/gpu/register_layout.h"
@@ -95,11 +94,7 @@ class ShuffleLowerer {
   }
 
   [[nodiscard]] bool needs_shuffle(const Stmt& stmt) const {
-    return any_stmt({stmt}, [&](const Stmt& inner) {
-      bool found = false;
-      for_each_expr(inner, [&](const Expr& expr) { found = found || crosses_lanes(expr); });
-      return found;
-    });
+    return any_expr({stmt}, [&](const Expr& expr) { return crosses_lanes(expr); });
   }
 
   /// The register of this lane that holds one of its own elements.
@@ -211,25 +206,26 @@ class ShuffleLowerer {
     return map_nodes(expr, [&](const Expr& node) {
       if (node->op != Op::Load || !slots_.contains(node->buffer) || is_own(node->args[0])) return node;
       const Expr index = named(safely(node->args[0], guard, stmt, out), "element", stmt, out);
-      if (!index->type.is_vector()) return fetch(node->buffer, index, guard, stmt, out);
-      const Buffer gathered(node->buffer.name() + ".lanes", node->buffer.type());
-      out.emplace_back(context_.derive(stmt.origin()), Allocate{gathered, {{0, index->type.lanes}}, Memory::Register});
-      varying_.insert(gathered.identity());
-      for (int lane = 0; lane < index->type.lanes; ++lane) {
-        const Expr value =
-            fetch(node->buffer,
-                  simplify(lane_of(
-                      index, lane,
-                      [&](const Var&, int) -> Expr {
-                        throw refusal(stmt.where(), "a vector of computed coordinates cannot read {} from other lanes",
-                                      node->buffer.name())
-                            .help("unroll that loop instead of vectorizing it, or use store_in(MemoryType::GPUShared)");
-                      })),
-                  guard, stmt, out);
-        out.emplace_back(context_.derive(stmt.origin()), Store{gathered, {lane}, value});
-      }
-      return load(gathered, {ramp(0, 1, index->type.lanes)});
+      return index->type.is_vector() ? fetch_vector(node->buffer, index, guard, stmt, out)
+                                     : fetch(node->buffer, index, guard, stmt, out);
     });
+  }
+
+  /// A shuffle moves one scalar, so a vector is put together in registers of its own.
+  Expr fetch_vector(const Buffer& buffer, const Expr& index, const Expr& guard, const Stmt& stmt, Block& out) {
+    if (uses_vector_var(index)) {
+      throw refusal(stmt.where(), "a vector of computed coordinates cannot read {} from other lanes", buffer.name())
+          .help("unroll that loop instead of vectorizing it, or use store_in(MemoryType::GPUShared)");
+    }
+    const int lanes = index->type.lanes;
+    const Buffer gathered(buffer.name() + ".lanes", buffer.type());
+    out.emplace_back(context_.derive(stmt.origin()), Allocate{gathered, {{0, lanes}}, Memory::Register});
+    varying_.insert(gathered.identity());
+    for (int lane = 0; lane < lanes; ++lane) {
+      const Expr value = fetch(buffer, simplify(lane_of(index, lane)), guard, stmt, out);
+      out.emplace_back(context_.derive(stmt.origin()), Store{gathered, {lane}, value});
+    }
+    return load(gathered, {ramp(0, 1, lanes)});
   }
 
   /// The giving lane chooses which register it offers, so if the takers want different ones, each is offered in turn.

@@ -4,6 +4,7 @@
 
 #include "core/analysis/simplify.h"
 #include "core/support/text.h"
+#include "core/trace/report.h"
 #include "passes/gpu/gpu_passes.h"
 #include "passes/gpu/one_thread.h"
 #include "passes/gpu/stages.h"
@@ -11,11 +12,6 @@
 
 namespace stepwell {
 namespace {
-
-Size product(const Size3& extents) {
-  if (!extents[0] || !extents[1] || !extents[2]) return std::nullopt;
-  return saturating_multiply(saturating_multiply(*extents[0], *extents[1]), *extents[2]);
-}
 
 class BlockMeasurer {
  public:
@@ -152,8 +148,7 @@ class BlockMeasurer {
       return std::tuple(facts_.set_by[axis] >= 0, surplus(axis), *facts_.block[axis]);
     };
     for (int axis = 1; axis < 3; ++axis) blamed = guilt(axis) > guilt(blamed) ? axis : blamed;
-    const auto extent = [&](int axis) { return Expr(static_cast<int>(*facts_.block[axis])); };
-    const std::string shape = shape_text({extent(0), extent(1), extent(2)});
+    const std::string shape = format_shape(facts_.block);
     Error error = refusal(setting_loop(blamed).where(), "this kernel needs {}{} threads a block; {} allows {}",
                           shape == std::to_string(threads) ? "" : shape + " = ", threads, context_.architecture().name,
                           Architecture::threads_per_block);

@@ -19,14 +19,6 @@ Block guarded(const Origin& origin, const Expr& condition, Block body) {
   return {Stmt(origin, If{condition, std::move(body)})};
 }
 
-bool block_uses(const Block& block, const Var& var) {
-  return any_stmt(block, [&](const Stmt& stmt) {
-    bool found = false;
-    for_each_expr(stmt, [&](const Expr& expr) { found = found || uses(expr, var); });
-    return found;
-  });
-}
-
 }  // namespace
 
 void NestBuilder::push(const Stmt& stmt) {
@@ -79,7 +71,7 @@ Block NestBuilder::build(Block body) const {
   for (const Level& level : std::views::reverse(levels_)) {
     const Stmt& stmt = level.stmt;
     if (const auto* let = stmt.as<Let>()) {
-      if (block_uses(body, let->var)) body.insert(body.begin(), stmt);
+      if (any_expr(body, [&](const Expr& expr) { return uses(expr, let->var); })) body.insert(body.begin(), stmt);
     } else if (const auto* branch = stmt.as<If>()) {
       body = guarded(stmt.origin(), branch->condition, std::move(body));
     } else if (const For& loop = *stmt.as<For>(); !level.uniform_extent.same_as(loop.range.end)) {

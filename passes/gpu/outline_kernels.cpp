@@ -202,9 +202,7 @@ Program outline_kernels(const Program& program, PassContext& context) {
       map_regions(program, [&](Region& region) { return KernelOutliner(region, limits, context).run(kernels); });
   result.kernels = std::move(kernels);
   for_each_stmt(result.body, [](const Stmt& stmt) {
-    const auto* loop = stmt.as<For>();
-    if (loop != nullptr && loop->on_gpu())
-      throw not_ready(stmt.where(), "this loop is in no GPU region", "validate-gpu-nest");
+    if (is_gpu_loop(stmt)) throw not_ready(stmt.where(), "this loop is in no GPU region", "validate-gpu-nest");
   });
   return result;
 }

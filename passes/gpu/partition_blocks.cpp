@@ -80,8 +80,7 @@ class BlockPartitioner {
     // Spares the work on a stage whose copy could fit only by losing three quarters of it.
     if (growth_ + static_cast<double>(count_nodes(body)) / 4 > most_growth)
       return explain_keeping(stage, "any clamps", too_large);
-    if (any_stmt(body, [](const Stmt& stmt) { return stmt.as<Allocate>() != nullptr; }))
-      return explain_keeping(stage, "any clamps", "a copy would need storage of its own");
+    if (holds_any<Allocate>(body)) return explain_keeping(stage, "any clamps", "a copy would need storage of its own");
 
     Interior interior(middle_, region_.prover());
     for (const Stmt* loop : stage.nest.loops) {

@@ -42,21 +42,6 @@ Block map_host(const Block& block, Prover& prover, Bindings& bindings, FunctionR
 
 }  // namespace
 
-const For* as_loop(const Stmt& stmt, LoopKind kind) {
-  const auto* loop = stmt.as<For>();
-  return loop != nullptr && loop->kind == kind ? loop : nullptr;
-}
-
-bool holds_loop(const Stmt& stmt, LoopKind kind) {
-  bool found = as_loop(stmt, kind) != nullptr;
-  for_each_body(stmt, [&](const Block& body) { found = found || holds_loop(body, kind); });
-  return found;
-}
-
-bool holds_loop(const Block& block, LoopKind kind) {
-  return std::ranges::any_of(block, [&](const Stmt& stmt) { return holds_loop(stmt, kind); });
-}
-
 Error not_ready(SourceRange where, std::string_view problem, std::string_view pass) {
   return refusal(where, "{}, and this pass cannot work on that", problem)
       .help(fmt::format("resume earlier, with 'next {}' in the first line", pass));
@@ -228,6 +213,11 @@ Size3 sizes(const Dim3& extents, const Bindings& bindings) {
     if (const Size value = evaluate_integer(extents[axis], bindings)) values[axis] = std::max<int64_t>(*value, 0);
   }
   return values;
+}
+
+Size product(const Size3& extents) {
+  if (!extents[0] || !extents[1] || !extents[2]) return std::nullopt;
+  return saturating_multiply(saturating_multiply(*extents[0], *extents[1]), *extents[2]);
 }
 
 std::string shape_text(const Dim3& extents) {

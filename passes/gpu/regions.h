@@ -9,13 +9,9 @@
 #include "core/support/error.h"
 #include "core/support/function_ref.h"
 #include "core/trace/pass.h"
+#include "passes/statements.h"
 
 namespace stepwell {
-
-const For* as_loop(const Stmt& stmt, LoopKind kind);
-/// Whether the statement is such a loop, or has one at any depth.
-bool holds_loop(const Stmt& stmt, LoopKind kind);
-bool holds_loop(const Block& block, LoopKind kind);
 
 /// For a hand-written program that lacks the form an earlier pass gives.
 Error not_ready(SourceRange where, std::string_view problem, std::string_view pass);
@@ -87,6 +83,8 @@ Program map_regions(const Program& program, FunctionRef<Stmt(Region&)> rewrite);
 Program map_unfused_regions(const Program& program, FunctionRef<Stmt(Region&)> rewrite);
 
 Size3 sizes(const Dim3& extents, const Bindings& bindings);
+/// Empty if an extent is.
+Size product(const Size3& extents);
 /// "32×10", leaving out trailing axes of extent 1.
 std::string shape_text(const Dim3& extents);
 

@@ -28,8 +28,7 @@ RegisterLayout lay_out_registers(const Stmt& allocation, Touches& touches, Regio
 /// Whether that would succeed, and leave each thread few enough elements for real registers.
 bool fits_in_registers(const Stmt& allocation, Region& region);
 
-/// The place in its warp of the first thread in a row of the block. Rows never straddle warps: measure-block sees to
-/// it.
+/// The place in its warp of the first thread in a row of the block. Needs measure-block, so that no row straddles two.
 Expr first_lane_of_row(const Dim3& block, const Expr& y, const Expr& z);
 
 }  // namespace stepwell

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/support/text.h"
+#include "core/trace/report.h"
 #include "passes/gpu/gpu_passes.h"
 #include "passes/gpu/one_thread.h"
 #include "passes/gpu/work.h"
@@ -17,13 +18,7 @@ constexpr int warp_size = Architecture::warp_size;
 
 /// 0 if it varies from launch to launch.
 int64_t volume(const Size3& extents) {
-  return saturating_multiply(saturating_multiply(extents[0].value_or(0), extents[1].value_or(0)),
-                             extents[2].value_or(0));
-}
-
-std::string shape_of(const Size3& extents) {
-  const auto extent = [&](int axis) { return Expr(static_cast<int>(*extents[axis])); };
-  return shape_text({extent(0), extent(1), extent(2)});
+  return product(extents).value_or(0);
 }
 
 class Reviewer {
@@ -134,7 +129,7 @@ class Reviewer {
       if (loop != nullptr && last.threads[axis] > 1) loops.push_back(loop->as<For>()->var.name());
     }
     const std::string now =
-        loops.empty() ? "" : fmt::format(" (now {} over {})", shape_of(last.threads), list_of(loops));
+        loops.empty() ? "" : fmt::format(" (now {} over {})", format_shape(last.threads), list_of(loops));
     context_.warn({facts_.origin}, fmt::format("{}; choose a tile for {}{} that makes it {} threads", fact, last.name,
                                                now, warps() * warp_size));
   }

@@ -51,10 +51,10 @@ void add_mentions(const Stmt& stmt, std::unordered_set<const void*>& symbols) {
 class StageSplitter {
  public:
   StageSplitter(Region& region, PassContext& context)
-      : context_(context), prover_(region.prover()), threads_(region, context) {
-    for_each_access(region.node.body, [&](const Stmt&, const Buffer& buffer, bool is_write) {
-      if (is_write) written_.insert(buffer);
-    });
+      : context_(context),
+        prover_(region.prover()),
+        threads_(region, context),
+        written_(buffers_written_in(region.node.body)) {
     for_each_stmt(region.node.body, [&](const Stmt& stmt) {
       const auto* allocate = stmt.as<Allocate>();
       if (allocate != nullptr && (allocate->memory == Memory::Register || allocate->wanted == Memory::Register))

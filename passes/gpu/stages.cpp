@@ -67,7 +67,7 @@ Stage describe_stage(const Stmt& stmt, StageNames& names) {
   std::unordered_set<Buffer> own;
   for_each_stmt(*stage.nest.body, [&](const Stmt& inner) {
     if (const auto* allocate = inner.as<Allocate>()) own.insert(allocate->buffer);
-    if (inner.as<For>() != nullptr && inner.as<For>()->on_gpu()) {
+    if (is_gpu_loop(inner)) {
       throw not_ready(inner.where(), "this loop is not perfectly nested", "split-stages");
     }
   });

@@ -10,6 +10,7 @@
 #include "passes/host/host_passes.h"
 #include "passes/host/slice.h"
 #include "passes/schedule/producer.h"
+#include "passes/statements.h"
 
 namespace stepwell {
 namespace {
@@ -24,14 +25,6 @@ struct Revision : std::exception {
   Origin origin;
   std::string reason;
 };
-
-Buffers written_in(const Block& block) {
-  Buffers written;
-  for_each_stmt(block, [&](const Stmt& stmt) {
-    if (const auto* store = stmt.as<Store>()) written.insert(store->buffer);
-  });
-  return written;
-}
 
 std::string last_written(const Block& block) {
   std::string name = "rest";
@@ -62,6 +55,7 @@ class Forker {
   std::vector<std::pair<Origin, std::string>> notes;
 
  private:
+  /// By name, for each try clones the tasks, which gives the buffers inside them new identities.
   [[nodiscard]] int slots_of(const Buffer& buffer, int asked) const {
     const auto revised = std::ranges::find(revisions_.rbegin(), revisions_.rend(), buffer.name(),
                                            [](const Revision& own) { return own.buffer.name(); });
@@ -114,9 +108,8 @@ class Forker {
   /// Launches and copies go to one device in order, so they cannot take turns with the host through a buffer.
   [[nodiscard]] bool can_be_sliced(std::span<const Stmt> statements) const {
     return !any_stmt({statements.begin(), statements.end()}, [&](const Stmt& stmt) {
-      return (stmt.as<For>() != nullptr && stmt.as<For>()->on_gpu()) || stmt.as<Launch>() != nullptr ||
-             stmt.as<Copy>() != nullptr || stmt.as<Fork>() != nullptr || stmt.as<Release>() != nullptr ||
-             stmt.as<Semaphore>() != nullptr ||
+      return is_gpu_loop(stmt) || stmt.as<Launch>() != nullptr || stmt.as<Copy>() != nullptr ||
+             stmt.as<Fork>() != nullptr || stmt.as<Release>() != nullptr || stmt.as<Semaphore>() != nullptr ||
              (stmt.as<Acquire>() != nullptr && !held_.contains(stmt.as<Acquire>()->semaphore));
     });
   }
@@ -194,7 +187,7 @@ class Forker {
     statements = with_whole_productions(statements, member.buffer());
     Block own = slice(statements, own_needs, held_);
     statements = with_stand_ins(statements, member.buffer());
-    const Buffers written = written_in(statements);
+    const Buffers written = buffers_written_in(statements);
     Buffers other_needs = written;
     std::erase_if(other_needs, [&](const Buffer& buffer) { return own_needs.contains(buffer); });
     statements = slice(statements, other_needs, held_);
@@ -249,7 +242,7 @@ class Forker {
     const auto must_keep_order = [&](const Stmt& stmt) {
       const auto* produce = stmt.as<Produce>();
       if (produce == nullptr) return stmt.as<Allocate>() == nullptr && stmt.as<Require>() == nullptr;
-      const Buffers written = written_in({stmt});
+      const Buffers written = buffers_written_in({stmt});
       return touches(stmt, member.producer.components) || std::ranges::any_of(own, [&](const Stmt& part) {
                return touches(part, {written.begin(), written.end()});
              });
@@ -287,13 +280,9 @@ class Forker {
   Components held_;
 };
 
-bool is_async(const Stmt& stmt) {
-  return stmt.as<Allocate>() != nullptr && stmt.as<Allocate>()->async_slots > 0;
-}
-
 Block without_marks(const Block& body) {
   return map_stmts(body, [](const Stmt& stmt, Block& out) {
-    if (!is_async(stmt)) return out.push_back(stmt);
+    if (!is_async_storage(stmt)) return out.push_back(stmt);
     Allocate plain = *stmt.as<Allocate>();
     plain.async_slots = 0;
     out.push_back(stmt.rewritten(std::move(plain)));
@@ -303,7 +292,7 @@ Block without_marks(const Block& body) {
 }  // namespace
 
 Program fork_async(const Program& program, PassContext& context) {
-  if (!any_stmt(program.body, [](const Stmt& stmt) { return is_async(stmt); })) return program;
+  if (!any_stmt(program.body, [](const Stmt& stmt) { return is_async_storage(stmt); })) return program;
   for (std::vector<Revision> revisions;; context.check_cancelled()) {
     Forker forker(program, revisions, context);
     try {

@@ -7,14 +7,11 @@
 #include "passes/host/host_passes.h"
 #include "passes/schedule/footprint.h"
 #include "passes/schedule/iterations.h"
+#include "passes/statements.h"
 #include "passes/wording.h"
 
 namespace stepwell {
 namespace {
-
-bool is_gpu_loop(const Stmt& stmt) {
-  return stmt.as<For>() != nullptr && stmt.as<For>()->on_gpu();
-}
 
 class Injector {
  public:
@@ -65,7 +62,7 @@ class Injector {
     for (const Stmt& between : std::span(from, declarations_.end())) {
       if (const auto* let = between.as<Let>()) later[let->var] = substitute(let->value, later);
     }
-    Footprints footprints(prover_, values_, [](const Buffer&) { return false; });
+    Footprints footprints(prover_, values_);
     footprints.watch(request.buffer);
     // The host's caches are of no use to a kernel.
     const Block users = map_stmts(substitute(rest, later), [&](const Stmt& own, Block& kept) {
@@ -126,7 +123,7 @@ class Injector {
 }  // namespace
 
 Program inject_prefetch(const Program& program, PassContext& context) {
-  if (!any_stmt(program.body, [](const Stmt& stmt) { return stmt.as<PrefetchRequest>() != nullptr; })) return program;
+  if (!holds_any<PrefetchRequest>(program.body)) return program;
   return program.with_body(Injector(program, context).visit(program.body, false));
 }
 

@@ -7,6 +7,7 @@
 #include "core/support/text.h"
 #include "passes/host/host_passes.h"
 #include "passes/schedule/iterations.h"
+#include "passes/statements.h"
 
 namespace stepwell {
 namespace {
@@ -44,20 +45,18 @@ Block lower_each(const Block& block, Prover& prover, bool on_gpu, Lowering lower
       throw refusal(stmt.where(), "this prefetch is not flat")
           .help("resume earlier, with 'next flatten-storage' in the first line");
     }
-    const bool enters_gpu = stmt.as<For>() != nullptr && stmt.as<For>()->on_gpu();
+
     append(out, prefetch != nullptr ? lower(stmt, prover, on_gpu) : Block{map_bodies(stmt, [&](const Block& body) {
              const Prover::Scope scope(prover);
              assume_entry(stmt, body, prover);
-             return lower_each(body, prover, on_gpu || enters_gpu, lower);
+             return lower_each(body, prover, on_gpu || is_gpu_loop(stmt), lower);
            })});
   }
   return out;
 }
 
 Program lower_each(const Program& program, Lowering lower) {
-  if (!any_stmt(program.body,
-                [](const Stmt& stmt) { return is_prefetch(stmt) || stmt.as<PrefetchRequest>() != nullptr; }))
-    return program;
+  if (!holds_any<Prefetch, PrefetchRequest>(program.body)) return program;
   Prover prover(program);
   return program.with_body(lower_each(program.body, prover, false, lower));
 }
@@ -66,9 +65,9 @@ Program lower_each(const Program& program, Lowering lower) {
 bool only_prefetches(const Stmt& stmt) {
   const auto does_more = [](const Stmt& own) {
     return !is_prefetch(own) && own.as<If>() == nullptr && own.as<Let>() == nullptr &&
-           (own.as<For>() == nullptr || own.as<For>()->kind != LoopKind::Serial);
+           as_loop(own, LoopKind::Serial) == nullptr;
   };
-  return !any_stmt({stmt}, does_more) && any_stmt({stmt}, [](const Stmt& own) { return is_prefetch(own); });
+  return !any_stmt({stmt}, does_more) && holds_any<Prefetch>({stmt});
 }
 
 /// Whether the prefetch uses what `earlier` declares, or has to wait for it.
@@ -145,7 +144,7 @@ Program split_prefetch(const Program& program, PassContext& context) {
 }
 
 Program hoist_prefetch(const Program& program, PassContext& context) {
-  if (!any_stmt(program.body, [](const Stmt& stmt) { return is_prefetch(stmt); })) return program;
+  if (!holds_any<Prefetch>(program.body)) return program;
   return program.with_body(hoisted(program.body, context));
 }
 

@@ -8,6 +8,7 @@
 #include "core/support/text.h"
 #include "passes/requirements.h"
 #include "passes/schedule/schedule_passes.h"
+#include "passes/statements.h"
 #include "passes/wording.h"
 
 namespace stepwell {
@@ -196,7 +197,7 @@ class Flattener {
 
 Program flatten_storage(const Program& program, PassContext& context) {
   Program flat = program.with_body(Flattener(program, context).flatten(program.body, Level::Host));
-  if (any_stmt(program.body, [](const Stmt& stmt) { return stmt.as<Produce>() != nullptr; })) {
+  if (holds_any<Produce>(program.body)) {
     context.note({}, "the produce markers go, since every region is now settled");
   }
   return flat;

@@ -1,22 +1,16 @@
-// A buffer's values live only in a scope: the block that computes them or, if they slide, one iteration of the
-// outermost loop that they slide along. A value that outlives an iteration is in the producer's box in that one and
-// the next. So if no scope spans more than n coordinates, two values that are n apart are never live together.
-
 #include <algorithm>
 #include <bit>
 #include <unordered_set>
 
+#include "core/analysis/intervals.h"
 #include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
 #include "passes/host_search.h"
 #include "passes/requirements.h"
-#include "passes/schedule/bound_form.h"
-#include "passes/schedule/footprint.h"
-#include "passes/schedule/iterations.h"
+#include "passes/schedule/live_windows.h"
 #include "passes/schedule/lookahead.h"
 #include "passes/schedule/producer.h"
 #include "passes/schedule/schedule_passes.h"
-#include "passes/schedule/storage_sizer.h"
 #include "passes/wording.h"
 
 namespace stepwell {
@@ -28,32 +22,6 @@ constexpr int64_t largest_automatic_fold = 1024;
 int fold_asked(const Allocate& allocate, size_t dimension) {
   const auto found = std::ranges::find(allocate.layout, static_cast<int>(dimension), &StoredDimension::dimension);
   return found == allocate.layout.end() ? 0 : found->fold;
-}
-
-bool may_fold(const Stmt& stmt) {
-  if (const auto* produce = stmt.as<Produce>()) return !produce->holds.empty();
-  const auto* allocate = stmt.as<Allocate>();
-  return allocate != nullptr && std::ranges::any_of(allocate->layout, &StoredDimension::fold);
-}
-
-/// For analysis: each producer also touches all of the box that it holds, so that footprints include it. Its corners
-/// would not do: past the end of a guarded tail the box is empty, and they move ever further apart.
-Block with_held_boxes(const Block& body) {
-  return map_stmts(body, [](const Stmt& stmt, Block& out) {
-    out.push_back(stmt);
-    const auto* produce = stmt.as<Produce>();
-    if (produce == nullptr || produce->holds.empty()) return;
-    std::vector<Expr> point;
-    while (point.size() < produce->holds.size()) point.emplace_back(Var("held"));
-    Block nest;
-    for (const Buffer& buffer : components_of(*produce)) {
-      nest.push_back(stmt.rewritten(Store{buffer, point, load(buffer, point)}));
-    }
-    for (size_t d = 0; d < point.size(); ++d) {
-      nest = {stmt.rewritten(For{.var = point[d]->var, .range = produce->holds[d], .body = std::move(nest)})};
-    }
-    append(out, nest);
-  });
 }
 
 /// At least `extent`, as the greatest of its cases. In each case a loop's index can cancel, as it cannot in
@@ -75,147 +43,6 @@ Expr by_cases(const Expr& extent, int choices_left = 5) {
   return max(with(cases[0]), with(cases[1]));
 }
 
-/// How many coordinates of one dimension some statements span.
-struct Span {
-  /// Null if unbounded.
-  Expr extent;
-  std::optional<int64_t> most;
-  /// Whether a loop between the storage and these statements moves it.
-  bool moves = false;
-};
-
-struct Windows {
-  /// By dimension: that of the allocation, and that of each scope.
-  std::vector<Span> whole;
-  std::vector<std::vector<Span>> scopes;
-  /// Accesses that lie in no scope. With any, nothing is known of how long values live.
-  int64_t strays = 0;
-  /// Of the loops around the allocation.
-  size_t loops = 0;
-  int parallel_loops = 0;
-  bool has_producer = false;
-  bool in_scope = false;
-  bool slides = false;
-  /// For each scope, whether the storage would live for fewer stages if it were declared there.
-  std::vector<bool> shortens;
-};
-
-class WindowFinder {
- public:
-  WindowFinder(const Program& program, StorageSizer& sizer) : prover_(program), values_(program), sizer_(sizer) {}
-
-  std::unordered_map<Buffer, Windows> run(const Block& body) {
-    for_each_stmt(body, [&](const Stmt& stmt) {
-      if (!may_fold(stmt)) return;
-      if (const auto* allocate = stmt.as<Allocate>()) windows_[allocate->buffer];
-      const auto* produce = stmt.as<Produce>();
-      if (produce == nullptr) return;
-      for (const Buffer& buffer : components_of(*produce)) {
-        windows_[buffer].has_producer = true;
-        if (produce->slides_along.empty()) continue;
-        windows_[buffer].slides = true;
-        sliding_[produce->slides_along.back()->var].push_back(buffer);
-      }
-    });
-    for_each_access(body, [&](const Stmt&, const Buffer& buffer, bool) {
-      if (const auto found = windows_.find(buffer); found != windows_.end()) ++found->second.strays;
-    });
-    visit(body, {});
-    return std::move(windows_);
-  }
-
- private:
-  /// `buffers` are those that slide along the loop whose body this is.
-  void visit(const Block& block, std::vector<Buffer> buffers) {
-    for (const Stmt& stmt : block) {
-      const auto* produce = stmt.as<Produce>();
-      if (produce == nullptr || produce->holds.empty() || !produce->slides_along.empty()) continue;
-      std::ranges::copy(components_of(*produce), std::back_inserter(buffers));
-    }
-    // Iterations that run side by side and share the storage are all live at once.
-    std::erase_if(buffers, [&](const Buffer& buffer) {
-      Windows& windows = windows_.at(buffer);
-      return windows.whole.empty() || windows.parallel_loops != parallel_loops_ ||
-             std::exchange(windows.in_scope, true);
-    });
-    if (!buffers.empty()) measure(block, buffers);
-    for (const Stmt& stmt : block) visit(stmt);
-    for (const Buffer& buffer : buffers) windows_.at(buffer).in_scope = false;
-  }
-
-  void visit(const Stmt& stmt) {
-    prover_.learn(stmt);
-    sizer_.enter(stmt);
-    if (const auto* allocate = stmt.as<Allocate>(); allocate != nullptr && windows_.contains(allocate->buffer)) {
-      Windows& windows = windows_.at(allocate->buffer);
-      windows.loops = loops_.size();
-      windows.parallel_loops = parallel_loops_;
-      windows.scopes.resize(allocate->shape.size());
-      for (const Range& range : allocate->shape) windows.whole.push_back(span_of(range));
-    }
-    const auto* loop = stmt.as<For>();
-    const bool is_serial = loop != nullptr && (loop->kind == LoopKind::Serial || loop->kind == LoopKind::Unrolled);
-    const int parallel = (loop != nullptr && !is_serial) || stmt.as<ThreadBody>() != nullptr ? 1 : 0;
-    parallel_loops_ += parallel;
-    if (loop != nullptr) loops_.push_back(loop);
-    for_each_body(stmt, [&](const Block& body) {
-      const Prover::Scope scope(prover_);
-      assume_entry(stmt, body, prover_);
-      visit(body, loop != nullptr ? sliding_[loop->var] : std::vector<Buffer>());
-    });
-    if (loop != nullptr) loops_.pop_back();
-    parallel_loops_ -= parallel;
-    sizer_.leave(stmt);
-  }
-
-  void measure(const Block& scope, const std::vector<Buffer>& buffers) {
-    Footprints footprints(prover_, values_, [](const Buffer&) { return false; });
-    for (const Buffer& buffer : buffers) footprints.watch(buffer);
-    for (const Stmt& stmt : scope) footprints.add(stmt);
-    for (const Buffer& buffer : buffers) {
-      Windows& windows = windows_.at(buffer);
-      windows.strays -= std::ssize(footprints.of(buffer));
-      windows.shortens.push_back(shortens_life(windows));
-      const std::vector<Interval> box = footprints.box({buffer});
-      for (size_t d = 0; d < windows.scopes.size() && !box.empty(); ++d) {
-        const Interval& all = box[d];
-        Span& span = windows.scopes[d].emplace_back(all.bounded() ? span_of({all.low, all.high + 1}) : Span());
-        span.moves = !all.bounded() || depends_on(std::span(loops_).subspan(windows.loops), min(all.low, all.high));
-      }
-    }
-  }
-
-  /// Not inside a thread, which is all one stage; nor in an unrolled loop, each copy of which would get its own.
-  [[nodiscard]] bool shortens_life(const Windows& windows) const {
-    const auto between = std::span(loops_).subspan(windows.loops);
-    return !between.empty() && std::ranges::count(between, LoopKind::Unrolled, &For::kind) == 0 &&
-           std::ranges::count(loops_, LoopKind::GpuThread, &For::kind) == 0;
-  }
-
-  /// A loop that runs once does not count.
-  [[nodiscard]] bool depends_on(std::span<const For* const> loops, const Expr& expr) const {
-    return std::ranges::any_of(sizer_.sweep(expr).declarations, [&](const Stmt& stmt) {
-      const auto* loop = stmt.as<For>();
-      return std::ranges::count(loops, loop) > 0 && span_of(loop->range).most.value_or(INT64_MAX) > 1;
-    });
-  }
-
-  [[nodiscard]] Span span_of(const Range& range) const {
-    const Expr extent = extent_of({flatten_bound(range.begin, prover_), flatten_bound(range.end, prover_)}, prover_);
-    const std::optional<int64_t> most = prover_.maximum(extent);
-    const std::optional<int64_t> tried = sizer_.sweep(extent).largest({}, most.value_or(INT64_MAX));
-    return {extent, tried ? tried : most};
-  }
-
-  Prover prover_;
-  ValueBounds values_;
-  StorageSizer& sizer_;
-  std::unordered_map<Buffer, Windows> windows_;
-  std::unordered_map<Var, std::vector<Buffer>> sliding_;
-  std::vector<const For*> loops_;
-  int parallel_loops_ = 0;
-};
-
 /// Coordinate `i` is stored at `(i - start) % size`.
 struct Fold {
   /// 0 where the dimension is not folded.
@@ -229,7 +56,7 @@ class Folder {
       : program_(program),
         context_(context),
         sizer_(program),
-        windows_(WindowFinder(program, sizer_).run(with_held_boxes(program.body))),
+        windows_(find_windows(program, sizer_)),
         lookaheads_(find_lookaheads(program)) {}
 
   Block run() {

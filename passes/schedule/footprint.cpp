@@ -60,7 +60,7 @@ Interval ValueBounds::of(const Buffer& buffer) const {
 Footprints::Footprints(const Prover& prover, const ValueBounds& values, std::function<bool(const Buffer&)> is_fixed)
     : prover_(prover), intervals_(prover) {
   intervals_.load_bounds = [&values, is_fixed = std::move(is_fixed)](const Expr& read, bool fixed_element) {
-    return fixed_element && is_fixed(read->buffer) ? Interval::point(read) : values.of(read->buffer);
+    return fixed_element && is_fixed && is_fixed(read->buffer) ? Interval::point(read) : values.of(read->buffer);
   };
 }
 

@@ -36,8 +36,8 @@ class ValueBounds {
 /// Collects the accesses that statements make to some buffers, in terms of the variables outside those statements.
 class Footprints {
  public:
-  /// `is_fixed` tells whether a load of one fixed element may itself appear in a bound.
-  Footprints(const Prover& prover, const ValueBounds& values, std::function<bool(const Buffer&)> is_fixed);
+  /// `is_fixed` tells whether a load of one fixed element may itself appear in a bound. Without it, none may.
+  Footprints(const Prover& prover, const ValueBounds& values, std::function<bool(const Buffer&)> is_fixed = {});
 
   /// See Intervals::abbreviate.
   void abbreviate_by(std::function<Expr(const Expr&)> name) { intervals_.abbreviate = std::move(name); }

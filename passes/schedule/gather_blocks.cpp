@@ -4,9 +4,8 @@
 #include "core/analysis/intervals.h"
 #include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
-#include "core/support/text.h"
-#include "passes/gpu/regions.h"
 #include "passes/schedule/schedule_passes.h"
+#include "passes/statements.h"
 
 namespace stepwell {
 namespace {
@@ -39,7 +38,7 @@ struct Surroundings {
  private:
   void add(const Block& block) {
     for (const Stmt& stmt : block) {
-      const bool on_gpu = stmt.as<For>() != nullptr && stmt.as<For>()->on_gpu();
+      const bool on_gpu = is_gpu_loop(stmt);
       (on_gpu ? gpu_loops : others).push_back(&stmt);
       if (!on_gpu) for_each_body(stmt, [&](const Block& body) { add(body); });
     }

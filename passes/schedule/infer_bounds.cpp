@@ -5,9 +5,8 @@
 #include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
 #include "core/support/text.h"
-#include "passes/requirements.h"
-#include "passes/schedule/bound_form.h"
-#include "passes/schedule/footprint.h"
+#include "passes/schedule/cover.h"
+#include "passes/schedule/given_sizes.h"
 #include "passes/schedule/producer.h"
 #include "passes/schedule/recomputation.h"
 #include "passes/schedule/schedule_passes.h"
@@ -26,20 +25,6 @@ Buffer pending_buffer(const Stmt& stmt) {
   return allocate != nullptr && std::ranges::any_of(allocate->shape, is_open) ? allocate->buffer : Buffer();
 }
 
-struct Unbounded : Error {
-  explicit Unbounded(Error error) : Error(std::move(error)) {}
-};
-
-const Interval& bounded(const Access& access, size_t dimension) {
-  if (access.box[dimension].bounded()) return access.box[dimension];
-  const std::string& name = access.element->buffer.name();
-  throw Unbounded(
-      refusal(access.origin->source, "there is no bound on the coordinate at which this {} {}",
-              access.is_write ? "writes" : "reads", name)
-          .note(fmt::format("{} could be anything that 32 bits hold", brief(access.element->args[dimension])))
-          .help(fmt::format("limit it, as in {}(clamp(i, 0, n - 1))", name)));
-}
-
 /// Null if there are no outputs.
 Expr some_output_has_elements(const Program& program) {
   Expr some;
@@ -52,13 +37,18 @@ Expr some_output_has_elements(const Program& program) {
   return some;
 }
 
-/// A buffer whose size the user gave, in some dimensions at least.
-struct Sized {
-  Buffer buffer;
-  std::vector<Range> shape;
-  Origin origin;
-  bool is_argument = false;
-};
+std::string reads_in_words(const std::vector<Access>& accesses) {
+  std::vector<std::string> reads;
+  for (const Access& access : accesses) {
+    if (access.is_write) continue;
+    constexpr size_t most_listed = 3;
+    const std::string read = brief(access.element);
+    if (std::ranges::count(reads, read) > 0) continue;
+    reads.push_back(reads.size() < most_listed ? read : "other reads");
+    if (reads.size() > most_listed) break;
+  }
+  return reads.empty() ? "nothing" : list_of(reads);
+}
 
 /// Which long bounds get lets. A product's bounds repeat its factors' many times, so those of nested products stay
 /// within reach only if every part has one. But names hide terms that would cancel.
@@ -74,22 +64,8 @@ class BoundsInference {
         context_(context),
         prover_(program),
         values_(program),
-        sizer_(program) {
-    for (const Argument& argument : program.arguments) {
-      Sized& sized = sized_.emplace_back(Sized{argument.buffer, {}, argument.origin, true});
-      for (const Expr& extent : argument.extents) sized.shape.push_back({0, extent});
-    }
-    const Bindings params = param_bindings(program);
-    for_each_stmt(program.body, [&](const Stmt& stmt) {
-      const auto* allocate = stmt.as<Allocate>();
-      const auto is_given = [&](const Range& range) {
-        return evaluate(range.begin, params) && evaluate(range.end, params);
-      };
-      if (allocate == nullptr || std::ranges::none_of(allocate->shape, is_given)) return;
-      Sized& sized = sized_.emplace_back(Sized{allocate->buffer, {}, stmt.origin()});
-      for (const Range& range : allocate->shape) sized.shape.push_back(is_given(range) ? range : Range());
-    });
-  }
+        sizer_(program),
+        given_sizes_(program) {}
 
   Block run() {
     const Expr has_work = some_output_has_elements(program_);
@@ -134,7 +110,7 @@ class BoundsInference {
       footprints.abbreviate_by(
           [&](const Expr& bound) { return shortened(bound, Var("bound"), first->origin(), result); });
     }
-    for (size_t i = 0; is_root && i < sized_.size(); ++i) footprints.watch(sized_[i].buffer);
+    if (is_root) given_sizes_.watch_in(footprints);
     for (auto stmt = first; stmt != block.end(); ++stmt) {
       if (const Buffer buffer = pending_buffer(*stmt)) footprints.watch(buffer);
       if (const auto* produce = stmt->as<Produce>()) {
@@ -158,7 +134,7 @@ class BoundsInference {
       footprints.add(reversed.back());
       if (!region.empty()) look_for_tails(*produce, region, footprints);
     }
-    if (is_root) require_sizes(footprints, result);
+    if (is_root) given_sizes_.require(footprints, prover_, has_nothing_to_do_, context_, notes_, result);
     result.insert(result.end(), reversed.rbegin(), reversed.rend());
     return result;
   }
@@ -223,17 +199,6 @@ class BoundsInference {
     return result;
   }
 
-  /// The range that covers some accesses in one dimension.
-  Range cover(const std::vector<Access>& accesses, size_t dimension, bool with_writes) const {
-    std::optional<Interval> all;
-    for (const Access& access : accesses) {
-      if (access.is_write && !with_writes) continue;
-      all = all ? hull(*all, bounded(access, dimension), prover_) : bounded(access, dimension);
-    }
-    const auto tidy = [&](const Expr& bound) { return flatten_bound(simplify_bound(bound, prover_), prover_); };
-    return all ? Range{tidy(all->low), tidy(all->high + 1)} : Range{0, 0};
-  }
-
   /// A long bound gets a name, or each producer's would repeat all of its consumer's.
   Expr shortened(const Expr& bound, const Var& name, const Origin& origin, Block& lets) {
     constexpr int largest_repeated = 40;
@@ -260,28 +225,19 @@ class BoundsInference {
     std::vector<std::string> ranges;
     std::vector<Range> holds(is_window && !accesses.empty() ? accesses[0].box.size() : 0);
     for (const PendingRange& pending : produce.pending) {
-      const Range range = cover(accesses, pending.dimension, false);
+      const Range range = cover(accesses, pending.dimension, false, prover_);
       const Expr begin = bounds[pending.begin] = shortened(range.begin, pending.begin, stmt.origin(), lets);
       const Expr end = bounds[pending.end] = shortened(range.end, pending.end, stmt.origin(), lets);
       region.push_back({begin, end});
       ranges.push_back(brief(begin) + ".." + brief(end));
       if (!holds.empty()) holds[pending.dimension] = {begin, end};
     }
-    for (size_t i = 0; i < holds.size(); ++i) holds[i] = holds[i].end ? holds[i] : cover(accesses, i, false);
-    std::vector<std::string> reads;
-    for (const Access& access : accesses) {
-      if (access.is_write) continue;
-      constexpr size_t most_listed = 3;
-      const std::string read = brief(access.element);
-      if (std::ranges::count(reads, read) > 0) continue;
-      reads.push_back(reads.size() < most_listed ? read : "other reads");
-      if (reads.size() > most_listed) break;
-    }
+    for (size_t i = 0; i < holds.size(); ++i) holds[i] = holds[i].end ? holds[i] : cover(accesses, i, false, prover_);
     std::vector<std::string> names = {produce.buffer.name()};
     for (const Buffer& sibling : produce.siblings) names.push_back(sibling.name());
-    notes_.emplace_back(stmt.origin(), fmt::format("{} {} computed over [{}], to cover {}", list_of(names),
-                                                   names.size() > 1 ? "are" : "is", join(ranges, ", "),
-                                                   reads.empty() ? "nothing" : list_of(reads)));
+    notes_.emplace_back(stmt.origin(),
+                        fmt::format("{} {} computed over [{}], to cover {}", list_of(names),
+                                    names.size() > 1 ? "are" : "is", join(ranges, ", "), reads_in_words(accesses)));
     const Stmt settled =
         stmt.rewritten(Produce{produce.buffer, {}, substitute(produce.body, bounds), produce.siblings, holds});
     return tails_.is_guarded(produce.buffer) ? with_tails_guarded(settled, produce.pending, region) : settled;
@@ -309,7 +265,7 @@ class BoundsInference {
     std::vector<Range> needed;
     needed.reserve(allocate.shape.size());
     for (const Range& given : allocate.shape)
-      needed.push_back(given.end ? given : cover(accesses, needed.size(), true));
+      needed.push_back(given.end ? given : cover(accesses, needed.size(), true, prover_));
     const bool may_round = !open_loops_.empty() && !extents_trade_off(needed);
     for (size_t i = 0; i < allocate.shape.size(); ++i) {
       Range& range = allocate.shape[i];
@@ -341,62 +297,6 @@ class BoundsInference {
     return allocate;
   }
 
-  void require_sizes(const Footprints& footprints, Block& out) {
-    const Bindings bindings = host_bindings(program_, out);
-    for (const Sized& sized : sized_) {
-      const std::vector<Access>& accesses = footprints.of(sized.buffer);
-      // Accesses that are already flat no longer say which dimension they stray in; the simulator checks those.
-      if (accesses.empty() || accesses[0].box.size() != sized.shape.size()) continue;
-      bool all_proven = true;
-      for (size_t i = 0; i < sized.shape.size(); ++i) {
-        if (!sized.shape[i].end) continue;
-        for (const Access& access : accesses) {
-          const Interval& reach = bounded(access, i);
-          if (overflows(reach.low, bindings) || overflows(reach.high + 1, bindings)) {
-            throw refusal(access.origin->source, "at these sizes, the coordinate {} of {} does not fit in 32 bits",
-                          brief(access.element->args[i]), sized.buffer.name());
-          }
-          if (!has_nothing_to_do_)
-            refuse_if_broken(fits(sized, i, {reach.low, reach.high + 1}), bindings, access.origin->source,
-                             remedy(sized, access));
-        }
-        Require require = fits(sized, i, cover(accesses, i, true));
-        require.condition = simplify(require.condition, prover_);
-        for (Expr& value : require.values) value = simplify(value, prover_);
-        if (is_constant(require.condition, 1)) continue;
-        all_proven = false;
-        out.emplace_back(context_.derive(sized.origin), std::move(require));
-      }
-      if (!sized.is_argument || program_.find_argument(sized.buffer)->direction == Direction::Output) continue;
-      notes_.emplace_back(
-          sized.origin,
-          sized.buffer.name() + (all_proven ? " holds every element that is read of it, at any size"
-                                            : " may be too small for some parameters, so each run checks its size"));
-    }
-  }
-
-  static Require fits(const Sized& sized, size_t dimension, const Range& used) {
-    const Range& given = sized.shape[dimension];
-    const std::string place = sized.shape.size() == 1 ? "" : fmt::format(" in dimension {}", dimension);
-    // A range that is empty may start anywhere.
-    const Expr starts_inside = binary(Op::Or, less_equal(given.begin, used.begin), less_equal(used.end, used.begin));
-    return {both(starts_inside, less_equal(used.end, given.end)),
-            fmt::format("{} is needed from {{}} to {{}}{}, but {} from {{}} to {{}}", sized.buffer.name(), place,
-                        sized.is_argument ? "has elements only" : "its bound is"),
-            {used.begin, used.end - 1, given.begin, given.end - 1}};
-  }
-
-  [[nodiscard]] std::string remedy(const Sized& sized, const Access& access) const {
-    if (!sized.is_argument) return "widen the bound, or remove it";
-    if (access.is_write && std::ranges::all_of(access.element->args, [](const Expr& index) { return !!index->var; }))
-      return "make it larger; or, if a split has a tail strategy, leave that out so that the tail is guarded";
-    if (access.is_write || program_.find_argument(sized.buffer)->direction != Direction::Input) {
-      return "make it larger, or clamp the coordinate";
-    }
-    return fmt::format("make {0} larger or the output smaller, or read it through edge = repeat_edge({0});",
-                       sized.buffer.name());
-  }
-
   const Program& program_;
   Naming naming_;
   Tails& tails_;
@@ -404,8 +304,8 @@ class BoundsInference {
   Prover prover_;
   ValueBounds values_;
   StorageSizer sizer_;
-  std::vector<Sized> sized_;
-  std::vector<std::pair<Origin, std::string>> notes_;
+  GivenSizes given_sizes_;
+  HeldNotes notes_;
   std::unordered_set<Var> open_loops_;
   bool has_nothing_to_do_ = false;
   bool has_window_ = false;

@@ -6,6 +6,7 @@
 #include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
 #include "passes/schedule/iterations.h"
+#include "passes/statements.h"
 
 namespace stepwell {
 namespace {
@@ -40,7 +41,7 @@ class Fitter {
 
   /// From consumers to producers, as in bounds inference. The block itself if no shared buffer gets smaller.
   Block fitted(const Block& original) {
-    Footprints touched(prover_, values_, [](const Buffer&) { return false; });
+    Footprints touched(prover_, values_);
     std::unordered_map<Buffer, size_t> places;
     bool has_shared = false;
     for (size_t i = 0; i < original.size(); ++i) {
@@ -114,15 +115,11 @@ class Fitter {
 
 }  // namespace
 
-bool allocates(const Stmt& definition) {
-  return any_stmt({definition}, [](const Stmt& stmt) { return stmt.as<Allocate>() != nullptr; });
-}
-
 Block fit_inner_producers(const Producer& producer, const ValueBounds& values, StorageSizer& sizer, Prover& prover,
                           PassContext& context) {
   Fitter fitter(values, sizer, prover, context);
   for (Stmt& definition : producer.definitions()) {
-    if (allocates(definition)) definition = fitter.visit(definition);
+    if (holds_any<Allocate>({definition})) definition = fitter.visit(definition);
   }
   return std::move(fitter.shrunk);
 }

@@ -9,9 +9,6 @@
 
 namespace stepwell {
 
-/// Whether a definition has any storage inside it.
-bool allocates(const Stmt& definition);
-
 /// Cuts the producers inside this one to what it still reads, wherever that saves shared memory. The prover and the
 /// sizer must know all that encloses it. Returns the allocations that shrank.
 Block fit_inner_producers(const Producer& producer, const ValueBounds& values, StorageSizer& sizer, Prover& prover,

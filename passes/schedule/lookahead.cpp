@@ -7,6 +7,7 @@
 #include "passes/schedule/footprint.h"
 #include "passes/schedule/iterations.h"
 #include "passes/schedule/producer.h"
+#include "passes/statements.h"
 
 namespace stepwell {
 namespace {
@@ -18,9 +19,9 @@ class LookaheadFinder {
   void visit(const Block& block) {
     for (const Stmt& stmt : block) {
       prover_.learn(stmt);
-      if (const auto* allocate = stmt.as<Allocate>(); allocate != nullptr && allocate->async_slots > 0)
-        depths_[allocate->buffer] = loops_.size();
-      if (const auto* produce = stmt.as<Produce>(); produce != nullptr && !produce->holds.empty()) measure(*produce);
+      if (is_async_storage(stmt)) depths_[stmt.as<Allocate>()->buffer] = loops_.size();
+      if (const auto* produce = stmt.as<Produce>(); produce != nullptr && !produce->holds.empty())
+        await_end_of_loop(*produce);
       if (const auto* loop = stmt.as<For>()) loops_.push_back(loop);
       for_each_body(stmt, [&](const Block& body) {
         const Prover::Scope scope(prover_);
@@ -38,8 +39,8 @@ class LookaheadFinder {
   std::unordered_map<Buffer, std::optional<Lookahead>> found;
 
  private:
-  /// It is measured once its loop is over, for the conditions inside hold only for some steps.
-  void measure(const Produce& produce) {
+  /// A producer is measured once its loop is over, for the conditions inside hold only for some steps.
+  void await_end_of_loop(const Produce& produce) {
     const auto depth = depths_.find(produce.buffer);
     if (depth != depths_.end() && depth->second < loops_.size())
       waiting_[loops_.back()].push_back(components_of(produce));
@@ -59,7 +60,7 @@ class LookaheadFinder {
   }
 
   std::optional<Lookahead> along(const For& loop, const std::vector<Buffer>& components) {
-    Footprints footprints(prover_, values_, [](const Buffer&) { return false; });
+    Footprints footprints(prover_, values_);
     for (const Buffer& buffer : components) footprints.watch(buffer);
     for (const Stmt& stmt : loop.body) footprints.add(stmt);
     const std::vector<Interval> touched = footprints.box(components);
@@ -106,10 +107,7 @@ class LookaheadFinder {
 
 std::unordered_map<Buffer, Lookahead> find_lookaheads(const Program& program) {
   std::unordered_map<Buffer, Lookahead> proved;
-  const auto is_async = [](const Stmt& stmt) {
-    return stmt.as<Allocate>() != nullptr && stmt.as<Allocate>()->async_slots > 0;
-  };
-  if (!any_stmt(program.body, is_async)) return proved;
+  if (!any_stmt(program.body, [](const Stmt& stmt) { return is_async_storage(stmt); })) return proved;
   LookaheadFinder finder(program);
   finder.visit(program.body);
   for (const auto& [buffer, lookahead] : finder.found) {

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include <algorithm>
 #include "core/ir/program.h"
 
 namespace stepwell {

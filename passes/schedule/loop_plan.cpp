@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/analysis/simplify.h"
-#include "core/ir/printer.h"
 #include "core/support/limits.h"
 
 namespace stepwell {

@@ -8,6 +8,7 @@
 #include "passes/schedule/iterations.h"
 #include "passes/schedule/schedule_passes.h"
 #include "passes/schedule/steady_state.h"
+#include "passes/statements.h"
 #include "passes/wording.h"
 
 namespace stepwell {
@@ -19,31 +20,22 @@ constexpr int64_t longest_short_loop = 16;
 constexpr int64_t most_growth = 8000;
 constexpr int64_t most_total_growth = limits::ir_nodes / 10;
 
-bool is_serial_loop(const Stmt& stmt) {
-  return stmt.as<For>() != nullptr && stmt.as<For>()->kind == LoopKind::Serial;
-}
-
-/// Whether a comparison, a min or a max in the loop uses its variable.
-bool may_have_borders(const For& loop) {
-  return any_stmt(loop.body, [&](const Stmt& stmt) {
-    bool found = false;
-    for_each_expr(stmt, [&](const Expr& expr) {
-      for_each_node(expr, [&](const Expr& node) {
-        const bool compares = node->op == Op::Min || node->op == Op::Max || is_comparison(node->op);
-        found = found || (compares && !node->has_load && uses(node, loop.var));
-      });
-    });
-    return found;
-  });
+/// Whether it is a serial loop whose variable a comparison, a min or a max in it uses.
+bool may_have_borders(const Stmt& stmt) {
+  const For* loop = as_loop(stmt, LoopKind::Serial);
+  return loop != nullptr && any_expr(loop->body, [&](const Expr& expr) {
+           bool found = false;
+           for_each_node(expr, [&](const Expr& node) {
+             const bool compares = node->op == Op::Min || node->op == Op::Max || is_comparison(node->op);
+             found = found || (compares && !node->has_load && uses(node, loop->var));
+           });
+           return found;
+         });
 }
 
 bool is_parallel_code(const Stmt& stmt) {
-  return (stmt.as<For>() != nullptr && stmt.as<For>()->on_gpu()) || stmt.as<GpuRegion>() != nullptr ||
-         stmt.as<ThreadBody>() != nullptr || stmt.as<Barrier>() != nullptr || stmt.as<Launch>() != nullptr;
-}
-
-bool waits(const For& loop) {
-  return any_stmt(loop.body, [](const Stmt& stmt) { return stmt.as<Acquire>() != nullptr; });
+  return is_gpu_loop(stmt) || stmt.as<GpuRegion>() != nullptr || stmt.as<ThreadBody>() != nullptr ||
+         stmt.as<Barrier>() != nullptr || stmt.as<Launch>() != nullptr;
 }
 
 class Partitioner {
@@ -61,7 +53,7 @@ class Partitioner {
         const bool asked = allocate->wanted == Memory::Register || allocate->memory == Memory::Register;
         if (asked || (place_.in_thread && allocate->wanted == Memory::Auto)) registers_.insert(allocate->buffer);
       }
-      if (is_serial_loop(stmt) && may_have_borders(*stmt.as<For>())) {
+      if (may_have_borders(stmt)) {
         partition(stmt, out);
       } else {
         out.push_back(descend(stmt));
@@ -182,7 +174,7 @@ class Partitioner {
     if (loop.range.begin->has_load || loop.range.end->has_load) return "its range is read from memory";
     const std::optional<int64_t> most = prover_.maximum(extent_of(loop.range));
     // A loop whose steps wait becomes one serial task only if no guard stands before its acquires.
-    if (!most || waits(loop)) return {};
+    if (!most || holds_any<Acquire>(loop.body)) return {};
     if (*most <= longest_short_loop) return fmt::format("it has at most {}", count_of(*most, "iteration"));
     const Buffer indexed = register_indexed_by(loop);
     return indexed ? fmt::format("it indexes {}, which can stay in registers only if it is unrolled", indexed.name())
@@ -202,7 +194,7 @@ class Partitioner {
   }
 
   [[nodiscard]] std::string obstacle_to_copies(const For& loop, int64_t growth) const {
-    if (place_.on_gpu && any_stmt(loop.body, [](const Stmt& stmt) { return stmt.as<Allocate>() != nullptr; })) {
+    if (place_.on_gpu && holds_any<Allocate>(loop.body)) {
       return "each border would need storage of its own";
     }
     if (std::ranges::any_of(loop.body, [](const Stmt& stmt) { return stmt.as<Acquire>() != nullptr; })) {
@@ -231,8 +223,7 @@ class Partitioner {
 }  // namespace
 
 Program partition_loops(const Program& program, PassContext& context) {
-  const auto has_work = [](const Stmt& stmt) { return is_serial_loop(stmt) && may_have_borders(*stmt.as<For>()); };
-  if (!any_stmt(program.body, has_work)) return program;
+  if (!any_stmt(program.body, [](const Stmt& stmt) { return may_have_borders(stmt); })) return program;
   return program.with_body(Partitioner(program, context).visit(program.body));
 }
 

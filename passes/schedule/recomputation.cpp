@@ -9,6 +9,7 @@
 #include "core/analysis/prover.h"
 #include "core/ir/calls.h"
 #include "core/ir/evaluate.h"
+#include "passes/statements.h"
 
 namespace stepwell {
 namespace {
@@ -334,9 +335,7 @@ void warn_of_costly_inlining(const Program& program, const Placement& placement,
 }
 
 void warn_of_overlapping_producers(const Program& program, PassContext& context) {
-  const auto holds_storage = [](const Stmt& top) {
-    return !top.as<Allocate>() && any_stmt({top}, [](const Stmt& stmt) { return stmt.as<Allocate>() != nullptr; });
-  };
+  const auto holds_storage = [](const Stmt& top) { return !top.as<Allocate>() && holds_any<Allocate>({top}); };
   if (std::ranges::none_of(program.body, holds_storage)) return;
   // Lower than for inlining, since these elements also cost storage.
   constexpr double heavy_total = 1.5;

@@ -13,6 +13,7 @@
 #include "passes/schedule/producer.h"
 #include "passes/schedule/schedule_passes.h"
 #include "passes/schedule/warm_up.h"
+#include "passes/statements.h"
 #include "passes/wording.h"
 
 namespace stepwell {
@@ -20,10 +21,6 @@ namespace {
 
 bool has_window(const Stmt& stmt) {
   return stmt.as<Produce>() != nullptr && !stmt.as<Produce>()->holds.empty();
-}
-
-bool is_serial(const For& loop) {
-  return loop.kind == LoopKind::Serial || loop.kind == LoopKind::Unrolled;
 }
 
 bool has_select(const Expr& expr) {
@@ -126,7 +123,7 @@ class Slider {
     if (depth-- == 0) return std::nullopt;
     Enclosing& place = around_[depth];
     const For& loop = *place.loop;
-    if (!is_serial(loop) || place.warm_up || !leads_straight_to_windows(loop.body)) return std::nullopt;
+    if (!runs_in_order(loop) || place.warm_up || !leads_straight_to_windows(loop.body)) return std::nullopt;
     if (loop.range.end->has_load ||
         !equal(previous_ran(depth), simplify(binary(Op::Gt, loop.var, loop.range.begin), prover_)))
       return std::nullopt;
@@ -233,7 +230,7 @@ class Slider {
   /// One that stands between its storage and its computation, or null.
   const For* parallel_loop_sharing(const Producer& producer) {
     for (size_t depth = storage_depth(producer); depth < around_.size(); ++depth) {
-      if (const For* loop = around_[depth].loop; loop != nullptr && !is_serial(*loop)) return loop;
+      if (const For* loop = around_[depth].loop; loop != nullptr && !runs_in_order(*loop)) return loop;
     }
     return nullptr;
   }
@@ -340,7 +337,7 @@ class Slider {
 
   /// A producer that is stored in this block keeps nothing, but need supply only what the sliding ones still read.
   void narrow_suppliers(Block& block) {
-    Footprints reads(prover_, values_, [](const Buffer&) { return false; });
+    Footprints reads(prover_, values_);
     std::unordered_set<Buffer> local;
     for (const Stmt& stmt : block) {
       if (const auto* let = stmt.as<Let>()) reads.hide(*let);

@@ -3,20 +3,18 @@
 #include "core/support/limits.h"
 #include "core/support/text.h"
 #include "passes/schedule/schedule_passes.h"
+#include "passes/statements.h"
 #include "passes/wording.h"
 
 namespace stepwell {
 
 Program unroll_loops(const Program& program, PassContext& context) {
-  const auto is_unrolled = [](const Stmt& stmt) {
-    return stmt.as<For>() != nullptr && stmt.as<For>()->kind == LoopKind::Unrolled;
-  };
-  if (!any_stmt(program.body, is_unrolled)) return program;
+  if (!holds_loop(program.body, LoopKind::Unrolled)) return program;
   const Prover prover = Prover::of_whole(program);
   int64_t nodes = count_nodes(program.body);
 
   return program.with_body(map_stmts(program.body, [&](const Stmt& stmt, Block& out) {
-    if (!is_unrolled(stmt)) return out.push_back(stmt);
+    if (as_loop(stmt, LoopKind::Unrolled) == nullptr) return out.push_back(stmt);
     const For& loop = *stmt.as<For>();
     const Expr extent = extent_of(loop.range, prover);
     const std::optional<int64_t> copies = prover.maximum(extent);

@@ -6,14 +6,11 @@
 #include "core/ir/traverse.h"
 #include "core/ir/vectors.h"
 #include "passes/schedule/schedule_passes.h"
+#include "passes/statements.h"
 #include "passes/wording.h"
 
 namespace stepwell {
 namespace {
-
-bool is_vectorized(const Stmt& stmt) {
-  return stmt.as<For>() != nullptr && stmt.as<For>()->kind == LoopKind::Vectorized;
-}
 
 bool has_vectors(const Expr& expr) {
   return expr->type.is_vector() || std::ranges::any_of(expr->args, has_vectors);
@@ -154,12 +151,8 @@ class Widener {
   }
 
   [[nodiscard]] bool needs_vector_data(const Stmt& stmt) const {
-    return any_stmt({stmt}, [&](const Stmt& inner) {
-      bool found = false;
-      for_each_expr(inner, [&](const Expr& expr) {
-        found = found || any_var(expr, [&](const Var& var) { return vector_data_.contains(var); });
-      });
-      return found;
+    return any_expr({stmt}, [&](const Expr& expr) {
+      return any_var(expr, [&](const Var& var) { return vector_data_.contains(var); });
     });
   }
 
@@ -246,11 +239,11 @@ Block vectorize(const Stmt& stmt, const Prover& prover, PassContext& context) {
 }  // namespace
 
 Program vectorize_loops(const Program& program, PassContext& context) {
-  if (!any_stmt(program.body, [](const Stmt& stmt) { return is_vectorized(stmt); })) return program;
+  if (!holds_loop(program.body, LoopKind::Vectorized)) return program;
   const Prover prover = Prover::of_whole(program);
   return program.with_body(map_stmts(program.body, [&](const Stmt& stmt, Block& out) {
     context.check_cancelled();
-    append(out, is_vectorized(stmt) ? vectorize(stmt, prover, context) : Block{stmt});
+    append(out, as_loop(stmt, LoopKind::Vectorized) != nullptr ? vectorize(stmt, prover, context) : Block{stmt});
   }));
 }
 

@@ -11,6 +11,7 @@
 #include "core/support/text.h"
 #include "passes/schedule/inner_producers.h"
 #include "passes/schedule/producer.h"
+#include "passes/statements.h"
 
 namespace stepwell {
 namespace {
@@ -29,7 +30,7 @@ class Warmer {
         sizer_(sizer),
         prover_(prover),
         context_(context),
-        touched_(prover, values, [](const Buffer&) { return false; }) {}
+        touched_(prover, values) {}
 
   std::optional<WarmUp> run(const Block& block) {
     if (!divide(block)) return std::nullopt;
@@ -86,7 +87,7 @@ class Warmer {
     std::ranges::reverse(early_);
     std::ranges::reverse(late_);
     return has_shared_feeder_ || std::ranges::any_of(early_, [](const Stmt& stmt) {
-             return stmt.as<Produce>() != nullptr && allocates(stmt);
+             return stmt.as<Produce>() != nullptr && holds_any<Allocate>({stmt});
            });
   }
 

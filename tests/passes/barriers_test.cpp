@@ -48,7 +48,7 @@ std::string barriers_in(const std::string& body, const std::string& block = "4")
 
 std::string barriers_in_pipe(const std::string& text) {
   SCOPED_TRACE(text);
-  const Trace trace = compile(SourceFile::from_text("test.pipe", text));
+  const Trace trace = lower(text);
   expect_sound_and_minimal(trace);
   return places(trace);
 }
@@ -138,12 +138,12 @@ TEST(Barriers, IterationsThatStoreOneValueNeedNone) {
         "out[mine + i] = in[i]\nout[mine + i] = k", "out[ramp(mine + min(k*8, 13) + x*2, 1, 2)] = ramp(0, 1, 2)"}) {
     EXPECT_EQ(barriers_in(overlapping(stores)), "0g^");
   }
-  expect_none(compile(SourceFile::from_text("test.pipe", R"(
+  expect_none(lower(R"(
     param w: i32 = 13;
     input in: i32[w + 1, 3];
     output out[w, 3];
     out(x, y) = in(x, y) + in(x + 1, y);
-    out.split(x, xo, xi, 5, TailStrategy::ShiftInwards).gpu_blocks(y).gpu_threads(xi);)")));
+    out.split(x, xo, xi, 5, TailStrategy::ShiftInwards).gpu_blocks(y).gpu_threads(xi);)"));
 }
 
 TEST(Barriers, AnUnguardedTailStaysInItsRowOfAnOutput) {
@@ -198,12 +198,12 @@ TEST(Barriers, ReusedBytesAreAHazardAtAnyOffset) {
 }
 
 TEST(Barriers, NoneStandsUnderAConditionThatThreadsTakeDifferently) {
-  const Trace trace = compile(SourceFile::from_text("test.pipe", R"(
+  const Trace trace = lower(R"(
     output out[20, 7];
     row(x, y) = x * y;
     out(x, y) = row(x, y) + row(x + 1, y);
     out.gpu_tile(x, y, xo, yo, xi, yi, 8, 4);
-    row.compute_at(out, yi).store_in(MemoryType::GPUShared).gpu_threads(x);)"));
+    row.compute_at(out, yi).store_in(MemoryType::GPUShared).gpu_threads(x);)");
   EXPECT_EQ(places(trace), "0s");
   EXPECT_TRUE(run_checked(trace.result().program).findings.empty());
 }

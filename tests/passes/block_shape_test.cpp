@@ -14,8 +14,7 @@ using testing::Not;
 /// Lowers `.loop` statements from before the GPU passes, and expects every snapshot to be right.
 Trace checked_loops(const std::string& body) {
   Trace trace = resume("validate-gpu-nest", "for i in 0..w { out[i] = in[i] }\n" + body);
-  EXPECT_EQ(failure_of(trace), "");
-  EXPECT_EQ(trace.failure ? "" : faults_of(trace), "");
+  expect_right(trace);
   return trace;
 }
 

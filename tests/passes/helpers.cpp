@@ -19,6 +19,11 @@ std::string squeezed(const std::string& text) {
   return result;
 }
 
+::testing::AssertionResult says(const std::string& text, const std::string& part) {
+  if (text.find(part) != std::string::npos) return ::testing::AssertionSuccess();
+  return ::testing::AssertionFailure() << "'" << text << "' lacks '" << part << "'";
+}
+
 Trace resume(const std::string& pass, const std::string& body, const CompileOptions& options) {
   return compile(
       SourceFile::from_text("test.loop", fmt::format("stepwell-loop 1 next {}\n{}{}", pass, declarations, body)),
@@ -43,11 +48,15 @@ void expect_refusal(const std::string& pass, const std::string& body, const std:
   EXPECT_NE(code_of(trace, 99).find(words), std::string::npos) << code_of(trace, 99);
 }
 
-std::string remarks_of(const Trace& trace) {
+std::string remarks_in(const Trace& trace, std::string_view pass) {
   std::string text;
-  for (const Remark& remark : trace.snapshots.at(1).remarks)
+  for (const Remark& remark : trace.after(pass).remarks)
     text += fmt::format("{}: {}\n", to_string(remark.severity), remark.message);
   return text;
+}
+
+std::string remarks_of(const Trace& trace) {
+  return remarks_in(trace, trace.snapshots.at(1).name);
 }
 
 std::string in_block(const std::string& attributes, const std::string& body) {
@@ -68,6 +77,11 @@ std::string faults_of(const Trace& trace) {
   return result.first_bad_pass + ": " + (result.findings.empty() ? result.reason : result.findings[0].message);
 }
 
+void expect_right(const Trace& trace) {
+  ASSERT_EQ(failure_of(trace), "") << trace.source.text;
+  EXPECT_EQ(faults_of(trace), "") << trace.source.text;
+}
+
 void expect_round_trips(const Trace& trace) {
   for (const Snapshot& snapshot : trace.snapshots) {
     if (snapshot.program.pipeline || !snapshot.program.mlir.empty() || !snapshot.changed) continue;
@@ -80,10 +94,8 @@ void expect_round_trips(const Trace& trace) {
 
 Trace checked(const std::string& text, const CompileOptions& options) {
   const Trace trace = lower(text, options);
-  EXPECT_EQ(failure_of(trace), "") << text;
-  if (trace.failure) return trace;
-  EXPECT_EQ(faults_of(trace), "") << text;
-  expect_round_trips(trace);
+  expect_right(trace);
+  if (!trace.failure) expect_round_trips(trace);
   return trace;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <gtest/gtest.h>
+
 #include <string>
 
 #include "passes/compile.h"
@@ -9,6 +11,8 @@ namespace stepwell {
 /// Words separated by single spaces.
 std::string squeezed(const std::string& text);
 
+::testing::AssertionResult says(const std::string& text, const std::string& part);
+
 // One pass alone, on `.loop` statements that may use `w` = 20, `in: f32[w + 2]` and `out: f32[w]`.
 
 Trace resume(const std::string& pass, const std::string& body, const CompileOptions& options = {});
@@ -16,7 +20,9 @@ Trace resume(const std::string& pass, const std::string& body, const CompileOpti
 std::string code_of(const Trace& trace, size_t index);
 void expect_pass(const std::string& pass, const std::string& before, const std::string& after);
 void expect_refusal(const std::string& pass, const std::string& body, const std::string& words);
-/// Those of the first pass that ran.
+/// Those of one pass, a line each, with their severities.
+std::string remarks_in(const Trace& trace, std::string_view pass);
+/// The same for the first pass that ran.
 std::string remarks_of(const Trace& trace);
 /// A region of one block.
 std::string in_block(const std::string& attributes, const std::string& body);
@@ -28,6 +34,8 @@ Trace lower(const std::string& text, const CompileOptions& options = {});
 std::string failure_of(const Trace& trace);
 /// Empty if every snapshot is right.
 std::string faults_of(const Trace& trace);
+/// Expects it to have compiled, and every snapshot to be right.
+void expect_right(const Trace& trace);
 void expect_round_trips(const Trace& trace);
 /// Lowers a pipeline, and expects every snapshot to be right and to parse back.
 Trace checked(const std::string& text, const CompileOptions& options = {});

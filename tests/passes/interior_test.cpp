@@ -1,5 +1,4 @@
 #include "core/ir/traverse.h"
-#include "tests/passes/helpers.h"
 #include "tests/passes/one_kernel.h"
 
 namespace stepwell::testing {

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "core/exec/simulator.h"
-#include "passes/compile.h"
+#include "tests/passes/helpers.h"
 
 namespace stepwell::testing {
 
@@ -30,13 +30,6 @@ inline const KernelFacts& kernel_of(const Trace& trace) {
   return trace.result().facts->kernels.at(0);
 }
 
-inline std::string remarks_in(const Trace& trace, std::string_view pass) {
-  std::string text;
-  for (const Remark& remark : trace.after(pass).remarks)
-    text += fmt::format("{}: {}\n", to_string(remark.severity), remark.message);
-  return text;
-}
-
 inline RunResult run_checked(const Program& program, Inputs given = {}) {
   return simulate(program, complete_inputs(program, std::move(given)), {.checks = true, .workers = 1});
 }
@@ -44,11 +37,6 @@ inline RunResult run_checked(const Program& program, Inputs given = {}) {
 /// Even a race between stores of one value counts.
 inline bool races(const Program& program) {
   return std::ranges::count(run_checked(program).findings, FindingKind::Race, &Finding::kind) > 0;
-}
-
-inline ::testing::AssertionResult says(const std::string& text, const std::string& part) {
-  if (text.find(part) != std::string::npos) return ::testing::AssertionSuccess();
-  return ::testing::AssertionFailure() << "'" << text << "' lacks '" << part << "'";
 }
 
 }  // namespace stepwell::testing

@@ -23,8 +23,7 @@ Trace lower_c(const std::string& text, const Options& options = {}) {
 
 Trace checked_c(const std::string& text, const Options& options = {}) {
   Trace trace = lower_c(text, options);
-  EXPECT_EQ(failure_of(trace), "");
-  if (!trace.failure) EXPECT_EQ(faults_of(trace), "");
+  expect_right(trace);
   return trace;
 }
 

@@ -1,4 +1,3 @@
-#include "tests/passes/helpers.h"
 #include "tests/passes/one_kernel.h"
 
 namespace stepwell::testing {

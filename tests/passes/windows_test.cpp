@@ -9,11 +9,6 @@
 namespace stepwell {
 namespace {
 
-::testing::AssertionResult has(const std::string& text, const std::string& part) {
-  if (text.find(part) != std::string::npos) return ::testing::AssertionSuccess();
-  return ::testing::AssertionFailure() << "'" << text << "' lacks '" << part << "'";
-}
-
 /// How many stores to the buffer a run of the program after slide-windows makes.
 int64_t stores_to(const std::string& name, const Trace& trace) {
   if (trace.failure) return -1;
@@ -52,7 +47,7 @@ TEST(SlideWindows, StartsWhereTheIterationBeforeEnded) {
       }
       out[x] = f[x] + f[x + 2]
     })");
-  EXPECT_TRUE(has(remarks_of(resume("slide-windows", window())), "f slides along x: it needs x..x + 3"));
+  EXPECT_TRUE(says(remarks_of(resume("slide-windows", window())), "f slides along x: it needs x..x + 3"));
 }
 
 TEST(SlideWindows, StartsAfreshAfterAnIterationThatAGuardSkipped) {
@@ -73,7 +68,7 @@ TEST(SlideWindows, StartsAfreshAfterAnIterationThatAGuardSkipped) {
   EXPECT_EQ(faults_of(guarded("x % 5 > 1")), "");
   EXPECT_EQ(stores_to("f", guarded("x % 5 > 1")), 4 * 5);
   EXPECT_EQ(faults_of(guarded("in[x] > 0.5f")), "");
-  EXPECT_TRUE(has(remarks_of(guarded("in[x] > 0.5f")), "data decide whether the iteration before computed it"));
+  EXPECT_TRUE(says(remarks_of(guarded("in[x] > 0.5f")), "data decide whether the iteration before computed it"));
 }
 
 TEST(SlideWindows, LeavesStorageThatThreadsShare) {
@@ -83,7 +78,7 @@ TEST(SlideWindows, LeavesStorageThatThreadsShare) {
       produce f holds [x..x + 1] { f[x] = in[x] }
       out[x] = f[x]
     })");
-  EXPECT_TRUE(has(remarks_of(trace), "the iterations of x share its storage"));
+  EXPECT_TRUE(says(remarks_of(trace), "the iterations of x share its storage"));
   EXPECT_FALSE(trace.find("fold-storage")->changed);
 }
 
@@ -103,7 +98,7 @@ TEST(SlideWindows, ComputesEachValueOnceUnderAnyScheduleOfTheProducer) {
     // The shifted tile covers one of the first three rows twice.
     const bool shifts = schedule.find("Shift") != std::string::npos;
     EXPECT_EQ(stores_to("f", trace), 10 * (shifts ? 16 : 15)) << schedule;
-    EXPECT_TRUE(has(remarks_after(trace, "fold-storage"), "f is folded to 4 in dimension 1")) << schedule;
+    EXPECT_TRUE(says(remarks_after(trace, "fold-storage"), "f is folded to 4 in dimension 1")) << schedule;
   }
 }
 
@@ -123,7 +118,7 @@ TEST(SlideWindows, SlidesDownwardsAndInTwoDimensions) {
   EXPECT_EQ(stores_to("f", down), 10 * 15);
   const Trace square = checked(rows + "out(x, y) = f(x, y) + f(x + 2, y + 2); f.store_root().compute_at(out, x);");
   EXPECT_EQ(stores_to("f", square), 12 * 15);
-  EXPECT_TRUE(has(code_after(square, "fold-storage"), "alloc f: i32[w + 2, 4]"));
+  EXPECT_TRUE(says(code_after(square, "fold-storage"), "alloc f: i32[w + 2, 4]"));
 }
 
 TEST(SlideWindows, FollowsClampsScalesAndSplitTails) {
@@ -152,18 +147,19 @@ TEST(SlideWindows, CutsEveryUpdateAndComponentAlike) {
     s(x, y) = {i32(s(x, y)[1]) + r, f32(s(x, y)[0] % 7)};
     out(x, y) = f32(s(x, y)[0]) + s(x, y + 2)[1];)" +
                               consumer);
-  EXPECT_TRUE(has(remarks_after(pairs, "slide-windows"), "slides along y"));
+  EXPECT_TRUE(says(remarks_after(pairs, "slide-windows"), "slides along y"));
 }
 
 TEST(SlideWindows, SaysWhyNot) {
   const auto why = [](const std::string& text) {
     return remarks_after(checked(rows + text + "f.store_root().compute_at(out, y);"), "slide-windows");
   };
-  EXPECT_TRUE(has(why("out(x, y) = f(x, y);"), "needs nothing that the one before computed"));
-  EXPECT_TRUE(has(why("out(x, y) = f(x, y % 4) + f(x, y % 4 + 1);"), "cannot be shown to move one way"));
-  EXPECT_TRUE(has(why("out(x, y) = f(x + y / 4, y) + f(x + y / 4, y + 1);"), "more than one dimension"));
-  EXPECT_TRUE(has(why("out(x, y) = f(x, 0) + y;"), "no loop between"));
-  EXPECT_TRUE(has(why("rdom r(1, 5); f(x, r) += f(x, r - 1); out(x, y) = f(x, y) + f(x, y + 1);"), "is computed from"));
+  EXPECT_TRUE(says(why("out(x, y) = f(x, y);"), "needs nothing that the one before computed"));
+  EXPECT_TRUE(says(why("out(x, y) = f(x, y % 4) + f(x, y % 4 + 1);"), "cannot be shown to move one way"));
+  EXPECT_TRUE(says(why("out(x, y) = f(x + y / 4, y) + f(x + y / 4, y + 1);"), "more than one dimension"));
+  EXPECT_TRUE(says(why("out(x, y) = f(x, 0) + y;"), "no loop between"));
+  EXPECT_TRUE(
+      says(why("rdom r(1, 5); f(x, r) += f(x, r - 1); out(x, y) = f(x, y) + f(x, y + 1);"), "is computed from"));
 }
 
 const std::string strips = stencil + "out.tile(x, y, xo, yo, xi, yi, 8, 6).gpu_blocks(xo, yo).gpu_threads(xi);";
@@ -205,15 +201,15 @@ TEST(FoldStorage, RoundsTheWindowUpToAPowerOfTwo) {
 
 TEST(FoldStorage, TakesTheSizeAskedForIfTheWindowFits) {
   const Trace trace = resume("slide-windows", window("layout(0 fold 3)"));
-  EXPECT_TRUE(has(code_after(trace, "fold-storage"), "alloc f: f32[3] for"));
+  EXPECT_TRUE(says(code_after(trace, "fold-storage"), "alloc f: f32[3] for"));
   EXPECT_EQ(faults_of(trace), "");
   expect_refusal("slide-windows", window("layout(0 fold 2)"), "f is folded to 2 in dimension 0, but needs 3");
 }
 
 TEST(FoldStorage, IsRefusedAtItsDirectiveWhereTheWindowIsLarger) {
   const Trace trace = lower(stencil + "f.store_root().compute_at(out, y)\n.fold_storage(y, 2);");
-  EXPECT_TRUE(has(failure_of(trace), "needs 3 there at one time"));
-  EXPECT_TRUE(has(failure_of(trace), ".fold_storage(y, 2)"));
+  EXPECT_TRUE(says(failure_of(trace), "needs 3 there at one time"));
+  EXPECT_TRUE(says(failure_of(trace), ".fold_storage(y, 2)"));
 }
 
 TEST(FoldStorage, DropsAFoldThatIsTooSmallWhereHalideMayIgnoreIt) {
@@ -223,29 +219,29 @@ TEST(FoldStorage, DropsAFoldThatIsTooSmallWhereHalideMayIgnoreIt) {
         "f.store_at(out, xo).compute_at(out, xi).store_in(MemoryType::Register).fold_storage(x, 2);",
         "out(x, y) = f(x * 5 % 7, y) + f(x * 5 % 7 + 2, y); f.store_at(out, y).compute_at(out, x).fold_storage(x, 2);",
         "out(x, y) = f(x, y) + f(x + 2, y + 2); f.store_root().compute_at(out, x).fold_storage(x, 2);"}) {
-    EXPECT_TRUE(has(remarks_after(checked(rows + rest), "fold-storage"),
-                    "f is not folded to 2 in dimension 0, because it needs 3 there"));
+    EXPECT_TRUE(says(remarks_after(checked(rows + rest), "fold-storage"),
+                     "f is not folded to 2 in dimension 0, because it needs 3 there"));
   }
 }
 
 TEST(FoldStorage, WarnsOfAFoldThatNoLoopMovesAlong) {
   for (const char* schedule :
        {"f.compute_root().fold_storage(y, 4);", "f.store_root().compute_at(out, y).fold_storage(x, 4);"}) {
-    EXPECT_TRUE(has(remarks_after(checked(stencil + schedule), "fold-storage"), "so all of it is needed at once"));
+    EXPECT_TRUE(says(remarks_after(checked(stencil + schedule), "fold-storage"), "so all of it is needed at once"));
   }
 }
 
 TEST(FoldStorage, StopsAWindowSlidingAlongOuterLoops) {
   const Trace trace =
       checked(rows + "out(x, y) = f(x, y) + f(x + 2, y + 2); f.store_root().compute_at(out, x).fold_storage(x, 4);");
-  EXPECT_TRUE(has(remarks_after(trace, "slide-windows"), "does not slide along y: x goes round its fold"));
+  EXPECT_TRUE(says(remarks_after(trace, "slide-windows"), "does not slide along y: x goes round its fold"));
   EXPECT_EQ(stores_to("f", trace), 12 * 3 * 13);
 }
 
 TEST(FoldStorage, AWindowThatJumpsIsRecomputedAndSoFits) {
   const Trace trace = checked(rows + R"(out(x, y) = f(x, y * 5 % 7) + f(x, y * 5 % 7 + 1);
     f.store_root().compute_at(out, y).fold_storage(y, 2);)");
-  EXPECT_TRUE(has(remarks_after(trace, "fold-storage"), "as asked; its window always fits"));
+  EXPECT_TRUE(says(remarks_after(trace, "fold-storage"), "as asked; its window always fits"));
 }
 
 TEST(FoldStorage, ARunChecksAWindowThatAParameterSizes) {
@@ -280,11 +276,11 @@ TEST(FoldStorage, IterationsPastTheEndDoNotWidenTheWindow) {
           fmt::format("f(x, max(y - 1, 0)) + f(x, min(y + 1, {} - 1))", height),
           fmt::format("f(x, clamp(y - 1, 0, {0} - 1)) + f(x, clamp(y + 1, 0, {0} - 1))", height)}) {
       SCOPED_TRACE(in_strips(height, taps, ""));
-      EXPECT_TRUE(has(remarks_after(checked(in_strips(height, taps, "")), "fold-storage"),
-                      "folded to 8 in dimension 1, because its window there is at most 6"));
-      EXPECT_TRUE(has(remarks_after(checked(in_strips(height, taps, ".fold_storage(y, 6)")), "fold-storage"),
-                      "its window always fits"));
-      EXPECT_TRUE(has(failure_of(lower(in_strips(height, taps, ".fold_storage(y, 5)"))), "needs 6 there"));
+      EXPECT_TRUE(says(remarks_after(checked(in_strips(height, taps, "")), "fold-storage"),
+                       "folded to 8 in dimension 1, because its window there is at most 6"));
+      EXPECT_TRUE(says(remarks_after(checked(in_strips(height, taps, ".fold_storage(y, 6)")), "fold-storage"),
+                       "its window always fits"));
+      EXPECT_TRUE(says(failure_of(lower(in_strips(height, taps, ".fold_storage(y, 5)"))), "needs 6 there"));
     }
   }
 }
@@ -292,7 +288,7 @@ TEST(FoldStorage, IterationsPastTheEndDoNotWidenTheWindow) {
 TEST(FoldStorage, LeavesValuesThatAreReadAfterTheLoop) {
   const Trace trace = resume("fold-storage", window() + "\nout[0] = f[0]");
   EXPECT_FALSE(trace.snapshots.at(1).changed);
-  EXPECT_TRUE(has(remarks_of(trace), "may be needed for as long as its storage lasts"));
+  EXPECT_TRUE(says(remarks_of(trace), "may be needed for as long as its storage lasts"));
 }
 
 TEST(FlattenStorage, CarriesOutOrderAndAlignment) {
