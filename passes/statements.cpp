@@ -39,6 +39,12 @@ bool any_expr(const Block& block, FunctionRef<bool(const Expr&)> test) {
   });
 }
 
+bool reads_any(const Expr& expr, const std::unordered_set<Buffer>& buffers) {
+  bool found = false;
+  for_each_load(expr, [&](const Expr& read) { found |= buffers.contains(read->buffer); });
+  return found;
+}
+
 std::unordered_set<Buffer> buffers_written_in(const Block& block) {
   std::unordered_set<Buffer> written;
   for_each_stmt(block, [&](const Stmt& stmt) {

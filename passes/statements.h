@@ -29,6 +29,8 @@ bool holds_any(const Block& block) {
 /// Of the whole expressions of every statement at any depth.
 bool any_expr(const Block& block, FunctionRef<bool(const Expr&)> test);
 
+/// Whether the expression loads from one of these.
+bool reads_any(const Expr& expr, const std::unordered_set<Buffer>& buffers);
 /// The buffers that stores at any depth write.
 std::unordered_set<Buffer> buffers_written_in(const Block& block);
 

@@ -110,10 +110,16 @@ class KernelOutliner {
     const Expr own = block_index(loop.axis);
     if (!limits_.may_be_passed_by(loop, region_)) return stmt.rewritten(Let{loop.var, own});
     const int limit = static_cast<int>(Architecture::max_grid[loop.axis]);
+    Expr extent = loop.range.end;
+    if (extent->has_load) {  // The kernel needs it too, and may change it.
+      const Var name(loop.var.name() + ".end");
+      region_.prelude.emplace_back(context_.derive(stmt.origin()), Let{name, extent});
+      extent = name;
+    }
     const Var lap(loop.var.name() + ".lap");
-    const Expr laps = simplify(loop.range.end - 1 - own) / limit + 1;
+    const Expr laps = simplify(extent - 1 - own) / limit + 1;
     strides_.emplace_back(context_.derive(stmt.origin()), For{lap, {0, laps}});
-    launch.grid[loop.axis] = simplify(min(loop.range.end, limit));
+    launch.grid[loop.axis] = simplify(min(extent, limit));
     context_.note({stmt.origin(), strides_.back().origin()},
                   fmt::format("{0} can pass the limit of {1} blocks on block.{2}, so the grid stops there and strides: "
                               "each block also takes the iterations that lie a multiple of {1} past its own",

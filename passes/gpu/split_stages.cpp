@@ -87,11 +87,7 @@ class StageSplitter {
 
  private:
   /// What stands outside the stages is worked out again by each thread and in each stage, so it must not change.
-  [[nodiscard]] bool is_repeatable(const Expr& expr) const {
-    bool repeatable = true;
-    for_each_load(expr, [&](const Expr& read) { repeatable &= !written_.contains(read->buffer); });
-    return repeatable;
-  }
+  [[nodiscard]] bool is_repeatable(const Expr& expr) const { return !reads_any(expr, written_); }
 
   /// Gives a let to each condition or bound around stages that is not repeatable.
   Block with_named_controls(const Block& block) {
@@ -266,10 +262,21 @@ class StageSplitter {
   size_t stage_count_ = 0;
 };
 
+/// Every block is going to work it out for itself, at a time when others may have stored already.
+void check_repeatable_in_blocks(const Stmt& stmt, const std::unordered_set<Buffer>& written) {
+  for_each_expr(stmt, [&](const Expr& expr) {
+    if (!reads_any(expr, written)) return;
+    throw refusal(stmt.where(), "this stands outside a block loop, and reads memory that the kernel writes")
+        .note("each block would read it for itself, and blocks cannot wait for each other")
+        .help("read it in an earlier kernel or on the host, or put the inner loop on threads");
+  });
+}
+
 /// Puts the block loops directly inside one another, and the lets and guards between them inside them all.
 Stmt with_perfect_grid(Region& region, PassContext& context) {
   if (region.has_perfect_grid()) return region.stmt;
   NestBuilder grid(region, context);
+  const std::unordered_set<Buffer> written = buffers_written_in(region.node.body);
   const Block* body = &region.node.body;
   while (holds_loop(*body, LoopKind::GpuBlock)) {
     const Block* inner = nullptr;
@@ -282,6 +289,8 @@ Stmt with_perfect_grid(Region& region, PassContext& context) {
       if (stmt == body->back() ? inner == nullptr : stmt.as<Let>() == nullptr) {
         throw not_ready(stmt.where(), "this stands between block loops", "validate-gpu-nest");
       }
+      // The host works out the outermost loop's extent.
+      if (loop == nullptr || grid.size() > 0) check_repeatable_in_blocks(stmt, written);
       grid.push(stmt);
     }
     body = inner;

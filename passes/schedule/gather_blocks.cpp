@@ -28,11 +28,15 @@ struct Surroundings {
     if (gpu_loops.size() != 1) return false;
     std::unordered_set<Buffer> own;
     for (const Stmt* stmt : allocations()) own.insert(stmt->as<Allocate>()->buffer);
-    const auto stores = [&](const Stmt& stmt, bool to_own) {
-      return stmt.as<Store>() != nullptr && own.contains(stmt.as<Store>()->buffer) == to_own;
+    const std::unordered_set<Buffer> results = buffers_written_in({*gpu_loops[0]});
+    const auto is_private = [&](const Stmt* stmt) {
+      if (stmt->as<Prefetch>() != nullptr) return true;
+      bool sees_results = false;
+      for_each_expr(*stmt, [&](const Expr& expr) { sees_results |= reads_any(expr, results); });
+      return !sees_results && (stmt->as<Store>() == nullptr || own.contains(stmt->as<Store>()->buffer));
     };
-    return std::ranges::none_of(others, [&](const Stmt* stmt) { return stores(*stmt, false); }) &&
-           !any_stmt({*gpu_loops[0]}, [&](const Stmt& stmt) { return stores(stmt, true); });
+    return std::ranges::all_of(others, is_private) &&
+           std::ranges::none_of(own, [&](const Buffer& buffer) { return results.contains(buffer); });
   }
 
  private:

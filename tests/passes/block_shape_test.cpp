@@ -138,5 +138,23 @@ TEST(BlockShape, SkippingTheBarriersGetsAWarning) {
   EXPECT_THAT(remarks[0].message, HasSubstr("may race"));
 }
 
+TEST(BlockShape, NoBlockReadsForItselfWhatAnotherMayHaveWritten) {
+  const std::string row = "for x in 0..4 on block.x { out[y*4 + x] = v + 1.0f }";
+  const auto in_rows = [](const std::string& body) { return "for y in 0..2 on block.y { " + body + " }"; };
+  for (const std::string& body :
+       {"let v = out[y*4]\n" + row, "let v = in[0]\nif out[y*4] < 0.5f { " + row + " }",
+        std::string("for x in 0..clamp(i32(out[y*4]), 0, 4) on block.x { out[y*4 + x] = 0.0f }")}) {
+    expect_refusal("validate-gpu-nest", in_rows(body), "reads memory that the kernel writes");
+  }
+  expect_refusal("gather-blocks", in_rows("for k in 0..2 { let v = out[y*4]\n" + row + " }"),
+                 "between two block loops");
+  checked_loops(in_rows("let v = in[y*4]\n" + row));
+}
+
+TEST(BlockShape, TheHostReadsAGridsBoundsOnce) {
+  checked_loops("out[0] = 0.0f\nfor b in i32(out[0])..4 on block.x { out[b] = 2.0f }");
+  checked_loops("out[0] = 4.0f\nfor b in 0..i32(out[0]) on block.y { out[b] = 0.0f }");
+}
+
 }  // namespace
 }  // namespace stepwell
