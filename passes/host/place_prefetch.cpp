@@ -12,10 +12,11 @@ bool is_unplaced(const Stmt& stmt) {
   return stmt.as<PrefetchRequest>() != nullptr && stmt.as<PrefetchRequest>()->names;
 }
 
-/// In a program that was read back from its text, `y` may have become `y_2`.
+/// Null if there is none. Only where the request was read back from `.loop` text may `y` have become `y_2`.
 template <class Tag>
-Symbol<Tag> named(const std::vector<Symbol<Tag>>& symbols, const std::string& name) {
+Symbol<Tag> named(const std::vector<Symbol<Tag>>& symbols, const std::string& name, const Stmt& request) {
   if (const auto exact = std::ranges::find(symbols, name, &Symbol<Tag>::name); exact != symbols.end()) return *exact;
+  if (request.origin()->parent != nullptr) return {};
   const auto numbered = std::ranges::find_if(symbols, [&](const Symbol<Tag>& symbol) {
     return symbol.name().starts_with(name + "_") &&
            symbol.name().find_first_not_of("0123456789", name.size() + 1) == std::string::npos;
@@ -92,7 +93,7 @@ class Placer {
 
   static Var loop_named(const std::string& name, const std::vector<Var>& loops, const Stmt& stmt,
                         const Produce& produce) {
-    if (Var found = named(loops, name)) return found;
+    if (Var found = named(loops, name, stmt)) return found;
     std::vector<std::string> names;
     names.reserve(loops.size());
     for (const Var& loop : loops) names.push_back(loop.name());
@@ -104,8 +105,8 @@ class Placer {
   Stmt place(const Wish& wish) {
     PrefetchRequest request = *wish.stmt.as<PrefetchRequest>();
     const std::string name = request.names->buffer;
-    request.buffer = named(in_scope_, name);
-    if (!request.buffer && !named(stored_, name)) {
+    request.buffer = named(in_scope_, name, wish.stmt);
+    if (!request.buffer && !named(stored_, name, wish.stmt)) {
       throw refusal(wish.stmt.where(), "{} cannot be prefetched, because it is inlined, and so is not in memory", name)
           .help(fmt::format("prefetch what {0} reads, or give {0} storage with compute_root", name));
     }

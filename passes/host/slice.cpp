@@ -52,8 +52,10 @@ class Slicer {
     // A prefetch goes to each task that goes on to touch its buffer.
     if (const Buffer fetched = prefetched_by(stmt))
       return std::ranges::any_of(later, [&](const Stmt& user) { return touches(user, {fetched}); });
-    if (const auto* held = stmt.as<Acquire>()) {
-      return std::ranges::any_of(later, [&](const Stmt& reader) { return touches(reader, held_.at(held->semaphore)); });
+    if (const auto* acquire = stmt.as<Acquire>()) {
+      const auto held = held_.find(acquire->semaphore);
+      return held != held_.end() &&
+             std::ranges::any_of(later, [&](const Stmt& reader) { return touches(reader, held->second); });
     }
     bool has_work = stmt.as<Require>() != nullptr;
     for_each_body(stmt, [&](const Block& body) { has_work |= !body.empty(); });

@@ -78,9 +78,15 @@ class Folder {
   /// Shared storage that is declared outside a loop keeps its bytes through all of the loop, though it may keep
   /// nothing.
   Block with_storage_sunk(const Block& body) {
+    // A marker would be left naming storage that is not there yet.
+    std::unordered_set<Buffer> prefetched;
+    for_each_stmt(body, [&](const Stmt& stmt) {
+      if (const auto* marker = stmt.as<PrefetchRequest>()) prefetched.insert(marker->buffer);
+    });
     std::unordered_map<Buffer, Stmt> sinking;
     return map_stmts(body, [&](const Stmt& stmt, Block& out) {
-      if (const auto* allocate = stmt.as<Allocate>(); allocate != nullptr && keeps_nothing(allocate->buffer)) {
+      if (const auto* allocate = stmt.as<Allocate>();
+          allocate != nullptr && keeps_nothing(allocate->buffer) && !prefetched.contains(allocate->buffer)) {
         sinking.emplace(allocate->buffer, stmt);
         return context_.note(
             {stmt.origin()},

@@ -154,5 +154,24 @@ TEST(Prefetch, InAKernelIsThePtxInstruction) {
               HasSubstr("prefetch.global.L2"));
 }
 
+TEST(PlacePrefetch, DoesNotTakeANumberedNameForTheOneAskedFor) {
+  const std::string text =
+      "output out[8, 4];\nf(x, y) = x + y;\nf_2(x, y) = x - y;\nout(x, y) = f(x, y) + f_2(x, "
+      "y);\nf_2.compute_root();\n";
+  EXPECT_THAT(failure_of(lower(text + "out.prefetch(f, y, 1);\n")),
+              HasSubstr("f cannot be prefetched, because it is inlined"));
+  // But printing numbers the loops of the second function.
+  const Trace trace = lower(staged + "f.compute_at(out, y).prefetch(in, y, 1);\n");
+  expect_right(compile(SourceFile::from_text("test.loop", trace.after("build-loops").listing().text)));
+}
+
+TEST(InjectPrefetch, DropsOneOfSharedStorageThatCouldMoveIntoItsLoop) {
+  const Trace trace =
+      checked(staged +
+              "out.split(x, xo, xi, 8).reorder(xi, y, xo).gpu_blocks(xo).gpu_threads(xi).prefetch(f, y, 1);\n"
+              "f.store_at(out, xo).compute_at(out, y).gpu_threads(x);\n");
+  EXPECT_THAT(remarks_after(trace, "inject-prefetch"), HasSubstr("f is the kernel's own storage"));
+}
+
 }  // namespace
 }  // namespace stepwell

@@ -242,5 +242,16 @@ TEST(MixedPipelines, CopyOnlyWhatCrossesBetweenTasksAndKernels) {
   EXPECT_EQ(events, (decltype(events){{CopyToDevice, "a"}, {Launch, "b"}, {CopyToHost, "b"}}));
 }
 
+TEST(ForkAsync, LeavesAWrittenSemaphoreAlone) {
+  const Trace trace = resume("fork-async", R"(
+    semaphore s = 1
+    acquire s(1)
+    alloc f: f32[w] async(1)
+    produce f { for x in 0..w { f[x] = in[x] } }
+    produce out { for x in 0..w { out[x] = f[x] } })");
+  expect_right(trace);
+  EXPECT_THAT(code_after(trace, "fork-async"), AllOf(HasSubstr("acquire s(1)"), HasSubstr("task f {")));
+}
+
 }  // namespace
 }  // namespace stepwell
