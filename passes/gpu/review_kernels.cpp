@@ -2,9 +2,11 @@
 // is small, or that comes with any halo, gets only a note.
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 #include <utility>
 
+#include "core/architecture/occupancy.h"
 #include "core/support/text.h"
 #include "core/trace/report.h"
 #include "passes/gpu/gpu_passes.h"
@@ -148,24 +150,27 @@ class Reviewer {
 
   /// A multiprocessor hides the latency of memory by switching among the warps that it holds.
   void review_occupancy() {
-    constexpr int granule = 128;
     const Architecture& gpu = context_.architecture();
     if (facts_.shared_bytes.value_or(0) <= 0) return;
-    const int64_t held = (*facts_.shared_bytes + gpu.reserved_shared_bytes_per_block + granule - 1) / granule * granule;
-    const int64_t blocks = gpu.shared_bytes_per_sm / held;
-    const int64_t possible = std::min<int64_t>(gpu.blocks_per_sm, gpu.threads_per_sm / (warps() * warp_size));
-    if (blocks >= possible) return;
-    const int64_t occupancy = (100 * blocks * warps() * warp_size + gpu.threads_per_sm / 2) / gpu.threads_per_sm;
+    const auto occupancy_with = [&](int64_t bytes) {
+      return Occupancy(gpu, {.threads = static_cast<int>(threads_), .shared_bytes = bytes});
+    };
+    const Occupancy occupancy = occupancy_with(*facts_.shared_bytes);
+    const int possible = std::min(occupancy.by_warps, occupancy.by_blocks);
+    if (occupancy.blocks >= possible) return;
     const std::string fact = fmt::format(
         "with {} bytes of shared memory each, a multiprocessor of {} holds {} of {} and not {}, which cuts occupancy "
-        "to "
-        "at most {}%",
-        *facts_.shared_bytes, gpu.name, count_of(blocks, "block"), facts_.name, possible, occupancy);
-    if (blocks * 2 > possible) return context_.note({facts_.origin}, fact);
-    const int64_t enough =
-        gpu.shared_bytes_per_sm / (possible / 2 + 1) / granule * granule - gpu.reserved_shared_bytes_per_block;
+        "to at most {}%",
+        *facts_.shared_bytes, gpu.name, count_of(occupancy.blocks, "block"), facts_.name, possible,
+        std::lround(100 * occupancy.share));
+    if (occupancy.blocks * 2 > possible) return context_.note({facts_.origin}, fact);
+    const int wanted = possible / 2 + 1;
+    // Shared memory is handed out in units, so an even share may be a little too much.
+    int64_t enough = gpu.shared_bytes_per_sm / wanted - gpu.reserved_shared_bytes_per_block;
+    while (enough > 0 && occupancy_with(enough).blocks < wanted) --enough;
+
     context_.warn({facts_.origin}, fmt::format("{}; {}: at {} bytes, {} would fit", fact, remedy_for_occupancy(),
-                                               enough, count_of(possible / 2 + 1, "block")));
+                                               enough, count_of(wanted, "block")));
   }
 
   Region& region_;

@@ -100,5 +100,12 @@ TEST(Review, UpdatesCopiesAndTuplesHaveNamesOfTheirOwn) {
   EXPECT_EQ(names, "f; f.update(0); out; f (copy 2); f.update(0) (copy 2); out (copy 2); ");
 }
 
+TEST(Review, OccupancyCountsInTheArchitecturesUnits) {
+  // Six blocks would fit in units of 128 bytes, but sm_75 has units of 256.
+  const Trace trace = lower_kernel("128", "shared f: i32[2720]\n" + stage(128, "f[x] = x"),
+                                   {.architecture = &find_architecture("sm_75")});
+  EXPECT_TRUE(says(remarks_in(trace, "review-kernels"), "holds 5 blocks"));
+}
+
 }  // namespace
 }  // namespace stepwell::testing
