@@ -6,6 +6,7 @@
 #include "core/frontend/mlir/mlir.h"
 #include "core/frontend/pipe/pipe.h"
 #include "core/ir/evaluate.h"
+#include "core/ir/lexer.h"
 #include "core/ir/parser.h"
 #include "core/ir/verifier.h"
 #include "core/support/files.h"
@@ -97,19 +98,36 @@ bool is_loop_text(const SourceFile& source) {
   return extension == ".loop" || (extension != ".pipe" && source.text.starts_with("stepwell-loop"));
 }
 
-/// The pass of this route that a `.loop` file's first line names, or null.
-const Pass* resumed_pass(std::span<const Pass> route, const SourceFile& source) {
-  const auto found =
-      std::ranges::find_if(route, [&](const Pass& pass) { return source.line(1).ends_with(" next " + pass.name); });
+/// Null if the route has none of this name.
+const Pass* find_pass(std::span<const Pass> route, const std::string& name) {
+  const auto found = std::ranges::find(route, name, &Pass::name);
   return found == route.end() ? nullptr : &*found;
 }
 
+/// The pass that a `.loop` file's header names, if any. It goes by tokens, for comments may stand around the header.
+std::string resumed_pass(const SourceFile& source) {
+  std::string name;
+  try {
+    TokenStream tokens(source.text, true);
+    tokens.next();
+    while (tokens.on_same_line() && !tokens.accept("next")) tokens.next();
+    while (tokens.on_same_line()) name += tokens.next().text;
+  } catch (const Error&) {
+    return {};  // The parser reports it.
+  }
+  return name;
+}
+
 std::span<const Pass> route_for(const Routes& routes, const SourceFile& source) {
-  const auto is_on = [&](std::span<const Pass> route, const char* extension) {
-    if (!is_loop_text(source)) return extension_of(source.path) == extension;
-    return resumed_pass(routes.pipe, source) == nullptr && resumed_pass(route, source) != nullptr;
-  };
-  return is_on(routes.c, ".c") ? routes.c : is_on(routes.mlir, ".mlir") ? routes.mlir : routes.pipe;
+  if (!is_loop_text(source)) {
+    const std::string extension = extension_of(source.path);
+    return extension == ".c" ? routes.c : extension == ".mlir" ? routes.mlir : routes.pipe;
+  }
+  const std::string next = resumed_pass(source);
+  for (const std::span<const Pass> route : {routes.pipe, routes.c, routes.mlir}) {
+    if (find_pass(route, next) != nullptr) return route;
+  }
+  return routes.pipe;
 }
 
 Snapshot read_source(const SourceFile& source, const CompileOptions& options, FunctionChoice& choice) {
@@ -124,7 +142,7 @@ Snapshot read_source(const SourceFile& source, const CompileOptions& options, Fu
     program = parse_loop(source);
     set_values(program, values);
     // The text has no schedule tree, so the model is made anew from the loops.
-    const Pass* next = resumed_pass(c_route(), source);
+    const Pass* next = find_pass(c_route(), program.next_pass);
     if (next != nullptr && next->phase == c_route().front().phase) program.next_pass = c_route().front().name;
     if (has_pending_bounds(program) && program.next_pass != "infer-bounds" && program.next_pass != "place-prefetch") {
       throw refusal({1, 1, 1, 1}, "this program has bounds that are still pending")

@@ -106,7 +106,8 @@ class StatementSimplifier {
       Stmt kept = map_bodies(*stmt, [&](const Block& body) { return without_dead_code(body); });
       std::optional<bool> is_empty;
       for_each_body(kept, [&](const Block& body) { is_empty = is_empty.value_or(true) && body.empty(); });
-      if (is_empty == true) continue;
+      // A task that does nothing still waits at its gates.
+      if (is_empty == true && (kept.as<Task>() == nullptr || kept.as<Task>()->gates.empty())) continue;
       for_each_expr(kept, [&](const Expr& expr) {
         for_each_node(expr, [&](const Expr& node) {
           if (node->op == Op::Var) used_.insert(node->var);

@@ -200,12 +200,14 @@ Stmt pack(Region& region, const barriers::Host& host, PassContext& context) {
 Stmt lay_out_written_buffers(Region& region, PassContext& context) {
   KernelFacts& facts = context.kernel_facts(region.node.name);
   Expr end = region.node.shared_bytes ? region.node.shared_bytes : 0;
+  std::unordered_map<Buffer, int> alignments = vector_alignments(region.block_body());
   const Block body = map_stmts(region.block_body(), [&](const Stmt& stmt, Block& out) {
     const auto* allocate = stmt.as<Allocate>();
     if (allocate == nullptr || allocate->memory != Memory::Shared || allocate->offset) return out.push_back(stmt);
     const int width = allocate->buffer.type().bytes();
     Allocate placed = *allocate;
-    placed.offset = simplify((end + (width - 1)) / width * width);
+    const int alignment = std::max(width, alignments[allocate->buffer]);
+    placed.offset = simplify((end + (alignment - 1)) / alignment * alignment);
     end = simplify(placed.offset + flat_size(stmt) * width);
     out.push_back(stmt.rewritten(std::move(placed)));
     const auto known = std::ranges::find(facts.allocations, stmt.origin(), &AllocationFacts::origin);

@@ -193,7 +193,10 @@ bool Touches::for_each_value(const Touch& touch, const Expr& expr, bool one_thre
       if (wheel < 3) thread[wheel] = value;
     }
     const auto fails = [&](const Expr& guard) { return evaluate_integer(guard, values) > 0; };
-    if (one_thread || std::ranges::none_of(touch.guards, fails)) action(thread, *evaluate_integer(expr, values));
+    if (!one_thread && std::ranges::any_of(touch.guards, fails)) continue;
+    const std::optional<int64_t> value = evaluate_integer(expr, values);
+    if (!value) return false;
+    action(thread, *value);
   }
   return true;
 }

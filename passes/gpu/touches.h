@@ -48,7 +48,8 @@ class Touches {
   [[nodiscard]] bool depends_on_thread(const Expr& expr) const;
 
   /// Calls `action` with each value that `expr` takes over a touch's choices, and over its threads unless
-  /// `one_thread` is set, in which case guards are ignored. Returns false, having stopped, if the budget runs out.
+  /// `one_thread` is set, in which case guards are ignored. Returns false, having stopped, if the budget runs out or
+  /// a value cannot be worked out.
   bool for_each_value(const Touch& touch, const Expr& expr, bool one_thread,
                       FunctionRef<void(ThreadPosition, int64_t)> action);
 

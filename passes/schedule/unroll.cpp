@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
 #include "core/support/limits.h"
@@ -17,28 +19,29 @@ Program unroll_loops(const Program& program, PassContext& context) {
     if (as_loop(stmt, LoopKind::Unrolled) == nullptr) return out.push_back(stmt);
     const For& loop = *stmt.as<For>();
     const Expr extent = extent_of(loop.range, prover);
-    const std::optional<int64_t> copies = prover.maximum(extent);
-    if (!copies || loop.range.begin->has_load || loop.range.end->has_load) {
+    const std::optional<int64_t> most = prover.maximum(extent);
+    if (!most || loop.range.begin->has_load || loop.range.end->has_load) {
       throw refusal(stmt.where(), "{} cannot be unrolled, because its extent, {}, has no constant bound",
                     loop.var.name(), brief(extent))
           .help(
               fmt::format("unroll it by a factor, as in unroll({}, 4), or fix its range with bound", loop.var.name()));
     }
-    nodes = saturating_add(nodes, saturating_multiply(count_nodes(loop.body), *copies - 1));
+    const int64_t copies = std::max<int64_t>(*most, 0);
+    nodes = saturating_add(nodes, saturating_multiply(count_nodes(loop.body), copies - 1));
     if (nodes > limits::ir_nodes) {
       throw refusal(stmt.where(), "unrolling {} {} times grows the program past the limit of {} nodes", loop.var.name(),
-                    *copies, limits::ir_nodes)
+                    copies, limits::ir_nodes)
           .help(fmt::format("unroll it by a factor, as in unroll({}, 4)", loop.var.name()));
     }
     const bool is_exact = extent->op == Op::Const;
-    for (int i = 0; i < *copies; ++i) {
+    for (int i = 0; i < copies; ++i) {
       context.check_cancelled();
       Block copy = clone(loop.body, {{loop.var, simplify(loop.range.begin + i)}});
       if (!is_exact) copy = {Stmt(context.derive(stmt.origin()), If{less(i, extent), std::move(copy)})};
       append(out, copy);
     }
     context.note({stmt.origin()},
-                 fmt::format("the body of {} is repeated {}{}", loop.var.name(), count_of(*copies, "time"),
+                 fmt::format("the body of {} is repeated {}{}", loop.var.name(), count_of(copies, "time"),
                              is_exact ? "" : ", each under a guard, because the loop may be shorter"));
   }));
 }

@@ -216,6 +216,10 @@ Block vectorize(const Stmt& stmt, const Prover& prover, PassContext& context) {
     return {stmt.rewritten(std::move(loop))};
   }
   check_flat(loop.body);
+  if (holds_any<Acquire, Release, Task>(loop.body)) {
+    throw refusal(stmt.where(), "{} cannot be vectorized, because it holds tasks or uses a semaphore", name)
+        .help("leave it serial, or move those outside it");
+  }
   Block body = substitute(loop.body, {{loop.var, simplify(loop.range.begin + loop.var)}});
   if (extent->op != Op::Const)
     body = {Stmt(context.derive(stmt.origin()), If{less(loop.var, extent), std::move(body)})};

@@ -311,5 +311,14 @@ TEST(InsertCopies, CopiesOnlyWhatIsStaleAndOutsideLoopsWherePossible) {
                   launch("in.dev, out.dev") + "copy out.dev -> out }");
 }
 
+TEST(Unroll, MakesNoCopyOfALoopThatRunsBackwards) {
+  EXPECT_TRUE(says(remarks_of(resume("unroll", "for x in 3..1 unrolled { out[x] = 0.0f }")), "repeated 0 times"));
+}
+
+TEST(Simplify, KeepsATaskThatOnlyWaits) {
+  const Trace trace = resume("simplify", "semaphore s = 1\ntask_list { task waits acquires(s(1)) captures() { } }");
+  EXPECT_TRUE(says(code_of(trace, 1), "acquires(s(1))"));
+}
+
 }  // namespace
 }  // namespace stepwell

@@ -192,5 +192,13 @@ TEST(Lowering, AnEmptyOutputNeedsNoInput) {
   EXPECT_EQ(faults_of(trace), "");
 }
 
+TEST(Lowering, CommentsAroundTheHeaderDoNotHideItsRoute) {
+  for (const std::string header :
+       {"stepwell-loop 1 next extract-scop // edited", "// edited\nstepwell-loop 1 next find-parallel-loops"}) {
+    expect_right(
+        compile(SourceFile::from_text("test.loop", header + "\noutput out: i32[4]\nfor x in 0..4 { out[x] = x }")));
+  }
+}
+
 }  // namespace
 }  // namespace stepwell

@@ -184,5 +184,15 @@ TEST(Packing, ALongChainOfAnySizesReachesTheBound) {
   EXPECT_TRUE(reaches_bound(pieces));
 }
 
+TEST(Packing, AWrittenKernelsBufferIsAlignedToItsWidestAccessToo) {
+  const Trace trace = lower_kernel("2", R"(
+    shared a: i32[3]
+    shared v: i32[8]
+    threads(x < 2) { a[x] = x
+      v[aligned_ramp(x*4, 4)] = broadcast(a[x], 4) })");
+  EXPECT_EQ(kernel_of(trace).shared_bytes, 16 + 32);
+  EXPECT_TRUE(run_checked(trace.result().program).findings.empty());
+}
+
 }  // namespace
 }  // namespace stepwell::testing

@@ -302,5 +302,12 @@ TEST(GatherBlocks, RunsWhatStandsBetweenBlockLoopsInEachBlock) {
   }
 }
 
+TEST(HoistRegisters, RefusesAnIndexThatItCannotWorkOut) {
+  expect_refusal("hoist-registers", in_block("block(4, 1, 1)", R"(
+      register a: f32[4]
+      for t in 0..4 on thread.x { a[bits_as_i32(f32(t)) % 4] = 1.0f })"),
+                 "no telling which thread owns");
+}
+
 }  // namespace
 }  // namespace stepwell

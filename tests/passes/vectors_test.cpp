@@ -94,5 +94,9 @@ TEST(AlignVectors, TestsARowLengthThatIsKnownOnlyAtRunTime) {
   EXPECT_EQ(faults_of(other), "");
 }
 
+TEST(Vectorize, RefusesToMakeOneReleaseOfFour) {
+  expect_refusal("vectorize", "semaphore s = 0\nfor v in 0..4 vectorized { release s(1) }", "uses a semaphore");
+}
+
 }  // namespace
 }  // namespace stepwell

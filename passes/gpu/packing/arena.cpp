@@ -11,7 +11,15 @@
 namespace stepwell::packing {
 namespace {
 
-/// The buffers that some access moves several elements of at once.
+Bytes bytes_of(const Stmt& allocation, Region& region) {
+  const int width = allocation.as<Allocate>()->buffer.type().bytes();
+  const Expr& elements = flat_size(allocation);
+  if (const Size count = as_integer(elements)) return Bytes::of(std::max<int64_t>(*count, 0) * width);
+  return {simplify(max(elements, 0) * width, region.prover()), width};
+}
+
+}  // namespace
+
 std::unordered_map<Buffer, int> vector_alignments(const Block& body) {
   std::unordered_map<Buffer, int> alignments;
   const auto see = [&](const Buffer& buffer, Exprs indices) {
@@ -25,15 +33,6 @@ std::unordered_map<Buffer, int> vector_alignments(const Block& body) {
   });
   return alignments;
 }
-
-Bytes bytes_of(const Stmt& allocation, Region& region) {
-  const int width = allocation.as<Allocate>()->buffer.type().bytes();
-  const Expr& elements = flat_size(allocation);
-  if (const Size count = as_integer(elements)) return Bytes::of(std::max<int64_t>(*count, 0) * width);
-  return {simplify(max(elements, 0) * width, region.prover()), width};
-}
-
-}  // namespace
 
 Bytes Bytes::of(int64_t count) {
   // An arena that large is refused before its layout is used.

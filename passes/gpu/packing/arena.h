@@ -3,12 +3,16 @@
 // An arena is a block's shared memory, or its part of the pool. Its tenants are the buffers that live there.
 
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "passes/gpu/packing/offset_search.h"
 #include "passes/gpu/stages.h"
 
 namespace stepwell::packing {
+
+/// For each buffer that some access moves several elements of at once, the bytes of the widest such access.
+std::unordered_map<Buffer, int> vector_alignments(const Block& body);
 
 /// A number of bytes, which may be known only at the launch.
 struct Bytes {
