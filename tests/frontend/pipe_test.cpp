@@ -32,6 +32,8 @@ TEST(Algorithm, HalfPrecision) {
   EXPECT_EQ(value_of("f16(x + 2047) + 0.5f"), "f32: 2047.5 2048.5 2048.5 2050.5");
   EXPECT_EQ(value_of("sqrt(f16(x * x))"), "f16: 0 1 2 3");
   EXPECT_EQ(value_of("lerp(u16(0), u16(100), f16(x) / 4)"), "u16: 0 25 50 75");
+  EXPECT_EQ(value_of("round(lerp(f16(0), f16(9), u16(x * 21845)))"), "f16: 0 3 6 9");
+  EXPECT_EQ(value_of("round(lerp(f16(0), f16(9), u32(x) * 1431655765))"), "f16: 0 3 6 9");
   EXPECT_EQ(values_of("rdom r(0, 3000);\nout(x) = f32(sum(f16(r * 0 + x)));"), "f32: 0 2048 4096 8192");
 }
 
@@ -155,6 +157,8 @@ TEST(Refusals, Bounds) {
                  {"from 1 to 8", "its bound"});
   expect_refusal("out(x, y) = in(x * 1073741824, y);", "2:1", {"32 bits"});
   expect_refusal("out(x, y) = in(x + (n + 1) * 1073741824, y);", "2:1", {"32 bits"});
+  expect_refusal("const m: i32 = 65536;\ninput a: u8[m * m + 3];", "3:13", {"an extent must fit in 32 bits"});
+  expect_refusal("param m: i64 = 4294967299;\nrdom k(0, m);", "3:11", {"an rdom's bound must fit in 32 bits"});
   expect_refusal("out(x, y) = 0;\nout.bound(x, 0, 16);", "3:5", {"0..16", "0..8"});
   expect_refusal("f(x, y) = x;\nout(x, y) = f(x * 10000, y * 10000);\nf.compute_root();", "4:3",
                  {"4900140001 elements"});

@@ -36,6 +36,11 @@ std::string spelled(const Syntax& syntax) {
   }
 }
 
+/// `Var::outermost()`.
+bool is_outermost(const Syntax& syntax) {
+  return syntax.kind == Kind::Call && syntax.text == "outermost" && syntax.parts.empty();
+}
+
 }  // namespace
 
 Directive::Directive(Environment& environment, const Syntax& call, std::string_view usage)
@@ -100,17 +105,16 @@ void Directive::take_flag() {
 }
 
 bool Directive::could_name_a_loop(size_t index) const {
-  try {
-    return !size(index, "");
-  } catch (const Error&) {
-    return true;
-  }
+  const Syntax& given = arg(index);
+  if (given.kind != Kind::Name) return given.kind == Kind::Member || is_outermost(given);
+  const Meaning* meaning = environment_.find(given.text);
+  return meaning == nullptr || !meaning->scalar.expr;
 }
 
 LoopName Directive::loop(size_t index) const {
   const Syntax& given = arg(index);
   if (given.kind == Kind::Name) return {std::string(given.text), given.where};
-  if (spelled(given) == "outermost()") return {LoopLevel::outermost, given.where};
+  if (is_outermost(given)) return {LoopLevel::outermost, given.where};
   if (given.kind != Kind::Member || given.parts[0].kind != Kind::Name) {
     throw refusal(given.where, "expected the name of a loop").help(fmt::format("write {}", usage_));
   }

@@ -3,11 +3,11 @@
 #include <deque>
 #include <string>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "core/frontend/pipe/syntax.h"
 #include "core/frontend/pipe/typing.h"
+#include "core/ir/evaluate.h"
 #include "core/ir/pipeline.h"
 #include "core/ir/program.h"
 
@@ -69,7 +69,8 @@ class Environment {
   std::deque<Argument> inputs;
   std::deque<Rdom> rdoms;
   std::deque<NamedFunction> functions;
-  std::unordered_set<Var> params;
+  /// With their present values.
+  Bindings params;
 
  private:
   std::unordered_map<std::string_view, Meaning> meanings_;

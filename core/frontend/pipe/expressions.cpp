@@ -4,6 +4,7 @@
 #include <ranges>
 #include <utility>
 
+#include "core/analysis/overflow.h"
 #include "core/analysis/simplify.h"
 #include "core/frontend/pipe/borders.h"
 #include "core/frontend/pipe/combiner.h"
@@ -74,7 +75,13 @@ size_t ExpressionReader::read_component(const Syntax& index, size_t count) {
 }
 
 Expr ExpressionReader::read_size(const Syntax& syntax, std::string_view what) {
-  return simplify(read(syntax).as_index(what));
+  const Value value = read(syntax);
+  const Expr size = value.as_index(what);
+  // Folding constants, or narrowing an i64, would hide it from every later check.
+  const std::optional<Scalar> wide = evaluate(value.expr, environment_.params);
+  if (overflows(size, {}) || (wide && convert(types::i32, *wide).real() != wide->real()))
+    throw refusal(syntax.where, "{} must fit in 32 bits, and this does not", what);
+  return simplify(size);
 }
 
 std::vector<Value> ExpressionReader::read_all(const std::vector<Syntax>& list) {

@@ -20,6 +20,13 @@ Tail take_tail(Directive& directive) {
   return for_each_split(directive.take_tails(), 1, directive)[0];
 }
 
+/// For the inner loop of a split that gives it none: `x.u`.
+LoopName inner_name(const LoopName& whole, const char* suffix, const LoopSchedule& loops) {
+  LoopName inner = {whole.text + suffix, whole.where};
+  while (loops.has(inner.text)) inner.text += suffix;
+  return inner;
+}
+
 }  // namespace
 
 void split(Directive& directive, LoopSchedule& loops) {
@@ -83,7 +90,7 @@ void expand(Directive& directive, LoopSchedule& loops) {
   const LoopName whole = directive.loop(0);
   LoopName part = whole;
   if (directive.count() == 2) {
-    while (loops.has(part.text) || part.text == whole.text) part.text += unrolls ? ".u" : ".v";
+    part = inner_name(whole, unrolls ? ".u" : ".v", loops);
     loops.split(whole, whole, part, directive.factor(1), tail, directive.where());
   }
   loops.mark(part, unrolls ? LoopKind::Unrolled : LoopKind::Vectorized, directive.where());
@@ -99,8 +106,7 @@ void parallel(Directive& directive, LoopSchedule& loops) {
   directive.need(directive.count() == 1 || directive.count() == 2);
   const LoopName whole = directive.loop(0);
   if (directive.count() == 2) {
-    LoopName part = whole;
-    while (loops.has(part.text) || part.text == whole.text) part.text += ".p";
+    const LoopName part = inner_name(whole, ".p", loops);
     loops.split(whole, whole, part, directive.factor(1, "a task's size"), tail, directive.where());
   }
   loops.mark(whole, LoopKind::Cores, directive.where());

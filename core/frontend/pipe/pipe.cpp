@@ -112,7 +112,7 @@ class Reader {
   void declare_param(const Statement& statement) {
     const Var var(std::string(statement.token.text), type_of(statement));
     program_.params.push_back({var, current_value(statement).expr->value, source_origin(statement.where)});
-    environment_.params.insert(var);
+    environment_.params[var] = program_.params.back().value;
     environment_.declare(statement.token.text, {.where = statement.token.where, .scalar = {var}});
   }
 

@@ -147,9 +147,19 @@ Expr interpolate(const std::vector<Value>& args, SourceRange where) {
   if (type.is_integer() && type.bits <= 32) return interpolate_integers(args[0].as(type), args[1].as(type), weight);
   if (!type.is_float())
     throw refusal(where, "lerp is not defined for {}", to_string(type)).help("convert to f64 first");
-  weight = weight->type.is_float() ? cast(type, weight)
-                                   : cast(type, weight) / constant(type, (int64_t{1} << weight->type.bits) - 1);
+  if (!weight->type.is_float()) {
+    // The largest u16 is past the largest f16.
+    const Type real = type == types::f16 && weight->type.bits > 8 ? types::f32 : type;
+    weight = cast(real, weight) / constant(real, (int64_t{1} << weight->type.bits) - 1);
+  }
+  weight = cast(type, weight);
   return args[0].as(type) * (constant(type, 1) - weight) + args[1].as(type) * weight;
+}
+
+/// Of a built-in function but `select`; for `min` and `max`, the fewest.
+size_t operands_of(std::string_view name) {
+  if (const std::optional<Op> op = find_called_op(name)) return is_unary(*op) ? 1 : 2;
+  return name == "absd" ? 2 : 3;
 }
 
 }  // namespace
@@ -262,10 +272,7 @@ const std::vector<std::string>& builtin_names() {
 Value apply_builtin(std::string_view name, const std::vector<Value>& args, SourceRange where) {
   if (name == "select") return {choose(args, where), where};
   const bool variadic = name == "min" || name == "max";
-  const bool takes_two_floats = name == "atan2" || name == "hypot";
-  const size_t needed = name == "clamp" || name == "lerp"                                 ? 3
-                        : variadic || takes_two_floats || name == "absd" || name == "pow" ? 2
-                                                                                          : 1;
+  const size_t needed = operands_of(name);
   if (args.size() < needed || (args.size() > needed && !variadic)) {
     throw refusal(where, "{} takes {}{}, not {}", name, variadic ? "at least " : "", count_of(needed, "argument"),
                   args.size());
@@ -279,7 +286,7 @@ Value apply_builtin(std::string_view name, const std::vector<Value>& args, Sourc
   if (name == "absd") return {absolute_difference(args[0], args[1], where), where};
   if (name == "lerp") return {interpolate(args, where), where};
   if (name == "pow") return {power(args[0], args[1]), where};
-  if (takes_two_floats)
+  if (needed == 2)
     return apply_infix(*find_called_op(name), {as_float(args[0]), args[0].where}, {as_float(args[1]), args[1].where},
                        where);
   if (name != "abs") return {unary(*find_called_op(name), as_float(args[0])), where};
