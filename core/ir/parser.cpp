@@ -225,10 +225,10 @@ class Parser {
                                                                   {"task", &Parser::task},
                                                                   {"parallel_for", &Parser::task}};
     if (at_store()) return store(tokens_.next());
-    std::vector<std::string> keywords;
     for (const auto& [keyword, rule] : rules) {
       if (tokens_.at(keyword)) return (this->*rule)(tokens_.next());
     }
+    std::vector<std::string> keywords;
     for (const auto& rule : rules) keywords.emplace_back(rule.first);
     throw refusal(tokens_.peek().where, "expected a statement, found '{}'", tokens_.peek().text)
         .help(did_you_mean(tokens_.peek().text, keywords));
@@ -347,6 +347,20 @@ class Parser {
     return substitute(value, {{var, argument}});
   }
 
+  /// What follows `on`.
+  void place(For& loop) {
+    if (tokens_.accept("cores")) {
+      loop.kind = LoopKind::Cores;
+      return;
+    }
+    loop.on_lanes = tokens_.at("lanes");
+    const Processor processor = parse_processor(loop.on_lanes ? "thread.x" : tokens_.peek().text).value_or(Processor());
+    if (processor.kind == LoopKind::Serial) throw tokens_.unexpected("an axis such as block.x or thread.y");
+    tokens_.next();
+    loop.kind = processor.kind;
+    loop.axis = processor.axis;
+  }
+
   Stmt loop(const Token& keyword) {
     const Token& token = name();
     tokens_.expect("in");
@@ -359,19 +373,8 @@ class Parser {
       loop.kind = LoopKind::Vectorized;
     } else if (tokens_.accept("parallel")) {
       loop.kind = LoopKind::Parallel;
-    } else if (tokens_.at("on") && tokens_.peek(1).text == "cores") {
-      tokens_.next();
-      tokens_.next();
-      loop.kind = LoopKind::Cores;
     } else if (tokens_.accept("on")) {
-      const std::vector<std::string_view> places = {"block.x",  "block.y",  "block.z", "thread.x",
-                                                    "thread.y", "thread.z", "lanes"};
-      const auto index = std::ranges::find(places, tokens_.peek().text) - places.begin();
-      loop.on_lanes = index == 6;
-      if (index == 7) throw tokens_.unexpected("an axis such as block.x or thread.y");
-      tokens_.next();
-      loop.kind = index < 3 ? LoopKind::GpuBlock : LoopKind::GpuThread;
-      loop.axis = static_cast<int>(index % 3);
+      place(loop);
     }
     if (!tokens_.at("{")) loop.request = std::make_shared<const LoopRequest>(request());
     const Origin origin = origin_since(keyword.where);

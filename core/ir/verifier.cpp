@@ -185,9 +185,14 @@ class Verifier {
     check(expr);
   }
 
-  const Declaration& check_access(const Buffer& buffer, Exprs indices) const {
+  const Declaration& find_storage(const Buffer& buffer) const {
     const Declaration& declaration = find(buffer);
     if (declaration.is_semaphore) fail("{} is a semaphore, which can only be acquired and released", buffer.name());
+    return declaration;
+  }
+
+  const Declaration& check_access(const Buffer& buffer, Exprs indices) const {
+    const Declaration& declaration = find_storage(buffer);
     if (indices.size() != declaration.rank && !(declaration.may_be_flat && indices.size() == 1)) {
       fail("{} has {}, not {}", buffer.name(), count_of(declaration.rank, "dimension"), indices.size());
     }
@@ -208,6 +213,7 @@ class Verifier {
   void check_node(const Allocate& allocate) {
     const std::string& name = allocate.buffer.name();
     for (const Range& range : allocate.shape) {
+      if (!range.begin && !range.end && place_.in_kernel) fail("in a kernel, {} needs its bounds", name);
       if (!range.begin && !range.end) continue;
       check_type(range.begin, types::i32, "a bound");
       check_type(range.end, types::i32, "a bound");
@@ -277,12 +283,13 @@ class Verifier {
     place_.in_thread_loop |= loop.kind == LoopKind::GpuThread;
   }
 
-  void check_request(const LoopRequest& request) const {
+  void check_request(const LoopRequest& request) {
     for (const Expr& function : {request.map, request.bound}) {
       if (!function) continue;
       check_type(function, types::i32, "a map or a bound");
       if (function->has_load || any_var(function, [&](const Var& var) { return var != request.argument; }))
         fail("a map or a bound may use only its own argument");
+      check(substitute(function, {{request.argument, 0}}));
     }
   }
 
@@ -290,9 +297,9 @@ class Verifier {
   void check_node(const Assume& assume) const { check_type(assume.condition, types::boolean, "a condition"); }
 
   void check_node(const Produce& produce) const {
-    const size_t rank = find(produce.buffer).rank;
+    const size_t rank = find_storage(produce.buffer).rank;
     for (const Buffer& sibling : produce.siblings) {
-      if (find(sibling).rank != rank)
+      if (find_storage(sibling).rank != rank)
         fail("{} and {} differ in their dimensions", produce.buffer.name(), sibling.name());
     }
     if (!produce.holds.empty() && produce.holds.size() != rank) {
@@ -301,6 +308,7 @@ class Verifier {
     for (const Range& range : produce.holds) {
       for (const Expr& end : {range.begin, range.end}) check_type(end, types::i32, "a bound");
     }
+    if (!produce.pending.empty() && place_.in_kernel) fail("in a kernel, {} needs its bounds", produce.buffer.name());
     if (!produce.pending.empty() && std::cmp_greater_equal(produce.pending.back().dimension, rank)) {
       fail("{} has only {}", produce.buffer.name(), count_of(rank, "dimension"));
     }
@@ -352,7 +360,7 @@ class Verifier {
       const Buffer& buffer = launch.buffers[i];
       const KernelBuffer& parameter = kernel->buffers[i];
       if (buffer.type() != parameter.buffer.type()) fail("{} has the wrong element type", buffer.name());
-      if (find(buffer).read_only && !parameter.read_only) fail("{} is read-only", buffer.name());
+      if (find_storage(buffer).read_only && !parameter.read_only) fail("{} is read-only", buffer.name());
       if (std::ranges::count(launch.buffers, buffer) > 1) fail("{} is passed twice", buffer.name());
     }
     for (int axis = 0; axis < 3; ++axis) {
@@ -369,7 +377,7 @@ class Verifier {
   void check_node(const Copy& copy) const {
     need_host("a copy");
     if (copy.from.type() != copy.to.type()) fail("{} and {} differ in type", copy.from.name(), copy.to.name());
-    if ((find(copy.from).memory == Memory::Device) == (find(copy.to).memory == Memory::Device)) {
+    if ((find_storage(copy.from).memory == Memory::Device) == (find_storage(copy.to).memory == Memory::Device)) {
       fail("a copy goes between a host buffer and a device buffer");
     }
     if (find(copy.to).read_only) fail("{} is read-only", copy.to.name());
@@ -379,7 +387,7 @@ class Verifier {
     check_type(request.offset, types::i32, "an offset");
     if (request.names) return;
     check_type(request.from, types::i32, "a loop's index");
-    if (find(request.buffer).is_semaphore) fail("a semaphore cannot be prefetched");
+    find_storage(request.buffer);
   }
 
   void check_node(const Prefetch& prefetch) const {

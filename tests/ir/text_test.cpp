@@ -143,6 +143,24 @@ TEST(LoopText, MistakesAreLocated) {
             "4:9: s cannot start at byte 2: its elements are 4 bytes wide");
 }
 
+TEST(LoopText, ASemaphoreIsNoArray) {
+  for (const char* use : {"launch k(s) grid(1) block(1)", "copy s -> d", "copy d -> s", "produce s { }"}) {
+    EXPECT_EQ(error_of(std::string("kernel k(p: const i32[]) block(1) { }\nsemaphore s = 1\ndevice d: i32[1]\n") + use),
+              "7:1: s is a semaphore, which can only be acquired and released");
+  }
+}
+
+TEST(LoopText, NothingInAKernelWaitsForItsBounds) {
+  EXPECT_EQ(error_of("kernel k() block(1) {\nshared s: f32[?] at 0\n}"), "5:1: in a kernel, s needs its bounds");
+  EXPECT_EQ(error_of("kernel k(p: f32[]) block(1) {\nproduce p over [a..b] { }\n}"),
+            "5:1: in a kernel, p needs its bounds");
+}
+
+TEST(LoopText, AMapIsTypedLikeAnyExpression) {
+  EXPECT_EQ(error_of("for i in 0..8 parallel wants block.x map(d: d + thread.x) { }"),
+            "4:1: thread.x exists only in a kernel");
+}
+
 TEST(LoopText, ALaterVersionIsRefused) {
   EXPECT_THROW(parse("stepwell-loop 2\n"), Error);
 }
