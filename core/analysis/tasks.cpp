@@ -31,12 +31,7 @@ std::vector<Buffer> named_by(const Stmt& stmt) {
         all.push_back(produce.buffer);
         return all;
       },
-      [](const Task& task) {
-        List all;
-        for (const Acquire& gate : task.gates) all.push_back(gate.semaphore);
-        return all;
-      },
-      [](const auto&) { return List(); },
+      [&](const auto&) { return awaited_by(stmt); },
   });
 }
 
@@ -196,6 +191,15 @@ bool has_tasks(const Block& block) {
   });
 }
 
+std::vector<Buffer> awaited_by(const Stmt& stmt) {
+  std::vector<Buffer> semaphores;
+  if (const auto* acquire = stmt.as<Acquire>()) semaphores.push_back(acquire->semaphore);
+  if (const auto* task = stmt.as<Task>()) {
+    for (const Acquire& gate : task->gates) semaphores.push_back(gate.semaphore);
+  }
+  return semaphores;
+}
+
 Block as_closures(const Block& block) {
   return has_tasks(block) ? lower(block, false) : block;
 }
@@ -229,9 +233,7 @@ int packed_bytes(const Closure& closure) {
 Block in_sequence(const Block& block) {
   std::unordered_set<Buffer> acquired;
   for_each_stmt(block, [&](const Stmt& stmt) {
-    if (const auto* acquire = stmt.as<Acquire>()) acquired.insert(acquire->semaphore);
-    for (const Buffer& gate : stmt.as<Task>() != nullptr ? named_by(stmt) : std::vector<Buffer>())
-      acquired.insert(gate);
+    for (const Buffer& semaphore : awaited_by(stmt)) acquired.insert(semaphore);
     if (const auto* release = stmt.as<Release>(); release != nullptr && acquired.contains(release->semaphore)) {
       throw refusal(stmt.where(), "tasks take turns through {}, and this format's host code has one thread",
                     release->semaphore.name())

@@ -8,6 +8,9 @@ namespace stepwell {
 
 bool has_tasks(const Block& block);
 
+/// The semaphores that an acquire, or the gates of a task, wait for.
+std::vector<Buffer> awaited_by(const Stmt& stmt);
+
 /// Leaves no loop on the cores, no fork without closures and no Acquire. A task keeps the origin of what it was.
 Block as_closures(const Block& block);
 

@@ -1,5 +1,5 @@
 # Arrays, .npy files and the host evaluator: all that stepwell-run needs.
-stepwell_library(exec PUBLIC stepwell_ir stepwell_architecture)
+stepwell_library(exec PUBLIC stepwell_ir stepwell_architecture PRIVATE stepwell_analysis)
 
 stepwell_library(sim SOURCES sim/*.cpp reference/*.cpp check/*.cpp PUBLIC stepwell_exec stepwell_trace
                  PRIVATE stepwell_analysis)

@@ -5,8 +5,10 @@
 #include <deque>
 #include <unordered_set>
 
+#include "core/analysis/tasks.h"
 #include "core/exec/code.h"
 #include "core/exec/dispatcher.h"
+#include "core/exec/host_access.h"
 #include "core/exec/task_races.h"
 #include "core/ir/traverse.h"
 #include "core/ir/vectors.h"
@@ -15,18 +17,6 @@ namespace stepwell {
 namespace {
 
 using namespace exec;
-
-/// One load or store in the text.
-struct Access {
-  HostBuffer* buffer = nullptr;
-  Origin origin;
-  std::vector<Slot> indices;
-  bool is_store = false;
-  /// A single offset into a buffer that was declared with several dimensions, or none.
-  bool flat = false;
-  /// Where its findings are in the result, once it has them.
-  std::map<FindingKind, size_t> findings;
-};
 
 /// Who runs a statement. The names are empty outside any task or parallel loop.
 struct TaskPlace {
@@ -278,9 +268,7 @@ class HostEvaluator : ExprCompiler {
   void require_independent_iterations(const Stmt& loop, const Block& body) const {
     std::unordered_set<Buffer> acquired;
     for_each_stmt({loop}, [&](const Stmt& stmt) {
-      if (const auto* acquire = stmt.as<Acquire>()) acquired.insert(acquire->semaphore);
-      for (const Acquire& gate : stmt.as<Task>() != nullptr ? stmt.as<Task>()->gates : std::vector<Acquire>())
-        acquired.insert(gate.semaphore);
+      for (const Buffer& semaphore : awaited_by(stmt)) acquired.insert(semaphore);
     });
     for_each_stmt(body, [&](const Stmt& stmt) {
       const auto* release = stmt.as<Release>();
@@ -317,11 +305,11 @@ class HostEvaluator : ExprCompiler {
   void watch_for_races(const Buffer& buffer, const std::vector<Value>& indices, const Value* stored, bool is_atomic,
                        Code& code) {
     if (!races_ || (place_.task.empty() && place_.loop.empty()) || !races_->is_shared(buffer)) return;
-    const Access access = make_access(buffer, indices, stored != nullptr);
+    const HostAccess access = make_access(buffer, indices, stored != nullptr);
     const uint32_t site =
         races_->add_site({access.buffer, origin_, place_.strand, place_.task, place_.loop, access.is_store, is_atomic});
     emit(code, [this, access, site, value = stored != nullptr ? *stored : Value()](Frame& frame) {
-      const int64_t offset = offset_of(access, frame);
+      const int64_t offset = access.offset(frame);
       if (offset < 0) return;
       const int bytes = access.buffer->buffer.type().bytes();
       races_->record(site, offset,
@@ -447,7 +435,8 @@ class HostEvaluator : ExprCompiler {
       if (update == nullptr) {
         copy_element(element, frame.at<std::byte>(value.slot), value.type.bytes());
       } else {
-        if (view.written != nullptr && view.written[offset] == 0) report(FindingKind::Uninitialized, access, frame);
+        if (view.written != nullptr && view.written[offset] == 0)
+          access.report(FindingKind::Uninitialized, frame, result_.findings);
         update(element, frame.at<std::byte>(value.slot));
       }
       if (view.written != nullptr) view.written[offset] = 1;
@@ -479,7 +468,8 @@ class HostEvaluator : ExprCompiler {
     if (elements == 1) return;
     emit(code, [this, access = make_access(buffer, first, is_store), elements](Frame& frame) mutable {
       const int64_t begin = access.flat ? 0 : access.buffer->view.begins[0];
-      if ((frame.index(access.indices[0]) - begin) % elements != 0) report(FindingKind::Misaligned, access, frame);
+      if ((frame.index(access.indices[0]) - begin) % elements != 0)
+        access.report(FindingKind::Misaligned, frame, result_.findings);
     });
   }
 
@@ -491,14 +481,15 @@ class HostEvaluator : ExprCompiler {
       if (offset < 0) return frame.set(result, {result.type});
       const BufferView& view = access.buffer->view;
       copy_element(frame.at<std::byte>(result.slot), view.host + offset * result.type.bytes(), result.type.bytes());
-      if (view.written != nullptr && view.written[offset] == 0) report(FindingKind::Uninitialized, access, frame);
+      if (view.written != nullptr && view.written[offset] == 0)
+        access.report(FindingKind::Uninitialized, frame, result_.findings);
     });
     release(indices);
     return result;
   }
 
-  Access make_access(const Buffer& buffer, const std::vector<Value>& indices, bool is_store) const {
-    Access access{.buffer = buffers_.at(buffer), .origin = origin_, .is_store = is_store};
+  HostAccess make_access(const Buffer& buffer, const std::vector<Value>& indices, bool is_store) const {
+    HostAccess access{.buffer = buffers_.at(buffer), .origin = origin_, .is_store = is_store};
     for (const Value& index : indices) access.indices.push_back(index.slot);
     access.flat = indices.size() != access.buffer->rank;
     if (access.buffer->on_device() || (access.flat && indices.size() != 1)) {
@@ -508,48 +499,10 @@ class HostEvaluator : ExprCompiler {
   }
 
   /// The element's offset; or -1, after a finding.
-  int64_t locate(Access& access, const Frame& frame) {
-    const int64_t offset = offset_of(access, frame);
-    if (offset < 0) report(FindingKind::OutOfBounds, access, frame);
+  int64_t locate(HostAccess& access, const Frame& frame) {
+    const int64_t offset = access.offset(frame);
+    if (offset < 0) access.report(FindingKind::OutOfBounds, frame, result_.findings);
     return offset;
-  }
-
-  static int64_t offset_of(const Access& access, const Frame& frame) {
-    const BufferView& view = access.buffer->view;
-    int64_t offset = 0;
-    bool inside = true;
-    if (access.flat) {
-      offset = frame.index(access.indices[0]);
-      inside = offset >= 0 && offset < view.elements;
-    } else {
-      for (size_t d = access.indices.size(); inside && d-- > 0;) {
-        const int64_t position = int64_t{frame.index(access.indices[d])} - view.begins[d];
-        inside = position >= 0 && position < view.extents[d];
-        offset = offset * view.extents[d] + position;
-      }
-    }
-    return inside ? offset : -1;
-  }
-
-  void report(FindingKind kind, Access& access, const Frame& frame) {
-    if (const auto known = access.findings.find(kind); known != access.findings.end()) {
-      ++result_.findings[known->second].count;
-      return;
-    }
-    const std::string& name = access.buffer->buffer.name();
-    const BufferView& view = access.buffer->view;
-    std::vector<int64_t> element;
-    element.reserve(access.indices.size());
-    for (const Slot index : access.indices) element.push_back(frame.index(index));
-    const std::string ranges =
-        access.flat ? fmt::format("0..{}", view.elements) : describe_ranges(view.begins, view.extents);
-    std::string problem = "but has not been written";
-    if (kind == FindingKind::OutOfBounds) problem = fmt::format("outside {}[{}]", name, ranges);
-    if (kind == FindingKind::Misaligned) problem = "as the start of an aligned vector, but is not aligned";
-    const std::string message = fmt::format("{} is {} by the host, {}", subscripted(name, element),
-                                            access.is_store ? "written" : "read", problem);
-    access.findings[kind] =
-        fold_into(result_.findings, {.kind = kind, .buffer = name, .origin = access.origin, .message = message});
   }
 
   const Program& program_;

@@ -1,6 +1,8 @@
 #include "core/exec/inputs.h"
 
+#include "core/analysis/overflow.h"
 #include "core/exec/meter.h"
+#include "core/ir/printer.h"
 
 namespace stepwell {
 namespace {
@@ -27,6 +29,11 @@ Extents argument_extents(const Argument& argument, const Bindings& params) {
   for (const Expr& extent : argument.extents) {
     const std::optional<int64_t> value = evaluate_integer(extent, params);
     if (!value) throw internal_error("an extent of {} depends on more than parameters", argument.buffer.name());
+    if (overflows(extent, params)) {
+      throw refusal(argument.origin->source, "at these sizes, the extent {} of {} does not fit in 32 bits",
+                    to_string(extent), argument.buffer.name())
+          .help("use smaller sizes");
+    }
     extents.push_back(*value);
   }
   element_count(extents, argument.buffer.name(), argument.origin->source);

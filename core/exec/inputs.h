@@ -33,7 +33,7 @@ struct Inputs {
 /// The program's parameters, with the values of `inputs` where it has them.
 Bindings param_bindings(const Program& program, const Inputs& inputs);
 
-/// Refuses negative extents, and more than 2.1 billion elements.
+/// Refuses extents that are negative or overflow, and more than 2.1 billion elements.
 Extents argument_extents(const Argument& argument, const Bindings& params);
 
 /// Fills in what `given` lacks: parameters from the program, and arrays with random data, which depends only on the

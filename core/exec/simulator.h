@@ -6,8 +6,9 @@
 
 namespace stepwell {
 
-/// Runs any snapshot but one with pending bounds, which it refuses. A program that still has its pipeline goes to
-/// run_reference. `inputs` must be complete. Bad accesses do not throw: look at RunResult::findings.
+/// Runs any snapshot but one with pending bounds, which it refuses. One that still has its pipeline is the reference,
+/// and is computed from its definitions alone. `inputs` must be complete. Bad accesses do not throw: look at
+/// RunResult::findings.
 RunResult simulate(const Program& program, const Inputs& inputs, const RunOptions& options = {});
 
 }  // namespace stepwell

@@ -44,17 +44,23 @@ void TaskRaces::record(uint32_t site, int64_t offset, bool changes_nothing, cons
   const auto is_unordered = [&](const Visit& visit) {
     return visit.time != 0 && !strands.precedes(sites_[visit.site].first.strand, visit.time);
   };
-  if (is_unordered(history.write) && !(own.is_atomic && sites_[history.write.site].first.is_atomic))
-    report(history.write, now, offset, own.is_write && !own.is_atomic && changes_nothing);
-  if (!own.is_write) {
-    auto* place = std::ranges::find_if_not(history.reads, is_unordered);
-    if (place != history.reads.end()) *place = now;
+  const bool is_plain_write = own.is_write && !own.is_atomic;
+  const auto is_alike = [&](const Visit& visit) {
+    return !is_plain_write && sites_[visit.site].first.is_atomic == own.is_atomic;
+  };
+  if (is_unordered(history.write)) report(history.write, now, offset, is_plain_write && changes_nothing);
+  for (const Visit& other : history.others) {
+    if (is_unordered(other) && !is_alike(other)) report(other, now, offset, false);
+  }
+  if (is_plain_write) {
+    history = {now};
     return;
   }
-  for (const Visit& read : history.reads) {
-    if (is_unordered(read)) report(read, now, offset, false);
-  }
-  history = {now};
+  // What races with an earlier access of this kind races with this one too, so that one is the first to go.
+  auto* place = std::ranges::find_if(
+      history.others, [&](const Visit& other) { return other.time == 0 || (is_alike(other) && !is_unordered(other)); });
+  if (place == history.others.end()) place = std::ranges::find_if_not(history.others, is_unordered);
+  if (place != history.others.end()) *place = now;
 }
 
 void TaskRaces::report(const Visit& earlier, const Visit& later, int64_t offset, bool is_harmless) {

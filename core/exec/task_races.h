@@ -42,10 +42,10 @@ class TaskRaces {
     uint32_t site;
     int32_t iteration;
   };
-  /// The last write, and as many reads as a few readers side by side leave.
+  /// The last plain write, and a few of the reads and atomic updates since. Neither kind races with itself.
   struct History {
     Visit write;
-    std::array<Visit, 3> reads;
+    std::array<Visit, 3> others;
   };
 
   void find_shared(const Block& block, int depth, std::unordered_map<Buffer, int>& depths);

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "core/exec/array_file.h"
+#include "core/exec/files/formats.h"
 #include "core/exec/input_files.h"
 #include "core/exec/npy.h"
 #include "tests/exec/helpers.h"
@@ -130,8 +131,10 @@ class Files : public ::testing::Test {
     write_array_file(folder + name, array);
     return folder + name;
   }
-  Array read(const std::string& bytes) { return read_array_file(save("image", bytes)).array; }
-  std::string refusal(const std::string& bytes) {
+  static Array read(const std::string& bytes) {
+    return exec::decode_array_file(bytes, "image", exec::Decode::All).array;
+  }
+  static std::string refusal(const std::string& bytes) {
     return refusal_of([&] { read(bytes); });
   }
 
@@ -198,15 +201,15 @@ TEST_F(Files, WritesImages) {
     for (int channels = 1; channels <= 4; ++channels) {
       const Array image = Array::random(type, {5, 3, channels}, 1);
       EXPECT_EQ(write_array_file(folder + "a.PNG", image), "");
-      EXPECT_EQ(read_array_file(folder + "a.PNG").array, image);
+      EXPECT_EQ(read(read_file(folder + "a.PNG")), image);
     }
   }
   EXPECT_TRUE(
       mentions(write_array_file(folder + "a.png", array_of(types::f32, {4, 1}, {-1, 0.5, 1, 7})), "2 values outside"));
-  EXPECT_EQ(numbers(read_array_file(folder + "a.png").array), (Numbers{0, 128, 255, 255}));
+  EXPECT_EQ(numbers(read(read_file(folder + "a.png"))), (Numbers{0, 128, 255, 255}));
   EXPECT_TRUE(mentions(write_array_file(folder + "a.jpeg", array_of(types::u8, {1, 1, 4}, {200, 100, 50, 9})),
                        "alpha was dropped"));
-  const Numbers colour = numbers(read_array_file(folder + "a.jpeg").array);
+  const Numbers colour = numbers(read(read_file(folder + "a.jpeg")));
   ASSERT_EQ(colour.size(), 3);
   for (int c = 0; c < 3; ++c) EXPECT_NEAR(colour[c], 200 >> c, 2);
   for (const Extents& extents : {Extents{4}, Extents{2, 2, 5}, Extents{0, 2}}) {

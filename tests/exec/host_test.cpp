@@ -137,6 +137,8 @@ TEST(Host, RefusesAFailedRequirementWhereItStands) {
 }
 
 TEST(Host, RefusesImpossibleSizes) {
+  EXPECT_TRUE(mentions(refusal_of([] { run_loop("\nparam n: i32 = 65536\ninput i: u8[n*n + 3]"); }),
+                       "the extent n*n + 3 of i does not fit in 32 bits"));
   EXPECT_TRUE(
       mentions(refusal_of([] { run_loop("\nparam w: i32 = -1\noutput o: u8[w]"); }), "o would have a negative extent"));
   EXPECT_TRUE(mentions(refusal_of([] { run_loop("\noutput o: u8[65536, 32768]"); }), "at most 2100000000"));

@@ -1,5 +1,4 @@
 #include "core/exec/check.h"
-#include "core/exec/reference.h"
 #include "passes/compile.h"
 #include "tests/exec/pipelines.h"
 
@@ -15,7 +14,7 @@ RunResult reference(const std::string& text, const Numbers& in = {}, const RunOp
   const Program& program = trace.after("source").program;
   Inputs inputs = complete_inputs(program);
   if (!in.empty()) inputs.arrays["in"] = array_of(inputs.arrays["in"].type, inputs.arrays["in"].extents, in);
-  return run_reference(program, inputs, options);
+  return simulate(program, inputs, options);
 }
 
 Numbers defined_by(const std::string& text, const Numbers& in = {}) {

@@ -177,6 +177,15 @@ TEST(Atomics, RacePlainAccessesButNotEachOther) {
   EXPECT_TRUE(mentions(in_a_block("atomic to[0] += 1\nbarrier global\nlet seen = to[0]"), "while thread 0 of block 0"));
 }
 
+TEST(Atomics, OfTheHostsTasksRacePlainAccessesThoughTheirOwnCameBetween) {
+  const auto after_updates = [](const std::string& last) {
+    return checked("\ninout a: i32[1]\nfor i in 0..9 on cores {\natomic a[0] += 0\nif i == 8 {\n" + last + "\n}\n}");
+  };
+  EXPECT_EQ(after_updates("atomic a[0] max= 1"), "");
+  EXPECT_TRUE(mentions(after_updates("let seen = a[0]"), "line 6: race"));
+  EXPECT_TRUE(mentions(after_updates("a[0] = 5"), "line 6: race"));
+}
+
 TEST(Atomics, ReadTheElement) {
   for (const std::string& text : both_ways("\noutput out: i32[1]", 1, "atomic out[0] += 1")) {
     EXPECT_TRUE(mentions(checked(text), "uninitialized ×1"));

@@ -2,7 +2,6 @@
 
 #include "core/exec/check.h"
 #include "core/exec/inputs.h"
-#include "core/exec/reference.h"
 #include "core/exec/simulator.h"
 #include "core/support/text.h"
 
@@ -58,7 +57,7 @@ Trace expect_same_result(const std::string& algorithm, const std::string& schedu
   const Inputs inputs = complete_inputs(trace.snapshots[0].program);
   const CheckResult checked = check(trace, inputs);
   EXPECT_EQ(checked.verdict, Verdict::Ok) << checked.first_bad_pass;
-  const RunResult right = run_reference(lower(algorithm, options).after("source").program, inputs);
+  const RunResult right = simulate(lower(algorithm, options).after("source").program, inputs);
   const RunResult got = simulate(trace.result().program, inputs);
   for (size_t i = 0; i < right.outputs.size(); ++i)
     EXPECT_TRUE(got.outputs.at(i).array == right.outputs[i].array) << right.outputs[i].name;

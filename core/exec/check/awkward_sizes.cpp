@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/overflow.h"
 #include "core/ir/traverse.h"
 
 namespace stepwell::exec {
@@ -67,14 +68,14 @@ int64_t next_prime(int64_t after) {
   }
 }
 
-/// In all arguments; nothing if an extent is negative.
+/// In all arguments; nothing if an extent is negative or overflows.
 std::optional<double> count_elements(const Program& program, const Bindings& params) {
   double sum = 0;
   for (const Argument& argument : program.arguments) {
     double product = 1;
     for (const Expr& extent : argument.extents) {
       const int64_t value = evaluate_integer(extent, params).value_or(-1);
-      if (value < 0) return std::nullopt;
+      if (value < 0 || overflows(extent, params)) return std::nullopt;
       product *= static_cast<double>(value);
     }
     sum += product;

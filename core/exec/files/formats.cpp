@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/exec/array_file.h"
 #include "core/exec/npy.h"
 #include "core/support/error.h"
+#include "core/support/files.h"
 #include "core/support/text.h"
 
 namespace stepwell {
@@ -13,11 +15,10 @@ namespace {
 enum class Format { Npy, Png, Jpeg };
 
 Format format_for(const std::string& path) {
-  std::string name = path;
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  if (name.ends_with(".npy")) return Format::Npy;
-  if (name.ends_with(".png")) return Format::Png;
-  if (name.ends_with(".jpg") || name.ends_with(".jpeg")) return Format::Jpeg;
+  const std::string extension = extension_of(path);
+  if (extension == ".npy") return Format::Npy;
+  if (extension == ".png") return Format::Png;
+  if (extension == ".jpg" || extension == ".jpeg") return Format::Jpeg;
   throw refusal({}, "cannot tell in which format to write {}", path).help("end its name in .npy, .png or .jpg");
 }
 
@@ -43,7 +44,7 @@ Array to_bytes(const Array& array, std::vector<std::string>& changes) {
 
 }  // namespace
 
-ArrayFile exec::decode_array_file(std::string_view bytes, const std::string& path, Decode decode) {
+exec::ArrayFile exec::decode_array_file(std::string_view bytes, const std::string& path, Decode decode) {
   if (is_npy(bytes)) return {decode == Decode::All ? decode_npy(bytes, path) : decode_npy_header(bytes, path), false};
   if (is_png(bytes)) return {decode_png(bytes, path, decode), true};
   if (is_jpeg(bytes)) return {decode_jpeg(bytes, path, decode), true};
@@ -52,10 +53,6 @@ ArrayFile exec::decode_array_file(std::string_view bytes, const std::string& pat
     throw refusal({}, "{} is an archive, not one array", path).help("save the array by itself, with numpy.save");
   }
   throw refusal({}, "{} is not a .npy, PNG or JPEG file", path).help("convert it to one of these");
-}
-
-ArrayFile read_array_file(const std::string& path) {
-  return exec::decode_array_file(read_file(path), path, exec::Decode::All);
 }
 
 void check_writable(const std::string& path, Type type, const Extents& extents) {

@@ -12,6 +12,7 @@
 namespace stepwell {
 namespace {
 
+using exec::ArrayFile;
 using exec::Decode;
 
 /// A file that is meant for an argument.

@@ -10,12 +10,10 @@
 
 #include "core/exec/code.h"
 #include "core/exec/host_buffer.h"
-#include "core/exec/reference.h"
 #include "core/exec/reference/memo.h"
 #include "core/ir/pipeline.h"
 
-namespace stepwell {
-namespace exec {
+namespace stepwell::exec {
 namespace {
 
 struct Stage;
@@ -343,11 +341,4 @@ RunResult run_reference(const Program& program, const Inputs& inputs, const RunO
   return ReferenceEvaluator(program, inputs, options, meter).run();
 }
 
-}  // namespace exec
-
-RunResult run_reference(const Program& program, const Inputs& inputs, const RunOptions& options) {
-  Meter meter(options);
-  return exec::run_reference(program, inputs, options, meter);
-}
-
-}  // namespace stepwell
+}  // namespace stepwell::exec

@@ -2,6 +2,7 @@
 #include <QMimeData>
 
 #include "core/exec/array_file.h"
+#include "core/exec/npy.h"
 #include "tests/drawn_views/widgets/view_fixture.h"
 #include "views/data/data_view.h"
 #include "views/timings/timings_view.h"
@@ -84,11 +85,11 @@ TEST_F(DataWidget, TakesADroppedImageAndSavesTheOutput) {
   run();
   view.save_array(folder.filePath("out.npy"));
   settle();
-  EXPECT_EQ(read_array_file(folder.filePath("out.npy").toStdString()).array, *shown(1).array);
+  EXPECT_EQ(decode_npy(read_file(folder.filePath("out.npy").toStdString()), ""), *shown(1).array);
   child<QComboBox>("right").setCurrentText("soft (intermediate)");
   view.save_array(folder.filePath("soft.npy"));
   settle();
-  EXPECT_THAT(read_array_file(folder.filePath("soft.npy").toStdString()).array.extents, ElementsAre(32, 20));
+  EXPECT_THAT(decode_npy(read_file(folder.filePath("soft.npy").toStdString()), "").extents, ElementsAre(32, 20));
 }
 
 TEST_F(DataWidget, ExplainsAWrongFileAndRecovers) {
