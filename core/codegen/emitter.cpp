@@ -64,7 +64,7 @@ void Emitter::continue_in(BasicBlock* block) {
 }
 
 Value* Emitter::emit(const Expr& expr, Use use) {
-  nodes_ += expr->type.lanes;
+  emitted_.nodes += expr->type.lanes;
   switch (expr->op) {
     case Op::Const: return emit_constant(builder_, expr->value);
     case Op::Var: return values_.at(expr->var);
@@ -104,7 +104,7 @@ Value* Emitter::emit_operation(const Expr& expr, Use use) {
   if (op == Op::Bitcast) return builder_.CreateBitCast(operands[0], value_type(builder_, expr->type));
   if (op == Op::Select) return builder_.CreateSelect(operands[0], operands[1], operands[2]);
   if (op == Op::Shuffle) return emit_shuffle(type, operands[0], operands[1]);
-  if (!library_function(op).empty()) {
+  if (is_library_call(op)) {
     return gather_lanes(builder_, type.lanes, [&](int lane) {
       llvm::SmallVector<Value*, 2> elements;
       for (Value* operand : operands) elements.push_back(extract_lane(builder_, operand, lane));
@@ -126,8 +126,8 @@ Value* Emitter::emit_library_call(Op op, Type type, llvm::SmallVector<Value*, 2>
     for (Value*& operand : operands) operand = emit_cast(builder_, types::f32, type, operand);
     return emit_cast(builder_, type, types::f32, emit_library_call(op, types::f32, operands));
   }
-  nodes_ += nodes_of_a_library_call;
-  const std::string name = library_prefix_ + std::string(library_function(op)) + (type.bits == 32 ? "f" : "");
+  emitted_.nodes += nodes_of_a_library_call;
+  const std::string name = library_prefix_ + std::string(op_info(op).spelling) + (type.bits == 32 ? "f" : "");
   llvm::Type* real = value_type(builder_, type);
   const llvm::SmallVector<llvm::Type*, 2> parameters(operands.size(), real);
   const llvm::FunctionCallee callee =
@@ -171,7 +171,8 @@ void Emitter::emit_stmt(const Stmt& stmt) {
       [&](const For& loop) { emit_for(stmt, loop); },
       [&](const Produce& produce) { emit_block(produce.body); },
       [&](const GpuRegion& region) { emit_block(region.body); },
-      [&](const Assume&) {},
+      [](const Assume&) {},
+      [](const PrefetchRequest&) {},
       [&](const auto&) { emit_special(stmt); },
   });
 }
@@ -211,32 +212,37 @@ void Emitter::emit_for(const Stmt& stmt, const For& loop) {
   llvm::PHINode* index = builder_.CreatePHI(builder_.getInt32Ty(), 2, loop.var.name());
   index->addIncoming(begin, before);
   values_[loop.var] = index;
-  const int64_t nodes_before = nodes_;
-  const int open_loops_before = open_ended_loops_;
+  const Emitted before_body = emitted_;
   emit_block(loop.body);
 
   enter(stmt);
   Value* next = builder_.CreateNSWAdd(index, builder_.getInt32(1));
   index->addIncoming(next, builder_.GetInsertBlock());
   llvm::BranchInst* back_edge = builder_.CreateCondBr(builder_.CreateICmpSLT(next, end), body, after);
+  decide_unrolling(loop, begin, end, before_body, *back_edge);
+  continue_in(after);
+}
+
+void Emitter::decide_unrolling(const For& loop, Value* begin, Value* end, Emitted before_body,
+                               llvm::BranchInst& back_edge) {
   const int64_t iterations = most_iterations(begin, end, function_.getDataLayout());
-  const int64_t unrolled_nodes = (nodes_ - nodes_before + 1) * iterations;
+  const int64_t unrolled_nodes = (emitted_.nodes - before_body.nodes + 1) * iterations;
+  const bool can_unroll = unrolled_nodes > 0 && unrolled_nodes <= most_unrolled_nodes;
   const bool is_wanted = loop.kind == LoopKind::Unrolled || unrolled_.contains(loop.var);
   const bool for_gpu = function_.getParent()->getTargetTriple().isNVPTX();
-  const bool holds_open_loop = open_ended_loops_ > open_loops_before;
+  const bool holds_open_loop = emitted_.open_loops > before_body.open_loops;
   const bool is_constant = llvm::isa<llvm::Constant>(begin) && llvm::isa<llvm::Constant>(end);
   const bool is_short = for_gpu && is_constant && !holds_open_loop && unrolled_nodes <= most_nodes_of_a_short_loop;
   llvm::LLVMContext& context = builder_.getContext();
-  if ((is_wanted || is_short) && unrolled_nodes > 0 && unrolled_nodes <= most_unrolled_nodes) {
-    give_hint(*back_edge, hint(context, "full"));
-    nodes_ = nodes_before + unrolled_nodes;
+  if ((is_wanted || is_short) && can_unroll) {
+    give_hint(back_edge, hint(context, "full"));
+    emitted_.nodes = before_body.nodes + unrolled_nodes;
   } else if (for_gpu) {
     // Copies of a whole loop gain nothing. And what LLVM has unrolled, ptxas would otherwise unroll again.
     llvm::MDNode* never = hint(context, "disable");
-    give_hint(*back_edge, holds_open_loop ? never : hint(context, "followup_unrolled", never));
-    if (unrolled_nodes <= 0 || unrolled_nodes > most_unrolled_nodes) ++open_ended_loops_;
+    give_hint(back_edge, holds_open_loop ? never : hint(context, "followup_unrolled", never));
+    if (!can_unroll) ++emitted_.open_loops;
   }
-  continue_in(after);
 }
 
 }  // namespace stepwell::codegen

@@ -47,7 +47,7 @@ class Emitter {
   /// `library_prefix` goes before the C name of a maths function: "__nv_" makes "__nv_expf".
   Emitter(llvm::Function& function, const ExactFloats& exact, std::string library_prefix);
 
-  /// The statements that depend on the target: Allocate, Require, Barrier, ThreadBody, Launch, Copy, prefetches and all
+  /// The statements that depend on the target: Allocate, Require, Barrier, ThreadBody, Launch, Copy, Prefetch and all
   /// that belongs to tasks.
   virtual void emit_special(const Stmt& stmt) = 0;
   /// Op::BlockIndex and Op::ThreadIndex.
@@ -96,6 +96,14 @@ class Emitter {
     llvm::Align alignment;
   };
 
+  /// How much the function holds so far.
+  struct Emitted {
+    /// Expression nodes, one for each lane, as they will be after unrolling.
+    int64_t nodes = 0;
+    /// Loops that are too long to unroll, or of no known length.
+    int open_loops = 0;
+  };
+
   llvm::Value* emit(const Expr& expr, Use use);
   llvm::Value* emit_ramp(const Expr& expr, Use use);
   llvm::Value* emit_operation(const Expr& expr, Use use);
@@ -112,13 +120,13 @@ class Emitter {
   void emit_let(const Let& let);
   void emit_if(const If& branch);
   void emit_for(const Stmt& stmt, const For& loop);
+  /// Once the body has been emitted.
+  void decide_unrolling(const For& loop, llvm::Value* begin, llvm::Value* end, Emitted before_body,
+                        llvm::BranchInst& back_edge);
 
   const ExactFloats& exact_;
   std::string library_prefix_;
-  /// Expression nodes so far, one for each lane, as they will be after unrolling.
-  int64_t nodes_ = 0;
-  /// Those so far that are too long to unroll, or of no known length.
-  int open_ended_loops_ = 0;
+  Emitted emitted_;
 };
 
 }  // namespace stepwell::codegen

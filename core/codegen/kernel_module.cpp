@@ -4,7 +4,6 @@
 #include <llvm/IR/DIBuilder.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
-#include <llvm/IR/MDBuilder.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
 
 #include <algorithm>
@@ -211,11 +210,12 @@ class KernelEmitter final : public Emitter {
 
   /// LLVM's own intrinsic for this needs sm_90, and the instruction does not.
   void emit_prefetch(const Prefetch& prefetch) {
-    llvm::Type* global = builder_.getPtrTy(1);
+    llvm::Type* global = builder_.getPtrTy(llvm::NVPTXAS::ADDRESS_SPACE_GLOBAL);
+    // Shared memory and registers are behind no cache.
+    if (prefetch.first->args.size() != 1 || buffers_.at(prefetch.first->buffer).base->getType() != global) return;
     llvm::InlineAsm* instruction = llvm::InlineAsm::get(llvm::FunctionType::get(builder_.getVoidTy(), {global}, false),
                                                         "prefetch.global.L2 [$0];", "l", true);
-    builder_.CreateCall(instruction, {builder_.CreateAddrSpaceCast(emit_unchecked_address(prefetch.first), global)})
-        ->setOnlyAccessesInaccessibleMemory();
+    builder_.CreateCall(instruction, {emit_unchecked_address(prefetch.first)})->setOnlyAccessesInaccessibleMemory();
   }
 
   Storage emit_in_arena(const Allocate& allocate) {

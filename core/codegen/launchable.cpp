@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/analysis/tasks.h"
+#include "core/codegen/shared_arena.h"
 #include "core/ir/traverse.h"
 
 namespace stepwell {
@@ -21,6 +23,11 @@ std::optional<Error> why_not_cuda(const Program& program) {
   if (!program.pipeline && !has_pending_bounds(program) && !any_stmt(program.body, needs_lowering)) return std::nullopt;
   return refusal({}, "a GPU can run a program only after outline-kernels and insert-copies")
       .help("run the fully lowered program, or run this one on the simulator, with --on sim");
+}
+
+Program as_one_launcher(const Program& lowered) {
+  if (const std::optional<Error> reason = why_not_cuda(lowered)) throw Error(*reason);
+  return place_shared_buffers(lowered.with_body(in_sequence(lowered.body)));
 }
 
 }  // namespace stepwell

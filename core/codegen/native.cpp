@@ -328,6 +328,11 @@ class HostEmitter final : public Emitter {
   size_t report_capacity_ = 0;
 };
 
+Program as_native(const Program& program) {
+  if (const std::optional<Error> reason = why_not_native(program)) throw Error(*reason);
+  return program.with_body(as_closures(program.body));
+}
+
 std::unique_ptr<llvm::Module> optimized_module(const Program& program, const Bindings& params, Accesses accesses,
                                                Backend& backend, std::vector<Stmt>& sites) {
   backend.context().setDiscardValueNames(true);
@@ -375,8 +380,7 @@ std::optional<Error> why_not_native(const Program& program) {
 
 NativeProgram::NativeProgram(const Program& program, const Bindings& params, Accesses accesses,
                              FunctionRef<void()> poll) {
-  if (const std::optional<Error> reason = why_not_native(program)) throw Error(*reason);
-  const Program lowered = program.with_body(as_closures(program.body));
+  const Program lowered = codegen::as_native(program);
   if (has_tasks(lowered.body)) min_threads_ = threads_needed(lowered.body);
   codegen::Backend backend(poll);
   const std::unique_ptr<llvm::Module> module = codegen::optimized_module(lowered, params, accesses, backend, sites_);
@@ -388,10 +392,9 @@ NativeProgram::NativeProgram(const Program& program, const Bindings& params, Acc
 NativeProgram::~NativeProgram() = default;
 
 std::string native_assembly(const Program& program, Accesses accesses) {
-  if (const std::optional<Error> reason = why_not_native(program)) throw Error(*reason);
+  const Program lowered = codegen::as_native(program);
   codegen::Backend backend([] {});
   std::vector<Stmt> sites;
-  const Program lowered = program.with_body(as_closures(program.body));
   return backend.emit(*codegen::optimized_module(lowered, param_bindings(program), accesses, backend, sites), true);
 }
 

@@ -202,10 +202,6 @@ Value* emit_cast(Builder& builder, Type to, Type from, Value* value) {
   return builder.CreateIntCast(value, target, from.is_signed());
 }
 
-std::string_view library_function(Op op) {
-  return is_library_call(op) ? op_info(op).spelling : std::string_view();
-}
-
 Value* emit_unary(Builder& builder, Op op, Type type, Value* a) {
   switch (op) {
     case Op::Neg: return type.is_float() ? builder.CreateFNeg(a) : builder.CreateNeg(a);

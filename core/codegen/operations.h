@@ -29,9 +29,6 @@ bool is_zero(const llvm::Value* value);
 llvm::Constant* emit_constant(Builder& builder, Scalar value);
 llvm::Value* emit_cast(Builder& builder, Type to, Type from, llvm::Value* value);
 
-/// The name in C's maths library of an operation that no instruction does, such as "exp"; else empty.
-std::string_view library_function(Op op);
-
 /// `type` is that of the operands. Not for library functions.
 llvm::Value* emit_unary(Builder& builder, Op op, Type type, llvm::Value* a);
 llvm::Value* emit_binary(Builder& builder, Op op, Type type, llvm::Value* a, llvm::Value* b);

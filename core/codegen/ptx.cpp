@@ -31,7 +31,7 @@ std::unique_ptr<llvm::Module> open_libdevice(const llvm::Function& needed, const
   const Toolkit toolkit = find_toolkit();
   const auto missing = [&](const std::string& problem) {
     llvm::StringRef name = needed.getName().drop_front(codegen::libdevice_prefix.size());
-    name.consume_back("f");
+    if (needed.getReturnType()->isFloatTy()) name.consume_back("f");
     const SourceRange where = source_of(*llvm::cast<llvm::Instruction>(needed.user_back()), sources);
     return Error(ErrorKind::Missing, where,
                  fmt::format("{} on a GPU needs libdevice.10.bc from the CUDA Toolkit, {}", name.str(), problem))

@@ -5,11 +5,12 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
 
 namespace stepwell::codegen {
 namespace {
 
-constexpr unsigned shared_space = 3;
+constexpr unsigned shared_space = llvm::NVPTXAS::ADDRESS_SPACE_SHARED;
 
 struct Address {
   llvm::GetElementPtrInst* instruction;

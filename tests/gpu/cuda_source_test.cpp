@@ -141,6 +141,7 @@ TEST(CudaResults, AgreeWithTheSimulatorOnVectorsAtomicsShufflesAndThePool) {
 TEST(CudaResults, AgreeWithTheSimulatorOnAnyNamesAndOnHostStages) {
   expect_right({{"awkward names", awkward_names},
                 {"host stages", host_stages},
+                {"idle prefetches", kernel_program(idle_prefetches)},
                 {"48 KiB", reverse_through_shared(12200)},
                 {"more", reverse_through_shared(58100)},
                 {"more, at run time", reverse_through_shared(20000, true)}});
@@ -198,6 +199,48 @@ TEST(CudaLauncher, ChecksItsArgumentsAndEveryCallAndAlwaysFrees) {
     }
     EXPECT_GT(call, 8);
   }
+}
+
+TEST(CudaLauncher, RefusesParamsWithWhichASizeWouldOverflow) {
+  const Trace trace = trace_of(R"(
+param n: i32 = 1
+param rows: i32 = 1
+param steps: i32 = 1
+param side: i32 = 1
+param wide: i64 = 1i64
+param seed: i32 = 1
+input in: u8[n*n]
+output out: i32[1]
+kernel k(m: i32, seed: i32, out: i32[]) block(1, 1, 1) {
+  out[0] = seed
+  let area = m*m
+  for i in 0..min(area, 1) { out[0] = out[0] ^ 1 }
+  if m < 100 { for i in 0..m*m*m { out[0] = out[0] ^ 1 } }
+}
+device out.dev: i32[1]
+let count = steps*4
+for step in 0..min(count, i32(wide)) {
+  launch k(side + 1, seed, out.dev) grid(min((rows + 31)/32, 1), 1, 1) block(1, 1, 1) shared(0)
+}
+copy out.dev -> out
+)");
+  const HostBuild build({trace});
+  const auto outcome_with = [&](const std::string& name, int64_t value) {
+    Inputs inputs = complete_inputs(trace.result().program);
+    inputs.params[name] = Scalar::from_integer(types::i64, value);
+    const ChildOutcome outcome = build.attempt(0, inputs);
+    return outcome.status == 2 ? outcome.errors : outcome.ending();
+  };
+  const std::string too_large = ", past the limit of 2100000000";
+  EXPECT_EQ(outcome_with("n", 65536), "n*n is 4294967296" + too_large);
+  EXPECT_EQ(outcome_with("rows", INT32_MAX), "rows is 2147483647" + too_large);
+  EXPECT_EQ(outcome_with("steps", 1 << 30), "steps*4 is 4294967296" + too_large);
+  EXPECT_EQ(outcome_with("side", 65535), "(side + 1)*(side + 1) is 4294967296" + too_large);
+  EXPECT_EQ(outcome_with("wide", int64_t{1} << 32), "i32(wide) is 4294967296" + too_large);
+  // The limit itself, a loop that is not reached, and data.
+  EXPECT_EQ(outcome_with("rows", 2'100'000'000), "exited with status 0");
+  EXPECT_EQ(outcome_with("side", 40'000), "exited with status 0");
+  EXPECT_EQ(outcome_with("seed", INT32_MAX), "exited with status 0");
 }
 
 }  // namespace

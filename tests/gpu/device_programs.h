@@ -21,6 +21,11 @@ std::string pooled(bool with_offsets = true);
 /// Shared buffers of four types, which take over one another's bytes.
 extern const char* const reused_bytes;
 
+/// A body for `kernel_program`, with prefetches of registers and shared memory, and one that is still a request.
+constexpr const char* idle_prefetches =
+    "shared s: f32[64]\nregister r: f32[]\nprefetch s[thread.x]\nprefetch r[]\n"
+    "prefetch in from thread.x ahead 1 clamped\nout[thread.x] = in[thread.x]";
+
 struct DeviceProgram {
   std::string name;
   std::string text;

@@ -180,6 +180,12 @@ TEST(Ptx, UsesAnAtomicInstructionWhereThereIsOneAndNeverFences) {
   EXPECT_THAT(integers + floats, Not(ContainsRegex("membar|fence|\\.sys|atom[^\n]*local")));
 }
 
+TEST(Ptx, PrefetchesOnlyGlobalMemory) {
+  EXPECT_THAT(ptx_of(kernel_program("prefetch in[thread.x]")), HasSubstr("prefetch.global.L2"));
+  EXPECT_THAT(ptx_of(kernel_program("pool p: f32[64] at 0\nprefetch p[thread.x]")), HasSubstr("prefetch.global.L2"));
+  EXPECT_THAT(ptx_of(kernel_program(idle_prefetches)), Not(HasSubstr("prefetch")));
+}
+
 TEST(Ptx, FindsABlocksPartOfThePoolIn64Bits) {
   const std::string ptx = ptx_of(pooled());
   EXPECT_THAT(ptx, HasSubstr(".param .u64 k_kernel_param_4"));
@@ -259,6 +265,8 @@ TEST(Ptx, SaysWhereLibdeviceIsNeededAndHowToGetIt) {
   EXPECT_THAT(error.message, HasSubstr("exp on a GPU needs libdevice.10.bc"));
   EXPECT_THAT(error.help, HasSubstr(empty.path()));
   EXPECT_EQ(error.where.line, 5);
+  const std::string in_f64 = kernel_program("out[0] = erf(in[0])", "f64", "f64");
+  EXPECT_THAT(diagnostic_of(ErrorKind::Missing, [&] { ptx_of(in_f64); }).message, HasSubstr("erf on a GPU"));
 }
 
 TEST(Ptx, StopsWhenCancelled) {

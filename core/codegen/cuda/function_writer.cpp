@@ -55,6 +55,7 @@ void FunctionWriter::write_block(const Block& block) {
 
 void FunctionWriter::write_stmt(const Stmt& stmt) {
   where_ = stmt.where();
+  enter(stmt);
   stmt.visit(Overloaded{
       [&](const Let& let) { write_let(let); },
       [&](const Store& store) { write_store(store); },
@@ -62,6 +63,7 @@ void FunctionWriter::write_stmt(const Stmt& stmt) {
       [&](const For& loop) { write_for(loop); },
       [&](const Produce& produce) { write_produce(produce); },
       [&](const Assume& assume) { prover_.assume(assume.condition); },
+      [](const PrefetchRequest&) {},
       [&](const auto&) { write_special(stmt); },
   });
 }

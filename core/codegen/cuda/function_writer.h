@@ -40,10 +40,12 @@ class FunctionWriter {
  protected:
   FunctionWriter(File& file, Side side, Prover prover);
 
-  /// The statements that depend on the side: Allocate, Require, Barrier, Launch and Copy.
+  /// The statements that depend on the side: Allocate, Require, Barrier, Prefetch, Launch and Copy.
   virtual void write_special(const Stmt& stmt) = 0;
   /// An atomic store to a buffer in `common_`.
   virtual void write_atomic(Op op, const Expr& element, const Expr& value, Rounding rounding) = 0;
+  /// Called before the lines of each statement.
+  virtual void enter(const Stmt& /*stmt*/) {}
 
   void write_block(const Block& block);
   /// Writes `header {`, what `write_inside` writes in a scope of its own, and `}`.

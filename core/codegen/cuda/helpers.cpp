@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/support/error.h"
+#include "core/support/limits.h"
 
 namespace stepwell::codegen::cu {
 namespace {
@@ -14,6 +15,8 @@ struct Helper {
   std::array<std::string_view, 3> needs;
   std::string_view text;
 };
+
+static_assert(limits::largest_index == 2100000000, "check_size and element_count spell it out");
 
 constexpr Helper helpers[] = {
     {"div_trunc", {"type_traits"}, R"(
@@ -137,6 +140,13 @@ __device__ void atomic_update(T* element, Value value, Combine combine) {
 void check_cuda(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
   throw std::runtime_error(std::string("cannot ") + action + ": " + cudaGetErrorString(status));
+}
+)"},
+    {"check_size", {"stdexcept", "string"}, R"(
+// Indices are ints, and what is left between 2.1 billion and 2^31 is room for a last tile.
+void check_size(const char* name, long long size) {
+  if (size >= -2100000000 && size <= 2100000000) return;
+  throw std::invalid_argument(std::string(name) + " is " + std::to_string(size) + ", past the limit of 2100000000");
 }
 )"},
     {"element_count", {"initializer_list", "stdexcept", "string"}, R"(

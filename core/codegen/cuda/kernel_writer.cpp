@@ -121,9 +121,7 @@ class KernelWriter final : public FunctionWriter {
   void write_special(const Stmt& stmt) override {
     if (stmt.as<Barrier>() != nullptr) return write_barrier(stmt.origin());
     if (const auto* prefetch = stmt.as<Prefetch>()) {
-      const Expr offset = prepare(prefetch->first->args[0]);
-      return line(fmt::format("{}(&{});", file_.helpers.use("prefetch_line"),
-                              exprs_.write(load(prefetch->first->buffer, {offset}))));
+      return line(fmt::format("{}(&{});", file_.helpers.use("prefetch_line"), exprs_.write(prepare(prefetch->first))));
     }
     const auto* allocate = stmt.as<Allocate>();
     if (allocate == nullptr) throw internal_error("kernel {} holds a statement of the host", kernel_.name);

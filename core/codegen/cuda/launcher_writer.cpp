@@ -2,10 +2,12 @@
 #include <utility>
 
 #include "core/analysis/simplify.h"
+#include "core/codegen/cuda/size_checks.h"
 #include "core/codegen/cuda/writers.h"
 #include "core/codegen/shared_arena.h"
 #include "core/device/kernel_entry.h"
 #include "core/exec/device.h"
+#include "core/ir/printer.h"
 #include "core/ir/traverse.h"
 #include "core/support/error.h"
 #include "core/support/limits.h"
@@ -15,12 +17,6 @@ namespace stepwell::codegen::cu {
 namespace {
 
 constexpr int64_t most_bytes_on_the_stack = 1024;
-
-Expr product(const std::vector<Expr>& factors) {
-  Expr result = 1;
-  for (const Expr& factor : factors) result = result * factor;
-  return simplify(result);
-}
 
 /// `w < 1` reads better than `1 > w`.
 Expr opposite(const Expr& condition) {
@@ -32,7 +28,9 @@ Expr opposite(const Expr& condition) {
 class LauncherWriter final : public FunctionWriter {
  public:
   explicit LauncherWriter(File& file)
-      : FunctionWriter(file, Side::Host, Prover(file.program)), program_(file.program) {}
+      : FunctionWriter(file, Side::Host, Prover(file.program)),
+        program_(file.program),
+        size_checks_(find_size_checks(file.program)) {}
 
   std::vector<Line> write(const std::string& name) && {
     const size_t mark = names_.mark();
@@ -80,7 +78,20 @@ class LauncherWriter final : public FunctionWriter {
         "Throws std::invalid_argument for sizes that it cannot take, and std::runtime_error if a CUDA call fails."));
   }
 
+  void enter(const Stmt& stmt) override {
+    const auto found = size_checks_.before.find(stmt.identity());
+    if (found != size_checks_.before.end()) write_checks(found->second);
+  }
+
+  void write_checks(const std::vector<SizeCheck>& checks) {
+    for (const auto& [size, exact, guard] : checks) {
+      line(fmt::format("{}{}({}, {});", guard ? fmt::format("if ({}) ", exprs_.write(guard)) : "",
+                       file_.helpers.use("check_size"), string_literal(to_string(size)), exprs_.write(exact)));
+    }
+  }
+
   void check_arguments() {
+    write_checks(size_checks_.of_arguments);
     std::unordered_set<Expr, ExprHash, ExprEqual> checked;
     for (const Argument& argument : program_.arguments) {
       where_ = argument.origin->source;
@@ -292,6 +303,7 @@ class LauncherWriter final : public FunctionWriter {
   }
 
   const Program& program_;
+  SizeChecks size_checks_;
   std::unordered_map<Buffer, std::vector<Expr>> extents_;
   std::unordered_set<Buffer> on_device_;
   std::unordered_set<Buffer> on_heap_;

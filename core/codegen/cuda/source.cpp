@@ -1,6 +1,5 @@
 #include "core/codegen/cuda/source.h"
 
-#include "core/analysis/tasks.h"
 #include "core/codegen/cuda/writers.h"
 #include "core/codegen/launchable.h"
 #include "core/codegen/shared_arena.h"
@@ -42,8 +41,7 @@ std::string cuda_launcher_name(const Trace& trace) {
 
 GeneratedText generate_cuda_source(const Trace& trace, const std::string& only_kernel) {
   const Snapshot& lowered = trace.result();
-  if (const std::optional<Error> reason = why_not_cuda(lowered.program)) throw Error(*reason);
-  const Program program = place_shared_buffers(lowered.program.with_body(in_sequence(lowered.program.body)));
+  const Program program = as_one_launcher(lowered.program);
   File file{program, ExactFloats(program)};
   const std::string launcher_name = file.names.fresh(cuda_launcher_name(trace));
   for (const Kernel& kernel : program.kernels) {

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "core/analysis/simplify.h"
-#include "core/analysis/tasks.h"
 #include "core/codegen/launchable.h"
 #include "core/codegen/mlir/values.h"
 #include "core/codegen/shared_arena.h"
@@ -178,6 +177,7 @@ class FunctionWriter {
   }
 
   static void statement(const Assume& /*assume*/) {}
+  static void statement(const PrefetchRequest& /*request*/) {}
   /// MLIR's own has no lowering for a GPU.
   static void statement(const Prefetch& /*prefetch*/) {}
   void statement(const Barrier& /*barrier*/) { out_.line("gpu.barrier"); }
@@ -346,12 +346,10 @@ class FunctionWriter {
 }  // namespace codegen::ml
 
 GeneratedText generate_mlir(const Trace& trace) {
-  const Program& lowered = trace.result().program;
-  if (const std::optional<Error> reason = why_not_cuda(lowered)) throw Error(*reason);
+  const Program program = as_one_launcher(trace.result().program);
   const std::string file = trace.source.path.substr(trace.source.path.find_last_of('/') + 1);
   std::string name = trace.function.empty() ? file.substr(0, file.find_last_of('.')) : trace.function;
   std::ranges::replace(name, '-', '_');
-  const Program program = place_shared_buffers(lowered.with_body(in_sequence(lowered.body)));
   return codegen::ml::FunctionWriter(program).write(file, name.empty() ? "program" : name);
 }
 
