@@ -62,7 +62,9 @@ void Translator::read_list(const Place& target, const Node& list, std::vector<st
 
 bool Translator::clear_memory(const Node& call) {
   if (call.kind != Kind::Call || call.text != "memset" || call.children.size() != 3) return false;
-  const bool is_made_void = call[0].kind == Kind::Unsupported && call[0].text.ends_with("to void *");
+  const bool is_made_void = call[0].kind == Kind::Unsupported && call[0].children.size() == 1 &&
+                            call[0].type->kind == CType::Kind::Pointer &&
+                            call[0].type->element->kind == CType::Kind::Void;
   if (!is_made_void || !is_constant(value(call[1]), 0)) return false;
   Place element = pinned(pointee(call[0][0]));
   Expr bytes_of_one = 1;

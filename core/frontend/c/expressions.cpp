@@ -162,11 +162,11 @@ Expr Translator::assignment(const Node& node, bool is_used) {
   if (node.type->kind != CType::Kind::Number && node.type->kind != CType::Kind::Other) {
     if (node.kind == Kind::Update) throw unsupported(node.where, "a pointer that is stepped");
     if (is_used) throw unsupported(node.where, "a chained assignment of " + node.type->spelling);
-    assign_whole(place(node[0]), node[1]);
+    assign_whole(written(node[0], place(node[0])), node[1]);
     return {};
   }
   Expr result = value(node[1]);
-  const Place target = number_place(node[0]);
+  const Place target = written(node[0], number_place(node[0]));
   const Type type = target.type->number;
   Expr old_value;
   if (node.kind == Kind::Update) {

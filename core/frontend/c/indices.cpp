@@ -2,8 +2,14 @@
 
 #include <algorithm>
 
+#include "core/analysis/constant_range.h"
+#include "core/ir/traverse.h"
+
 namespace stepwell::c {
 namespace {
+
+/// A counter or a size that is multiplied by more than this may well leave 32 bits.
+constexpr int64_t largest_factor = 4096;
 
 bool is_wide_integer(Type type) {
   return type.is_integer() && type.bits >= 32;
@@ -27,6 +33,26 @@ bool is_moderate(const Expr& value, const Variables& variables, bool must_be_nat
   }
   const std::optional<int> number = small_constant(value, 1 << 24);
   return number && (*number >= 0 || !must_be_natural);
+}
+
+/// The most by which constants multiply a part of it.
+int64_t factor_in(const Expr& value) {
+  int64_t most = 1;
+  int64_t own = 1;
+  for (const Expr& operand : value->args) {
+    most = std::max(most, factor_in(operand));
+    if (value->op == Op::Mul) own = std::max(own, std::abs(as_integer(operand).value_or(1)));
+  }
+  return saturating_multiply(most, own);
+}
+
+/// Whether what `narrow` gave may be only the low bits of the value, as for a hash.
+bool may_be_cut(const Expr& narrowed) {
+  bool is_cut = factor_in(narrowed) > largest_factor;
+  for_each_node(narrowed, [&](const Expr& node) {
+    is_cut |= node->op == Op::Cast && node->type == types::i32 && is_wide_integer(node->args[0]->type);
+  });
+  return is_cut;
 }
 
 Expr narrow(const Expr& value, Variables& variables, bool is_bound) {
@@ -54,11 +80,15 @@ Expr narrow(const Expr& value, Variables& variables, bool is_bound) {
       if (const std::optional<int> count = small_constant(value->args[1], 24); count >= 0)
         return operand(0) * (1 << *count);
       break;
-    default:
-      if (is_bound &&
-          (is_quotient(value->op) || value->op == Op::Min || value->op == Op::Max || value->op == Op::Shr)) {
-        return binary(value->op, operand(0), operand(1));
-      }
+    default: break;
+  }
+  // Unlike sums and products, these need more than the low bits of their operands.
+  const bool needs_all_bits =
+      is_quotient(value->op) || value->op == Op::Min || value->op == Op::Max || value->op == Op::Shr;
+  if (is_bound && needs_all_bits && !variables.is_data(value)) {
+    const Expr a = operand(0);
+    const Expr narrowed = binary(value->op, a, operand(1));
+    if (!may_be_cut(narrowed)) return narrowed;
   }
   return cast(types::i32, value);
 }
@@ -79,7 +109,6 @@ Expr as_same_i32(const Expr& value, const Variables& variables) {
   if (value->op == Op::Const) return is_moderate(value, variables, is_unsigned) ? Expr(value->value.as<int>()) : Expr();
   if (value->op == Op::Cast) {
     const Expr& from = value->args[0];
-
     if (from->op == Op::Var && from->type == types::i32) {
       const bool keeps_value = is_wide_integer(value->type) || variables.type_in_c(from->var) == value->type;
       return keeps_value && is_moderate(from, variables, is_unsigned) ? from : Expr();
@@ -96,7 +125,8 @@ Expr as_same_i32(const Expr& value, const Variables& variables) {
   const Expr b = as_same_i32(value->args[1], variables);
   if (!a || !b) return {};
   const bool stays_moderate = value->op == Op::Add || (value->op == Op::Sub && !is_unsigned) ||
-                              (value->op == Op::Mul && (small_constant(a, 64) || small_constant(b, 64))) ||
+                              (value->op == Op::Mul && (small_constant(a, 64) || small_constant(b, 64)) &&
+                               factor_in(a * b) <= largest_factor) ||
                               is_quotient(value->op) || value->op == Op::Min || value->op == Op::Max;
   return stays_moderate ? binary(value->op, a, b) : Expr();
 }

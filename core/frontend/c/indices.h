@@ -9,7 +9,8 @@ namespace stepwell::c {
 
 /// For a subscript, whose value must fit an i32 to be valid.
 Expr as_subscript(const Expr& value, Variables& variables);
-/// For a loop's bound or an extent. Every part of it is taken to fit an i32, and an unsigned difference not to wrap.
+/// For a loop's bound or an extent. The sizes and counters in it are taken to fit an i32, and an unsigned difference of
+/// them not to wrap.
 Expr as_bound(const Expr& value, Variables& variables);
 /// The i32 that surely has the same value, or null.
 Expr as_same_i32(const Expr& value, const Variables& variables);

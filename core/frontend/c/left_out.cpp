@@ -24,7 +24,7 @@ void refuse_aliases(const Node& node, const Diagnostic& reason) {
     if (part.kind == Kind::Name && part.variable->type->has_elements()) {
       throw refusal(reason.where, "{}", reason.message).help(reason.help);
     }
-    return part.kind != Kind::Call && !part.text.starts_with("a call");
+    return part.kind != Kind::Call && !part.is_other_call;
   });
 }
 

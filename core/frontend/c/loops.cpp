@@ -78,7 +78,9 @@ class Translator::LoopTranslator {
     bool is_steady = true;
     walk(amount, [&](const Node& part) {
       const std::optional<Slot> read = scalar_named_by(part);
-      return is_steady &= part.kind != Kind::Update && part.kind != Kind::Assign && !(read && changes_.contains(*read));
+      // What a pointer points to may change under another name.
+      const bool may_change = part.kind == Kind::Dereference || (read && changes_.contains(*read));
+      return is_steady &= part.kind != Kind::Update && part.kind != Kind::Assign && !may_change;
     });
     Expr step;
     if (is_steady) translator_.nested(amount, [&] { step = translator_.value(amount); });
@@ -93,7 +95,7 @@ class Translator::LoopTranslator {
       walk(loop_[part], [&](const Node& node) {
         const bool assigns = node.kind == Kind::Assign || node.kind == Kind::Update;
         const std::optional<Slot> target = assigns ? scalar_named_by(node[0]) : std::nullopt;
-        count += target && target->first == slot.first && slot.second.starts_with(target->second) ? 1 : 0;
+        count += target && is_part_of(slot, *target) ? 1 : 0;
         return true;
       });
     }
@@ -104,18 +106,22 @@ class Translator::LoopTranslator {
   bool add_counter(const Node& node) {
     const std::optional<int> step = step_of(node);
     if (!step || count_assignments(*scalar_named_by(node[0])) != 1) return false;
-    const Place place = translator_.number_place(node[0]);
-    if (!place.subscripts.empty()) return false;
+    const Place place = translator_.written(node[0], translator_.number_place(node[0]));
+    if (!place.subscripts.empty() || variables_.is_aliased(place.slot)) return false;
     counters_.push_back(
         {&node, place, *step, fixed(as_bound(variables_.read(place), variables_), place.name() + ".first")});
     return true;
   }
 
+  static bool names(const Node& whole, const Slot& slot) {
+    bool found = false;
+    walk(whole, [&](const Node& node) { return !(found |= scalar_named_by(node) == slot); });
+    return found;
+  }
+
   [[nodiscard]] bool is_compared(const Node& stepping) const {
     const std::optional<Slot> slot = stepping.children.empty() ? std::nullopt : scalar_named_by(stepping[0]);
-    bool found = false;
-    walk(loop_[1], [&](const Node& node) { return !(found |= slot && scalar_named_by(node) == slot); });
-    return found;
+    return slot && names(loop_[1], *slot);
   }
 
   void find_counters() {
@@ -174,7 +180,14 @@ class Translator::LoopTranslator {
           cast(counter.place.type->number, counter.start + iteration_ * counter.step);
     }
     const size_t first_new = translator_.out_.size();
-    for (const Node* test : tests) add_test(*test);
+    for (const Node* test : tests) {
+      const auto is_tested = [&](const Counter& counter) { return names(*test, counter.place.slot); };
+      if (std::ranges::any_of(counters_, is_tested)) {
+        add_test(*test);
+      } else {
+        guard_ = both(guard_, translator_.condition(*test));
+      }
+    }
     if (!count_) throw not_counted("its condition does not compare its counter with a bound");
     const Block prelude(translator_.out_.begin() + static_cast<std::ptrdiff_t>(first_new), translator_.out_.end());
     for_each_stmt(prelude, [&](const Stmt& stmt) { for_each_expr(stmt, [&](const Expr& expr) { note_bound(expr); }); });
@@ -233,6 +246,7 @@ class Translator::LoopTranslator {
       throw not_counted(fmt::format("{} would wrap around before it reached its bound", counter.place.name()));
   }
 
+  /// Bounds the number of iterations by one part of the condition.
   void add_test(const Node& whole) {
     const bool is_negated = whole.kind == Kind::Unary && whole.op == Op::Not;
     const Node& test = is_negated ? whole[0] : whole;
@@ -242,13 +256,6 @@ class Translator::LoopTranslator {
     const Op written = compares ? test.op : Op::Ne;
     const Op op = is_negated ? negate(binary(written, Var("a"), Var("b")))->op : written;
     const bool is_unsigned = compares && test[0].type->number.is_unsigned();
-    if (!uses(left, iteration_) && !uses(right, iteration_)) {
-      const Type type = is_unsigned ? types::u32 : types::i32;
-      const Expr test_value = binary(op, cast(type, left), cast(type, right));
-      guard_ = both(guard_, test_value);
-      note_bound(test_value);
-      return;
-    }
     if (is_unsigned && ((op == Op::Ge && is_constant(right, 0)) || (op == Op::Le && is_constant(left, 0)))) {
       throw not_counted("an unsigned counter is never below 0, so the loop would not end");
     }
@@ -309,7 +316,7 @@ class Translator::LoopTranslator {
     const Stmt loop(origin, For{var, {begin, simplify_bound(begin + count_)}, LoopKind::Serial, 0, std::move(body)});
     translator_.where_ = header();
     if (guard_) guard_ = fixed(guard_, "enters");
-    guard_ ? translator_.emit(If{guard_, {loop}}) : translator_.out_.push_back(loop);
+    translator_.out_.push_back(guard_ ? Stmt(translator_.origin(), If{guard_, {loop}}) : loop);
   }
 
   /// A counter's own step only changes what the steps after it see.

@@ -27,11 +27,16 @@ Expr of_one_real(std::string_view name, const Expr& x) {
   return op >= Op::Floor ? unary(*op, x) : Expr();
 }
 
+/// In two steps, for the power of two may be out of a double's range where the result is not.
+Expr scaled(const Expr& x, const Expr& exponent) {
+  const auto in_range = [](const Expr& power) { return clamp(power, real(power, -1022), real(power, 1023)); };
+  const Expr most = in_range(exponent);
+  return cast(x->type, cast(types::f64, x) * unary(Op::Exp2, in_range(exponent - most)) * unary(Op::Exp2, most));
+}
+
 Expr of_reals(std::string_view name, const std::vector<Expr>& args) {
   if (args.size() == 1) return of_one_real(name, args[0]);
-  if (args.size() == 2 && (name == "ldexp" || name == "scalbn")) {
-    return cast(args[0]->type, cast(types::f64, args[0]) * unary(Op::Exp2, cast(types::f64, args[1])));
-  }
+  if (args.size() == 2 && (name == "ldexp" || name == "scalbn")) return scaled(args[0], cast(types::f64, args[1]));
   if (args.size() == 3 && name == "fma") {
     // The product of two floats is exact as a double.
     return cast(args[0]->type, cast(types::f64, args[0]) * cast(types::f64, args[1]) + cast(types::f64, args[2]));

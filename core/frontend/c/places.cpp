@@ -35,6 +35,13 @@ Place Translator::number_place(const Node& node) {
   throw unsupported(node.where, fmt::format("the type of {}, {},", found.name(), found.type->spelling));
 }
 
+Place Translator::written(const Node& node, Place place) {
+  if (!place.subscripts.empty() || scalar_named_by(node) == place.slot) return place;
+  if (place.type->has_elements()) throw unsupported(node.where, "a pointer that is set through another");
+  lessons_.aliased.insert(place.slot);
+  return place;
+}
+
 Place Translator::pointee(const Node& node) {
   if (node.kind == Kind::Address) return place(node[0]);
   if (node.kind != Kind::Binary) return first_element(place(node), node.where);

@@ -53,6 +53,8 @@ struct Node {
   Type operation_type;
   /// `x++`.
   bool yields_old_value = false;
+  /// For Kind::Unsupported: a call to one of the file's own functions, or through a pointer.
+  bool is_other_call = false;
   /// For a loop: the pragma that calls it independent, and the names in its clauses.
   std::string pragma;
   std::vector<std::string> clause_names;

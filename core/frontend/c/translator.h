@@ -55,6 +55,8 @@ class Translator {
   Place place(const Node& node);
   /// Refuses a place that holds no number.
   Place number_place(const Node& node);
+  /// Of the left side of an assignment.
+  Place written(const Node& node, Place place);
   Place pointee(const Node& node);
   /// With what its subscripts read kept in lets, so that it stays the same place when memory changes.
   Place pinned(Place place);

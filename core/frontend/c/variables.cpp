@@ -10,11 +10,6 @@ namespace {
 
 using Kind = Node::Kind;
 
-/// Whether `part` is `whole` or one of its fields.
-bool is_part_of(const Slot& part, const Slot& whole) {
-  return part.first == whole.first && (part.second + ".").starts_with(whole.second + ".");
-}
-
 /// The contiguous one first.
 std::vector<Expr> indices_of(const Place& place) {
   std::vector<Expr> indices;
@@ -29,8 +24,12 @@ bool is_plain(const Expr& value) {
 }  // namespace
 
 size_t Lessons::size() const {
-  return in_memory.size() + sizes.size() + subscripted.size() + repointed.size() + left_out.size() + inputs.size() +
-         outputs.size() + used_globals.size() + changed.size();
+  return in_memory.size() + aliased.size() + sizes.size() + subscripted.size() + repointed.size() + left_out.size() +
+         inputs.size() + outputs.size() + used_globals.size() + changed.size();
+}
+
+bool is_part_of(const Slot& part, const Slot& whole) {
+  return part.first == whole.first && (part.second + ".").starts_with(whole.second + ".");
 }
 
 std::optional<Slot> scalar_named_by(const Node& node) {
@@ -72,7 +71,15 @@ bool Variables::is_argument(const Place& place) const {
 }
 
 bool Variables::is_in_memory(const Place& place) const {
-  return !place.subscripts.empty() || lessons_.in_memory.contains(place.slot);
+  return !place.subscripts.empty() || lessons_.in_memory.contains(place.slot) || is_aliased(place.slot);
+}
+
+bool Variables::is_aliased(const Slot& slot) const {
+  return std::ranges::any_of(lessons_.aliased, [&](const Slot& whole) { return is_part_of(slot, whole); });
+}
+
+bool Variables::is_data(const Expr& value) const {
+  return value->has_load || any_var(value, [&](const Var& var) { return data_.contains(var); });
 }
 
 bool Variables::was_assigned(const Slot& slot) const {
@@ -80,7 +87,7 @@ bool Variables::was_assigned(const Slot& slot) const {
 }
 
 Expr Variables::read(const Place& place) {
-  if (place.subscripts.empty()) {
+  if (place.subscripts.empty() && !is_aliased(place.slot)) {
     if (const auto value = known.values.find(place.slot); value != known.values.end()) return value->second;
     const bool is_untouched = comes_from_caller(*place.slot.first) && !was_assigned(place.slot);
     if (is_untouched && !(is_in_memory(place) && is_argument(place))) return param_for(place);
@@ -95,7 +102,7 @@ void Variables::write(const Place& place, const Expr& value, const Origin& origi
   if (place.subscripts.empty()) {
     if (is_argument(place)) lessons_.in_memory.insert(place.slot);
     forget({place.slot});
-    const bool may_be_an_index = value->type.is_integer() && !value->has_load;
+    const bool may_be_an_index = value->type.is_integer() && !value->has_load && !is_aliased(place.slot);
     if (!is_in_memory(place) || may_be_an_index) known.values[place.slot] = named(place.name(), value, origin, out);
     if (!is_in_memory(place)) return;
   }
@@ -135,6 +142,7 @@ Expr Variables::named(const std::string& name, const Expr& value, const Origin& 
   if (is_plain(value)) return value;
   const Var var(name, value->type);
   out.emplace_back(source_origin(origin->source), Let{var, value});
+  if (is_data(value)) data_.insert(var);
   if (!value->has_load && value->type.is_integer()) {
     const Expr whole = without_lets(value);
     if (whole->size <= largest_definition) definitions_[var] = whole;

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/frontend/c/syntax.h"
 
@@ -38,6 +39,8 @@ struct Lessons {
   std::set<const Variable*> written_in_region;
   /// Scalars whose value is not always known where it is read.
   std::set<Slot> in_memory;
+  /// Scalars and structs that are written through a pointer. The text does not show where they change.
+  std::set<Slot> aliased;
   /// Scalars of wide types that size a loop or an array. They become i32 params.
   std::set<Slot> sizes;
   /// Pointers to structs that are not only used with `->`.
@@ -57,6 +60,8 @@ struct Lessons {
   [[nodiscard]] size_t size() const;
 };
 
+/// Whether `part` is `whole` or one of its fields.
+bool is_part_of(const Slot& part, const Slot& whole);
 /// The variable and fields that an assignment to this node changes; nothing if it changes an element.
 std::optional<Slot> scalar_named_by(const Node& node);
 /// The scalars, structs and pointers that are assigned or declared in it.
@@ -77,6 +82,9 @@ class Variables {
   /// Whether the caller provides the storage of this place, and sees what is written there.
   [[nodiscard]] bool is_argument(const Place& place) const;
   [[nodiscard]] bool is_in_memory(const Place& place) const;
+  [[nodiscard]] bool is_aliased(const Slot& slot) const;
+  /// Whether it reads memory, itself or through lets.
+  [[nodiscard]] bool is_data(const Expr& value) const;
 
   /// Of a number.
   Expr read(const Place& place);
@@ -120,6 +128,7 @@ class Variables {
   std::map<Slot, Var> params_;
   std::set<Slot> assigned_;
   std::unordered_map<Var, Expr> definitions_;
+  std::unordered_set<Var> data_;
   std::unordered_map<Var, Type> indices_;
 };
 

@@ -97,16 +97,12 @@ class PragmaRecorder final : public clang::PPCallbacks {
   std::vector<Pragma>& pragmas_;
 };
 
-bool has_loop(const clang::Stmt* stmt) {
-  std::vector<const clang::Stmt*> pending = {stmt};
-  while (!pending.empty()) {
-    const clang::Stmt* next = pending.back();
-    pending.pop_back();
-    if (next == nullptr) continue;
-    if (llvm::isa<clang::ForStmt, clang::WhileStmt, clang::DoStmt>(next)) return true;
-    pending.insert(pending.end(), next->child_begin(), next->child_end());
-  }
-  return false;
+bool has_loop(const clang::Stmt* body) {
+  bool found = false;
+  for_each_part(body, [&](const clang::Stmt& part) {
+    found |= llvm::isa<clang::ForStmt, clang::WhileStmt, clang::DoStmt>(part);
+  });
+  return found;
 }
 
 struct Definition {

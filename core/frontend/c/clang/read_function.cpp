@@ -34,22 +34,11 @@ std::string name_of(const clang::Stmt& stmt) {
     case clang::Stmt::SwitchStmtClass: return "switch";
     case clang::Stmt::GCCAsmStmtClass: return "asm";
     case clang::Stmt::StringLiteralClass: return "a string";
+    case clang::Stmt::BinaryConditionalOperatorClass: return "?: with no middle operand";
     case clang::Stmt::StmtExprClass: return "a statement expression";
     case clang::Stmt::CompoundLiteralExprClass: return "a compound literal";
     case clang::Stmt::UnaryExprOrTypeTraitExprClass: return "sizeof of a variable-length array";
     default: return std::string("this construct (") + stmt.getStmtClassName() + ")";
-  }
-}
-
-/// Every statement and expression, parents first.
-void for_each_part(const clang::Stmt* root, FunctionRef<void(const clang::Stmt&)> action) {
-  std::vector<const clang::Stmt*> pending = {root};
-  while (!pending.empty()) {
-    const clang::Stmt* stmt = pending.back();
-    pending.pop_back();
-    if (stmt == nullptr) continue;
-    action(*stmt);
-    pending.insert(pending.end(), stmt->child_begin(), stmt->child_end());
   }
 }
 
@@ -344,11 +333,13 @@ class Reader {
 
   Node function_call(const clang::CallExpr& call, Node node) {
     const clang::FunctionDecl* callee = call.getDirectCallee();
+    node.is_other_call =
+        callee == nullptr ||
+        (callee->hasBody() && !context_.getSourceManager().isInSystemHeader(callee->getBody()->getBeginLoc()));
     if (callee == nullptr) return unsupported(std::move(node), call, "a call through a function pointer");
-    node.text = callee->getNameAsString();
-    if (callee->hasBody() && !context_.getSourceManager().isInSystemHeader(callee->getBody()->getBeginLoc())) {
+    if (node.is_other_call)
       return unsupported(std::move(node), call, "a call to the function " + callee->getNameAsString());
-    }
+    node.text = callee->getNameAsString();
     for (const clang::Expr* argument : call.arguments()) node.children.push_back(read(argument));
     return with(std::move(node), Kind::Call, {});
   }
@@ -435,6 +426,17 @@ class Reader {
 };
 
 }  // namespace
+
+void for_each_part(const clang::Stmt* root, FunctionRef<void(const clang::Stmt&)> action) {
+  std::vector<const clang::Stmt*> pending = {root};
+  while (!pending.empty()) {
+    const clang::Stmt* stmt = pending.back();
+    pending.pop_back();
+    if (stmt == nullptr) continue;
+    action(*stmt);
+    pending.insert(pending.end(), stmt->child_begin(), stmt->child_end());
+  }
+}
 
 void read_function(const clang::FunctionDecl& declaration, Function& function) {
   Reader(declaration, function).run();

@@ -7,6 +7,7 @@ class FunctionDecl;
 class SourceLocation;
 class SourceManager;
 class SourceRange;
+class Stmt;
 }  // namespace clang
 
 namespace stepwell::c {
@@ -30,6 +31,9 @@ inline bool starts_before(const SourceRange& a, const SourceRange& b) {
 inline bool encloses(const SourceRange& outer, const SourceRange& inner) {
   return !starts_before(inner, outer) && starts_before(inner, {outer.end_line, outer.end_column});
 }
+
+/// Every statement and expression, parents first and later ones before earlier ones.
+void for_each_part(const clang::Stmt* root, FunctionRef<void(const clang::Stmt&)> action);
 
 /// Copies a function out of Clang's tree. The body has no Region yet.
 void read_function(const clang::FunctionDecl& declaration, Function& function);
