@@ -14,7 +14,7 @@ Block inside_box(const For& loop, FunctionRef<Block(const Block&)> wrap) {
   const Stmt* inner = box_neighbour(loop);
   if (inner == nullptr || inner->as<For>()->kind != LoopKind::GpuThread) return wrap(loop.body);
   return {map_bodies(*inner, [&](const Block&) {
-    For rest = *inner->as<For>();
+    const For& rest = *inner->as<For>();
     const Stmt* next = box_neighbour(rest);
     const bool depends = next != nullptr && uses(next->as<For>()->range.end - next->as<For>()->range.begin, loop.var);
     return depends ? wrap(rest.body) : inside_box(rest, wrap);

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "core/ir/traverse.h"
 #include "core/support/limits.h"
 #include "passes/mapping/mapping_passes.h"
@@ -45,9 +43,9 @@ class ParallelFinder {
       for (const Stmt* next = is_parallel ? &stmt : nullptr; next != nullptr && stands_alone(*next->as<For>());) {
         box.push_back(next);
         next = box_neighbour(*next->as<For>());
-        if (next != nullptr && depends_on(*next->as<For>(), box)) break;
+        if (next != nullptr && moves_with(*next->as<For>(), box)) break;
       }
-      if (box.size() > 1 && !is_inside_parallel && !holds_loop(box.back()->as<For>()->body)) box.pop_back();
+      if (box.size() > 1 && !is_inside_parallel && !holds_parallel_loop(box.back()->as<For>()->body)) box.pop_back();
       for (size_t i = 1; i < box.size() && !joined_.contains(stmt.origin().get()); ++i)
         joined_.insert(box[i]->origin().get());
       if (joined_.contains(stmt.origin().get()))
@@ -66,14 +64,9 @@ class ParallelFinder {
     return loop.kind == LoopKind::Parallel && !loop.request && !is_joined;
   }
 
-  static bool holds_loop(const Block& body) {
+  static bool holds_parallel_loop(const Block& body) {
     return any_stmt(
         body, [](const Stmt& stmt) { return stmt.as<For>() != nullptr && stmt.as<For>()->kind == LoopKind::Parallel; });
-  }
-
-  static bool depends_on(const For& loop, const std::vector<const Stmt*>& outer) {
-    return std::ranges::any_of(
-        outer, [&](const Stmt* stmt) { return uses(loop.range.end - loop.range.begin, stmt->as<For>()->var); });
   }
 
   Block mark_branch(const Stmt& stmt, const Block& body) {
@@ -155,7 +148,7 @@ class ParallelFinder {
   std::unordered_set<Buffer> reductions_;
   /// What holds at the current statement.
   std::vector<Expr> known_;
-
+  /// The loops that join the level of the loop around them.
   std::unordered_set<const OriginNode*> joined_;
   int depth_ = 0;
 };

@@ -182,8 +182,8 @@ class Reducer {
 
   Block with_update(const Block& block, Delivery deliver) {
     return map_stmts(block, [&](const Stmt& stmt, Block& out) {
-      stmt.as<Store>() != nullptr&& stmt.as<Store>()->buffer == cell_ ? append(out, deliver({term_}))
-                                                                      : out.push_back(stmt);
+      const auto* store = stmt.as<Store>();
+      append(out, store != nullptr && store->buffer == cell_ ? deliver({term_}) : Block{stmt});
     });
   }
 

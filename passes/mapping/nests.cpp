@@ -25,6 +25,13 @@ const Stmt* box_neighbour(const For& loop) {
   return moves(inner->range.begin) || moves(inner->range.end) ? nullptr : loop.body.data();
 }
 
+bool moves_with(const For& loop, std::span<const Stmt* const> outer) {
+  return std::ranges::any_of(outer, [&](const Stmt* stmt) {
+    const Var& var = stmt->as<For>()->var;
+    return uses(loop.range.begin, var) || uses(loop.range.end, var);
+  });
+}
+
 std::vector<std::string> split_attributes(const std::string& text) {
   std::vector<std::string> parts(1);
   int depth = 0;

@@ -3,6 +3,7 @@
 // What the mapping passes ask about loops.
 
 #include <optional>
+#include <span>
 #include <unordered_set>
 
 #include "core/analysis/prover.h"
@@ -17,6 +18,9 @@ For with_request(For loop, FunctionRef<void(LoopRequest&)> change);
 
 /// The loop that is all of this one's body, if its range does not depend on this one.
 const Stmt* box_neighbour(const For& loop);
+
+/// Whether its range uses the variable of one of these loops.
+bool moves_with(const For& loop, std::span<const Stmt* const> outer);
 
 /// The parts of a list of attributes in MLIR's syntax.
 std::vector<std::string> split_attributes(const std::string& text);

@@ -323,9 +323,7 @@ std::vector<const Stmt*> level_of(const Stmt& loop) {
   Level level = {&loop};
   for (const Stmt* next = box_neighbour(loop_of(&loop)); next != nullptr; next = box_neighbour(loop_of(next))) {
     const For& own = loop_of(next);
-    const auto bounds_it = [&](const Stmt* outer) { return uses(own.range.end - own.range.begin, loop_of(outer).var); };
-    if (!is_parallel(*next) || !own.request || !own.request->joins_outer || std::ranges::any_of(level, bounds_it))
-      break;
+    if (!is_parallel(*next) || !own.request || !own.request->joins_outer || moves_with(own, level)) break;
     level.push_back(next);
   }
   return level;

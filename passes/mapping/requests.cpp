@@ -90,20 +90,18 @@ class Requester {
 
  private:
   Stmt place_perfectly(const Stmt& stmt, std::span<const Processor> places) {
-    return place(map_bodies(stmt,
-                            [&](Block body) {
-                              if (places.size() == 1) return in_order(body);
-                              const auto work = std::ranges::find_if(
-                                  body, [](const Stmt& inner) { return inner.as<Let>() == nullptr; });
-                              if (work == body.end() || work + 1 != body.end() || work->as<For>() == nullptr) {
-                                throw refusal(stmt.where(), "block-dims and thread-dims need {} perfectly nested in {}",
-                                              count_of(std::ssize(places) - 1, "more loop"), stmt.as<For>()->var.name())
-                                    .help("ask for fewer, or place the loops by name with assign-processors.loops");
-                              }
-                              body.back() = place_perfectly(body.back(), places.subspan(1));
-                              return body;
-                            }),
-                 places[0]);
+    const auto place_inner = [&](Block body) {
+      if (places.size() == 1) return in_order(body);
+      const auto work = std::ranges::find_if(body, [](const Stmt& inner) { return inner.as<Let>() == nullptr; });
+      if (work == body.end() || work + 1 != body.end() || work->as<For>() == nullptr) {
+        throw refusal(stmt.where(), "block-dims and thread-dims need {} perfectly nested in {}",
+                      count_of(std::ssize(places) - 1, "more loop"), stmt.as<For>()->var.name())
+            .help("ask for fewer, or place the loops by name with assign-processors.loops");
+      }
+      body.back() = place_perfectly(body.back(), places.subspan(1));
+      return body;
+    };
+    return place(map_bodies(stmt, place_inner), places[0]);
   }
 
   Block in_order(const Block& block) {

@@ -89,7 +89,7 @@ class Classifier {
       direction = 1;
     }
     const Origin& parent = loops.empty() ? deepest_statement(scop_, band).origin : loops[0]->origin;
-    member.origin = std::make_shared<const OriginNode>(OriginNode{parent->source, parent, "schedule"});
+    member.origin = made_for(parent, "schedule");
     member.name = loops.size() != 1 ? "wave" : loops[0]->iterator.name() + (direction < 0 ? ".neg" : "");
   }
 

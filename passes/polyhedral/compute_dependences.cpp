@@ -102,7 +102,8 @@ void trust_independent_loop(const Scop& scop, int index, std::vector<Dependence>
     const std::vector<int>& loops = scop.statements[source.statement].loops;
     const auto place = std::ranges::find(loops, index);
     if (place == loops.end() || std::ranges::count(scop.statements[sink.statement].loops, index) == 0) continue;
-    // The user counts on a copy of these for each thread, and they could not be given one.
+    // The user counts on a copy of these for each thread, and they could not be given one. They are found by name,
+    // since privatise gives the arrays that it splits new buffers.
     const auto is_it = [&](const Buffer& named) { return named.name() == array.name(); };
     if (array.extents.empty() || std::ranges::any_of(loop.independent->excepted, is_it)) continue;
     const isl::map carried = carried_by(dependence.pairs, static_cast<int>(place - loops.begin()));

@@ -170,7 +170,7 @@ Program map_to_gpu(const Program& program, PassContext& context) {
   Program mapped = transform(program, context, [&](State& state) {
     const SizesOption block("map-to-gpu.block", context.option("block"), state.kernels,
                             Architecture::threads_per_block);
-    const SizesOption grid("map-to-gpu.grid", context.option("grid"), state.kernels, INT32_MAX);
+    const SizesOption grid("map-to-gpu.grid", context.option("grid"), state.kernels, std::nullopt);
     if (state.kernels.empty()) return Change::Nothing;
     map_tree(state.tree, state, block, grid, context);
     state.is_mapped = true;

@@ -56,7 +56,7 @@ void split_off(Scop& scop, int array, const Web& web, const std::vector<int>& lo
   const auto old_depth = std::ssize(own.private_loops);
   own.buffer = own.buffer.twin();
   own.id = scop.parameters.fresh_name(own.name());
-  own.origin = std::make_shared<const OriginNode>(OriginNode{own.origin->source, own.origin, "compute-dependences"});
+  own.origin = made_for(own.origin, "compute-dependences");
   own.private_loops = loops;
   own.is_local = true;
   own.is_live_in = false;

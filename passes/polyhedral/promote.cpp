@@ -29,7 +29,8 @@ class Promoter {
       group.origin = context_.derive(scop_.references[group.references[0]].origin);
       const std::string outcome = decide(group);
       const std::string references = text_of_references(scop_, group.references);
-      const bool are_several = references.find(" and ") != std::string::npos;
+      const std::string& first = scop_.references[group.references[0]].text;
+      const bool are_several = any_reference(group, [&](const Reference& other) { return other.text != first; });
       context_.note({group.origin}, fmt::format("in {}, {}{} {}", kernel_.name, are_several ? "the group of " : "",
                                                 references, outcome));
     }

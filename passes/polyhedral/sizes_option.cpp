@@ -19,7 +19,8 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 }  // namespace
 
 SizesOption::SizesOption(const std::string& name, const std::string& text, const std::vector<KernelPlan>& kernels,
-                         int largest) {
+                         std::optional<int> largest) {
+  const int most = largest.value_or(INT32_MAX);
   std::vector<std::string> names;
   for (const KernelPlan& kernel : kernels) {
     if (!kernel.tile.empty()) names.push_back(kernel.name);
@@ -35,9 +36,9 @@ SizesOption::SizesOption(const std::string& name, const std::string& text, const
     std::vector<int>& sizes = sizes_[kernel] = {};
     for (const std::string& word : split(entry.substr(colon + 1), "x,")) {
       const auto [end, problem] = std::from_chars(word.data(), word.data() + word.size(), sizes.emplace_back());
-      if (word == "all" && name.ends_with("grid")) continue;
-      if (problem != std::errc() || end != word.data() + word.size() || sizes.back() < 1 || sizes.back() > largest) {
-        throw refusal({}, "'{}' in {} is not a size from 1 to {}", word.empty() ? entry : word, name, largest)
+      if (word == "all" && !largest) continue;
+      if (problem != std::errc() || end != word.data() + word.size() || sizes.back() < 1 || sizes.back() > most) {
+        throw refusal({}, "'{}' in {} is not a size from 1 to {}", word.empty() ? entry : word, name, most)
             .help("write 16x8 for every kernel, or kernel0:16x8;kernel1:64 for some");
       }
     }

@@ -8,7 +8,9 @@ namespace stepwell::poly {
 class SizesOption {
  public:
   /// Refuses text that is malformed, or names a kernel that there is not. `name` is for messages.
-  SizesOption(const std::string& name, const std::string& text, const std::vector<KernelPlan>& kernels, int largest);
+  /// With no largest size, `all` is allowed too, and is read as 0.
+  SizesOption(const std::string& name, const std::string& text, const std::vector<KernelPlan>& kernels,
+              std::optional<int> largest);
 
   /// Empty if none are given.
   [[nodiscard]] std::vector<int> of(const KernelPlan& kernel) const;

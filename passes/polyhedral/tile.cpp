@@ -59,7 +59,7 @@ void tile_band(Tree& band, const KernelPlan& kernel, PassContext& context) {
   std::vector<std::string> names;
   for (size_t i = 0; i < points.members.size(); ++i) {
     const Member& point = points.members[i];
-    const isl::val size = val_of(band.instances.ctx(), kernel.tile[i]);
+    const isl::val size(band.instances.ctx(), kernel.tile[i]);
     band.members[i] = {
         isl::manage(isl_union_pw_aff_floor(isl_union_pw_aff_scale_down_val(point.value.copy(), size.copy()))),
         point.name + ".tile", context.derive(point.origin), point.role};

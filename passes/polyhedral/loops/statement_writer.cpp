@@ -27,10 +27,6 @@ size_t depth_of(const Tree& tree) {
 
 }  // namespace
 
-Origin made_for(const Origin& parent, const char* pass) {
-  return std::make_shared<const OriginNode>(OriginNode{parent->source, parent, pass});
-}
-
 StatementWriter::StatementWriter(const State& state)
     : names(state.scop->parameters), scop_(*state.scop), storage_(plan_private_storage(state)) {
   for (int i = 0; i < std::ssize(scop_.references); ++i) references_[scop_.references[i].placeholder] = i;

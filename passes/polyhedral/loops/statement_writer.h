@@ -44,7 +44,4 @@ class StatementWriter {
   std::unordered_map<Buffer, int> references_;
 };
 
-/// A new origin, for a line that stands for the same thing in each snapshot that has it.
-Origin made_for(const Origin& parent, const char* pass);
-
 }  // namespace stepwell::poly

@@ -92,8 +92,8 @@ class ScopBuilder {
     size_t open_until = 0;
     for (size_t i = 0; i < block.size(); ++i) {
       const Stmt& stmt = block[i];
-      if (stmt.as<Require>() != nullptr || stmt.as<Assume>() != nullptr) {
-        scop_.preamble.push_back(stmt);
+      if (stmt.as<Require>() != nullptr) {
+        take_out_check(substitute({stmt}, inlined_)[0], around);
         continue;
       }
       const auto* let = stmt.as<Let>();
@@ -124,6 +124,13 @@ class ScopBuilder {
       run.push_back(std::move(plain));
     }
     add_statement(std::move(run), around);
+  }
+
+  void take_out_check(const Stmt& stmt, const Around& around) {
+    bool varies = !around.loops.empty() || around.is_conditional;
+    for_each_expr(stmt, [&](const Expr& expr) { varies |= reads_what_changes(expr, around); });
+    if (varies) throw beyond_the_model("a requirement that cannot be checked before the loops");
+    scop_.preamble.push_back(stmt);
   }
 
   /// Returns whether the let need not be executed in its place.

@@ -97,10 +97,6 @@ int64_t integer_of(const isl::val& value) {
   return value.num_si();
 }
 
-isl::val val_of(isl::ctx context, int64_t value) {
-  return isl::val(context, value);
-}
-
 isl::space tuple_space(isl::ctx context, const std::string& name, const std::vector<std::string>& dimensions) {
   isl_space* space = isl_space_set_alloc(context.get(), 0, dimensions.size());
   if (!name.empty()) space = isl_space_set_tuple_name(space, isl_dim_set, name.c_str());

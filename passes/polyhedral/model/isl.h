@@ -51,8 +51,8 @@ class Late : public Object {
 
 /// Throws if isl failed.
 bool truth(isl_bool answer);
+/// Throws an ErrorKind::Budget past 32 bits.
 int64_t integer_of(const isl::val& value);
-isl::val val_of(isl::ctx context, int64_t value);
 
 /// The space of `name[dimensions]`, with no params.
 isl::space tuple_space(isl::ctx context, const std::string& name, const std::vector<std::string>& dimensions);

@@ -9,7 +9,10 @@ namespace {
 
 std::vector<Expr> in_c_order(const std::vector<Range>& shape) {
   std::vector<Expr> extents;
-  for (size_t i = shape.size(); i-- > 0;) extents.push_back(shape[i].end);
+  for (size_t i = shape.size(); i-- > 0;) {
+    if (!Prover().less_equal(0, shape[i].begin)) throw beyond_the_model("an array whose subscripts may be below 0");
+    extents.push_back(shape[i].end);
+  }
   return extents;
 }
 
@@ -65,6 +68,7 @@ class ReferenceFinder {
     for (const Stmt& stmt : block) {
       const Stmt read = map_exprs(stmt, [&](const Expr& expr) { return rewrite(stmt, expr, control); });
       if (const auto* store = read.as<Store>()) {
+        if (store->atomic) throw beyond_the_model("an atomic store");
         const Buffer target = add(stmt, store->buffer, stmt.as<Store>()->indices, true, control);
         out.push_back(stmt.rewritten(Store{target, store->indices, store->value}));
       } else if (const auto* branch = read.as<If>()) {
@@ -139,7 +143,6 @@ Storage::Storage(Scop& scop, const Program& program, const Block& region) : scop
     known_[argument.buffer] = {.buffer = argument.buffer,
                                .origin = argument.origin,
                                .extents = {argument.extents.rbegin(), argument.extents.rend()},
-                               .is_argument = true,
                                .is_live_in = true,
                                .is_live_out = true};
   }

@@ -2,6 +2,14 @@
 
 namespace stepwell::poly {
 
+Error beyond_the_model(std::string_view what) {
+  return {ErrorKind::Budget, {}, fmt::format("the polyhedral model cannot hold {}", what)};
+}
+
+Origin made_for(const Origin& parent, const char* pass) {
+  return std::make_shared<const OriginNode>(OriginNode{parent->source, parent, pass});
+}
+
 std::vector<Var> Scop::iterators_of(const Statement& statement) const {
   std::vector<Var> iterators;
   iterators.reserve(statement.loops.size());

@@ -35,7 +35,6 @@ struct Array {
   Late<isl::set> elements;
   /// Whether the generated code has to allocate it.
   bool is_local = false;
-  bool is_argument = false;
   /// Whether it may hold values when the region starts, and whether anything may read it afterwards.
   bool is_live_in = false;
   bool is_live_out = false;
@@ -105,6 +104,12 @@ struct Scop {
   void set_elements(Array& array, isl::ctx context);
   [[nodiscard]] isl::set present_sizes(isl::ctx context) const { return parameters.at_values(context, values); }
 };
+
+/// For what only `.loop` text can have. As when a budget runs out, the loops then stay as they were written.
+Error beyond_the_model(std::string_view what);
+
+/// A new origin, for a line that stands for the same thing in each snapshot that has it.
+Origin made_for(const Origin& parent, const char* pass);
 
 /// `region` is a run of the program's statements. Remarks go to `remarks`.
 Scop build_scop(const Isl& isl, const Program& program, const Block& region,

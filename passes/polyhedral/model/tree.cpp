@@ -183,8 +183,4 @@ isl::union_map falling_on(const isl::union_map& pairs, const Member& member) {
   return isl::manage(isl_union_map_lex_gt_at_multi_union_pw_aff(pairs.copy(), as_band(member).release()));
 }
 
-isl::union_map within(const isl::union_map& pairs, const isl::union_set& instances) {
-  return pairs.intersect_domain(instances).intersect_range(instances);
-}
-
 }  // namespace stepwell::poly

@@ -63,6 +63,5 @@ const Statement& deepest_statement(const Scop& scop, const Tree& tree);
 isl::union_map equal_on(const isl::union_map& pairs, const Member& member);
 isl::union_map rising_on(const isl::union_map& pairs, const Member& member);
 isl::union_map falling_on(const isl::union_map& pairs, const Member& member);
-isl::union_map within(const isl::union_map& pairs, const isl::union_set& instances);
 
 }  // namespace stepwell::poly
