@@ -105,8 +105,9 @@ class Lifter {
   LiftedStatement result_;
 
   std::vector<BufferArgument> arguments_;
-  /// By names such as "in.extent.0". A null value is being worked out.
+  /// By names such as "in.extent.0".
   std::map<std::string, const Node*, std::less<>> constraints_;
+  /// By the same names. A null one is being worked out.
   std::map<std::string, Expr> fields_;
   std::vector<FreeField> free_fields_;
   std::unordered_set<Var> pinned_;

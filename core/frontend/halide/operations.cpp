@@ -6,6 +6,8 @@
 #include <map>
 #include <utility>
 
+#include "core/ir/rounding.h"
+
 namespace stepwell::halide {
 namespace {
 
@@ -68,7 +70,6 @@ class ScalarCall {
   }
 
   [[nodiscard]] Expr nullary() const {
-    if (name_ == "_halide_buffer_is_bounds_query") return boolean(false);
     if (name_ == "nan") return real(result_type(), NAN);
     return name_ == "inf" || name_ == "neg_inf" ? real(result_type(), name_ == "inf" ? INFINITY : -INFINITY) : Expr();
   }
@@ -79,8 +80,7 @@ class ScalarCall {
     if (name_ == "likely" || name_ == "likely_if_innermost" || name_ == "strict_float") return a;
     if (name_ == "!") return checked(Op::Not, a);
     if (name_ == "bitwise_not") return checked(a->type.is_bool() ? Op::Not : Op::BitNot, a);
-    if (name_ == "reinterpret")
-      return call_.type.value_or(types::i32).bits == a->type.bits ? bitcast(result_type(), a) : Expr();
+    if (name_ == "reinterpret") return result_type().bits == a->type.bits ? bitcast(result_type(), a) : Expr();
     if (name_ == "saturating_cast") return saturated(a);
     if (name_ == "abs")
       return cast(a->type.is_float() ? a->type : Type{TypeKind::UInt, a->type.bits}, checked(Op::Abs, a));
@@ -88,7 +88,7 @@ class ScalarCall {
     if (name_ == "is_nan") return checked(Op::Ne, a, a);
     if (name_ == "is_inf" || name_ == "is_finite")
       return checked(name_ == "is_inf" ? Op::Eq : Op::Lt, unary(Op::Abs, a), real(a->type, INFINITY));
-    if (name_ == "trunc") return select(less(a, real(a->type, 0)), unary(Op::Ceil, a), unary(Op::Floor, a));
+    if (name_ == "trunc") return rounded_towards_zero(a);
     if (name_ == "fast_inverse") return real(a->type, 1) / a;
     if (name_ == "fast_inverse_sqrt") return real(a->type, 1) / unary(Op::Sqrt, a);
     const std::optional<Op> op = find_called_op(name_);

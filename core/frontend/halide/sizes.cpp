@@ -100,6 +100,7 @@ class Sizer {
 
 void choose_sizes(Program& program, const std::vector<FreeField>& fields, const std::unordered_set<Var>& pinned) {
   Sizer sizer(program, fields, pinned);
+  // If the program accepts neither, the awkward ones stay.
   for (const Candidates& candidates : {awkward, whole, awkward}) {
     sizer.choose(candidates);
     if (Outline(program).is_accepted) return;

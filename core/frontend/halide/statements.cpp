@@ -111,7 +111,11 @@ void Lifter::lift_on_host(const Node& node, Block& out) {
   try {
     is_in_kernel_ = is_kernel;
     Block own;
-    is_kernel&& unfused_ != nullptr ? lift_fused_kernel(node, own) : lift_statement(node, own);
+    if (is_kernel && unfused_ != nullptr) {
+      lift_fused_kernel(node, own);
+    } else {
+      lift_statement(node, own);
+    }
     append(out, own);
   } catch (const Error& error) {
     result_.is_whole = is_atomic_ = false;
@@ -149,6 +153,7 @@ void Lifter::lift_statement(const Node& node, Block& out) {
       }
       return;
     default:
+      // It could not be parsed. An assertion changes no value.
       if (!node.text.starts_with("assert(")) throw refusal(node.where, "{}", node.word);
   }
 }

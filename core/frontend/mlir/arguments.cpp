@@ -84,9 +84,7 @@ void Importer::declare_arguments(const Region& body) {
 }
 
 std::string Importer::external_name(const std::string& wanted) {
-  std::string name = wanted;
-  for (int count = 2; !external_names_.insert(name).second; ++count) name = fmt::format("{}_{}", wanted, count);
-  return name;
+  return take_name(wanted, external_names_);
 }
 
 Var Importer::add_param(const std::string& name, const std::string& alias, Scalar value, Role role) {

@@ -223,6 +223,17 @@ void Importer::read_call(const Operation& op) {
   open_calls_.push_back(*op.target);
   read_inline(op, callee.regions[0]);
   open_calls_.pop_back();
+  note_across_call(op.operands);
+  note_across_call(op.results);
+}
+
+void Importer::note_across_call(Ids ids) {
+  for (const ValueId id : ids) {
+    if (!meanings_[id].scalar) continue;
+    for_each_node(meanings_[id].scalar, [&](const Expr& node) {
+      if (node->op == Op::Var) result_.across_calls.insert(node->var);
+    });
+  }
 }
 
 void Importer::read_inline(const Operation& op, const Region& region) {
@@ -306,6 +317,12 @@ std::string identifier(std::string name, const char* otherwise) {
   return name.empty() ? otherwise : is_reserved ? "_" + name : name;
 }
 
+std::string take_name(const std::string& wanted, std::set<std::string>& taken) {
+  std::string name = wanted;
+  for (int count = 2; !taken.insert(name).second; ++count) name = fmt::format("{}_{}", wanted, count);
+  return name;
+}
+
 const Expr& Importer::scalar(ValueId id) const {
   if (meanings_[id].scalar) return meanings_[id].scalar;
   throw refusal(where_, "a value of type {} is carried or chosen here at run time, which only a scalar can be",
@@ -322,9 +339,8 @@ std::vector<Expr> Importer::scalars(Ids ids) const {
 
 void Importer::define(ValueId id, const Expr& value) {
   constexpr int largest_unnamed = 40;
-  const bool is_data = value->has_load || any_var(value, [&](const Var& var) { return data_.contains(var); });
   const bool is_unbounded = value->type == types::i32 && !integers_.fits(value);
-  const bool is_index = !value->type.is_float() && !value->has_load && (!is_data || is_unbounded);
+  const bool is_index = !value->type.is_float() && !value->has_load && (!is_data(value) || is_unbounded);
   if (inlines_all_ || value->args.empty() || (is_index && value->size <= largest_unnamed)) {
     if (value->size > limits::nesting * 10) throw refusal(where_, "this combiner is too long to be one expression");
     meanings_[id] = {value};
@@ -334,11 +350,15 @@ void Importer::define(ValueId id, const Expr& value) {
   meanings_[id] = {named(name_of(id, "v"), whole, integers_.range(whole))};
 }
 
+bool Importer::is_data(const Expr& value) const {
+  return value->has_load || any_var(value, [&](const Var& var) { return data_.contains(var); });
+}
+
 Expr Importer::named(const std::string& name, const Expr& value, ConstantRange range) {
   if (inlines_all_) return value;
   const Var var(name, value->type);
   if (value->type.is_integer()) integers_.declare(var, range);
-  if (value->has_load || any_var(value, [&](const Var& used) { return data_.contains(used); })) data_.insert(var);
+  if (is_data(value)) data_.insert(var);
   if (launch_) launch_->inner.insert(var);
   emit(Let{var, value});
   return var;

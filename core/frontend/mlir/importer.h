@@ -23,8 +23,9 @@ struct View {
   Expr offset;
   std::vector<Expr> strides;
   std::vector<Expr> buffer_sizes;
-  /// It is the buffer as declared, or at least has all its elements in their order.
+  /// It is the buffer as declared.
   bool is_whole = true;
+  /// It has all the buffer's elements, in their order.
   bool covers_buffer = true;
 };
 
@@ -34,15 +35,18 @@ enum class Role { Unknown, LowerBound, Step, Dimension };
 struct Imported {
   Program program;
   std::vector<Remark> remarks;
-  /// One of each for each param. The program is right for values up to `limit` in size.
   struct ParamUse {
     Role role = Role::Unknown;
     bool is_set = false;
+    /// The program is right for values up to this in size.
     int64_t limit = INT64_MAX;
   };
+  /// One for each param.
   std::vector<ParamUse> uses;
   /// The lets that name what a combiner is given, by which lower-reductions finds it.
   std::unordered_set<Var> terms;
+  /// The lets that a call is given or returns.
+  std::unordered_set<Var> across_calls;
 };
 
 class Importer {
@@ -99,6 +103,7 @@ class Importer {
   bool read_scalar(const Operation& op);
   bool read_affine_value(const Operation& op);
   void read_call(const Operation& op);
+  void note_across_call(Ids ids);
   void read_inline(const Operation& op, const Region& region);
   void read_assertion(const Operation& op);
   std::vector<Expr> apply_map(const Attribute& map, Ids operands);
@@ -113,6 +118,8 @@ class Importer {
   [[nodiscard]] std::vector<Expr> scalars(Ids ids) const;
   /// Gives it a let unless it is a short index expression.
   void define(ValueId id, const Expr& value);
+  /// Whether it reads memory, itself or through lets.
+  [[nodiscard]] bool is_data(const Expr& value) const;
   Expr named(const std::string& name, const Expr& value, ConstantRange range);
   static Expr literal(Type type, const Attribute& value);
   Expr stored(const Expr& value, Type type);
@@ -214,6 +221,8 @@ class Importer {
 
 /// A name that `.loop` text can hold.
 std::string identifier(std::string name, const char* otherwise);
+/// The first of `wanted`, `wanted_2`, … that is not yet taken.
+std::string take_name(const std::string& wanted, std::set<std::string>& taken);
 /// The subscripts of the element at this offset in a dense array.
 std::vector<Expr> delinearised(Expr offset, const std::vector<Expr>& sizes);
 /// The operands in one of the groups that `operandSegmentSizes` lists.

@@ -4,13 +4,14 @@
 #include <utility>
 
 #include "core/analysis/simplify.h"
+#include "core/architecture/architecture.h"
 #include "core/frontend/mlir/importer.h"
 #include "core/ir/traverse.h"
 
 namespace stepwell::ml {
 namespace {
 
-constexpr int warp_size = 32;
+constexpr int warp_size = Architecture::warp_size;
 
 /// `gpu.all_reduce`'s name for an operation, as `arith` spells it.
 std::string arith_name(const std::string& name, Type type) {
@@ -74,8 +75,7 @@ void Importer::read_launch(const Operation& op) {
   const auto size = [&](size_t group) {
     const Expr value = size_of(scalar(segment(op, group)[0]));
     // It is a let so that no load is inlined into a launch's shape.
-    return any_var(value, [&](const Var& var) { return data_.contains(var); }) ? named("size", value, {0, INT32_MAX})
-                                                                               : value;
+    return is_data(value) ? named("size", value, {0, INT32_MAX}) : value;
   };
   OpenLaunch launch{.dynamic_bytes = segment(op, dynamic_bytes).empty() ? 0 : size(dynamic_bytes)};
   for (int axis = 0; axis < 3; ++axis) {
@@ -85,8 +85,9 @@ void Importer::read_launch(const Operation& op) {
     launch.thread_ids[axis] = Var(fmt::format("t{}", axis_names[axis]));
     integers_.declare(launch.block_ids[axis],
                       {0, std::clamp<int64_t>(integers_.range(launch.grid[axis]).high, 1, INT32_MAX) - 1});
-    integers_.declare(launch.thread_ids[axis],
-                      {0, std::clamp<int64_t>(integers_.range(launch.block[axis]).high, 1, 1024) - 1});
+    integers_.declare(
+        launch.thread_ids[axis],
+        {0, std::clamp<int64_t>(integers_.range(launch.block[axis]).high, 1, Architecture::threads_per_block) - 1});
     launch.inner.insert({launch.block_ids[axis], launch.thread_ids[axis]});
   }
   launch_ = std::move(launch);
@@ -134,9 +135,7 @@ GpuRegion Importer::closed_launch(const std::string& wanted, const Block& thread
     body = {Stmt(source_origin(where_),
                  For{launch_->block_ids[axis], {0, launch_->grid[axis]}, LoopKind::GpuBlock, axis, std::move(body)})};
   }
-  std::string name = wanted;
-  for (int count = 2; !launch_names_.insert(name).second; ++count) name = fmt::format("{}_{}", wanted, count);
-  return {name, launch_->block, launch_->arena_bytes, std::move(body), {}, attributes};
+  return {take_name(wanted, launch_names_), launch_->block, launch_->arena_bytes, std::move(body), {}, attributes};
 }
 
 void Importer::share(Allocate allocate) {

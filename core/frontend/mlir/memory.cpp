@@ -6,7 +6,6 @@
 
 #include "core/analysis/simplify.h"
 #include "core/frontend/mlir/importer.h"
-#include "core/frontend/mlir/scalars.h"
 
 namespace stepwell::ml {
 

@@ -11,7 +11,8 @@ namespace {
 
 class LetInliner {
  public:
-  explicit LetInliner(const std::unordered_set<Var>& kept) : kept_(kept) {}
+  LetInliner(const std::unordered_set<Var>& kept, const std::unordered_set<Var>& across_calls)
+      : kept_(kept), across_calls_(across_calls) {}
 
   /// Walks backwards, so that a let's uses are all counted by the time it is met.
   Block without_unused(const Block& block) {
@@ -47,8 +48,7 @@ class LetInliner {
           [&](const Block& body) { return inlined(body); }));
       const auto* let = out.back().as<Let>();
       if (let == nullptr && stmt.as<Allocate>() == nullptr) movable.clear();
-      if (let != nullptr && !kept_.contains(let->var) && uses_.at(let->var) == 1 && let->value->size <= longest_inlined)
-        movable[let->var] = out.size() - 1;
+      if (let != nullptr && may_move(*let)) movable[let->var] = out.size() - 1;
     }
     Block kept;
     for (size_t i = 0; i < out.size(); ++i) {
@@ -60,6 +60,11 @@ class LetInliner {
  private:
   static constexpr int longest_inlined = 60;
 
+  [[nodiscard]] bool may_move(const Let& let) const {
+    if (kept_.contains(let.var) || (let.value->has_load && across_calls_.contains(let.var))) return false;
+    return uses_.at(let.var) == 1 && let.value->size <= longest_inlined;
+  }
+
   /// A size may not read memory.
   static bool takes_lets(const Stmt& stmt) {
     return stmt.as<Store>() != nullptr || stmt.as<Let>() != nullptr || stmt.as<If>() != nullptr ||
@@ -67,54 +72,16 @@ class LetInliner {
   }
 
   const std::unordered_set<Var>& kept_;
+  const std::unordered_set<Var>& across_calls_;
   std::unordered_map<Var, int> uses_;
 };
 
-/// `loops` are those around the block, none of which can be empty unless the array is.
-bool fills(const Block& block, const Argument& array, std::vector<const For*>& loops) {
-  return std::ranges::any_of(block, [&](const Stmt& stmt) {
-    if (const auto* loop = stmt.as<For>()) {
-      loops.push_back(loop);
-      const bool found = fills(loop->body, array, loops);
-      loops.pop_back();
-      return found;
-    }
-    const auto* store = stmt.as<Store>();
-    if (store == nullptr || store->buffer != array.buffer || store->indices.size() != array.extents.size())
-      return false;
-    return loops.size() == array.extents.size() && std::ranges::all_of(loops, [&](const For* loop) {
-             const size_t d =
-                 std::ranges::find(store->indices, loop->var, [](const Expr& index) { return index->var; }) -
-                 store->indices.begin();
-             return d < loops.size() && is_constant(loop->range.begin, 0) && equal(loop->range.end, array.extents[d]);
-           });
-  });
-}
-
 }  // namespace
 
-Block without_single_use_lets(const Block& body, const std::unordered_set<Var>& kept) {
-  LetInliner inliner(kept);
+Block without_single_use_lets(const Block& body, const std::unordered_set<Var>& kept,
+                              const std::unordered_set<Var>& across_calls) {
+  LetInliner inliner(kept, across_calls);
   return inliner.inlined(inliner.without_unused(body));
-}
-
-void mark_overwritten(Program& program) {
-  std::unordered_set<Buffer> seen;
-  for (const Stmt& stmt : program.body) {
-    std::vector<Buffer> written;
-    for_each_stmt({stmt}, [&](const Stmt& inner) {
-      if (const auto* copy = inner.as<Copy>()) seen.insert({copy->from, copy->to});
-    });
-    for_each_access({stmt}, [&](const Stmt&, const Buffer& buffer, bool is_write) {
-      is_write ? written.push_back(buffer) : static_cast<void>(seen.insert(buffer));
-    });
-    for (const Buffer& buffer : written) {
-      const auto argument = std::ranges::find(program.arguments, buffer, &Argument::buffer);
-      if (!seen.insert(buffer).second || argument == program.arguments.end()) continue;
-      std::vector<const For*> loops;
-      argument->overwritten = argument->direction == Direction::InOut && fills({stmt}, *argument, loops);
-    }
-  }
 }
 
 }  // namespace stepwell::ml
