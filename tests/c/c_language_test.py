@@ -1,13 +1,17 @@
 """C as people write it, with gcc as the judge; and what is refused."""
 
 import json
-import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
 
 import numpy as np
-from random_nests import STEPWELL, compare, run_with_gcc, stepwell
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "random"))
+
+from comparing import compare, failure_of, input_flags, stepwell
+from random_nests import run_with_gcc
 
 HEADERS = "".join(
     f"#include <{name}.h>\n" for name in ("assert", "math", "stddef", "stdint", "stdio", "stdlib", "string")
@@ -74,6 +78,17 @@ PARALLEL = {
     "v[i*m + j] += r;",
     "flat, with a row from data": f"{EACH_PAIR} v[k[i] % 9 * m + j] += i;",
     "flat, with a column from data": f"{EACH_PAIR} v[i * 16 + (k[i + j] & 15)] += j;",
+    "a bound from a hash of data": f"{EACH} for (int j = 0; j < k[i] * 2654435761u % 7; j++) a[i][j] += 1;",
+    "a bound from a hash of a counter": f"{EACH} {{ unsigned h = i * 2654435761u; for (int j = 0; j < h >> 28; j++) "
+    "a[i][j] += 1; for (int j = 0; j < i * 40503u * 40503u % 7; j++) b[i][j] += 1; }",
+    "a bound from data made unsigned": f"{EACH} {{ int d = k[i] - 50; for (int j = 0; j < d % 7u; j++) a[i][j] += 1; "
+    "for (int j = 0; j < (d < 5u ? d : 5u); j++) b[i][j] += 1; }",
+    "a bound from high bits": f"{EACH} {{ uint64_t w = (uint64_t)(k[i] % 9) << 32; "
+    "for (int j = 0; j < (int)(w >> 32); j++) a[i][j] += 1; }",
+    "a wide test beside the bound": "long w = (long)k[0] << 32; for (int i = 0; i < n && w > 5; i++) v[i] = 7;",
+    "a counter that is scaled past 32 bits": f"{EACH} v[i] = (long)i * 64 * 64 * 64 * 64 * 64 > 5;",
+    "ldexp past a double's range": f"{EACH} v[i] = ldexp(v[i] * 1e-300, 1100) + ldexpf(0, 2000) "
+    "+ ldexp(v[i] * 1e300, -1100) * 1e60;",
     "a guard clause": f"if (n < 2) return; {EACH} v[i] += 1;",
     "a typedef and a macro": f"typedef double real;\n#define AT(y, x) a[y][x]\n{EACH_PAIR} AT(i, j) "
     "= (real)j / (i + 1);",
@@ -90,6 +105,14 @@ ORDERED = {
     "#pragma endscop\n",
     "a column from data that leaves its row": f"{EACH_PAIR} v[i * 16 + (k[i + j] & 31)] = v[i * 16] / 2 + j;",
     "a counter that data step": f"int c = 0; {EACH} if (v[i] > 0.5) a[0][c++] = v[i];",
+    "a scalar through a pointer": f"int c = 0, *p = &c; {EACH} {{ v[i] = c; *p += 2; }}",
+    "a sum through a pointer": f"double s = 0, *p = &s; {EACH} *p += v[i]; v[0] = s;",
+    "an argument through a pointer": f"int *p = &m; {EACH} {{ v[i] = m; *p += 1; }}",
+    "a field through a pointer": f"struct S {{ int c, d; }} s = {{0}}, *p = &s; {EACH} {{ v[i] = s.c + s.d; p->c++; "
+    "(&s)->d += 9; }",
+    "a struct through its address": f"struct S {{ int c; }} s = {{0}}; {EACH} {{ v[i] = s.c; *&s = (struct S){{i}}; }}",
+    "fields whose names start alike": "struct { int n, nx; } s = {0}; for (s.nx = 0; s.nx < n; s.nx++) "
+    "v[s.nx] = s.n += k[s.nx];",
     "a pragma that is switched off": f"\n#if 0\n#pragma pencil independent\n#endif\n{EACH} v[i + 1] += v[i];",
 }
 REFUSED = {
@@ -103,6 +126,9 @@ REFUSED = {
     "long double": f"{EACH} v[i] = (long double)v[i] * 3;",
     "pointer": f"{EACH} *v++ = 1;",
     "counted": "for (int i = 1; i < n; i *= 2) v[i] = 1;",
+    "not a counted": "int i, *p = &i; for (i = 0; i < n; i++) { v[i] = 1; *p += 1; }",
+    "by a constant": "struct { int d; } s = {1}, *p = &s; for (int i = 0; i < n; i += p->d) v[i] = s.d++;",
+    "set through another": f"double *p = v, **q = &p; {EACH} {{ *p = i; *q = v + 5; }}",
     "floating-point": "for (int i = 0; i < v[0]; i++) k[i] = 1;",
     "which its body changes": "for (int i = 0; i < k[0]; i++) k[i] = 1;",
     "would not end": "for (unsigned i = n; i >= 0; i--) v[i] = 1;",
@@ -124,8 +150,7 @@ class CLanguageTest(unittest.TestCase):
         dice = np.random.default_rng(1)
         self.inputs = {name: dice.random(shape) for name, shape in SHAPES.items()}
         self.inputs["k"] = dice.integers(0, 100, SHAPES["k"], np.int32)
-        for name, array in self.inputs.items():
-            np.save(self.folder / f"{name}.npy", array)
+        self.data = input_flags(self.folder, self.inputs)
 
     def write(self, text):
         # The loader would hand back the library that it has for a name.
@@ -138,16 +163,13 @@ class CLanguageTest(unittest.TestCase):
         """Compares with gcc, and checks every snapshot."""
         source = self.write(f"{HEADERS}void f(int n, int m, {USUAL}) {{\n{body}\n}}\n")
         right = run_with_gcc(source, "f", [17, 13], self.inputs)
-        flags = ["--set=n=17", "--set=m=13", "--option=tile.sizes=8"]
-        flags += [f"--input={name}={self.folder / name}.npy" for name in right]
+        flags = ["--set=n=17", "--set=m=13", "--option=tile.sizes=8", *self.data]
         run = compare(source, flags, "sim", right)
         stepwell("check", source, *flags)
         return max((kernel["threads"] // max(1, kernel["launches"]) for kernel in run["kernels"]), default=0)
 
     def refusal(self, source, *words):
-        done = subprocess.run([STEPWELL, "report", source, *words], capture_output=True, text=True, check=False)
-        self.assertEqual(done.returncode, 2, done.stderr)
-        return done.stderr
+        return failure_of(2, "report", source, *words)
 
     def remarks(self, source, *words):
         report = json.loads(stepwell("report", source, "--json", *words).stdout)
@@ -221,6 +243,25 @@ class CLanguageTest(unittest.TestCase):
         self.assertIn("not run", self.remarks(source))
         stepwell("run", source)
         self.assertFalse(mark.exists())
+
+    def test_loop_text_that_the_model_cannot_hold_stays_as_it_is(self):
+        head = "stepwell-loop 1 next extract-scop\nparam n: i32 = 20\ninout v: f64[600]\n"
+        fill = "for i in 0..n {\nv[i] = v[i] + f64(1)\n}"
+        ones = "alloc t: f64[-2..50]\nfor i in -2..n {\nt[i] = f64(1)\n}\n"
+        source = self.folder / "f.loop"
+        for words, body in (
+            ("an atomic store", "for i in 0..n {\natomic v[i] += f64(1)\n}"),
+            ("a requirement", f'if n > 50 {{\nrequire n < 10, "never"\n}}\n{fill}'),
+            ("a requirement", fill.replace("}", 'require i < 100, "never"\n}')),
+            ("below 0", ones + fill.replace("f64(1)", "t[i - 2]")),
+            ("", f'let m = n + 2\nrequire m > 0, "never"\n{fill}'),
+        ):
+            with self.subTest(body):
+                source.write_text(f"{head}{body}\n")
+                right = {"v": self.inputs["v"] + (np.arange(600) < 20)}
+                run = compare(source, [f"--input=v={self.folder / 'v.npy'}"], "sim", right)
+                self.assertIn(words, run["warnings"])
+                self.assertEqual(len(run["kernels"]), 0 if words else 1)
 
     def test_a_schedule_is_saved_and_loaded_and_a_wrong_one_refused(self):
         body = "for (int i = 1; i < n; i++) for (int j = 1; j < n; j++) a[i][j] += a[i - 1][j] + a[i][j - 1];"

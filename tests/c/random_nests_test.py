@@ -27,7 +27,7 @@ class RandomNestsTest(unittest.TestCase):
         with (
             tempfile.TemporaryDirectory() as folder,
             mock.patch.object(random_nests, "run_with_gcc", one_more),
-            self.assertRaisesRegex(random_nests.Fault, "differs from gcc's"),
+            self.assertRaisesRegex(random_nests.Fault, "differs on sim"),
         ):
             random_nests.try_seed(3, Path(folder))
 

@@ -1,14 +1,18 @@
 """A test case that puts a body into one usual function."""
 
 import re
-import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from mlir_tools import STEPWELL, compare, input_flags, run_with_mlir, stepwell
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "random"))
+
+from comparing import compare, failure_of, input_flags, stepwell
+from mlir_tools import run_with_mlir
 
 HEAD = """!M = memref<24x40xf32>
 !V = memref<5000xf32>
@@ -51,7 +55,4 @@ class FunctionCase(unittest.TestCase):
         return run
 
     def failure(self, command: str, code: int, *flags: str) -> str:
-        words = [str(STEPWELL), command, str(self.source), *flags]
-        done = subprocess.run(words, capture_output=True, text=True, check=False)
-        self.assertEqual(done.returncode, code, done.stdout + done.stderr)
-        return done.stderr + done.stdout
+        return failure_of(code, command, self.source, *flags)

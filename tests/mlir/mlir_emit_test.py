@@ -2,12 +2,17 @@
 
 import json
 import re
+import sys
 import tempfile
 import unittest
 from pathlib import Path
 
 import numpy as np
-from mlir_tools import ROOT, TO_PTX, Fault, compare, output_of, stepwell, tool
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "random"))
+
+from comparing import ROOT, Fault, compare, output_of, stepwell
+from mlir_tools import TO_PTX, tool
 
 FOLDERS = ("samples", "tests/programs")
 PROGRAMS = sorted(

@@ -1,10 +1,16 @@
 """What is read, with MLIR's own lowering as the judge; and what is refused."""
 
+import sys
 import unittest
+from pathlib import Path
 
 import numpy as np
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "random"))
+
+from comparing import compare, output_of, stepwell
 from function_case import FunctionCase
-from mlir_tools import compare, output_of, run_with_mlir, stepwell, tool
+from mlir_tools import run_with_mlir, tool
 
 
 def each_float(code: str) -> str:

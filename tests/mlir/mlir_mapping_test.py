@@ -1,10 +1,15 @@
 """Where loops go and why, the mistakes that a mapping can make, and launches that are already there."""
 
 import json
+import sys
 import unittest
+from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "random"))
+
+from comparing import compare, output_of, stepwell
 from function_case import FunctionCase, N, mapping
-from mlir_tools import compare, output_of, run_with_mlir, stepwell, tool
+from mlir_tools import run_with_mlir, tool
 
 ADD = """%x = memref.load %a[%i, %j] : !M
   %y = memref.load %b[%i, %j] : !M
@@ -199,6 +204,15 @@ class MlirMappingTest(FunctionCase):
         self.assertIn("it carries a dependence", stepwell("show", self.source).stderr)
         self.assertIn("race", self.failure("check", 1))
         stepwell("check", self.source, "--option=assign-processors.loops=j:sequential")
+
+    def test_a_race_names_the_function_that_makes_each_access(self):
+        load, store = "%x = memref.load %v[%c0] : !V", "memref.store %x, %v[%j] : !V"
+        get = f"func.func private @get(%v: !V, %c0: index) -> f32 {{\n{load}\nreturn %x : f32 }}"
+        self.write(parallel("j", "c24", f"%x = func.call @get(%v, %c0) : (!V, index) -> f32\n{store}"), get)
+        self.assertRegex(self.failure("check", 1), r"race: .*writes v\[0\] on line 8 .*reads it on line 14;")
+        put = f"func.func private @put(%v: !V, %j: index, %x: f32) {{\n{store}\nreturn }}"
+        self.write(parallel("j", "c24", f"{load}\nfunc.call @put(%v, %j, %x) : (!V, index, f32) -> ()"), put)
+        self.assertRegex(self.failure("check", 1), r"race: .*writes v\[0\] on line 14 .*reads it on line 7;")
 
     def test_a_launch_races_without_its_barrier(self):
         self.write(turning_row("gpu.barrier"))

@@ -1,19 +1,14 @@
-"""Runs a function through MLIR's own lowering for the CPU, and through Stepwell."""
+"""Runs a function through MLIR's own lowering for the CPU."""
 
 import ctypes
-import json
-import os
 import shutil
-import subprocess
+import sys
 import uuid
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "random"))
 
-ROOT = Path(__file__).resolve().parents[2]
-STEPWELL = Path(os.environ.get("STEPWELL_BINARY_DIR", ROOT / "build")) / "bin/stepwell"
-Arrays = dict[str, np.ndarray]
+from comparing import Arrays, output_of
 
 TO_LLVM = [
     # First, because the next passes fold some affine bounds into invalid ones; and again for what they make.
@@ -32,29 +27,8 @@ TO_LLVM = [
 TO_PTX = ["--gpu-lower-to-nvvm-pipeline=cubin-format=isa cubin-chip=sm_90 cubin-features=+ptx80"]
 
 
-class Fault(Exception):
-    pass
-
-
 def tool(name: str) -> str:
     return shutil.which(f"{name}-22") or name
-
-
-def output_of(*words: object, text: str | None = None) -> subprocess.CompletedProcess[str]:
-    command = [str(word) for word in words]
-    label = f"{Path(command[0]).name} {command[1]}"
-    try:
-        done = subprocess.run(command, input=text, capture_output=True, text=True, timeout=120, check=False)
-    except subprocess.TimeoutExpired as error:
-        raise Fault(f"{label} took more than {error.timeout} s") from None
-    if done.returncode != 0:
-        errors = [line for line in done.stderr.splitlines() if "error" in line]
-        raise Fault(f"{label} exited with {done.returncode}: {(errors or [done.stderr + done.stdout])[0]}")
-    return done
-
-
-def stepwell(*words: object) -> subprocess.CompletedProcess[str]:
-    return output_of(STEPWELL, *words)
 
 
 def run_with_mlir(source: Path, function: str, indices: list[int], inputs: Arrays) -> Arrays:
@@ -73,21 +47,3 @@ def run_with_mlir(source: Path, function: str, indices: list[int], inputs: Array
         words += [array.ctypes.data, array.ctypes.data, 0, *array.shape, *strides]
     ctypes.CDLL(str(library))[function](*map(ctypes.c_int64, words))
     return arrays
-
-
-def input_flags(folder: Path, inputs: Arrays) -> list[str]:
-    for name, array in inputs.items():
-        np.save(folder / f"{name}.npy", array)
-    return [f"--input={name}={folder / name}.npy" for name in inputs]
-
-
-def compare(source: Path, flags: list[str], target: str, right: Arrays, tolerance: float = 0) -> dict[str, Any]:
-    """Returns the run's JSON. The simulator finds races too."""
-    outputs = [f"--output={name}={source.parent / name}.out.npy" for name in right]
-    done = stepwell("run", source, "--on", target, "--json", *flags, *outputs)
-    for name, expected in right.items():
-        got = np.load(f"{source.parent / name}.out.npy")
-        is_close = tolerance > 0 and np.allclose(got, expected, rtol=tolerance, atol=tolerance, equal_nan=True)
-        if not is_close and not np.array_equal(got, expected, equal_nan=True):
-            raise Fault(f"{name} of {source.name} differs on {target}")
-    return {**json.loads(done.stdout), "warnings": done.stderr}

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 from loop_generator import Nest, generate
-from mlir_tools import Arrays, Fault, compare, input_flags, output_of, run_with_mlir, stepwell, tool
+from mlir_tools import run_with_mlir, tool
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "random"))
 
+from comparing import Arrays, Fault, compare, features_of, input_flags, output_of, stepwell
 from seed_survey import Survey
 
 
@@ -48,14 +49,8 @@ def try_seed(seed: int, folder: Path) -> list[str]:
         stepwell("emit", source, "--as", "mlir", "-o", emitted, *values, *options)
         output_of(tool("mlir-opt"), emitted)
         compare(emitted, data, "sim", right)
-    kernels = [kernel for kernel in run["kernels"] if kernel["launches"] > 0]
-    features = {
-        "right": True,
+    features = features_of(run) | {
         "a changed array": any(not np.array_equal(right[name], inputs[name]) for name in inputs),
-        "a kernel of several threads": any(kernel["threads"] > kernel["launches"] for kernel in kernels),
-        "several kernels": len(kernels) > 1,
-        "a loop on the host": any(kernel["launches"] > 1 for kernel in kernels),
-        "shared memory": any(kernel["counters"]["shared_bytes"] > 0 for kernel in kernels),
         "a reduction": "reduce" in nest.source,
         "a mapping": "mapping" in nest.source,
     }

@@ -98,11 +98,8 @@ Outcome outcome_from_line(std::string_view line) {
 
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> parts;
-  while (!text.empty()) {
-    const size_t end = std::min(text.find(separator), text.size());
-    if (end > 0) parts.emplace_back(text.substr(0, end));
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
+  for (const std::string_view part : split_at(text, {&separator, 1}))
+    if (!part.empty()) parts.emplace_back(part);
   return parts;
 }
 

@@ -14,6 +14,7 @@ struct TrialOptions {
 /// Lowers a `.pipe` program, with the options that its text names, and checks all that should hold of it:
 /// - every snapshot gives the results of the algorithm without its schedule, with no race or bad access;
 /// - so does the last one for other values of the params;
+/// - and on the CPU's thread pool, if it has tasks;
 /// - snapshots print as text that reads back the same;
 /// - ptxas accepts the PTX.
 /// It all happens in child processes, so a crash or a hang is a fault of the one program that causes it.
