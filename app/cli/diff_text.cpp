@@ -1,23 +1,21 @@
 #include "app/cli/diff_text.h"
 
-#include <utility>
-
 #include "core/support/text.h"
+#include "core/trace/unified_diff.h"
 
 namespace stepwell::cli {
 namespace {
 
-std::string marked_line(char sign, std::string_view line, const std::vector<TextSpan>& spans, const Console& console) {
-  const std::string_view plain = sign == '+' ? style::good : style::bad;
-  const std::string_view marked = sign == '+' ? style::added_token : style::removed_token;
-  std::string text = console.styled(plain, std::string{sign, ' '});
-  size_t done = 0;
-  for (const TextSpan& span : spans) {
-    text += console.styled(plain, line.substr(done, span.offset - done));
-    text += console.styled(marked, line.substr(span.offset, span.length));
-    done = span.offset + span.length;
-  }
-  return text + console.styled(plain, line.substr(done)) + "\n";
+std::string line_text(const UnifiedLine& line, const Console& console) {
+  using Kind = UnifiedLine::Kind;
+  if (line.kind == Kind::Folded) return console.styled(style::faint, "⋯ " + count_of(line.folded, "unchanged line"));
+  if (line.kind == Kind::Same) return fmt::format("  {}", line.text);
+  const bool is_added = line.kind == Kind::Added;
+  const std::string_view plain = is_added ? style::good : style::bad;
+  const std::string_view marked = is_added ? style::added_token : style::removed_token;
+  std::string text = console.styled(plain, is_added ? "+ " : "- ");
+  for (const auto& [piece, differs] : line.pieces()) text += console.styled(differs ? marked : plain, piece);
+  return text;
 }
 
 }  // namespace
@@ -25,26 +23,7 @@ std::string marked_line(char sign, std::string_view line, const std::vector<Text
 std::string diff_text(const Listing& before, const Listing& after, const Diff& change, int context,
                       const Console& console) {
   std::string text;
-  int shown = 0;
-  const auto fold_up_to = [&](int row) {
-    if (row > shown) text += console.styled(style::faint, "⋯ " + count_of(row - shown, "unchanged line")) + "\n";
-  };
-  for (const DiffHunk& hunk : hunks(change, context)) {
-    fold_up_to(hunk.begin);
-    // In each run of changes the old lines come first, so that both versions read as code.
-    std::string new_lines;
-    for (const DiffRow& row : std::span(change.rows).subspan(hunk.begin, hunk.end - hunk.begin)) {
-      if (row.kind == DiffRow::Kind::Same) {
-        text += fmt::format("{}  {}\n", std::exchange(new_lines, ""), after.line(row.after));
-        continue;
-      }
-      if (row.before >= 0) text += marked_line('-', before.line(row.before), row.before_spans, console);
-      if (row.after >= 0) new_lines += marked_line('+', after.line(row.after), row.after_spans, console);
-    }
-    text += new_lines;
-    shown = hunk.end;
-  }
-  fold_up_to(static_cast<int>(change.rows.size()));
+  for (const UnifiedLine& line : unified_lines(before, after, change, context)) text += line_text(line, console) + "\n";
   return text;
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/lesson/figures.h"
 #include "core/lesson/lesson.h"
+#include "core/support/files.h"
 #include "core/support/text.h"
 
 namespace stepwell {
@@ -83,8 +84,8 @@ class Parser {
   }
 
   void add_program(SourceFile program, SourceRange where) {
-    const auto is_its = [&](const char* extension) { return program.path.ends_with(extension); };
-    if (program.path.find('/') != none || std::ranges::none_of(std::array{".pipe", ".c", ".mlir", ".loop"}, is_its))
+    const std::array extensions = {".pipe", ".c", ".mlir", ".loop"};
+    if (program.path.find('/') != none || std::ranges::count(extensions, extension_of(program.path)) == 0)
       throw refusal(where, "'{}' is no name for a program", program.path)
           .help("end it in .pipe, .c, .mlir or .loop, with no folder");
     if (lesson_.program(program.path) != nullptr) throw refusal(where, "there is already a program {}", program.path);

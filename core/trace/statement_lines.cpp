@@ -1,27 +1,26 @@
 #include "core/trace/statement_lines.h"
 
-#include <algorithm>
-
 #include "core/ir/traverse.h"
 
 namespace stepwell {
 
 StatementLines statement_lines(const Snapshot& snapshot) {
+  // The listing ends with one line for each kernel and statement, in this order.
+  std::vector<const void*> order;
+  const auto add = [&](const Stmt& stmt) { order.push_back(stmt.identity()); };
+  for (const Kernel& kernel : snapshot.program.kernels) {
+    order.push_back(&kernel);
+    for_each_stmt(kernel.body, add);
+  }
+  for_each_stmt(snapshot.program.body, add);
+
   const std::vector<ListingLine>& lines = snapshot.listing().lines;
   StatementLines places;
-  auto next = lines.begin();
-  const auto place_all = [&](const Block& block) {
-    for_each_stmt(block, [&](const Stmt& stmt) {
-      const auto found = std::find_if(next, lines.end(), [&](const ListingLine& line) {
-        return line.role == ListingLine::Role::Statement && line.depth > 0 && line.origin == stmt.origin();
-      });
-      if (found == lines.end()) return;
-      places.emplace(stmt.identity(), found - lines.begin());
-      next = found + 1;
-    });
-  };
-  for (const Kernel& kernel : snapshot.program.kernels) place_all(kernel.body);
-  for (const Stmt& stmt : snapshot.program.body) for_each_body(stmt, place_all);
+  for (size_t line = lines.size(); line-- > 0 && !order.empty();) {
+    if (lines[line].role != ListingLine::Role::Statement) continue;
+    places[order.back()] = static_cast<int>(line);
+    order.pop_back();
+  }
   return places;
 }
 

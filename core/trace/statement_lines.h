@@ -9,7 +9,7 @@ namespace stepwell {
 /// From Stmt::identity to an index into Listing::lines.
 using StatementLines = std::unordered_map<const void*, int>;
 
-/// For the statements inside kernels and loops. Unlike an origin, this tells unrolled copies apart.
+/// For every statement. Unlike an origin, this tells unrolled copies apart.
 StatementLines statement_lines(const Snapshot& snapshot);
 
 }  // namespace stepwell

@@ -5,7 +5,7 @@
 
 #include "core/run/figures.h"
 #include "core/support/text.h"
-#include "core/trace/diff.h"
+#include "core/trace/unified_diff.h"
 #include "views/session/qt_text.h"
 
 namespace stepwell {
@@ -18,40 +18,18 @@ std::string escaped(std::string_view text) {
   return to_qt(std::string(text)).toHtmlEscaped().toStdString();
 }
 
-std::string marked(std::string_view line, const std::vector<TextSpan>& spans) {
-  std::string html;
-  size_t done = 0;
-  for (const TextSpan& span : spans) {
-    html += fmt::format("{}<mark>{}</mark>", escaped(line.substr(done, span.offset - done)),
-                        escaped(line.substr(span.offset, span.length)));
-    done = span.offset + span.length;
-  }
-  return html + escaped(line.substr(done));
+std::string line_html(const UnifiedLine& line) {
+  using Kind = UnifiedLine::Kind;
+  if (line.kind == Kind::Folded) return fmt::format("<p class=fold>⋯ {}</p>", count_of(line.folded, "unchanged line"));
+  std::string html = line.kind == Kind::Same ? "<p>" : line.kind == Kind::Added ? "<p class=new>" : "<p class=old>";
+  for (const auto& [piece, differs] : line.pieces())
+    html += differs ? "<mark>" + escaped(piece) + "</mark>" : escaped(piece);
+  return html + "</p>";
 }
 
 std::string diff_html(const Listing& before, const Listing& after, const Diff& change) {
   std::string html = "<div class=code>";
-  int shown = 0;
-  const auto fold_up_to = [&](int row) {
-    if (row > shown) html += fmt::format("<p class=fold>⋯ {}</p>", count_of(row - shown, "unchanged line"));
-  };
-  for (const DiffHunk& hunk : hunks(change, context_lines)) {
-    fold_up_to(hunk.begin);
-    std::string new_lines;
-    for (const DiffRow& row : std::span(change.rows).subspan(hunk.begin, hunk.end - hunk.begin)) {
-      if (row.kind == DiffRow::Kind::Same) {
-        html += fmt::format("{}<p>{}</p>", std::exchange(new_lines, ""), escaped(after.line(row.after)));
-        continue;
-      }
-      if (row.before >= 0)
-        html += fmt::format("<p class=old>{}</p>", marked(before.line(row.before), row.before_spans));
-      if (row.after >= 0)
-        new_lines += fmt::format("<p class=new>{}</p>", marked(after.line(row.after), row.after_spans));
-    }
-    html += new_lines;
-    shown = hunk.end;
-  }
-  fold_up_to(static_cast<int>(change.rows.size()));
+  for (const UnifiedLine& line : unified_lines(before, after, change, context_lines)) html += line_html(line);
   return html + "</div>";
 }
 
@@ -163,7 +141,7 @@ class PageWriter {
     add_section("pass-" + after.name, after.name,
                 after.skipped    ? "skipped"
                 : change.empty() ? "no change"
-                                 : describe_counts(change.added, change.removed, change.changed),
+                                 : describe_counts(change.added + change.changed, change.removed + change.changed, 0),
                 html);
   }
 

@@ -22,25 +22,8 @@ std::string brief_shape(const Buffer& buffer, const std::vector<Expr>& extents) 
 
 }  // namespace
 
-StatementTexts::StatementTexts(const Snapshot& snapshot) {
-  // The listing ends with one line for each kernel and statement, in this order.
-  std::vector<const void*> order;
-  const auto add = [&](const Stmt& stmt) { order.push_back(stmt.identity()); };
-  for (const Kernel& kernel : snapshot.program.kernels) {
-    order.push_back(&kernel);
-    for_each_stmt(kernel.body, add);
-  }
-  for_each_stmt(snapshot.program.body, add);
-  const Listing& listing = snapshot.listing();
-  for (size_t line = listing.lines.size(); line-- > 0 && !order.empty();) {
-    if (listing.lines[line].role != ListingLine::Role::Statement) continue;
-    lines_.emplace(order.back(), listing.line(line));
-    order.pop_back();
-  }
-}
-
 std::string StatementTexts::operator[](const Stmt& stmt) const {
-  std::string_view line = lines_.at(stmt.identity());
+  std::string_view line = listing_.line(lines_.at(stmt.identity()));
   line.remove_prefix(line.find_first_not_of(' '));
   if (line.ends_with(" {")) line.remove_suffix(2);
   return shortened(line, longest_line);
