@@ -21,6 +21,8 @@ struct Diagnostic {
   std::string message;
   std::vector<std::string> notes;
   std::string help;
+  /// For a missing header: a folder that has it, which the window offers to add.
+  std::string include_folder;
 };
 
 /// `file:line:column: error: message`, the source line with a caret, then notes and help. Ends in a newline.

@@ -58,6 +58,7 @@ class FirstError final : public clang::DiagnosticConsumer {
     if (!sources.isWrittenInMainFile(place)) error->diagnostic.notes.push_back("in " + place.printToString(sources));
     if (diagnostic.getID() == clang::diag::err_pp_file_not_found) {
       const std::string folder = nearby_folder_with(std::string(text.substr(1, text.rfind('\'') - 1)), source_.path);
+      error->diagnostic.include_folder = folder;
       error->diagnostic.help =
           folder.empty() ? "name its folder with -I" : "it is in a folder nearby: add -I " + folder;
     }
