@@ -77,6 +77,7 @@ void LessonDock::open(const std::string& path) {
   }
   const std::vector<std::string> shipped = shipped_lessons();
   const auto own = std::ranges::find(shipped, path);
+  path_ = path;
   next_lesson_ = shipped.end() - own > 1 ? own[1] : "";
   view_->open(std::move(lesson), !next_lesson_.empty());
 }

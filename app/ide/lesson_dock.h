@@ -21,6 +21,7 @@ class LessonDock : public QDockWidget {
 
   /// Throws if it cannot be read, with the place in the message.
   void open(const std::string& path);
+  [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] LessonView& view() const { return *view_; }
 
  private:
@@ -33,6 +34,7 @@ class LessonDock : public QDockWidget {
   EditorView& editor_;
   Session& session_;
   LessonView* view_;
+  std::string path_;
   /// Empty after the last, and after a teacher's own.
   std::string next_lesson_;
   /// By the names of the lesson's programs.

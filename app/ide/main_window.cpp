@@ -28,10 +28,6 @@ namespace {
 constexpr int most_recent_files = 10;
 constexpr QSize preferred_size = {1600, 960};
 
-bool is_data_file(const QString& path) {
-  return QStringList{"png", "jpg", "jpeg", "npy"}.contains(QFileInfo(path).suffix(), Qt::CaseInsensitive);
-}
-
 bool is_lesson(const std::string& path) {
   return path.ends_with(".md");
 }
@@ -71,6 +67,7 @@ MainWindow::MainWindow(Session& session, Theme& theme, QString state_folder)
   connect(&session, &Session::sample_wanted, this, &MainWindow::open_sample, Qt::QueuedConnection);
   connect(logs_, &LogWindows::open_requested, this, &MainWindow::choose_files);
   connect(logs_, &LogWindows::program_requested, this, &MainWindow::open_copy);
+  connect(&lessons_->view(), &LessonView::solved, this, &MainWindow::remember_solved_lesson);
   follow_runs();
 }
 
@@ -143,9 +140,16 @@ void MainWindow::open_first_files(const Arguments& arguments, bool needs_one) {
 }
 
 void MainWindow::welcome() {
-  auto* page = new WelcomePage(settings_.recent_files, [this](const QString& path) { open_file(path); }, this);
+  auto* page = new WelcomePage(settings_, [this](const QString& path) { open_file(path); }, this);
   page->setAttribute(Qt::WA_DeleteOnClose);
   page->open();
+}
+
+void MainWindow::remember_solved_lesson() {
+  const QString name = QFileInfo(to_qt(lessons_->path())).fileName();
+  if (std::ranges::count(shipped_lessons(), lessons_->path()) == 0 || settings_.solved_lessons.contains(name)) return;
+  settings_.solved_lessons << name;
+  save_settings();
 }
 
 void MainWindow::settle() {
@@ -223,8 +227,7 @@ void MainWindow::edit_c_options() {
 }
 
 void MainWindow::choose_input(const std::string& name) {
-  const QString path = QFileDialog::getOpenFileName(this, "Data for " + to_qt(name), {},
-                                                    "Images and arrays (*.png *.jpg *.jpeg *.npy);;All files (*)");
+  const QString path = QFileDialog::getOpenFileName(this, "Data for " + to_qt(name), {}, data_filter);
   if (!path.isEmpty()) session_.set_input_file(name, path.toStdString());
 }
 
@@ -303,14 +306,9 @@ void MainWindow::set_theme(std::optional<Theme::Mode> mode) {
 }
 
 void MainWindow::present(bool is_on) {
-  constexpr int projector_zoom = 6;
-  if (is_on == own_zoom_.has_value()) return;
-  if (is_on) {
-    settings_.geometry = saveGeometry();
-    own_zoom_ = theme_.code_zoom();
-  }
-  theme_.set_code_zoom(*own_zoom_ + (is_on ? projector_zoom : 0));
-  if (!is_on) own_zoom_.reset();
+  if (is_on == theme_.is_presenting()) return;
+  if (is_on) settings_.geometry = saveGeometry();
+  theme_.set_presenting(is_on);
   setWindowState(windowState().setFlag(Qt::WindowFullScreen, is_on));
 }
 
@@ -332,9 +330,9 @@ void MainWindow::complain(const Error& error) {
 
 void MainWindow::save_settings() {
   settings_.c_options = editor_->c_options();
-  if (!own_zoom_) settings_.geometry = saveGeometry();
+  if (!theme_.is_presenting()) settings_.geometry = saveGeometry();
   settings_.layout = panels_.save_layout();
-  settings_.code_zoom = own_zoom_.value_or(theme_.code_zoom());
+  settings_.code_zoom = theme_.code_zoom();
   settings_.open_files.clear();
   settings_.current_file.clear();
   for (const EditorTab* tab : editor_->tabs()) {

@@ -76,6 +76,7 @@ class MainWindow : public QMainWindow {
   void edit_snapshot();
   void set_theme(std::optional<Theme::Mode> mode);
   void present(bool is_on);
+  void remember_solved_lesson();
   void follow_runs();
   void show_title();
   void show_problem_count();
@@ -95,8 +96,6 @@ class MainWindow : public QMainWindow {
   LogWindows* logs_;
   LessonDock* lessons_;
   bool is_new_user_ = false;
-  /// While presenting, the size of code to go back to.
-  std::optional<int> own_zoom_;
   std::vector<Job*> jobs_;
 };
 

@@ -289,10 +289,8 @@ void MainWindow::add_learn_menu() {
   add_command(learn, "&Example of This Pass", keys("F1"),
               [this] { dynamic_cast<PassesView&>(*panels_.named("passes").view).show_example(); });
   add_live_menu(learn, "&Lessons", [this](QMenu* menu) {
-    for (int number = 0; const std::string& path : shipped_lessons()) {
-      add_command(menu, QString("%1. %2").arg(++number).arg(title_of_lesson(path)), {},
-                  [this, path] { open_file(to_qt(path)); });
-    }
+    for (const LessonChoice& lesson : lesson_choices(settings_.solved_lessons))
+      add_command(menu, lesson.label, {}, [this, lesson] { open_file(lesson.path); });
   });
   add_command(learn, "&Open a Lesson…", {}, [this] {
     const QString path = QFileDialog::getOpenFileName(this, "Open a Lesson", {}, "Lessons (*.md)");

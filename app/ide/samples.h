@@ -7,7 +7,12 @@ namespace stepwell {
 /// The programs in the samples folder, by name; empty if the folder is gone.
 QFileInfoList find_samples();
 
-/// Or its file's name, if it cannot be read.
-QString title_of_lesson(const std::string& path);
+struct LessonChoice {
+  QString path;
+  /// With its number and, if it is among the solved, a tick.
+  QString label;
+};
+
+std::vector<LessonChoice> lesson_choices(const QStringList& solved_files);
 
 }  // namespace stepwell

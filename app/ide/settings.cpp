@@ -35,7 +35,8 @@ Settings Settings::load(const QString& folder) {
                     .current_file = file.value("current_file").toString(),
                     .recent_files = file.value("recent_files").toStringList(),
                     .code_zoom = file.value("code_zoom").toInt(),
-                    .launchers = file.value("launchers").toStringList()};
+                    .launchers = file.value("launchers").toStringList(),
+                    .solved_lessons = file.value("solved_lessons").toStringList()};
   if (file.value("theme") == "light") settings.theme = Theme::Mode::Light;
   if (file.value("theme") == "dark") settings.theme = Theme::Mode::Dark;
   const int count = file.beginReadArray("c_options");
@@ -64,6 +65,7 @@ void Settings::save(const QString& folder) const {
   file.setValue("theme", !theme ? "system" : theme == Theme::Mode::Dark ? "dark" : "light");
   file.setValue("code_zoom", code_zoom);
   file.setValue("launchers", launchers);
+  file.setValue("solved_lessons", solved_lessons);
   file.remove("c_options");
   file.beginWriteArray("c_options");
   for (int index = 0; const auto& [path, options] : c_options) {

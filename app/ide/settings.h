@@ -27,6 +27,8 @@ struct Settings {
   int code_zoom = 0;
   /// The commands that reach GPUs elsewhere.
   QStringList launchers;
+  /// The file names of the shipped lessons whose exercises were solved.
+  QStringList solved_lessons;
 };
 
 }  // namespace stepwell

@@ -30,9 +30,10 @@ std::string against_an_earlier_run(const RunRecord& run, const Runs& runs) {
   const auto last = std::find_if(runs.history().rbegin(), runs.history().rend(), is_comparable);
   if (last == runs.history().rend()) return "";
   const RunRecord& other = is_comparable(runs.baseline()) ? *runs.baseline() : **last;
-  const std::string change = judge_change(*other.profile.kernel_time(), *run.profile.kernel_time());
-  return change == "noise" ? fmt::format("; the difference from run {} is noise", other.number)
-                           : fmt::format(", {} than run {}", change, other.number);
+  const Timing before = *other.profile.kernel_time();
+  const Timing now = *run.profile.kernel_time();
+  return is_noise(before, now) ? fmt::format("; the difference from run {} is noise", other.number)
+                               : fmt::format(", {} than run {}", judge_change(before, now), other.number);
 }
 
 }  // namespace

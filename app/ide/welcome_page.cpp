@@ -6,7 +6,6 @@
 #include <QScrollArea>
 
 #include "app/ide/samples.h"
-#include "core/lesson/lesson.h"
 #include "views/common/controls.h"
 #include "views/session/qt_text.h"
 
@@ -45,7 +44,7 @@ void fill_card(QPushButton& card, const QFileInfo& sample) {
 
 }  // namespace
 
-WelcomePage::WelcomePage(const QStringList& recent_files, const Opener& open, QWidget* parent) : QDialog(parent) {
+WelcomePage::WelcomePage(const Settings& settings, const Opener& open, QWidget* parent) : QDialog(parent) {
   setObjectName("welcome");
   setWindowTitle("Welcome to Stepwell");
   const auto make_choice = [&](QString text, const QString& path, const char* role) {
@@ -64,17 +63,17 @@ WelcomePage::WelcomePage(const QStringList& recent_files, const Opener& open, QW
   auto* side = new QVBoxLayout;
   side->setSpacing(2);
   side->addWidget(make_label("Lessons", "title"));
-  for (int number = 0; const std::string& path : shipped_lessons())
-    side->addWidget(make_choice(QString("%1. %2").arg(++number).arg(title_of_lesson(path)), to_qt(path), "link"));
+  for (const LessonChoice& lesson : lesson_choices(settings.solved_lessons))
+    side->addWidget(make_choice(lesson.label, lesson.path, "link"));
   side->addSpacing(2 * gap);
   side->addWidget(make_label("Recent files", "title"));
-  for (const QString& path : recent_files.mid(0, most_recent_files)) {
+  for (const QString& path : settings.recent_files.mid(0, most_recent_files)) {
     QPushButton* choice =
         make_choice(fontMetrics().elidedText(QFileInfo(path).fileName(), Qt::ElideMiddle, 240), path, "link");
     choice->setToolTip(tooltip_markup(path.toStdString()));
     side->addWidget(choice);
   }
-  if (recent_files.empty()) side->addWidget(make_label("None yet", "muted"));
+  if (settings.recent_files.empty()) side->addWidget(make_label("None yet", "muted"));
   side->addStretch();
 
   auto* gallery = new QScrollArea;

@@ -3,6 +3,8 @@
 #include <QDialog>
 #include <functional>
 
+#include "app/ide/settings.h"
+
 namespace stepwell {
 
 /// The lessons, a gallery of the samples, and the recent files. A choice closes it.
@@ -10,7 +12,7 @@ class WelcomePage : public QDialog {
  public:
   using Opener = std::function<void(const QString& path)>;
 
-  WelcomePage(const QStringList& recent_files, const Opener& open, QWidget* parent);
+  WelcomePage(const Settings& settings, const Opener& open, QWidget* parent);
 };
 
 }  // namespace stepwell

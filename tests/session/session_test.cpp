@@ -1,6 +1,7 @@
 #include <QSemaphore>
 
 #include "core/exec/array_file.h"
+#include "tests/session/current_kernel.h"
 #include "tests/session/fixture.h"
 #include "views/passes/pass_list_model.h"
 #include "views/problems/message_model.h"
@@ -26,7 +27,7 @@ TEST_F(SessionTest, ThePassAndThePinSurviveAnEditThatMovesLines) {
   session.select(Selection::of(origin_of("shared twice")));
   edit("// Two more\n// lines.\n" + replaced(two_stages, "32", "64"));
   EXPECT_EQ(session.snapshot()->name, "pack-shared");
-  EXPECT_EQ(session.kernel()->block[0], 65);
+  EXPECT_EQ(current_kernel(session).block[0], 65);
   EXPECT_EQ(session.selection(), Selection::of(origin_of("shared twice")));
 
   session.select(Selection::of_line(7));
@@ -50,9 +51,16 @@ TEST_F(SessionTest, SelectingInAnotherKernelTurnsToIt) {
   open(replaced(two_stages, "compute_at(out, xo).gpu_threads(x)", "compute_root().gpu_tile(x, xo, xi, 16)"));
   EXPECT_THAT(session.kernel_names(), ElementsAre("twice", "out"));
   session.go_to_pass("pack-shared");
-  EXPECT_EQ(session.kernel()->name, "twice");
+  EXPECT_EQ(session.kernel_name(), "twice");
   session.select(Selection::of_line(6));
-  EXPECT_EQ(session.kernel()->name, "out");
+  EXPECT_EQ(session.kernel_name(), "out");
+}
+
+TEST_F(SessionTest, APinTurnsToItsKernelBeforeThereAreKernels) {
+  open(replaced(two_stages, "compute_at(out, xo).gpu_threads(x)", "compute_root().gpu_tile(x, xo, xi, 16)"));
+  session.select(Selection::of_line(6));
+  EXPECT_EQ(session.snapshot()->name, "source");
+  EXPECT_EQ(session.kernel_name(), "out");
 }
 
 TEST_F(SessionTest, ASyntaxErrorKeepsTheLastTraceAsStaleAndRefusesToRunIt) {
@@ -93,14 +101,14 @@ TEST_F(SessionTest, OptionsRecompileAndCanBeDropped) {
   session.set_pass_option("pack-shared.strategy", "none");
   session.set_architecture(find_architecture("sm_80"));
   settle();
-  EXPECT_EQ(session.kernel()->block[0], 17);
-  EXPECT_EQ(session.kernel()->packing->strategy, "none");
-  EXPECT_TRUE(session.kernel()->barriers.empty());
+  EXPECT_EQ(current_kernel(session).block[0], 17);
+  EXPECT_EQ(current_kernel(session).packing->strategy, "none");
+  EXPECT_TRUE(current_kernel(session).barriers.empty());
   EXPECT_THAT(session.overrides(), ElementsAre("tile = 16", "without insert-barriers", "pack-shared.strategy = none"));
 
   session.reset_options();
   settle();
-  EXPECT_EQ(session.kernel()->block[0], 33);
+  EXPECT_EQ(current_kernel(session).block[0], 33);
   EXPECT_EQ(session.trace()->architecture->name, "sm_80");
 }
 
@@ -111,12 +119,12 @@ TEST_F(SessionTest, AnInputFileSetsTheSizesAndABadOneIsAProblem) {
   session.runs().run();
   settle();
   session.go_to_pass("measure-block");
-  EXPECT_EQ(session.kernel()->grid[0], 7);
+  EXPECT_EQ(current_kernel(session).grid[0], 7);
   EXPECT_EQ(session.runs().latest()->execution.result.find_output("b")->at(49).real(), 1.0);
 
   session.set_input_file("a", path_of("missing.npy"));
   settle();
-  EXPECT_EQ(session.kernel()->grid[0], 2);
+  EXPECT_EQ(current_kernel(session).grid[0], 2);
   EXPECT_THAT(problems_of(session).at(0).diagnostic.message, HasSubstr("missing.npy"));
 }
 

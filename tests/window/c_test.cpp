@@ -102,6 +102,21 @@ TEST_F(CWindow, TheGraphsAndTheIterationsShareTheCursor) {
   EXPECT_EQ(iterations().shown_empty_state()->title(), "This program has no polyhedral model");
 }
 
+TEST_F(CWindow, TheIterationsOpenOnTheKernelThatWasChosenWhileTheyWereHidden) {
+  for (const bool has_earlier_pin : {false, true}) {
+    open_sample("heat_steps.c");
+    for (const auto& [kernel, statement, other_line] :
+         {std::tuple("kernel1", "S1", 11), std::tuple("kernel0", "S0", 17)}) {
+      user->window.panels().show("memory");
+      if (has_earlier_pin) user->session->select(Selection::of_line(other_line));
+      EXPECT_NE(user->session->kernel_name(), kernel);
+      user->session->go_to_kernel(kernel);
+      user->press(Qt::Key_I, Qt::ControlModifier | Qt::ShiftModifier);
+      EXPECT_EQ(iterations().model()->statement().name, statement);
+    }
+  }
+}
+
 TEST_F(CWindow, EveryViewHasSomethingToShowAtEachPolyhedralPass) {
   for (const char* sample : {"gemm.c", "triangular_solve.c"}) {
     open_sample(sample);

@@ -70,6 +70,20 @@ TEST_F(Lessons, AMarkLastsUntilAnEditAndLeadsToTheNextLesson) {
   EXPECT_EQ(view().lesson().title, "Bounds and halos");
 }
 
+TEST_F(Lessons, OnlyASolvedOneIsTickedAtTheNextStart) {
+  start({find_lesson("halos")});
+  view().go_to(9);
+  graded();
+  user->window.lessons().open(find_lesson("blocks"));
+  view().go_to(9);
+  tab().editor().replace_contents(read_file(STEPWELL_SOURCE_DIR "/tests/lessons/answers/01-blocks.pipe"));
+  graded();
+  start({path});
+  user->window.welcome();
+  EXPECT_TRUE(child<QPushButton>("01-blocks.md").text().endsWith("✓"));
+  EXPECT_FALSE(child<QPushButton>("02-halos.md").text().endsWith("✓"));
+}
+
 TEST_F(Lessons, ATaskThatOnlyTakesTurnsDoesNotOverlap) {
   start({find_lesson("tasks")});
   view().go_to(9);
@@ -117,15 +131,6 @@ TEST_F(Lessons, AnUnknownPassOrViewIsRefusedAndMarkupStaysText) {
   write("pass: unroll");
   user->window.lessons().open(own);
   EXPECT_TRUE(child<QTextBrowser>("lesson text").toPlainText().contains("<b>bold</b>"));
-}
-
-TEST_F(Lessons, PresentingEnlargesTheCodeUntilItEnds) {
-  user->press(Qt::Key_F, Qt::ControlModifier | Qt::ShiftModifier);
-  EXPECT_TRUE(user->window.isFullScreen());
-  EXPECT_GT(application.theme.code_zoom(), 0);
-  user->press(Qt::Key_F, Qt::ControlModifier | Qt::ShiftModifier);
-  EXPECT_FALSE(user->window.isFullScreen());
-  EXPECT_EQ(application.theme.code_zoom(), 0);
 }
 
 TEST_F(Lessons, TheWelcomePageOpensASampleOrALesson) {

@@ -8,6 +8,7 @@
 
 #include "app/ide/log_windows.h"
 #include "core/log/capture.h"
+#include "tests/session/current_kernel.h"
 #include "tests/window/fixture.h"
 #include "views/log/dump_view.h"
 #include "views/log/flow_view.h"
@@ -111,8 +112,8 @@ TEST_F(Logs, HalidesKernelsStandBesideStepwellsAtTheSizesThatAreTyped) {
 
   log().findChild<QPushButton*>("open lifted")->click();
   go_to("pack-shared");
-  EXPECT_EQ(user->session->kernel()->allocations.at(0).name, "blur_x");
-  EXPECT_EQ(user->session->kernel()->grid[0], 7);
+  EXPECT_EQ(current_kernel(*user->session).allocations.at(0).name, "blur_x");
+  EXPECT_EQ(current_kernel(*user->session).grid[0], 7);
   log().findChild<QPushButton*>("open halide's")->click();
   user->window.settle();
   EXPECT_FALSE(user->session->failure().has_value());

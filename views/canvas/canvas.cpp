@@ -14,6 +14,8 @@ namespace stepwell {
 namespace {
 
 constexpr int caption_height = 28;
+/// A picture is not magnified so far that it has less room than this.
+constexpr QSizeF least_room(720, 170);
 
 /// A thin bar along an edge that tells which part of a zoomed picture is in view.
 void draw_scroll_marks(Frame& frame, const ZoomablePane& zoomable) {
@@ -41,10 +43,14 @@ Canvas::Canvas(Session& session, const Theme& theme, Picture picture, QWidget* p
     : QWidget(parent), session_(session), theme_(theme), picture_(std::move(picture)) {
   setMouseTracking(true);
   setFocusPolicy(Qt::StrongFocus);
-  setAttribute(Qt::WA_OpaquePaintEvent);
   setMinimumSize(320, 130);
   setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
   connect(&session, &Session::highlight_changed, this, qOverload<>(&QWidget::update));
+}
+
+double Canvas::scale() const {
+  const double most = std::min(width() / least_room.width(), height() / least_room.height());
+  return std::clamp(most, 1.0, theme_.magnification());
 }
 
 void Canvas::redraw() {
@@ -55,7 +61,8 @@ void Canvas::redraw() {
 void Canvas::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(this);
   painter.fillRect(rect(), theme_.colours().base);
-  Frame frame(painter, rect(), theme_, session_);
+  painter.scale(scale(), scale());
+  Frame frame(painter, {{}, picture_size()}, theme_, session_);
   if (!dragging_) frame.pointer = pointer_;
   picture_(frame);
   for (const ZoomablePane& pane : frame.panes) draw_scroll_marks(frame, pane);
@@ -65,7 +72,7 @@ void Canvas::paintEvent(QPaintEvent* /*event*/) {
 
 void Canvas::draw_for_export(QPaintDevice& device, const std::string& caption) {
   QPainter painter(&device);
-  const QRectF page(0, 0, width(), height() + caption_height);
+  const QRectF page({}, picture_size() + QSizeF(0, caption_height));
   painter.fillRect(page, theme_.colours().base);
   Frame frame(painter, page.adjusted(0, caption_height, 0, 0), theme_, session_);
   picture_(frame);
@@ -75,7 +82,7 @@ void Canvas::draw_for_export(QPaintDevice& device, const std::string& caption) {
 }
 
 void Canvas::save(const QString& path, const std::string& caption) {
-  const QSize page(width(), height() + caption_height);
+  const QSize page = picture_size().toSize() + QSize(0, caption_height);
   QBuffer bytes;
   bytes.open(QIODevice::WriteOnly);
   if (path.endsWith(".svg", Qt::CaseInsensitive)) {
@@ -113,7 +120,7 @@ std::string Canvas::tooltip_at(QPointF position) const {
 
 void Canvas::show_tooltip(QPointF position) {
   const std::string text = tooltip_at(position);
-  QToolTip::showText(mapToGlobal(position.toPoint()), text.empty() ? QString() : tooltip_markup(text), this);
+  QToolTip::showText(mapToGlobal(position * scale()).toPoint(), text.empty() ? QString() : tooltip_markup(text), this);
 }
 
 const ZoomablePane* Canvas::active_pane() const {
@@ -150,37 +157,37 @@ void Canvas::fit() {
 
 bool Canvas::event(QEvent* event) {
   if (event->type() == QEvent::ToolTip) {
-    show_tooltip(static_cast<QHelpEvent*>(event)->pos());
+    show_tooltip(QPointF(static_cast<QHelpEvent*>(event)->pos()) / scale());
     return true;
   }
   if (event->type() == QEvent::NativeGesture) {
     const auto* gesture = static_cast<QNativeGestureEvent*>(event);
-    if (gesture->gestureType() == Qt::ZoomNativeGesture) zoom_at(gesture->position(), 1 + gesture->value(), false);
+    if (gesture->gestureType() == Qt::ZoomNativeGesture) zoom_at(position_of(*gesture), 1 + gesture->value(), false);
     return true;
   }
   return QWidget::event(event);
 }
 
 void Canvas::wheelEvent(QWheelEvent* event) {
-  activate_pane_at(event->position());
+  activate_pane_at(position_of(*event));
   const QPoint turn = event->angleDelta();
   if (std::abs(turn.x()) > std::abs(turn.y())) {
     pan({turn.x() / 2.0, 0});
   } else if (active_pane() && active_pane()->pane.most == QSizeF(1, 1)) {
     pan(event->modifiers().testFlag(Qt::ShiftModifier) ? QPointF(turn.y() / 2.0, 0) : QPointF(0, turn.y() / 2.0));
   } else {
-    zoom_at(event->position(), std::pow(1.3, turn.y() / 120.0), event->modifiers().testFlag(Qt::ShiftModifier));
+    zoom_at(position_of(*event), std::pow(1.3, turn.y() / 120.0), event->modifiers().testFlag(Qt::ShiftModifier));
   }
 }
 
 void Canvas::mousePressEvent(QMouseEvent* event) {
   if (event->button() == Qt::RightButton) return;
-  activate_pane_at(event->position());
-  pressed_at_ = pointer_ = event->position();
+  activate_pane_at(position_of(*event));
+  pressed_at_ = pointer_ = position_of(*event);
 }
 
 void Canvas::mouseMoveEvent(QMouseEvent* event) {
-  const QPointF position = event->position();
+  const QPointF position = position_of(*event);
   const QPointF previous = std::exchange(pointer_, position).value_or(position);
   if (pressed_at_) {
     dragging_ |= (position - *pressed_at_).manhattanLength() >= QApplication::startDragDistance();
@@ -205,10 +212,10 @@ void Canvas::mouseReleaseEvent(QMouseEvent* event) {
   update();
   if (!clicked || dragged) return;
   // A copy, because acting on it may redraw.
-  const Hotspot* found = hotspot_at(event->position());
+  const Hotspot* found = hotspot_at(position_of(*event));
   const Hotspot hotspot = found ? *found : Hotspot{};
   if (hotspot.click) {
-    hotspot.click(event->position());
+    hotspot.click(position_of(*event));
   } else {
     session_.select(hotspot.subject == session_.selection() ? Selection{} : hotspot.subject);
   }

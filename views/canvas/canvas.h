@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QSinglePointEvent>
 #include <QWidget>
 
 #include "views/canvas/frame.h"
@@ -23,6 +24,8 @@ class Canvas : public QWidget {
   /// Saves what is shown, under a caption, as SVG or PNG by the path's extension. Refuses if it cannot.
   void save(const QString& path, const std::string& caption);
 
+  /// Pictures, their hotspots and positions in them are in units that the theme may magnify.
+  [[nodiscard]] QSizeF picture_size() const { return QSizeF(size()) / scale(); }
   [[nodiscard]] std::string tooltip_at(QPointF position) const;
   /// Of the last frame.
   [[nodiscard]] const std::vector<Hotspot>& hotspots() const { return hotspots_; }
@@ -41,6 +44,8 @@ class Canvas : public QWidget {
   void keyPressEvent(QKeyEvent* event) override;
 
  private:
+  [[nodiscard]] double scale() const;
+  [[nodiscard]] QPointF position_of(const QSinglePointEvent& event) const { return event.position() / scale(); }
   [[nodiscard]] const Hotspot* hotspot_at(QPointF position) const;
   /// Null if the picture has none.
   [[nodiscard]] const ZoomablePane* active_pane() const;

@@ -9,7 +9,6 @@
 #include <QToolButton>
 
 #include "core/support/text.h"
-#include "views/common/controls.h"
 
 namespace stepwell {
 namespace {
@@ -43,12 +42,8 @@ DrawnView::DrawnView(const QString& name, Session& session, Theme& theme, QWidge
   row->addWidget(notice_button_);
   row->addSpacing(10);
   const auto add_button = [&](const char* icon, const QString& tip, const std::function<void()>& action) {
-    auto* button = new QToolButton;
+    QToolButton* button = make_tool_button(theme.icon(icon), tip);
     button->setObjectName(icon);
-    button->setIcon(theme.icon(icon));
-    button->setToolTip(tip);
-    button->setAccessibleName(tip);
-    button->setFocusPolicy(Qt::TabFocus);
     connect(button, &QToolButton::clicked, this, action);
     row->addWidget(button);
   };
@@ -57,11 +52,7 @@ DrawnView::DrawnView(const QString& name, Session& session, Theme& theme, QWidge
   add_button("fit", "Fit (0)", [this] { canvas_->fit(); });
   add_button("export", "Export the picture as SVG or PNG…", [this] { ask_where_to_export(); });
 
-  auto* column = new QVBoxLayout(content());
-  column->setContentsMargins(0, 0, 0, 0);
-  column->setSpacing(0);
-  column->addWidget(bar);
-  column->addWidget(panes_, 1);
+  stack_in(content(), {bar, panes_}, 1);
   panes_->setChildrenCollapsible(false);
   panes_->setHandleWidth(1);
   panes_->addWidget(canvas_);
@@ -112,6 +103,8 @@ void DrawnView::refresh() {
   notice_ = {};
   several_kernels_ = false;
   rebuild();
+  if (session().stale()) set_notice(stale_notice);
+  set_faded(*canvas_, session().stale());
   kernel_control_->setVisible(several_kernels_);
   notice_label_->setText(notice_.text);
   notice_button_->setText(notice_.offer);
@@ -199,16 +192,22 @@ QString DrawnView::ask_for_file_to_write(const QString& title, const QString& na
   return dialog.exec() == QDialog::Accepted ? dialog.selectedFiles().front() : QString();
 }
 
-void DrawnView::ask_where_to_export() {
-  const QString name = QFileInfo(to_qt(session().source().path)).completeBaseName() + "-" + objectName();
-  const QString path = ask_for_file_to_write("Export the picture", name, {"SVG drawing (*.svg)", "PNG image (*.png)"});
+void DrawnView::ask_and_save(const QString& what, const QString& name_ending, const QStringList& formats,
+                             FunctionRef<void(const QString& path)> save) {
+  const QString name = QFileInfo(to_qt(session().source().path)).completeBaseName() + "-" + name_ending;
+  const QString path = ask_for_file_to_write("Save the " + what, name, formats);
+  if (path.isEmpty()) return;
   try {
-    if (path.isEmpty()) return;
-    export_to(path);
+    save(path);
     Q_EMIT session().wrote(path);
   } catch (const Error& error) {
-    show_error(this, "The picture was not saved", error);
+    show_error(this, "The " + what + " was not saved", error);
   }
+}
+
+void DrawnView::ask_where_to_export() {
+  ask_and_save("picture", objectName(), {"SVG drawing (*.svg)", "PNG image (*.png)"},
+               [this](const QString& path) { export_to(path); });
 }
 
 }  // namespace stepwell

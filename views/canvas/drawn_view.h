@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/support/function_ref.h"
 #include "views/canvas/canvas.h"
 #include "views/common/controls.h"
 #include "views/common/view.h"
@@ -52,6 +53,9 @@ class DrawnView : public View {
   void explain_no_kernels(const std::string& needed_pass);
   /// Each format is like "PNG image (*.png)", and the first is the default. Empty if the user cancels.
   QString ask_for_file_to_write(const QString& title, const QString& name, const QStringList& formats);
+  /// Asks for a file named after the source, and reports how saving `what` to it went.
+  void ask_and_save(const QString& what, const QString& name_ending, const QStringList& formats,
+                    FunctionRef<void(const QString& path)> save);
 
  private:
   struct Notice {

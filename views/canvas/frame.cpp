@@ -14,7 +14,7 @@ Frame::Frame(QPainter& painter, const QRectF& area, const Theme& current_theme, 
       colours(theme.colours()),
       painter_(painter),
       session_(session),
-      ratio_(painter.device()->devicePixelRatioF()),
+      ratio_(painter.device()->devicePixelRatioF() * painter.worldTransform().m11()),
       clip_(area),
       fonts_(fonts_of(theme)) {}
 
@@ -257,7 +257,10 @@ bool Frame::is_chosen(const Origin& origin) const {
 
 void Frame::highlight(const QPainterPath& outline, const std::vector<Origin>& origins) {
   const Highlight state = highlight_of(origins);
-  if (state == Highlight::Pinned) shape(outline, {colours.pinned, colours.pinned_edge, 2});
+  if (state == Highlight::Pinned) {
+    shape(outline, {colours.pinned, colours.pinned_halo, 5});
+    shape(outline, {.line = colours.text, .width = 1.5});
+  }
   if (state == Highlight::Hovered) shape(outline, {colours.hovered, colours.pinned_edge, 1});
 }
 
@@ -269,7 +272,10 @@ void Frame::highlight(const QRectF& area, const std::vector<Origin>& origins) {
   const Highlight state = highlight_of(origins);
   if (state == Highlight::None) return;
   fill(area, state == Highlight::Pinned ? colours.pinned : colours.hovered);
-  outline(area, colours.pinned_edge, state == Highlight::Pinned ? 2 : 1);
+  if (state == Highlight::Hovered) return outline(area, colours.pinned_edge);
+  // A double frame, because yellow alone can be taken for one of the series.
+  outline(area.adjusted(-2, -2, 2, 2), colours.pinned_halo, 4);
+  outline(area, colours.text);
 }
 
 void Frame::hotspot(Hotspot hotspot) {

@@ -5,6 +5,7 @@
 
 #include "core/codegen/cuda/source.h"
 #include "core/codegen/mlir/source.h"
+#include "core/device/assembler.h"
 
 namespace stepwell {
 namespace {
@@ -74,7 +75,7 @@ KernelTexts generate_texts(const Trace& trace, const std::string& kernel, Langua
     KernelCode code = generate_kernel_code(trace.result().program, *trace.architecture, options);
     if (with_sass) {
       Assembly assembly = assemble(code.ptx.text, *trace.architecture, true, cancellation);
-      texts.resources = assembly.resources[code.entries.at(0).symbol];
+      texts.is_sass = true;
       code.ptx = as_text(assembly.sass[code.entries.at(0).symbol]);
     }
     texts.ptx = std::move(code.ptx);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/codegen/ptx.h"
-#include "core/device/assembler.h"
 #include "core/support/function_ref.h"
 #include "core/trace/trace.h"
 #include "views/text/page_model.h"
@@ -18,8 +17,8 @@ struct KernelTexts {
   GeneratedText ptx;
   /// CUDA C++ and MLIR need no CUDA Toolkit, so they may be there when PTX is not.
   std::string why_no_ptx;
-  /// With `with_sass`, `ptx` holds that instead, and this is what ptxas said.
-  std::optional<KernelResources> resources;
+  /// Whether `ptx` holds SASS instead.
+  bool is_sass = false;
 };
 
 /// `source_ready` is given the texts while they still lack the PTX, which takes longest.

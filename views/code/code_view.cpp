@@ -5,6 +5,7 @@
 
 #include "core/support/text.h"
 #include "views/canvas/quantities.h"
+#include "views/code/resources_bar.h"
 #include "views/common/controls.h"
 #include "views/common/mode_buttons.h"
 #include "views/text/text_pane.h"
@@ -13,12 +14,6 @@ namespace stepwell {
 namespace {
 
 constexpr int patience_milliseconds = 40;
-
-std::string describe(const std::optional<KernelResources>& resources) {
-  if (!resources) return "";
-  return " · " + count_of(resources->registers, "register") +
-         (resources->spill_bytes > 0 ? fmt::format(", {} spilled", format_bytes(resources->spill_bytes)) : "");
-}
 
 }  // namespace
 
@@ -37,7 +32,8 @@ CodeView::CodeView(Session& session, Theme& theme, QWidget* parent)
             trace_.reset();
             invalidate();
           })),
-      everything_(make_tool_button({}, "Also show line information, metadata and comments")) {
+      everything_(make_tool_button({}, "Also show line information, metadata and comments")),
+      resources_(new ResourcesBar) {
   everything_->setText("Show metadata");
   everything_->setCheckable(true);
   auto* columns = new QSplitter;
@@ -47,13 +43,16 @@ CodeView::CodeView(Session& session, Theme& theme, QWidget* parent)
   source_.pane->offer_copy("Copy the Whole File", [this] { return code_ ? code_->whole_source : ""; });
   ptx_.pane->offer_copy("Copy All of It", [this] { return code_ ? code_->ptx.text : ""; });
   columns->setSizes({5500, 4500});
-  stack_in(content(), {columns}, 0);
+  stack_in(content(), {columns, resources_}, 0);
   setFocusProxy(ptx_.pane);
   patience_.setSingleShot(true);
   patience_.setInterval(patience_milliseconds);
   connect(&patience_, &QTimer::timeout, this, &CodeView::show_what_is_ready);
   connect(everything_, &QToolButton::clicked, this, &CodeView::show_code);
-  connect(&session, &Session::opened, this, [this] { code_.reset(); });
+  connect(&session, &Session::opened, this, [this] {
+    code_.reset();
+    resources_->clear();
+  });
 }
 
 QWidget* CodeView::build(Column& column, QWidget* title, QWidget* extra) {
@@ -85,17 +84,14 @@ void CodeView::refresh() {
     job_.cancel();
     trace_.reset();
     code_.reset();
+    resources_->clear();
     if (!trace) return show_empty().explain_no_trace(session());
     if (trace->failure) return show_empty().explain("No code: lowering stopped early", trace->failure->what());
     return show_empty().explain_no_kernel(session());
   }
   if (trace != trace_ || kernel->name != kernel_) generate(*kernel);
-  dim_outdated_panes();
-}
-
-void CodeView::dim_outdated_panes() {
-  source_.pane->set_dimmed(session().stale() || source_outdated_);
-  ptx_.pane->set_dimmed(session().stale() || ptx_outdated_);
+  resources_->show_kernel(trace, kernel->name);
+  show_captions();
 }
 
 void CodeView::generate(const Kernel& kernel) {
@@ -140,8 +136,7 @@ void CodeView::adopt(std::shared_ptr<const KernelTexts> code) {
     if (!pane.reveal(session().selection())) pane.scroll_to(0);
   };
   if (!source_.pane->reveal_words() && (!before || before->language != code_->language)) start_reading(*source_.pane);
-  if (!before || before->ptx.text.empty() || before->resources.has_value() != code_->resources.has_value())
-    start_reading(*ptx_.pane);
+  if (!before || before->ptx.text.empty() || before->is_sass != code_->is_sass) start_reading(*ptx_.pane);
 }
 
 /// The buttons are out of sight now, so it offers the other language if that may fare better.
@@ -169,6 +164,11 @@ void CodeView::show_code() {
   const bool is_missing = !code_->why_no_ptx.empty();
   ptx_.pane->set_page(
       page_of(is_missing ? why_no_ptx_ : code_->ptx, Language::Ptx, is_missing || everything_->isChecked()));
+  show_captions();
+}
+
+void CodeView::show_captions() {
+  if (!code_ || !trace_) return;
   const auto caption = [&](const Column& column, std::string_view stage) {
     const std::string size = count_of(count_instructions(column.pane->page()), "instruction");
     return to_qt(fmt::format("{} · {} · {}", kernel_title(kernel_), stage, size));
@@ -178,12 +178,14 @@ void CodeView::show_code() {
           ? caption(source_, "after all passes and LLVM's O3")
           : to_qt(fmt::format("{} · after all passes · the PTX comes from the LLVM IR",
                               code_->language == Language::Mlir ? "all kernels" : kernel_title(kernel_))));
-  ptx_.caption->setText(code_->why_no_ptx.empty()
-                            ? caption(ptx_, std::string(trace_->architecture->name) + describe(code_->resources))
-                            : to_qt("none: " + code_->why_no_ptx));
+  ptx_.caption->setText(code_->why_no_ptx.empty() ? caption(ptx_, trace_->architecture->name)
+                                                  : to_qt("none: " + code_->why_no_ptx));
   if (source_outdated_) source_.caption->setText("generating…");
   if (ptx_outdated_) ptx_.caption->setText("generating…");
-  dim_outdated_panes();
+  if (session().stale()) ptx_.caption->setText(stale_notice);
+  source_.pane->set_dimmed(session().stale() || source_outdated_);
+  ptx_.pane->set_dimmed(session().stale() || ptx_outdated_);
+  set_faded(*resources_, session().stale());
 }
 
 }  // namespace stepwell

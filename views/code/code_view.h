@@ -11,6 +11,7 @@ class QToolButton;
 namespace stepwell {
 
 class ModeButtons;
+class ResourcesBar;
 class TextPane;
 
 /// The current kernel as PTX, beside its LLVM IR, its CUDA C++ or the program in MLIR. They are generated in the
@@ -38,13 +39,14 @@ class CodeView : public View {
   void adopt(std::shared_ptr<const KernelTexts> code);
   void show_what_is_ready();
   void show_code();
-  void dim_outdated_panes();
+  void show_captions();
 
   Column source_;
   Column ptx_;
   ModeButtons* languages_;
   ModeButtons* machines_;
   QToolButton* everything_;
+  ResourcesBar* resources_;
   /// What was last asked for.
   std::shared_ptr<const Trace> trace_;
   std::string kernel_;

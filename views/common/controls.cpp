@@ -3,8 +3,11 @@
 #include <QAbstractScrollArea>
 #include <QBoxLayout>
 #include <QComboBox>
+#include <QFileInfo>
+#include <QGraphicsOpacityEffect>
 #include <QMessageBox>
 #include <QPainter>
+#include <QPropertyAnimation>
 #include <QScrollBar>
 #include <QToolButton>
 
@@ -12,6 +15,10 @@
 #include "views/session/qt_text.h"
 
 namespace stepwell {
+
+bool is_data_file(const QString& path) {
+  return QStringList{"png", "jpg", "jpeg", "npy"}.contains(QFileInfo(path).suffix(), Qt::CaseInsensitive);
+}
 
 ElidedLabel::ElidedLabel(const char* role) {
   setProperty("role", role);
@@ -86,6 +93,20 @@ void scroll_only_vertically(QAbstractScrollArea& area) {
   QScrollBar* bar = area.verticalScrollBar();
   bar->setEnabled(bar->maximum() > 0);
   QObject::connect(bar, &QScrollBar::rangeChanged, bar, [bar](int, int maximum) { bar->setEnabled(maximum > 0); });
+}
+
+void set_faded(QWidget& widget, bool is_faded) {
+  if (is_faded == (widget.graphicsEffect() != nullptr)) return;
+  if (!is_faded) return widget.setGraphicsEffect(nullptr);
+  auto* effect = new QGraphicsOpacityEffect;
+  // Slowly at first, so that the passing errors of typing do not make the window blink.
+  auto* fading = new QPropertyAnimation(effect, "opacity", effect);
+  fading->setStartValue(1.0);
+  fading->setEndValue(0.5);
+  fading->setEasingCurve(QEasingCurve::InCubic);
+  fading->setDuration(600);
+  fading->start();
+  widget.setGraphicsEffect(effect);
 }
 
 QString tooltip_markup(const std::string& text) {

@@ -16,6 +16,11 @@ class Error;
 
 /// For file dialogs.
 constexpr const char* program_filter = "Programs and logs (*.pipe *.c *.mlir *.loop *.log *.txt *.stmt);;All files (*)";
+constexpr const char* data_filter = "Images and arrays (*.png *.jpg *.jpeg *.JPG *.JPEG *.PNG *.npy);;All files (*)";
+bool is_data_file(const QString& path);
+
+/// What each view says while Session::stale().
+constexpr const char* stale_notice = "Stale: the source has an error";
 
 /// One line of plain text that gives way to its neighbours, and then shows the whole in a tooltip.
 class ElidedLabel : public QLabel {
@@ -38,6 +43,8 @@ void set_choices(QComboBox& box, const QStringList& items, int current);
 /// For content that wraps: a scroll bar that came and went would change the wrapping that decides whether it is needed.
 /// So its room is always kept, and it is invisible while there is nothing to scroll.
 void scroll_only_vertically(QAbstractScrollArea& area);
+/// For what is out of date. It can still be used.
+void set_faded(QWidget& widget, bool is_faded);
 /// Rich text that shows `text` as it is, whatever a user's file put in it, with the first line in bold.
 QString tooltip_markup(const std::string& text);
 /// In a box, without waiting for an answer.

@@ -45,6 +45,11 @@ void EmptyState::explain(const QString& title, const QString& detail, const QStr
   accept_ = std::move(accept);
 }
 
+void EmptyState::explain_failure(const QString& lack, const Error& error, std::function<void()> try_again) {
+  explain(lack + ": " + to_qt(error.diagnostic.message), to_qt(error.diagnostic.help), "Try again",
+          std::move(try_again));
+}
+
 void EmptyState::explain_needs_pass(Session& session, const std::string& pass, const QString& title,
                                     const QString& detail) {
   if (!session.trace()) return explain_no_trace(session);
@@ -95,7 +100,7 @@ void EmptyState::explain_no_model(const Session& session, const QString& offer, 
 
 void EmptyState::explain_no_trace(Session& session) {
   if (session.failure()) {
-    const QString folder = to_qt(session.failure()->diagnostic.help).section("nearby: add -I ", 1);
+    const QString folder = to_qt(session.failure()->diagnostic.include_folder);
     explain("This program does not compile yet", session.failure()->what(),
             folder.isEmpty() ? "" : QString("Add -I …/%1").arg(QDir(folder).dirName().replace("&", "&&")),
             [&session, folder] {

@@ -8,6 +8,7 @@ class QPushButton;
 
 namespace stepwell {
 
+class Error;
 class Session;
 
 /// Stands in for a view that has nothing to show: says why, and offers what would fill it.
@@ -18,6 +19,8 @@ class EmptyState : public QWidget {
   /// There is no button if `offer` is empty.
   void explain(const QString& title, const QString& detail, const QString& offer = {},
                std::function<void()> accept = {});
+  /// For work that failed. `lack` is like "No graph".
+  void explain_failure(const QString& lack, const Error& error, std::function<void()> try_again);
   /// For a view that needs the result of `pass`. Offers to go there or to stop skipping it, or else says that there
   /// is no trace yet, or that lowering fails before it. `detail` says what the pass provides.
   void explain_needs_pass(Session& session, const std::string& pass, const QString& title, const QString& detail);

@@ -19,9 +19,8 @@ using Role = DataItem::Role;
 QString dropped_file(const QMimeData& data) {
   const QList<QUrl> urls = data.urls();
   // A program that is dropped here is for the window to open.
-  const QStringList suffixes = {"png", "jpg", "jpeg", "npy"};
   const QString path = urls.size() == 1 ? urls.front().toLocalFile() : QString();
-  return suffixes.contains(QFileInfo(path).suffix(), Qt::CaseInsensitive) ? path : QString();
+  return is_data_file(path) ? path : QString();
 }
 
 QString explanation(const Error& error) {
@@ -167,9 +166,13 @@ void DataView::show_slices() {
   }
 }
 
+const std::optional<Error>& DataView::input_failure() const {
+  return session().input_failure() ? session().input_failure() : store_.input_failure();
+}
+
 void DataView::choose_notice() {
   Runs& runs = session().runs();
-  const std::optional<Error>& refused = session().input_failure() ? session().input_failure() : store_.input_failure();
+  const std::optional<Error>& refused = input_failure();
   if (refused) {
     set_notice(explanation(*refused));
   } else if (store_.reading() || saving_.busy()) {
@@ -205,7 +208,7 @@ std::string DataView::subject() const {
 void DataView::draw(Frame& frame) {
   // A hidden view is not rebuilt when the store changes, yet it may be asked for a picture.
   if (generation_ != store_.generation()) return;
-  const std::optional<Error>& refused = session().input_failure() ? session().input_failure() : store_.input_failure();
+  const std::optional<Error>& refused = input_failure();
   if (refused) {
     frame.paragraph(frame.bounds.adjusted(24, 0, -24, 0),
                     "The input cannot be used:\n" + explanation(*refused).toStdString(),
@@ -267,8 +270,7 @@ void DataView::use_file(const QString& path) {
 
 void DataView::ask_for_input() {
   const QString path =
-      QFileDialog::getOpenFileName(this, to_qt("Choose the data for " + input_to_replace()), {},
-                                   "Images and arrays (*.png *.jpg *.jpeg *.JPG *.JPEG *.PNG *.npy);;All files (*)");
+      QFileDialog::getOpenFileName(this, to_qt("Choose the data for " + input_to_replace()), {}, data_filter);
   if (!path.isEmpty()) use_file(path);
 }
 

@@ -38,6 +38,7 @@ class DataView : public DrawnView {
   void add_controls();
   void choose_panes();
   void show_slices();
+  [[nodiscard]] const std::optional<Error>& input_failure() const;
   void choose_notice();
   /// Empty if the program has no input.
   [[nodiscard]] std::string input_to_replace() const;

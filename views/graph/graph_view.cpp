@@ -86,13 +86,15 @@ GraphView::GraphView(Session& session, Theme& theme, QWidget* parent)
     invalidate();
   });
   connect(with_text_, &QToolButton::toggled, this, &GraphView::invalidate);
-  connect(&session, &Session::opened, this, [this] { wants_flow_only_.reset(); });
   text_->setObjectName("isl text");
   text_->setAccessibleName("isl text");
   text_->setReadOnly(true);
   text_->setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
   add_beside(text_);
-  connect(&session, &Session::opened, this, &GraphView::start_afresh);
+  connect(&session, &Session::opened, this, [this] {
+    wants_flow_only_.reset();
+    start_afresh();
+  });
   connect(&session, &Session::selected, this, [this] {
     seeks_selection_ = true;
     if (isVisible() && !busy()) follow_selection();
@@ -205,11 +207,10 @@ void GraphView::start(const Wish& wish) {
   job_.start("Laying out the graph", work, [this](const Error& error) {
     canvas().redraw();
     scene_.reset();
-    show_empty().explain("No graph: " + to_qt(error.diagnostic.message), to_qt(error.diagnostic.help), "Try again",
-                         [this] {
-                           wish_ = {};
-                           invalidate();
-                         });
+    show_empty().explain_failure("No graph", error, [this] {
+      wish_ = {};
+      invalidate();
+    });
   });
 }
 

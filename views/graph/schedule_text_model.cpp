@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/ir/stmt.h"
 #include "core/support/text.h"
 #include "views/session/qt_text.h"
 
@@ -36,7 +37,7 @@ std::vector<PolyhedralStatement> statements_as_written(const Polyhedral& model, 
 std::string role_text(const ScheduleLoop& loop) {
   if (loop.role == LoopRole::Sequential) return "sequential";
   if (loop.role == LoopRole::Parallel) return "parallel";
-  return fmt::format("on {}.{}", loop.role == LoopRole::Block ? "block" : "thread", "xyz"[loop.axis]);
+  return fmt::format("on {}.{}", loop.role == LoopRole::Block ? "block" : "thread", axis_names[loop.axis]);
 }
 
 std::string value_in(const ScheduleLoop& loop, const std::string& statement) {

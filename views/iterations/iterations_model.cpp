@@ -161,7 +161,7 @@ void Iterations::mark_threads() {
     for (const int axis : axes) parts.push_back(text_of(axis));
     return join(parts, ",");
   };
-  const auto letter = [](int axis) { return std::string(1, "xyz"[axis]); };
+  const auto letter = [](int axis) { return std::string(1, axis_names[axis]); };
   label_meaning = (block_axes.empty() ? "" : "block." + listed(block_axes, letter) + " : ") + "thread." +
                   listed(thread_axes, letter);
   for (const Point& point : slice.points) {

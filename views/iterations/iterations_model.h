@@ -14,6 +14,7 @@ struct LoopNests {
 
   /// The first of those in the most loops.
   [[nodiscard]] int deepest() const;
+
   /// `current` if the selection relates to it or to no statement, and else the deepest that it relates to.
   [[nodiscard]] int statement_for(const Selection& selection, int current) const;
   /// The same for the statements of a kernel.

@@ -8,20 +8,16 @@
 #include "views/session/polyhedral_snapshots.h"
 
 namespace stepwell {
-namespace {
-
-constexpr int bar_height = 30;
-
-}  // namespace
-
 IterationsView::IterationsView(Session& session, Theme& theme, QWidget* parent)
     : DrawnView("iterations", session, theme, parent), bar_(new SliceBar), sides_(new QComboBox) {
   add_controls();
+  canvas().installEventFilter(this);
   connect(&session, &Session::opened, this, [this] {
     start_afresh();
     choice_ = {};
-    kernel_.clear();
   });
+  // Also while hidden: of a pin and a kernel, the later choice counts.
+  connect(&session, &Session::kernel_chosen, this, [this] { seeks_selection_ = false; });
   connect(&session, &Session::selected, this, [this] {
     seeks_selection_ = true;
     invalidate();
@@ -69,6 +65,7 @@ void IterationsView::start_afresh() {
   job_.cancel();
   model_.reset();
   wish_ = shown_ = {};
+  kernel_.clear();
   seeks_selection_ = true;
 }
 
@@ -82,13 +79,14 @@ void IterationsView::hideEvent(QHideEvent* /*event*/) {
   job_.cancel();
 }
 
-void IterationsView::resizeEvent(QResizeEvent* /*event*/) {
-  if (side() != choice_.side) invalidate();
+bool IterationsView::eventFilter(QObject* /*canvas*/, QEvent* event) {
+  if (event->type() == QEvent::Resize && side() != choice_.side) invalidate();
+  return false;
 }
 
 int IterationsView::side() const {
   const int chosen = sides_->currentData().toInt();
-  return chosen > 0 ? chosen : side_that_fits(size() - QSize(0, bar_height));
+  return chosen > 0 ? chosen : side_that_fits(canvas().picture_size().toSize());
 }
 
 void IterationsView::choose_statement(int statement) {
@@ -99,7 +97,7 @@ void IterationsView::follow_cursor() {
   if (!model_ || shown_.trace != session().trace()) return;
   const LoopNests& nests = *model_->nests;
   const std::string before = std::exchange(kernel_, session().kernel_name());
-  if (!before.empty() && before != kernel_) choose_statement(nests.statement_in(kernel_, choice_.statement));
+  if (before != kernel_ && !kernel_.empty()) choose_statement(nests.statement_in(kernel_, choice_.statement));
   if (std::exchange(seeks_selection_, false))
     choose_statement(nests.statement_for(session().selection(), choice_.statement));
 }
@@ -125,7 +123,7 @@ void IterationsView::start(const Wish& wish) {
   wish_ = wish;
   if (!model_) show_content();
   const bool is_same_trace = model_ && wish.trace == shown_.trace;
-  const auto work = [this, wish, known = is_same_trace ? model_->nests : nullptr,
+  const auto work = [this, wish, kernel = session().kernel_name(), known = is_same_trace ? model_->nests : nullptr,
                      placed = is_same_trace && wish.choice == shown_.choice ? std::optional(placed_) : std::nullopt](
                         const Job::Context& context) {
     const Trace& trace = *wish.trace;
@@ -135,7 +133,7 @@ void IterationsView::start(const Wish& wish) {
     Wish met = wish;
     Choice& choice = met.choice;
     if (choice.statement < 0 || choice.statement >= std::ssize(nests->statements))
-      choice = {.statement = nests->deepest(), .side = choice.side};
+      choice = {.statement = nests->statement_in(kernel, nests->deepest()), .side = choice.side};
     context.cancellation.check();
     const SliceRequest request =
         placed ? *placed : nests->placed({choice.statement, choice.across, choice.down, choice.values, choice.side});
@@ -156,12 +154,11 @@ void IterationsView::start(const Wish& wish) {
   job_.start("Listing iterations", work, [this](const Error& error) {
     canvas().redraw();
     model_.reset();
-    show_empty().explain("No iterations: " + to_qt(error.diagnostic.message), to_qt(error.diagnostic.help), "Try again",
-                         [this] {
-                           wish_ = {};
-                           choice_ = {};
-                           invalidate();
-                         });
+    show_empty().explain_failure("No iterations", error, [this] {
+      wish_ = {};
+      choice_ = {};
+      invalidate();
+    });
   });
 }
 

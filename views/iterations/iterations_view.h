@@ -19,7 +19,7 @@ class IterationsView : public DrawnView {
  protected:
   void showEvent(QShowEvent* event) override;
   void hideEvent(QHideEvent* event) override;
-  void resizeEvent(QResizeEvent* event) override;
+  bool eventFilter(QObject* canvas, QEvent* event) override;
 
  private:
   /// What the user has asked for; -1 and missing values leave the choice to the model.

@@ -90,7 +90,7 @@ class PlotPainter {
         const double end =
             std::min(cells.edge(static_cast<double>(bracket.last) + 1) - 2, side == 0 ? used.right() : used.bottom());
         if (end <= start) continue;
-        const std::string whole = fmt::format("block.{} {}", "xyz"[axis.block_axis], bracket.block);
+        const std::string whole = fmt::format("block.{} {}", axis_names[axis.block_axis], bracket.block);
         const std::string words = frame_.width_of(whole) <= end - start ? whole : std::to_string(bracket.block);
         const QRectF area = side == 0 ? QRectF(start, used.bottom() + 3, end - start, 14)
                                       : QRectF(used.right() + 5, start, 13, end - start);
@@ -101,7 +101,8 @@ class PlotPainter {
           frame_.vertical(used.right() + 3, start, end, colours_.gpu);
           frame_.upright_text(area, words, colours_.gpu);
         }
-        frame_.explain(area, fmt::format("These points have block.{} = {}", "xyz"[axis.block_axis], bracket.block));
+        frame_.explain(area,
+                       fmt::format("These points have block.{} = {}", axis_names[axis.block_axis], bracket.block));
       }
     }
   }

@@ -135,9 +135,7 @@ void LessonView::show_step() {
     for (size_t hint = 0; hint < hints_shown_; ++hint)
       markdown += fmt::format("\n**Hint {}.** {}\n", hint + 1, lesson_.exercise->hints[hint]);
   }
-  QFont font = theme_.font();
-  font.setPixelSize(QFontInfo(font).pixelSize() + theme_.code_zoom());
-  text_->document()->setDefaultFont(font);
+  text_->document()->setDefaultFont(theme_.prose_font());
   text_->document()->setMarkdown(to_qt(markdown),
                                  {QTextDocument::MarkdownDialectGitHub, QTextDocument::MarkdownNoHTML});
   typeset(*text_->document(), theme_);
@@ -154,7 +152,10 @@ void LessonView::show_step() {
 void LessonView::grade(const SourceFile& solution) {
   const auto work = [this, lesson = lesson_, compile = session_.compiler(), solution](const Job::Context& context) {
     const Grade grade = Grader(lesson, compile, {.cancellation = context.cancellation}).grade(solution);
-    return [this, grade] { show_grade(grade); };
+    return [this, grade] {
+      show_grade(grade);
+      if (grade.mark == Grade::Mark::Pass) Q_EMIT solved();
+    };
   };
   graded_text_ = solution.text;
   grading_.start("Grading", work,

@@ -35,6 +35,7 @@ class LessonView : public QWidget {
   /// The window is to show what step() names.
   void step_entered();
   void grade_requested();
+  void solved();
   void close_requested();
   void next_lesson_requested();
 

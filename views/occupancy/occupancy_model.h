@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "core/architecture/occupancy.h"
+#include "core/run/profile.h"
 
 namespace stepwell {
 
@@ -21,11 +21,17 @@ struct OccupancyCurve {
   /// What the values count.
   std::string unit;
   int64_t current = 0;
+  bool counts_bytes = false;
   /// Rising, in the steps in which the hardware hands the resource out.
   std::vector<Point> points;
 };
 
 /// Over the block's size, its registers and its shared memory.
 std::array<OccupancyCurve, 3> occupancy_curves(const Architecture& architecture, const BlockNeeds& needs);
+
+/// "48 of 64 warps on sm_90, in 6 blocks, limited by registers"
+std::string describe_warps(const Occupancy& occupancy, const Architecture& architecture);
+/// "32 registers, no spills"
+std::string describe_resources(const KernelResources& resources);
 
 }  // namespace stepwell

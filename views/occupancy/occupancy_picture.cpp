@@ -21,7 +21,7 @@ std::string describe(const OccupancyCurve& curve, int64_t value) {
 void draw_curve(Frame& frame, QRectF area, const OccupancyCurve& curve, const Occupancy& now, int allowed,
                 Viewport& viewport) {
   const Colours& colours = frame.colours;
-  const bool is_bytes = curve.unit.starts_with("bytes");
+  const bool is_bytes = curve.counts_bytes;
   const bool limits = allowed == now.blocks && now.share < 1;
   QRectF title = take_top(area, line + 2).adjusted(34, 0, 0, 0);
   frame.flow(title, curve.title, {colours.text, Face::Strong});
@@ -85,19 +85,10 @@ void draw_occupancy(Frame& frame, const Profile& profile, const KernelProfile& k
   QRectF area = frame.bounds.adjusted(12, 4, -14, -2);
   QRectF title = take_top(area, line + 6);
   frame.flow(title, format_share(now.share, 1) + " occupancy", {colours.text, Face::Strong});
-  frame.flow(title,
-             fmt::format("{} of {} warps on {}, in {}{}", now.warps,
-                         profile.architecture->threads_per_sm / Architecture::warp_size, profile.architecture->name,
-                         grouped_count(now.blocks, "block"), now.share < 1 ? ", limited by " + now.limiter() : ""),
-             {colours.text, Face::Plain}, 16);
+  frame.flow(title, describe_warps(now, *profile.architecture), {colours.text, Face::Plain}, 16);
   if (const std::optional<KernelResources>& resources = kernel.resources) {
-    const bool is_lean = resources->stack_bytes == 0;
-    frame.text(title,
-               fmt::format("ptxas: {}, {}", grouped_count(resources->registers, "register"),
-                           is_lean ? "no spills"
-                                   : fmt::format("{} of local memory, {} spilled", format_bytes(resources->stack_bytes),
-                                                 format_bytes(resources->spill_bytes))),
-               {is_lean ? colours.muted : colours.warning, Face::Plain});
+    frame.text(title, "ptxas: " + describe_resources(*resources),
+               {resources->stack_bytes == 0 ? colours.muted : colours.warning, Face::Plain});
   }
   constexpr double gap = 22;
   const double width = (area.width() - 2 * gap) / 3;

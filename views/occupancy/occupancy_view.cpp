@@ -55,11 +55,10 @@ void OccupancyView::start(const std::string& kernel) {
     canvas().redraw();
     kernel_ = nullptr;
     profile_.reset();
-    show_empty().explain("No occupancy: " + to_qt(error.diagnostic.message), to_qt(error.diagnostic.help), "Try again",
-                         [this] {
-                           trace_.reset();
-                           invalidate();
-                         });
+    show_empty().explain_failure("No occupancy", error, [this] {
+      trace_.reset();
+      invalidate();
+    });
   });
 }
 

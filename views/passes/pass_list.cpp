@@ -38,21 +38,26 @@ class PassDelegate : public QStyledItemDelegate {
       : QStyledItemDelegate(&list), list_(list), session_(session), theme_(theme) {}
 
   [[nodiscard]] QSize sizeHint(const QStyleOptionViewItem& /*option*/, const QModelIndex& /*index*/) const override {
-    return {0, row_height};
+    return {0, qRound(row_height * theme_.magnification())};
   }
 
-  void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+  void paint(QPainter* painter, const QStyleOptionViewItem& on_screen, const QModelIndex& index) const override {
+    const double scale = theme_.magnification();
+    QStyleOptionViewItem option = on_screen;
+    option.rect = {0, 0, qRound(on_screen.rect.width() / scale), row_height};
     const PassRow& row = list_.rows()[index.row()];
     const bool checked = std::ranges::any_of(list_.rows(), [](const PassRow& any) { return any.verdict.has_value(); });
     const QRect time_area = option.rect.adjusted(0, 0, checked ? -verdict_width - 4 : -8, 0);
-    const QRect lines_area = time_area.adjusted(0, 0, -time_width, 0);
+    const QRect lines_area = time_area.adjusted(0, 0, shows_times() ? -time_width : 0, 0);
     painter->save();
+    painter->translate(on_screen.rect.topLeft());
+    painter->scale(scale, scale);
     painter->setRenderHint(QPainter::Antialiasing);
     if (row.state == State::Heading) {
       paint_heading(*painter, option.rect, row);
       if (index.row() == 0) {
         theme_.labels().draw(*painter, lines_area.adjusted(0, 4, 0, 0), Qt::AlignRight, "lines");
-        theme_.labels().draw(*painter, time_area.adjusted(0, 4, 0, 0), Qt::AlignRight, "ms");
+        if (shows_times()) theme_.labels().draw(*painter, time_area.adjusted(0, 4, 0, 0), Qt::AlignRight, "ms");
       }
     } else {
       paint_background(*painter, option, row);
@@ -65,6 +70,9 @@ class PassDelegate : public QStyledItemDelegate {
   }
 
  private:
+  /// Magnified names need that room.
+  [[nodiscard]] bool shows_times() const { return !theme_.is_presenting(); }
+
   [[nodiscard]] bool is_current(const PassRow& row) const {
     return session_.trace() && row.takes_cursor() && row.pass == session_.pass();
   }
@@ -123,7 +131,7 @@ class PassDelegate : public QStyledItemDelegate {
     if (row.state == State::Failed) put("failed", colours.error);
     if (row.lines && row.lines->removed > 0) put(QString("−%1").arg(row.lines->removed), colours.removed);
     if (row.lines && row.lines->added > 0) put(QString("+%1").arg(row.lines->added), colours.added);
-    if (row.has_snapshot() && row.state != State::Skipped) {
+    if (shows_times() && row.has_snapshot() && row.state != State::Skipped) {
       painter.setPen(colours.muted);
       theme_.labels().draw(painter, time_area, Qt::AlignRight,
                            QString::number(row.milliseconds, 'f', row.milliseconds < 10 ? 2 : 0));
@@ -157,7 +165,7 @@ class PassDelegate : public QStyledItemDelegate {
 
 }  // namespace
 
-PassList::PassList(Session& session, Theme& theme) : session_(session) {
+PassList::PassList(Session& session, Theme& theme) : session_(session), theme_(theme) {
   setItemDelegate(new PassDelegate(*this, session, theme));
   setUniformItemSizes(true);
   setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
@@ -170,6 +178,7 @@ PassList::PassList(Session& session, Theme& theme) : session_(session) {
         viewport()->update();
       },
       Qt::QueuedConnection);
+  connect(&theme, &Theme::changed, this, [this] { doItemsLayout(); });
   connect(&session, &Session::options_changed, viewport(), qOverload<>(&QWidget::update));
   connect(&session, &Session::selected, viewport(), qOverload<>(&QWidget::update));
 }
@@ -210,7 +219,7 @@ bool PassList::toggle_skip(int row) {
 }
 
 void PassList::mousePressEvent(QMouseEvent* event) {
-  const bool on_box = event->button() == Qt::LeftButton && event->pos().x() < name_left - 3;
+  const bool on_box = event->button() == Qt::LeftButton && event->pos().x() < (name_left - 3) * theme_.magnification();
   if (!on_box || !toggle_skip(indexAt(event->pos()).row())) QListWidget::mousePressEvent(event);
 }
 

@@ -25,6 +25,7 @@ class PassList : public QListWidget {
   bool toggle_skip(int row);
 
   Session& session_;
+  const Theme& theme_;
   std::vector<PassRow> rows_;
 };
 

@@ -31,6 +31,7 @@ QString description_of(const Pass* pass) {
 
 PassesView::PassesView(Session& session, Theme& theme, QWidget* parent)
     : View(session, theme, parent),
+      title_(make_label("Passes", "title")),
       filter_(new QLineEdit),
       hide_unchanged_(make_tool_button(theme.icon("changed"), "Hide the passes that change nothing")),
       list_(new PassList(session, theme)),
@@ -46,7 +47,7 @@ PassesView::PassesView(Session& session, Theme& theme, QWidget* parent)
   parts->addWidget(list_);
   parts->addWidget(build_details());
   parts->setSizes({7350, 2650});
-  stack_in(content(), {make_bar({make_label("Passes", "title"), filter_, hide_unchanged_}), parts}, 1);
+  stack_in(content(), {make_bar({title_, filter_, hide_unchanged_}), parts}, 1);
   setFocusProxy(list_);
 
   connect(filter_, &QLineEdit::textChanged, this, &PassesView::show_rows);
@@ -94,6 +95,8 @@ void PassesView::refresh() {
   show_rows();
   if (!session().trace()) return show_empty().explain("No passes yet", "They appear once a program has been read.");
   show_content();
+  title_->setText(session().stale() ? "Passes (stale)" : "Passes");
+  set_faded(*list_, session().stale());
   show_details();
   if (counted_ == session().trace()) return;
   counted_ = session().trace();
@@ -115,6 +118,7 @@ void PassesView::show_details() {
   const Pass* pass = session().pass();
   name_->setText(pass != nullptr ? to_qt(pass->name) : "source");
   example_->setVisible(pass != nullptr);
+  description_->setFont(theme().magnified(theme().font()));
   const QString description = description_of(pass);
   if (description != description_->toPlainText()) description_->setPlainText(description);
   const bool failed = pass != nullptr && pass == session().failed_pass();

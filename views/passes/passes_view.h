@@ -32,6 +32,7 @@ class PassesView : public View {
   void show_details();
   void show_options();
 
+  QLabel* title_;
   QLineEdit* filter_;
   QToolButton* hide_unchanged_;
   PassList* list_;

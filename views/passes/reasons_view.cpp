@@ -25,6 +25,8 @@ void ReasonsView::refresh() {
   if (snapshot == nullptr) return show_empty().explain("No reasons yet", "Each pass explains its decisions here.");
   show_content();
   summary_->setText(snapshot->pass ? to_qt(snapshot->pass->summary) : "Each pass explains its decisions here");
+  if (session().stale()) summary_->setText(stale_notice);
+  set_faded(*list_, session().stale());
   std::vector<Message> messages = reasons_of(session());
   if (messages.empty()) messages.push_back({{Severity::Note, {}, why_no_remarks(*snapshot)}});
 

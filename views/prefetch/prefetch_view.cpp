@@ -90,11 +90,10 @@ void PrefetchView::start() {
   job_.start("Listing cache lines", work, [this](const Error& error) {
     canvas().redraw();
     report_.reset();
-    show_empty().explain("No picture: " + to_qt(error.diagnostic.message), to_qt(error.diagnostic.help), "Start again",
-                         [this] {
-                           wish_ = started_ = {};
-                           invalidate();
-                         });
+    show_empty().explain_failure("No picture", error, [this] {
+      wish_ = started_ = {};
+      invalidate();
+    });
   });
 }
 

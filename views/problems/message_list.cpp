@@ -90,14 +90,8 @@ QIcon icon_of(Severity severity, const Theme& theme) {
 
 MessageList::MessageList(Session& session, Theme& theme) : session_(session) {
   setItemDelegate(new MessageDelegate(*this, session, theme));
-  // Reasons grow with the code, for a projector.
-  const auto follow_zoom = [this, &theme] {
-    QFont font = theme.font();
-    font.setPixelSize(QFontInfo(font).pixelSize() + std::max(0, theme.code_zoom()) * 2 / 3);
-    setFont(font);
-  };
-  connect(&theme, &Theme::changed, this, follow_zoom);
-  follow_zoom();
+  setFont(theme.prose_font());
+  connect(&theme, &Theme::changed, this, [this, &theme] { setFont(theme.prose_font()); });
   setResizeMode(Adjust);
   setWordWrap(true);
   setVerticalScrollMode(ScrollPerPixel);

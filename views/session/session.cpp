@@ -256,14 +256,6 @@ void Session::step(int count) {
   go_to_pass(trace_->snapshots[std::clamp(pass_index() + (on_failed_pass ? 1 : 0) + count, 0, last)].name);
 }
 
-const KernelFacts* Session::kernel() const {
-  if (!trace_ || !snapshot()->facts) return nullptr;
-  const std::vector<KernelFacts>& kernels = snapshot()->facts->kernels;
-  if (kernels.empty()) return nullptr;
-  const auto named = std::ranges::find(kernels, kernel_, &KernelFacts::name);
-  return named == kernels.end() ? &kernels.front() : &*named;
-}
-
 std::vector<std::string> Session::kernel_names() const {
   std::vector<std::string> names;
   if (!trace_) return names;
@@ -284,7 +276,9 @@ std::string Session::kernel_name() const {
 void Session::go_to_kernel(const std::string& name) {
   const std::string before = kernel_name();
   kernel_ = name;
-  if (kernel_name() != before) Q_EMIT cursor_changed();
+  if (kernel_name() == before) return;
+  Q_EMIT kernel_chosen();
+  Q_EMIT cursor_changed();
 }
 
 void Session::select(Selection selection) {
@@ -292,8 +286,9 @@ void Session::select(Selection selection) {
   selection_ = std::move(selection);
   sought_words_.clear();
   if (trace_ && !selection_.empty()) {
-    const std::vector<std::string> holders = kernels_holding(selection_, snapshot()->program);
-
+    std::vector<std::string> holders = kernels_holding(selection_, snapshot()->program);
+    // The early passes have no kernels yet.
+    if (holders.empty()) holders = kernels_holding(selection_, trace_->snapshots.back().program);
     if (!holders.empty() && std::ranges::count(holders, kernel_name()) == 0) go_to_kernel(holders.front());
   }
   Q_EMIT highlight_changed();

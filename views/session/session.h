@@ -91,8 +91,6 @@ class Session : public QObject {
   /// Moves by `count` passes, and stops at either end.
   void step(int count);
 
-  /// What is known of the current kernel at the current pass; null before measure-block, or without kernels.
-  [[nodiscard]] const KernelFacts* kernel() const;
   /// The kernels that lowering arrives at, and the current one of them, whatever the pass; empty if there are none.
   [[nodiscard]] std::vector<std::string> kernel_names() const;
   [[nodiscard]] std::string kernel_name() const;
@@ -128,7 +126,9 @@ class Session : public QObject {
   void rewritten();
   /// A compilation ended: trace(), failure() or stale() may differ. cursor_changed follows.
   void trace_changed();
-  /// snapshot() or kernel() may differ.
+  /// go_to_kernel() has turned to another. cursor_changed follows.
+  void kernel_chosen();
+  /// snapshot() or kernel_name() may differ.
   void cursor_changed();
   /// selection() or hovered() differs: repaint.
   void highlight_changed();

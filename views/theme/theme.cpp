@@ -25,12 +25,13 @@ Colours light_colours() {
   return {.base = 0xffffff, .panel = 0xf4f5f7, .raised = 0xe8eaee, .border = 0xd6d9df, .grid = 0xeaecf0,
           .text = 0x1e2229, .muted = 0x5b6370, .faint = 0x959ca8,
           .accent = 0x1f66d0, .on_accent = 0xffffff, .current = 0xd9e6fa,
-          .error = 0xc22f1e, .warning = 0x9a6400, .success = 0x0b7a5c,
+          .error = 0xa01020, .warning = 0x9a6400, .success = 0x087a70,
           .hovered = translucent(0xf2c200, 28), .pinned = translucent(0xf2c200, 60), .pinned_edge = 0xc08f00,
+          .pinned_halo = 0xffd83d,
           .added = 0x1563c4, .removed = 0xb8500a,
           .added_line = translucent(0x2f86f6, 24), .removed_line = translucent(0xf2701d, 24),
           .added_token = translucent(0x2f86f6, 58), .removed_token = translucent(0xf2701d, 62),
-          .keyword = 0x7a3ab8, .type = 0x0a7285, .number = 0xa14a08, .string = 0x3a7420, .comment = 0x6f7885,
+          .keyword = 0x7a3ab8, .type = 0x0a7285, .number = 0xa14a08, .string = 0x3a7420, .comment = 0x69727f,
           .function = 0x1d56b0, .gpu = 0xb0246f};
 }
 
@@ -38,8 +39,9 @@ Colours dark_colours() {
   return {.base = 0x181b21, .panel = 0x20242b, .raised = 0x2d323c, .border = 0x353b46, .grid = 0x272c34,
           .text = 0xdde1e8, .muted = 0x9ca5b3, .faint = 0x667080,
           .accent = 0x6aa6ff, .on_accent = 0x0e1623, .current = 0x263a59,
-          .error = 0xff8574, .warning = 0xe8b44c, .success = 0x52c9a2,
+          .error = 0xf77d67, .warning = 0xe8b44b, .success = 0x52cba6,
           .hovered = translucent(0xf5d04c, 16), .pinned = translucent(0xf5d04c, 32), .pinned_edge = 0xf0c94a,
+          .pinned_halo = 0x9c8020,
           .added = 0x74b2ff, .removed = 0xf5a263,
           .added_line = translucent(0x3f8cf5, 32), .removed_line = translucent(0xf2802d, 26),
           .added_token = translucent(0x3f8cf5, 78), .removed_token = translucent(0xf2802d, 66),
@@ -48,11 +50,11 @@ Colours dark_colours() {
 }
 // clang-format on
 
-/// After Okabe and Ito's palette, with its yellow left to the highlight.
-constexpr std::array<QRgb, Theme::series_count> light_series = {0x0072b2, 0xd98c00, 0x009e73, 0xc2649a,
-                                                                0x3fa2dc, 0xd55e00, 0x6f6f7d};
-constexpr std::array<QRgb, Theme::series_count> dark_series = {0x4d9fe0, 0xe69f00, 0x2fbf96, 0xdb8fba,
-                                                               0x8fd3f7, 0xf07a35, 0xa5a5b3};
+/// After Okabe and Ito's palette, with its yellow left to the highlight. The theme's test keeps them apart.
+constexpr std::array<QRgb, Theme::series_count> light_series = {0x005d9e, 0xcf8405, 0x168c5e, 0xb5619d,
+                                                                0x3b9cd6, 0xc95600, 0x64626d};
+constexpr std::array<QRgb, Theme::series_count> dark_series = {0x4093d7, 0xe9a10c, 0x3dc290, 0xd29ed2,
+                                                               0x95d7fc, 0xe87230, 0x9293a4};
 
 QByteArray read_resource(const QString& path) {
   QFile file(path);
@@ -197,7 +199,23 @@ QFont Theme::code_font() const {
   // Ligatures would hide what was written: `->`, `<=`, `..`.
   font.setStyleHint(QFont::Monospace, QFont::PreferNoShaping);
   font.setPixelSize(12 + code_zoom_);
+  return magnified(font);
+}
+
+QFont Theme::prose_font() const {
+  QFont prose = font();
+  prose.setPixelSize(prose.pixelSize() + std::max(0, code_zoom_));
+  return magnified(prose);
+}
+
+QFont Theme::magnified(QFont font) const {
+  font.setPixelSize(qRound(font.pixelSize() * magnification()));
   return font;
+}
+
+void Theme::set_presenting(bool is_on) {
+  is_presenting_ = is_on;
+  Q_EMIT changed();
 }
 
 void Theme::set_code_zoom(int pixels) {

@@ -20,8 +20,8 @@ struct Colours {
   /// Behind the current row or selected text.
   QColor current;
   QColor error, warning, success;
-  /// Linked highlighting: translucent fills, and an outline for what is pinned.
-  QColor hovered, pinned, pinned_edge;
+  /// Linked highlighting: translucent fills, an edge and, in pictures, a halo behind a pinned item's outline.
+  QColor hovered, pinned, pinned_edge, pinned_halo;
   /// Diffs are blue and orange, not green and red: the signs, and translucent fills for lines and tokens.
   QColor added, removed, added_line, removed_line, added_token, removed_token;
   QColor keyword, type, number, string, comment, function, gpu;
@@ -52,9 +52,16 @@ class Theme : public QObject {
   /// For axis labels and captions.
   [[nodiscard]] QFont small_font() const;
   [[nodiscard]] QFont code_font() const;
-  /// Pixels added to the size of code, for a projector.
+  /// Pixels that the user has added to the size of code.
   [[nodiscard]] int code_zoom() const { return code_zoom_; }
   void set_code_zoom(int pixels);
+  /// For a projector: what an audience reads grows by magnification(), and the controls stay as they are.
+  [[nodiscard]] bool is_presenting() const { return is_presenting_; }
+  void set_presenting(bool is_on);
+  [[nodiscard]] double magnification() const { return is_presenting_ ? 1.4 : 1; }
+  [[nodiscard]] QFont magnified(QFont font) const;
+  /// For reasons and lessons, which grow with the code.
+  [[nodiscard]] QFont prose_font() const;
 
   [[nodiscard]] Labels& labels() const { return labels_; }
 
@@ -71,6 +78,7 @@ class Theme : public QObject {
   Colours colours_;
   mutable Labels labels_;
   int code_zoom_ = 0;
+  bool is_presenting_ = false;
   bool styles_application_ = false;
 };
 

@@ -184,9 +184,7 @@ void ThreadsView::rebuild() {
 void ThreadsView::choose_notice(int snapshot) {
   Debugging& debugging = session().debugging();
   const Focus& focus = debugging.focus();
-  if (session().stale()) {
-    set_notice("Stale: the source has an error");
-  } else if (std::exchange(ran_out_, false)) {
+  if (std::exchange(ran_out_, false)) {
     set_notice("No breakpoint lies that way in this block");
   } else if (focus.actors.size() == 2 && focus.actors[0].block != focus.actors[1].block) {
     const bool shows_first = choice_.block == focus.actors[0].block.at;
@@ -240,11 +238,10 @@ void ThreadsView::start(const Wish& wish) {
   };
   job_.start("Recording a block", work, [this](const Error& error) {
     adopt(nullptr);
-    show_empty().explain("No recording: " + to_qt(error.diagnostic.message), to_qt(error.diagnostic.help), "Try again",
-                         [this] {
-                           wish_ = {};
-                           invalidate();
-                         });
+    show_empty().explain_failure("No recording", error, [this] {
+      wish_ = {};
+      invalidate();
+    });
   });
 }
 

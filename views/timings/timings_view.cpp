@@ -1,6 +1,5 @@
 #include "views/timings/timings_view.h"
 
-#include <QFileInfo>
 #include <QPushButton>
 
 #include "core/support/source.h"
@@ -90,13 +89,7 @@ void TimingsView::save_timeline(const QString& path) const {
 }
 
 void TimingsView::ask_where_to_save_timeline() {
-  const QString name = QFileInfo(to_qt(session().source().path)).completeBaseName() + "-timeline";
-  const QString path = ask_for_file_to_write("Save the timeline", name, {"Chrome trace (*.json)"});
-  try {
-    if (!path.isEmpty()) save_timeline(path);
-  } catch (const Error& error) {
-    show_error(this, "The timeline was not saved", error);
-  }
+  ask_and_save("timeline", "timeline", {"Chrome trace (*.json)"}, [this](const QString& path) { save_timeline(path); });
 }
 
 std::string TimingsView::subject() const {

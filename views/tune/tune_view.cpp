@@ -1,6 +1,5 @@
 #include "views/tune/tune_view.h"
 
-#include <QFileInfo>
 #include <QPushButton>
 #include <QSplitter>
 
@@ -111,8 +110,7 @@ void TuneView::explain_no_sweep() {
   if (!session().trace()) return show_empty().explain_no_trace(session());
   if (busy()) return show_empty().explain("Tuning…", {}, "Stop", [this] { job_.abort(); });
   if (failure_ && failure_->kind != ErrorKind::Cancelled)
-    return show_empty().explain("No sweep: " + to_qt(failure_->diagnostic.message), to_qt(failure_->diagnostic.help),
-                                "Try again", [this] { start(); });
+    return show_empty().explain_failure("No sweep", *failure_, [this] { start(); });
   std::vector<std::string> lists;
   int64_t points = 1;
   for (const Knob& knob : knobs_of(*session().trace())) {
@@ -142,18 +140,12 @@ void TuneView::apply() {
 }
 
 void TuneView::save_csv(const QString& path) const {
+  if (!sweep_) throw refusal({}, "there is no sweep any more");
   write_file(path.toStdString(), sweep_->as_csv());
-  Q_EMIT session().wrote(path);
 }
 
 void TuneView::ask_where_to_save_csv() {
-  const QString path = ask_for_file_to_write(
-      "Save the sweep", QFileInfo(to_qt(session().source().path)).completeBaseName() + "-sweep", {"Table (*.csv)"});
-  try {
-    if (!path.isEmpty() && sweep_) save_csv(path);
-  } catch (const Error& error) {
-    show_error(this, "The sweep was not saved", error);
-  }
+  ask_and_save("sweep", "sweep", {"Table (*.csv)"}, [this](const QString& path) { save_csv(path); });
 }
 
 void TuneView::draw(Frame& frame) {

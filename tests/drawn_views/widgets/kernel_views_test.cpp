@@ -217,7 +217,7 @@ TEST_F(ExtentsWidget, ChoosesAmongKernelsBeforeTheyAreMeasured) {
   child<QComboBox>("kernel").setCurrentText("out");
   EXPECT_EQ(view.model()->block_shape(), (Index3{8, 8, 1}));
   press("offer");
-  EXPECT_EQ(session.kernel()->name, "out");
+  EXPECT_EQ(session.kernel_name(), "out");
 }
 
 }  // namespace
