@@ -40,7 +40,7 @@ TEST_F(Window, EachViewSaysThatItIsStaleUntilTheErrorIsMended) {
 TEST_F(Window, AStalePictureFades) {
   const Canvas& canvas = user->view<DrawnView>("memory").canvas();
   const auto darkest = [&] {
-    const QImage image = user->window.grab({canvas.mapTo(&user->window, QPoint()), canvas.size()}).toImage();
+    const QImage image = user->window.grab().toImage().copy({canvas.mapTo(&user->window, QPoint()), canvas.size()});
     int least = 255;
     for (int y = 0; y < image.height(); ++y) {
       for (int x = 0; x < image.width(); ++x) least = std::min(least, qGray(image.pixel(x, y)));

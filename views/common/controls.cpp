@@ -7,8 +7,8 @@
 #include <QGraphicsOpacityEffect>
 #include <QMessageBox>
 #include <QPainter>
-#include <QPropertyAnimation>
 #include <QScrollBar>
+#include <QTimeLine>
 #include <QToolButton>
 
 #include "core/support/error.h"
@@ -100,11 +100,11 @@ void set_faded(QWidget& widget, bool is_faded) {
   if (!is_faded) return widget.setGraphicsEffect(nullptr);
   auto* effect = new QGraphicsOpacityEffect;
   // Slowly at first, so that the passing errors of typing do not make the window blink.
-  auto* fading = new QPropertyAnimation(effect, "opacity", effect);
-  fading->setStartValue(1.0);
-  fading->setEndValue(0.5);
+  auto* fading = new QTimeLine(600, effect);
   fading->setEasingCurve(QEasingCurve::InCubic);
-  fading->setDuration(600);
+  effect->setOpacity(1);
+  QObject::connect(fading, &QTimeLine::valueChanged, effect,
+                   [effect](double done) { effect->setOpacity(1 - done / 2); });
   fading->start();
   widget.setGraphicsEffect(effect);
 }

@@ -149,7 +149,7 @@ void DiffView::show_summary() {
   } else {
     counts_->setText(model_->after().skipped ? "skipped" : "no change");
   }
-  if (session().stale()) counts_->setText(stale_notice);
+  if (session().stale()) counts_->setText("stale");
   const bool comparing = !alone || !base_.empty();
   base_chooser_->setVisible(comparing);
   arrow_->setVisible(comparing);
