@@ -7,11 +7,11 @@ add_custom_command(OUTPUT ${manual}/stepwell.1.gz ${manual}/stepwell
                    DEPENDS stepwell stepwell-ide ${PROJECT_SOURCE_DIR}/tools/manual.py)
 add_custom_target(man-page ALL DEPENDS ${manual}/stepwell.1.gz)
 
-# The programs find each other and the MLIR reader side by side, so they share a folder, with links to it on the path.
-install(TARGETS stepwell stepwell-ide stepwell-run stepwell-mlir DESTINATION lib/stepwell)
+# The programs find each other and the readers of C and MLIR side by side, so they share a folder, with links to it on the path.
+install(TARGETS stepwell stepwell-ide stepwell-run stepwell-clang stepwell-mlir DESTINATION lib/stepwell)
 # Graphviz's layout plugin lies outside the loader's path. Without the second, CMake would pad the built programs' run
 # path with an empty entry, which is the current folder.
-set_target_properties(stepwell stepwell-ide stepwell-run stepwell-mlir PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
+set_target_properties(stepwell stepwell-ide stepwell-run stepwell-clang stepwell-mlir PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
                       BUILD_WITH_INSTALL_RPATH ON)
 foreach(program stepwell stepwell-ide stepwell-run)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links)

@@ -53,6 +53,22 @@ function(stepwell_library name)
   target_link_libraries(stepwell_${name} PUBLIC stepwell_settings ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
 
+# stepwell_module(NAME SOURCES globs... LINK targets...)
+# Declares build/bin/stepwell-NAME.so, for core/support/own_module.h to load.
+function(stepwell_module name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LINK" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${ARG_SOURCES})
+  add_library(stepwell-${name} MODULE ${sources})
+  target_link_libraries(stepwell-${name} PRIVATE stepwell_settings ${ARG_LINK})
+  target_link_options(stepwell-${name} PRIVATE -Wl,--exclude-libs,ALL,--gc-sections,--strip-debug
+                      $<$<NOT:$<BOOL:${STEPWELL_SANITIZE}>>:LINKER:--no-undefined>)
+  set_target_properties(stepwell-${name} PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET hidden
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  # The tests and tools in tests/bin look beside themselves too.
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  file(CREATE_LINK ../../bin/stepwell-${name}.so ${PROJECT_BINARY_DIR}/tests/bin/stepwell-${name}.so SYMBOLIC)
+endfunction()
+
 # stepwell_test(NAME [SOURCES globs...] [LINK targets...])
 # Declares the GoogleTest program build/tests/bin/NAME_test, which ctest runs as one test.
 function(stepwell_test name)

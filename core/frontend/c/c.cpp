@@ -4,6 +4,7 @@
 
 #include "core/frontend/c/left_out.h"
 #include "core/frontend/c/translator.h"
+#include "core/support/own_module.h"
 #include "core/support/text.h"
 
 namespace stepwell {
@@ -76,7 +77,9 @@ void note_distinct_arguments(const Program& program, std::vector<Remark>& remark
 
 CFunction read_c(const SourceFile& source, const CompileOptions& options, FunctionChoice& choice) {
   c::Function function;
-  c::parse(source, options, choice, function);
+  static const auto parse =
+      *static_cast<decltype(&c::parse)*>(load_own_module("stepwell-clang.so", "stepwell_parse_c", "the C reader"));
+  parse(source, options, choice, function);
   c::Lessons lessons{.written_in_region = c::written_in_region(function)};
   CFunction result = c::translate(function, lessons, options.cancellation);
   result.remarks.insert(result.remarks.begin(), function.remarks.begin(), function.remarks.end());

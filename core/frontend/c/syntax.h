@@ -118,6 +118,7 @@ void walk(const Node& node, FunctionRef<bool(const Node&)> action);
 bool holds_region(const Node& node);
 
 /// Runs Clang, and refuses with its first error.
+/// It is in stepwell-clang.so, and reached only through clang/entry.cpp.
 void parse(const SourceFile& source, const CompileOptions& options, FunctionChoice& choice, Function& function);
 
 }  // namespace stepwell::c

@@ -1,34 +1,14 @@
 #include "core/frontend/mlir/parse.h"
 
-#include <dlfcn.h>
-#include <link.h>
-
 #include <algorithm>
 
 #include "core/ir/lexer.h"
-#include "core/support/files.h"
 #include "core/support/limits.h"
+#include "core/support/own_module.h"
 #include "core/support/text.h"
 
 namespace stepwell::ml {
 namespace {
-
-/// Of the program or the shared library that holds this code. A sanitizer's dlopen would take $ORIGIN for its own.
-std::string own_folder() {
-  Dl_info ignored{};
-  void* module = nullptr;
-  dladdr1(reinterpret_cast<void*>(own_folder), &ignored, &module, RTLD_DL_LINKMAP);
-  const std::string path = module != nullptr ? static_cast<link_map*>(module)->l_name : "";
-  return path.empty() ? executable_folder() : folder_of(path);
-}
-
-ReadModule load_library() {
-  void* library = dlopen((own_folder() + "/stepwell-mlir.so").c_str(), RTLD_LAZY | RTLD_LOCAL);
-  void* entry = library != nullptr ? dlsym(library, read_module_symbol) : nullptr;
-  if (entry != nullptr) return reinterpret_cast<ReadModule>(entry);
-  throw Error(ErrorKind::Missing, {}, fmt::format("the MLIR reader cannot be loaded: {}", dlerror()))
-      .help("stepwell-mlir.so belongs in the same folder as this program");
-}
 
 /// What lies between two `// -----`.
 struct Part {
@@ -187,7 +167,8 @@ std::string remedy_for(std::string_view operation) {
 
 Module parse(const SourceFile& source, const std::string& wanted, FunctionChoice& choice,
              std::vector<Remark>& remarks) {
-  static const ReadModule read = load_library();
+  static const ReadModule read =
+      reinterpret_cast<ReadModule>(load_own_module("stepwell-mlir.so", read_module_symbol, "the MLIR reader"));
   Picker picker(wanted, choice);
   const auto offer = [](const std::vector<FunctionName>& functions, void* data) {
     return static_cast<Picker*>(data)->offer(functions);
