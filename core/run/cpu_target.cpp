@@ -153,13 +153,10 @@ std::optional<Error> run_and_measure(ChildRuntime& runtime, const Arguments& arg
 }
 
 Timeline timeline_of(const Measurements& measured, const NativeProgram& program, int workers) {
-  Timeline timeline{measured.threads, workers, measured.last_ms * 1e3};
+  Timeline timeline{measured.threads, measured.threads > 0 ? workers : 0, measured.last_ms * 1e3};
   for (const PoolSpan& own : std::span(measured.spans).first(measured.span_count)) {
-    Timeline::Span& span =
-        timeline.spans.emplace_back(Timeline::Span{.kind = static_cast<Timeline::Span::Kind>(own.kind),
-                                                   .lane = own.thread,
-                                                   .start_us = own.start_us,
-                                                   .end_us = own.end_us});
+    Timeline::Span& span = timeline.spans.emplace_back(
+        Timeline::Span{.kind = own.kind, .lane = own.thread, .start_us = own.start_us, .end_us = own.end_us});
     timeline.length_us = std::max(timeline.length_us, own.end_us);
     if (own.kind == PoolSpan::Kind::Join) continue;
     const Stmt& site = program.sites()[own.site];

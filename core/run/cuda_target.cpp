@@ -48,14 +48,12 @@ Reply run_on_gpu(CompiledBundle& compiled, const Inputs& inputs, const ExecuteOp
                                 options.run.budget.seconds))
             .help("it may be waiting in a queue, or for a password");
       }
-
       throw Error(ErrorKind::Budget, {},
                   fmt::format("the GPU gave no result within the time budget of {:g} s, so its runner was stopped",
                               options.run.budget.seconds))
           .help("a kernel may hang: --on sim names a deadlock, and shows how far a long one gets");
     }
     options.run.cancellation.check();
-
     received.set(output_bytes, "the runner's reply");
   });
   restore_origins(reply, compiled.lines);

@@ -16,7 +16,7 @@ enum class Target { Auto, Cuda, Sim, Cpu };
 
 /// "auto", "cuda", "sim" or "cpu".
 std::string_view to_string(Target target);
-/// Refuses an unknown name, with a suggestion.
+/// Refuses an unknown name, and lists the known ones.
 Target parse_target(std::string_view name);
 
 struct ExecuteOptions {

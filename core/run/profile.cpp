@@ -171,9 +171,12 @@ Execution simulate_for_counts(const Trace& trace, const Inputs& inputs, const Ru
   execution.is_sampled = run.sampled_blocks > 0 && most_blocks > run.sampled_blocks;
   if (execution.is_sampled) {
     execution.result.outputs.clear();
-    execution.result.findings = options.checks ? races_in_some_blocks(trace, inputs, run) : std::vector<Finding>();
+    execution.result.findings.clear();
     execution.notes.emplace_back("only some blocks were simulated, so the results were not checked");
   }
+  // A long run has made no checks, even if its few blocks were all in the sample.
+  if (options.checks && !run.checks)
+    std::ranges::move(races_in_some_blocks(trace, inputs, run), std::back_inserter(execution.result.findings));
   return execution;
 }
 

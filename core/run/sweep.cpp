@@ -47,29 +47,35 @@ class InputCache {
   Inputs inputs_;
 };
 
+/// Returns whether there were right outputs to hold it to.
+bool require_right_result(const Trace& trace, const Inputs& inputs, const Execution& run, const RunOptions& options) {
+  constexpr double patience_seconds = 0.2;
+  RightOutputs right = quick_right_outputs(trace, inputs, options, patience_seconds);
+  // The CPU's maths library has the same leeway as libdevice.
+  const Bundle expected{.right_outputs = std::move(right.outputs), .uses_libdevice = run.ran_on == Target::Cpu};
+  if (const BundleVerdict verdict = judge_outputs(expected, run.result); !verdict.right)
+    throw Error(ErrorKind::Fault, {}, "its result is wrong: " + verdict.detail);
+  return right.why_not.empty();
+}
+
 void try_point(const SweepRequest& request, const ExecuteOptions& execution, InputCache& cache, SweepPoint& point) {
   CompileOptions options = request.options;
   options.cancellation = execution.run.cancellation;
-  for (size_t i = 0; i < request.knobs.size(); ++i)
-    (request.knobs[i].is_option() ? options.pass_options : options.values)[request.knobs[i].name] = point.values[i];
-  const Trace trace = request.compile(request.source, options);
   std::map<std::string, std::string> values;
   for (size_t i = 0; i < request.knobs.size(); ++i) {
-    if (!request.knobs[i].is_option()) values[request.knobs[i].name] = point.values[i];
+    const Knob& knob = request.knobs[i];
+    (knob.is_option() ? options.pass_options : options.values)[knob.name] = point.values[i];
+    if (!knob.is_option()) values[knob.name] = point.values[i];
   }
+  const Trace trace = request.compile(request.source, options);
   const Inputs& inputs = cache.for_program(trace.result().program, values);
   const Execution run = execution.target == Target::Sim ? simulate_for_counts(trace, inputs, execution.run)
                                                         : execute(trace, trace.result(), inputs, execution);
   run.result.throw_if_faulty();
   point.is_sampled = run.is_sampled;
   point.code_hash = std::hash<std::string>()(trace.result().listing().text);
-  if (execution.target != Target::Cuda && execution.run.checks && !run.is_sampled) {
-    constexpr double patience_seconds = 0.2;
-    const Bundle right{.right_outputs = quick_right_outputs(trace, inputs, execution.run, patience_seconds).outputs,
-                       .uses_libdevice = execution.target == Target::Cpu};
-    if (const BundleVerdict verdict = judge_outputs(right, run.result); !verdict.right)
-      throw Error(ErrorKind::Fault, {}, "its result is wrong: " + verdict.detail);
-  }
+  if (execution.target != Target::Cuda && execution.run.checks && !run.is_sampled)
+    point.lacks_reference = !require_right_result(trace, inputs, run, execution.run);
 
   point.profile = profile_run(trace, inputs, run, execution.run);
   for (const KernelProfile& kernel : point.profile.kernels) {
@@ -158,8 +164,12 @@ std::string Sweep::caveat() const {
         return point.is_legal() && point.code_hash == points[0].code_hash;
       }))
     return "every point lowers to the same program, so these values decide nothing here";
-  const int64_t sampled = std::ranges::count_if(points, &SweepPoint::is_sampled);
-  return sampled == 0 ? "" : count_of(sampled, "point") + " ran only in some blocks, so the results were not checked";
+  std::vector<std::string> parts;
+  if (const int64_t sampled = std::ranges::count_if(points, &SweepPoint::is_sampled))
+    parts.push_back(count_of(sampled, "point") + " ran only in some blocks, so the results were not checked");
+  if (const int64_t unjudged = std::ranges::count_if(points, &SweepPoint::lacks_reference))
+    parts.push_back("the reference gave no outputs in time to check the results of " + count_of(unjudged, "point"));
+  return join(parts, "; ");
 }
 
 Sweep run_sweep(const SweepRequest& request) {

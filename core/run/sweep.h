@@ -29,6 +29,8 @@ struct SweepPoint {
   double cost = 0;
   /// Only some blocks were simulated, so its results were not checked.
   bool is_sampled = false;
+  /// It ran whole, but there were no right outputs to compare with in time.
+  bool lacks_reference = false;
   /// Of the lowered program's text.
   size_t code_hash = 0;
 

@@ -10,12 +10,13 @@
 #include <vector>
 
 #include "core/codegen/native_tasks.h"
+#include "core/run/timeline.h"
 
 namespace stepwell {
 
 /// What one thread did for a while.
 struct PoolSpan {
-  enum class Kind : int32_t { Task, Semaphore, Join };
+  using Kind = Timeline::Span::Kind;
   Kind kind = Kind::Task;
   /// Of the task, or of the semaphore that a task lacks.
   int32_t site = 0;

@@ -29,6 +29,7 @@ struct Timeline {
 
   /// Those past the workers are spare threads, which work only while a worker waits.
   int lanes = 0;
+  /// Both are 0 if there were no tasks.
   int workers = 0;
   double length_us = 0;
   /// By their starts. One lane's spans nest, as a task's inner tasks do in it.

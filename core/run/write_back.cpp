@@ -1,6 +1,7 @@
 #include "core/run/write_back.h"
 
 #include <algorithm>
+#include <map>
 
 #include "core/ir/lexer.h"
 #include "core/trace/source_options.h"
@@ -63,24 +64,32 @@ bool can_write_back(const Trace& trace, const Knob& knob) {
 
 std::string with_values(const Trace& trace, const std::vector<Knob>& knobs, const std::vector<std::string>& values,
                         const Compiler& compile) {
-  SourceFile source = trace.source;
   PassOptions options;
+  // In the order of their declarations, for a new value changes the consts that are computed from it.
+  std::map<const Constant*, Scalar> wanted;
   for (size_t i = 0; i < knobs.size(); ++i) {
     const std::string& name = knobs[i].name;
     if (knobs[i].is_option()) {
       options[name] = values[i];
       continue;
     }
-    const auto as_written = [&] {
-      const Trace read = compile(source, {.architecture = trace.architecture});
-      const Constant* fixed = constant_named(read, name);
-      return fixed != nullptr ? std::optional(fixed->value) : std::nullopt;
-    };
     const Constant* fixed = constant_named(trace, name);
     const std::optional<Scalar> value = fixed != nullptr ? parse_scalar(fixed->value.type, values[i]) : std::nullopt;
     if (!value) throw unwritable(name);
-    if (as_written() != value) write_value(source.text, *fixed, *value);
-    if (as_written() != value) throw unwritable(name);
+    wanted[fixed] = *value;
+  }
+  SourceFile source = trace.source;
+  const auto read_back = [&] { return compile(source, {.architecture = trace.architecture}); };
+  Trace written = read_back();
+  for (const auto& [fixed, value] : wanted) {
+    const Constant* now = constant_named(written, fixed->name);
+    if (now != nullptr && now->value == value) continue;
+    write_value(source.text, now != nullptr ? *now : *fixed, value);
+    written = read_back();
+  }
+  for (const auto& [fixed, value] : wanted) {
+    const Constant* now = constant_named(written, fixed->name);
+    if (now == nullptr || now->value != value) throw unwritable(fixed->name);
   }
   return options.empty() ? source.text : with_source_options(source, trace.route, options);
 }

@@ -118,6 +118,9 @@ class Arguments(CommandLineTest):
             self.assertIn(f"Examples:\n  stepwell {command}", self.stepwell(f"{command} --help").stdout)
         self.assertEqual(self.stepwell("help run").stdout, self.stepwell("run -h").stdout)
 
+    def test_help_has_help(self):
+        self.assertEqual(self.stepwell("help --help").stdout, self.stepwell("help").stdout)
+
     def test_the_examples_in_the_help_work(self):
         shutil.copytree(ROOT / "samples", self.folder / "samples")
         for command in ["", *COMMANDS[:-1]]:
@@ -324,7 +327,8 @@ class Running(CommandLineTest):
     def test_a_program_without_kernels_runs_on_the_cpu(self):
         self.write("double.pipe", DOUBLE)
         np.save(self.folder / "a.npy", np.arange(9, dtype=np.int32))
-        self.assertEqual(self.json("run double.pipe --input a=a.npy --output out=a.npy")["ran_on"], "cpu")
+        result = self.json("run double.pipe --input a=a.npy --output out=a.npy")
+        self.assertEqual([result[key] for key in ("ran_on", "workers", "threads")], ["cpu", 0, 0])
         np.testing.assert_array_equal(np.load(self.folder / "a.npy"), np.arange(9) * 2)
 
     def test_the_seed_chooses_random_inputs(self):
@@ -425,7 +429,7 @@ class Tuning(CommandLineTest):
         self.assertEqual([result[side]["kernels"][0]["block"] for side in "ab"], [[32, 10, 1], [32, 6, 1]])
         self.assertEqual((result["outputs"], result["faster"]), ("same", None))
         self.write("other.pipe", BLUR.replace("/ 3", "/ 4"))
-        self.assertNotEqual(self.json("compare blur.pipe other.pipe")["outputs"], "same")
+        self.assertEqual(self.json("compare blur.pipe other.pipe")["outputs"], "different")
 
     def test_without_a_gpu_a_sweep_is_an_estimate_that_sees_bank_conflicts(self):
         text = (ROOT / "samples/transpose_padded.pipe").read_text()
@@ -445,9 +449,6 @@ class Tuning(CommandLineTest):
         ):
             self.write("other.pipe", other)
             self.assertEqual(self.json("compare plain.pipe other.pipe")["outputs"], verdict)
-
-    def test_help_has_help(self):
-        self.assertEqual(self.stepwell("help --help").stdout, self.stepwell("help").stdout)
 
     def test_a_sweep_says_when_its_values_decide_nothing(self):
         self.write("f.c", "void f(int a[64]) { for (int i = 0; i < 64; i++) a[i] = i; }")
@@ -476,6 +477,33 @@ class Tuning(CommandLineTest):
                 self.stepwell(f"tune t.pipe --sweep {sweep} --option pack-shared.strategy=none --apply")
                 comments = "// stepwell: try --option x\n// stepwell: --option pack-shared.strategy=none\n"
                 self.assertEqual((self.folder / "t.pipe").read_text(), f"{after}\n{body}{comments}")
+
+    def test_apply_allows_for_consts_that_are_computed_from_others(self):
+        body = "\noutput out[256];\nout(x) = x + a;\nout.gpu_tile(x, xo, xi, t);\n"
+        for before, words, after in (
+            ("const a = 4; const t = 8*a;", "--sweep t=32 --set a=8", "const a = 8; const t = 32;"),
+            ("const a = 4; const t = 8*a;", "--sweep t=64 --set a=8", "const a = 8; const t = 8*a;"),
+            ("const a = 4; const t = 4 in {8*a};", "--sweep a=8 --sweep t=32", "const a = 8; const t = 32 in {8*a};"),
+        ):
+            with self.subTest(words):
+                self.write("t.pipe", before + body)
+                self.stepwell(f"tune t.pipe {words} --apply")
+                self.assertEqual((self.folder / "t.pipe").read_text(), after + body)
+
+    def test_a_long_run_of_one_block_has_its_races_found(self):
+        self.write(
+            "long.pipe",
+            """input in: f32[258]; output out[256]; rdom r(0, 500000);
+            b(x) = in(x) * 2; s(x) = 0.0f; s(x) += f32(r % 2);
+            out(x) = b(x) + b(x + 2) + s(x);
+            out.gpu_tile(x, xo, xi, 256); b.compute_at(out, xo).gpu_threads(x);""",
+        )
+        self.assertIn("error: race", self.stepwell("compare long.pipe --skip-b insert-barriers", 1).stderr)
+
+    def test_a_sweep_says_when_the_reference_is_too_slow_to_check_it(self):
+        self.write("slow.pipe", "const n = 1; output out[1]; rdom r(0, n); out(x) = 0; out(x) += r % 2;")
+        self.assertNotIn("reference", self.stepwell("tune slow.pipe --sweep n=10").stderr)
+        self.assertIn("no outputs in time", self.stepwell("tune slow.pipe --sweep n=500000000").stderr)
 
     def test_a_swept_param_overrides_the_default_file(self):
         line = f"tune {shlex.quote(str(ROOT / 'samples/blur.pipe'))} --sweep w=64,128 --set rows=8 --set cols=32"
