@@ -26,13 +26,23 @@ bool is_indented_noise(std::string_view line) {
 }
 
 bool is_llvm_label(std::string_view line) {
-  const size_t colon = line.starts_with('"') ? line.find("\":") + 1 : line.find(':');
-  if (colon == none || colon == 0 || (line[0] != '"' && line.find(' ') < colon)) return false;
+  const size_t colon = leading_label(line).size();
+  if (colon == 0) return false;
   const size_t next = line.find_first_not_of(' ', colon + 1);
   return next == none || line[next] == ';';
 }
 
 }  // namespace
+
+std::string_view without_slot(std::string_view line) {
+  const size_t digits = line.find_first_not_of("0123456789");
+  return digits != none && digits > 0 && line.substr(digits).starts_with("B\t") ? line.substr(digits + 2) : line;
+}
+
+std::string_view leading_label(std::string_view line) {
+  const size_t colon = line.starts_with('"') ? line.find("\":") + 1 : line.find(':');
+  return colon != none && colon > 0 && (line[0] == '"' || line.find(' ') > colon) ? line.substr(0, colon) : "";
+}
 
 bool BodyFilter::is_complete() const {
   // Halide's statement is a list, which only a blank line ends.
@@ -105,8 +115,7 @@ bool BodyFilter::examine_llvm(std::string_view line) {
   if (line[0] == '}' || line.starts_with("# End machine code")) return std::exchange(is_open_, false);
   if (line[0] == ';') return true;
   if (is_open_) {
-    const size_t digits = line.find_first_not_of("0123456789");
-    return is_llvm_label(line) || (digits > 0 && digits != none && line.substr(digits).starts_with("B\t")) ||
+    return is_llvm_label(line) || without_slot(line).size() < line.size() ||
            starts_with_any(line, {"bb.", "Function Live", "Frame Objects", "Constant Pool", "Jump Tables", "%jump-",
                                   "save/restore points", "save points", "restore points"});
   }

@@ -13,6 +13,11 @@ constexpr bool is_in_identifier(char letter) {
          letter == '_' || letter == '.' || letter == '$';
 }
 
+/// Late machine code numbers its lines: "16B\tbb.1".
+std::string_view without_slot(std::string_view line);
+/// The word or the quoted name that a line of LLVM IR has before a colon; else empty.
+std::string_view leading_label(std::string_view line);
+
 /// Tells a dump's own lines from whatever else was printed between its header and the next.
 class BodyFilter {
  public:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/log/body_filter.h"
 #include "core/log/symbols.h"
 #include "core/support/text.h"
 
@@ -11,17 +12,10 @@ namespace {
 
 constexpr size_t none = std::string_view::npos;
 
-/// Late machine code numbers its lines: "16B\tbb.1".
-std::string_view without_slot(std::string_view line) {
-  const size_t digits = line.find_first_not_of("0123456789");
-  return digits != none && digits > 0 && line.substr(digits).starts_with("B\t") ? line.substr(digits + 2) : line;
-}
-
 std::string_view label_of(std::string_view line) {
   if (line.starts_with("bb.") && line.find_first_not_of("0123456789", 3) > 3)
     return line.substr(0, line.find_first_not_of("0123456789", 3));
-  const size_t colon = line.starts_with('"') ? line.find("\":") + 1 : line.find(':');
-  return colon != none && colon > 0 && (line[0] == '"' || line.find(' ') > colon) ? line.substr(0, colon) : "";
+  return leading_label(line);
 }
 
 void add_targets(std::string_view line, std::vector<std::string_view>& targets) {

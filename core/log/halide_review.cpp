@@ -7,7 +7,6 @@
 #include "core/ir/traverse.h"
 #include "core/log/launch_sizes.h"
 #include "core/log/review.h"
-#include "core/support/table.h"
 #include "core/trace/report.h"
 
 namespace stepwell {
@@ -76,15 +75,46 @@ void find_live_overlaps(KernelReview& kernel, std::vector<Remark>& remarks) {
   }
 }
 
-std::string size_text(const Size& size) {
-  return size ? with_commas(*size) : "varies";
-}
-
 HalideValues values_of(const Program& program) {
   HalideValues values;
   for (const Param& param : program.params) values[param.var.name()] = to_string(param.value);
   for (const Constant& fixed : program.constants) values[fixed.name] = to_string(fixed.value);
   return values;
+}
+
+/// What Halide launches, from the review's fused dump.
+void add_halides_side(HalideReview& review, const HalideValues& values, const ReviewOptions& options) {
+  LiftedStatement halides = lift_fused_halide(review.fused, review.unfused, values);
+  review.is_whole &= halides.is_whole;
+  const Program& program = review.halides_program.emplace(std::move(halides.program));
+  const Trace as_launched =
+      options.compile({"halide.loop", print(program).text}, {.architecture = options.compiling.architecture});
+  if (as_launched.snapshots.empty()) throw Error(*as_launched.failure);
+  std::vector<KernelFacts> launched = as_launched.snapshots.front().facts->kernels;
+  fill_launch_sizes(program, launched, options.compiling.cancellation);
+  auto facts = launched.begin();
+  for (size_t i = 0; i < std::min(review.kernels.size(), halides.kernels.size()); ++i) {
+    KernelReview& kernel = review.kernels[i];
+    kernel.why_not_halide = halides.kernels[i].why_not;
+    if (!kernel.why_not_halide.empty()) continue;
+    kernel.halide = *facts++;
+    trim_to_slots(*kernel.halide);
+    if (kernel.stepwell) find_live_overlaps(kernel, review.remarks);
+  }
+}
+
+/// With the sizes that the input files imply. It has at least its `source`.
+Trace lower_unfused(const SourceFile& unfused, const ReviewOptions& options) {
+  CompileOptions compiling = options.compiling;
+  compiling.function.clear();
+  Trace trace = options.compile(unfused, compiling);
+  if (!trace.snapshots.empty() && !options.input_files.empty()) {
+    compiling.values.merge(
+        implied_values(trace.snapshots.front().program, {.files = options.input_files, .values = compiling.values}));
+    trace = options.compile(unfused, compiling);
+  }
+  if (trace.snapshots.empty()) throw Error(*trace.failure);
+  return trace;
 }
 
 /// Halide computes on values that were never written, where no result depends on them.
@@ -134,7 +164,7 @@ std::vector<std::array<std::string, 3>> KernelReview::rows() const {
   };
   add("grid", [](const KernelFacts& own) { return format_shape(own.grid); });
   add("block", [](const KernelFacts& own) { return format_shape(own.block); });
-  add("shared bytes", [](const KernelFacts& own) { return size_text(own.shared_bytes); });
+  add("shared bytes", [](const KernelFacts& own) { return format_size(own.shared_bytes); });
   add("barriers", [](const KernelFacts& own) { return std::to_string(own.barriers.size()); });
   std::vector<std::string> buffers;
   for (const std::optional<KernelFacts>* side : {&halide, &stepwell}) {
@@ -147,7 +177,7 @@ std::vector<std::array<std::string, 3>> KernelReview::rows() const {
     add(buffer, [&](const KernelFacts& own) {
       const auto found = std::ranges::find(own.allocations, buffer, &AllocationFacts::name);
       if (found == own.allocations.end() || found->memory != Memory::Shared) return std::string("not shared");
-      return "at byte " + size_text(found->offset);
+      return "at byte " + format_size(found->offset);
     });
   }
   return all;
@@ -171,16 +201,7 @@ HalideReview::HalideReview(const History& history, const ReviewOptions& options)
   pipeline = log.dumps[before].subject < 0 ? "" : log.functions[log.dumps[before].subject].name;
   unfused_name = log.name_of(before);
   unfused = source_of(history, before);
-  CompileOptions compiling = options.compiling;
-  compiling.function.clear();
-  trace = std::make_shared<const Trace>(options.compile(unfused, compiling));
-  if (trace->snapshots.empty()) throw Error(*trace->failure);
-  const Snapshot& source = trace->snapshots.front();
-  if (!options.input_files.empty()) {
-    compiling.values.merge(implied_values(source.program, {.files = options.input_files, .values = compiling.values}));
-    trace = std::make_shared<const Trace>(options.compile(unfused, compiling));
-    if (trace->snapshots.empty()) throw Error(*trace->failure);
-  }
+  trace = std::make_shared<const Trace>(lower_unfused(unfused, options));
   remarks = trace->snapshots.front().remarks;
   const HalideValues values = values_of(trace->snapshots.front().program);
   const LiftedStatement lifted = lift_halide(unfused, values);
@@ -201,23 +222,7 @@ HalideReview::HalideReview(const History& history, const ReviewOptions& options)
   fused_name = log.name_of(after);
   fused = source_of(history, after);
   try {
-    LiftedStatement halides = lift_fused_halide(fused, unfused, values);
-    is_whole &= halides.is_whole;
-    halides_program = std::move(halides.program);
-    const Trace as_launched =
-        options.compile({"halide.loop", print(*halides_program).text}, {.architecture = compiling.architecture});
-    if (as_launched.snapshots.empty()) throw Error(*as_launched.failure);
-    std::vector<KernelFacts> launched = as_launched.snapshots.front().facts->kernels;
-    fill_launch_sizes(*halides_program, launched, compiling.cancellation);
-    auto facts = launched.begin();
-
-    for (size_t i = 0; i < std::min(kernels.size(), halides.kernels.size()); ++i) {
-      kernels[i].why_not_halide = halides.kernels[i].why_not;
-      if (!kernels[i].why_not_halide.empty()) continue;
-      kernels[i].halide = *facts++;
-      trim_to_slots(*kernels[i].halide);
-      if (kernels[i].stepwell) find_live_overlaps(kernels[i], remarks);
-    }
+    add_halides_side(*this, values, options);
   } catch (const Error& error) {
     if (error.kind != ErrorKind::Refused) throw;
     halides_program.reset();

@@ -217,6 +217,33 @@ std::string History::result_of(int dump) const {
   return log_->has_only_befores ? texts_of(dump).after : own_text(dump);
 }
 
+/// Gives the text of a loop its other side. `other` is the dump next to it, or -1.
+void History::compare_loop(int dump, int other, Texts& texts) const {
+  const bool is_after_loop =
+      other >= 0 && log_->dumps[other].is_loop && is_same_loop(log_->text_of(other), texts.after);
+  texts.before = is_after_loop ? log_->text_of(other)
+                               : blocks_like(text_beside(dump, direction(), texts.after, focus_of(dump)), texts.after);
+  // Passes on other loops have changed the function since, or this one has numbered the blocks anew.
+  texts.is_certain = is_after_loop || texts.before == texts.after || (other >= 0 && !log_->dumps[other].is_loop);
+  texts.note = is_after_loop ? "LLVM printed only the loop."
+                             : "LLVM printed only the loop; the other side is the function's blocks of the same "
+                               "labels, which may have been renumbered.";
+  if (!texts.is_certain) texts.note += " It is from before other loop passes, so the changes may be theirs.";
+  if (!is_after_loop) texts.note += " With -print-loop-func-scope the diff is exact.";
+}
+
+/// Whether the log has another text of something inside this dump, though none of the dump as a whole.
+bool History::has_part_beside(int dump) const {
+  if (function_ >= 0) return false;
+  const std::vector<int>& symbols = log_->dumps[dump].symbols;
+  const int focus = focus_of(dump);
+  const bool has_namesake = focus >= 0 && std::ranges::count(symbols, focus) > 1 &&
+                            of_function(focus).neighbour(dump, focus, direction(), false) >= 0;
+  return has_namesake || std::ranges::any_of(symbols, [&](int symbol) {
+           return symbol != focus && neighbour(dump, symbol, direction(), false) >= 0;
+         });
+}
+
 History::Texts History::texts_of(int dump, int from) const {
   const Dump& own = log_->dumps[dump];
   const int focus = focus_of(dump);
@@ -231,17 +258,7 @@ History::Texts History::texts_of(int dump, int from) const {
       texts.note = "The log has no text here: the pass may have deleted what it ran on.";
     return texts;
   } else if (own.is_loop) {
-    const bool is_after_loop =
-        other >= 0 && log_->dumps[other].is_loop && is_same_loop(log_->text_of(other), texts.after);
-    texts.before = is_after_loop ? log_->text_of(other)
-                                 : blocks_like(text_beside(dump, direction(), texts.after, focus), texts.after);
-    // Passes on other loops have changed the function since, or this one has numbered the blocks anew.
-    texts.is_certain = is_after_loop || texts.before == texts.after || (other >= 0 && !log_->dumps[other].is_loop);
-    texts.note = is_after_loop ? "LLVM printed only the loop."
-                               : "LLVM printed only the loop; the other side is the function's blocks of the same "
-                                 "labels, which may have been renumbered.";
-    if (!texts.is_certain) texts.note += " It is from before other loop passes, so the changes may be theirs.";
-    if (!is_after_loop) texts.note += " With -print-loop-func-scope the diff is exact.";
+    compare_loop(dump, other, texts);
   } else if (own.format == LogFormat::Llvm && function_ < 0 && !own.is_whole && own.symbols.size() > 1) {
     std::vector<std::string> functions;
     functions.reserve(own.symbols.size());
@@ -261,13 +278,7 @@ History::Texts History::texts_of(int dump, int from) const {
         "The passes next to it printed only functions, so a change of declarations may be theirs. Attribute groups and "
         "metadata are left out.";
   }
-  const auto has_neighbour = [&](int symbol) {
-    return symbol != focus && neighbour(dump, symbol, direction(), false) >= 0;
-  };
-  const bool has_namesake = focus >= 0 && std::ranges::count(own.symbols, focus) > 1 &&
-                            of_function(focus).neighbour(dump, focus, direction(), false) >= 0;
-  texts.has_both = other >= 0 || is_patched || texts.before != texts.after ||
-                   (function_ < 0 && (has_namesake || std::ranges::any_of(own.symbols, has_neighbour)));
+  texts.has_both = other >= 0 || is_patched || texts.before != texts.after || has_part_beside(dump);
   if (!texts.has_both)
     texts.note = log_->has_only_befores ? "The log ends before this pass's result."
                                         : "The log has nothing earlier to compare with.";

@@ -60,6 +60,8 @@ class History {
   [[nodiscard]] std::string patched(std::string text, const std::vector<int>& dumps, bool takes_results) const;
   [[nodiscard]] std::string own_text(int dump) const;
   [[nodiscard]] std::string text_beside(int dump, int direction, std::string_view own, int focus) const;
+  void compare_loop(int dump, int other, Texts& texts) const;
+  [[nodiscard]] bool has_part_beside(int dump) const;
   [[nodiscard]] int direction() const { return log_->has_only_befores ? 1 : -1; }
 
   std::shared_ptr<const Log> log_;

@@ -10,7 +10,6 @@
 #include <filesystem>
 #include <optional>
 
-#include "core/device/process.h"
 #include "core/support/files.h"
 #include "core/support/scratch_folder.h"
 #include "core/support/text.h"

@@ -82,12 +82,14 @@ class DumpChecker {
     run.budget.seconds -= std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
     if (run.budget.seconds <= 0) throw Error(ErrorKind::Budget, {}, "the time budget ran out");
     const Program program = imported(done_.source, history_, options_);
-    Inputs inputs = load_inputs(
-        program, {.files = options_.input_files, .values = options_.compiling.values, .seed = options_.seed});
+    Inputs inputs = load_inputs(program, {.files = options_.input_files,
+                                          .values = options_.compiling.values,
+                                          .seed = options_.seed,
+                                          .memory_bytes = run.budget.memory_bytes});
     // A pass may change what the front end guesses of the sizes.
     if (reference_) {
       for (auto& [name, value] : inputs.params) value = sizes_.contains(name) ? sizes_[name] : value;
-      inputs = with_sizes(program, inputs, inputs.params);
+      inputs = with_sizes(program, inputs, inputs.params, run.budget.memory_bytes);
     }
     RunResult result = simulate(program, inputs, run);
     own.findings = result.findings;

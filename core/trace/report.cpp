@@ -11,10 +11,6 @@
 namespace stepwell {
 namespace {
 
-std::string number(const Size& size) {
-  return size ? with_commas(*size) : "varies";
-}
-
 std::string amount(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
 }
@@ -27,19 +23,11 @@ Size volume(const Size3& extents) {
   return product;
 }
 
-/// "32×10": trailing extents of 1 are left out, and one that varies is "?".
-std::string shape(const Size3& extents) {
-  std::vector<std::string> parts;
-  for (const Size& extent : extents) parts.push_back(extent ? std::to_string(*extent) : "?");
-  while (parts.size() > 1 && parts.back() == "1") parts.pop_back();
-  return join(parts, "×");
-}
-
 /// "32×10 = 320 threads".
 std::string shape_and_volume(const Size3& extents, std::string_view noun) {
   const Size total = volume(extents);
-  if (!total) return fmt::format("{} {}s, varying from launch to launch", shape(extents), noun);
-  return (extents[1] == 1 && extents[2] == 1 ? "" : shape(extents) + " = ") + amount(*total, noun);
+  if (!total) return fmt::format("{} {}s, varying from launch to launch", format_shape(extents), noun);
+  return (extents[1] == 1 && extents[2] == 1 ? "" : format_shape(extents) + " = ") + amount(*total, noun);
 }
 
 std::string line_of(const SourceRange& where) {
@@ -107,14 +95,14 @@ std::string describe_packing(const PackingFacts& packing, const Size& bytes) {
   std::string text = packing.strategy;
   if (!bytes || !packing.peak_live_bytes) return text;
   const int64_t excess = *bytes - *packing.peak_live_bytes;
-  text += excess == 0
-              ? ", at the lower bound"
-              : fmt::format(", {} above the lower bound of {}", with_commas(excess), number(packing.peak_live_bytes));
+  text += excess == 0 ? ", at the lower bound"
+                      : fmt::format(", {} above the lower bound of {}", with_commas(excess),
+                                    format_size(packing.peak_live_bytes));
   if (!packing.strategies) return text;
   std::vector<std::string> others;
   for (const StrategyFacts& other : *packing.strategies) {
     if (other.name != packing.strategy && other.bytes != bytes)
-      others.push_back(other.name + " would need " + number(other.bytes));
+      others.push_back(other.name + " would need " + format_size(other.bytes));
   }
   return others.empty() ? text : text + "; " + join(others, ", ");
 }
@@ -171,8 +159,8 @@ std::string describe_stages(const KernelFacts& kernel) {
     for (auto [line, end] = lines_before.equal_range(i); line != end; ++line) table.add_line("       " + line->second);
     if (i == std::ssize(kernel.stages)) break;
     const StageFacts& stage = kernel.stages[i];
-    table.add_row(
-        {std::to_string(i), stage.name, shape(stage.threads), share_of_block(stage, kernel), list_of(stage.reads)});
+    table.add_row({std::to_string(i), stage.name, format_shape(stage.threads), share_of_block(stage, kernel),
+                   list_of(stage.reads)});
   }
   return table.text("  ");
 }
@@ -187,7 +175,7 @@ std::string describe_allocations(const KernelFacts& kernel) {
                                                            : "registers";
     const auto [first, last] = allocation.live;
     table.add_row({allocation.name, memory, to_string(allocation.type),
-                   number(allocation.bytes) + (in_registers ? " a thread" : ""),
+                   format_size(allocation.bytes) + (in_registers ? " a thread" : ""),
                    allocation.offset ? with_commas(*allocation.offset) : "",
                    first == last ? std::to_string(first) : fmt::format("{} to {}", first, last)});
   }
@@ -213,6 +201,10 @@ std::string schedule_text(const Trace& trace) {
     throw refusal({}, "this program has no schedule tree").help("the schedule pass makes one for a loop nest in C");
   }
   return text;
+}
+
+std::string format_size(const Size& size) {
+  return size ? with_commas(*size) : "varies";
 }
 
 std::string format_shape(const Size3& shape) {

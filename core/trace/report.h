@@ -13,6 +13,9 @@ std::string report(const Trace& trace, const Snapshot& snapshot);
 /// The result of `schedule` as the option schedule.load reads it. Refuses if there is none.
 std::string schedule_text(const Trace& trace);
 
+/// "1,280", or "varies".
+std::string format_size(const Size& size);
+
 /// "32×8", without the axes of 1 at the end; "?" for one that varies.
 std::string format_shape(const Size3& shape);
 

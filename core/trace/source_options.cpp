@@ -37,7 +37,6 @@ PassOptions read_source_options(const SourceFile& source, std::span<const Pass> 
   for (const std::string_view line : lines_of(source.text)) {
     const SourceRange where{++number, 1, number, static_cast<int>(marker.size()) + 1};
     const std::vector<std::string_view> words = flags_in(line);
-
     for (size_t i = 0; i < words.size(); i += 2) {
       const size_t equals = i + 1 < words.size() ? words[i + 1].find('=') : std::string_view::npos;
       if (words[i] != "--option" || equals == std::string_view::npos) {
