@@ -134,7 +134,7 @@ Snapshot read_source(const SourceFile& source, const CompileOptions& options, Fu
   const Values& values = options.values;
   const std::string extension = extension_of(source.path);
   if (extension == ".cu" || extension == ".cpp") {
-    throw refusal({}, "this version of Stepwell reads .pipe, .c, .mlir and .loop files, not {}", extension);
+    throw refusal({}, "this version of Stepwell reads .pipe, .c, .mlir, .loop and .stmt files, not {}", extension);
   }
   Snapshot snapshot;
   Program& program = snapshot.program;

@@ -105,6 +105,13 @@ class Thread {
     });
   }
 
+  static Scalar same_bits_as(Type type, Scalar from) {
+    return with_native_type(from.type, [&]<class T>(T) {
+      const T native = from.as<T>();
+      return read(type, reinterpret_cast<const std::byte*>(&native));
+    });
+  }
+
   /// Of one lane of a vector.
   Scalar value(const Expr& expr, int lane = 0) {
     const auto arg = [&](size_t i) { return value(expr->args[i], lane); };
@@ -116,6 +123,7 @@ class Thread {
       case Op::BlockIndex: return index(block_[expr->axis]);
       case Op::ThreadIndex: return index(thread_[expr->axis]);
       case Op::Cast: return convert(expr->type.element(), arg(0));
+      case Op::Bitcast: return same_bits_as(expr->type.element(), arg(0));
       case Op::Select: return std::array{arg(2), arg(1)}[arg(0).bits];
       case Op::Ramp: return index(arg(0).integer() + lane * arg(1).integer());
       case Op::AlignedRamp: return index(arg(0).integer() + lane);
