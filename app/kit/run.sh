@@ -7,8 +7,6 @@ usage: run.sh [--sanitize[=TOOL]] [--repeats N] [--seconds N] [WORD]
        run.sh --bench [--repeats N] [--seconds N]
 
   --bench      time four large programs beside nvcc's code, cuBLAS and a copy; status 1 if a target is missed
-
-
   --sanitize   run under compute-sanitizer; TOOL is memcheck (the default), racecheck, initcheck or synccheck
   --repeats    time at most N runs of each program (200)
   --seconds    give up on a program after N seconds (60)

@@ -2,7 +2,6 @@
 
 #include "app/runner/cublas.h"
 #include "core/device/cuda/run_bundle.h"
-#include "core/device/process.h"
 #include "core/ir/parser.h"
 #include "core/support/files.h"
 
@@ -24,7 +23,8 @@ class Benchmark {
                      reply.survey.driver_version));
     const double time = kernel_time(reply);
     beside_nvcc(name, time);
-    name == "sgemm" ? beside_cublas(bundle, time) : beside_copy(name, bundle, time, reply.ceilings);
+    if (name == "sgemm") return beside_cublas(bundle, time);
+    beside_copy(name, bundle, time, reply.ceilings);
   }
 
   [[nodiscard]] bool is_met() const { return is_met_; }
@@ -108,7 +108,6 @@ class Benchmark {
   int gpu_;
   int most_repeats_;
   FunctionRef<void(std::string_view)> say_;
-
   bool is_met_ = true;
 };
 

@@ -207,7 +207,6 @@ Options parse_options(std::span<const std::string> words) {
       options.bench_folder = value();
       options.bundles.assign(benchmark_names.begin(), benchmark_names.end());
       options.heading = false;
-
     } else if (word == "--outputs") {
       options.outputs_folder = value();
     } else if (word == "--no-heading") {

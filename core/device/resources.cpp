@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "core/device/process.h"
 #include "core/support/files.h"
 
 namespace stepwell {

@@ -10,10 +10,9 @@
 namespace stepwell {
 namespace {
 
-/// MLIR's text cannot run until it is imported.
 const Program& as_written(const Trace& trace) {
   if (trace.failure) throw Error(*trace.failure);
-  return std::ranges::find_if(trace.snapshots, [](const Snapshot& own) { return own.program.mlir.empty(); })->program;
+  return trace.snapshots.front().program;
 }
 
 void require_same_outputs(const RunResult& run, const std::vector<NamedArray>& right) {

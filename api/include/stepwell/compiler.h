@@ -7,7 +7,7 @@
 
 namespace stepwell::api {
 
-/// The command line's options of the same names. Each function returns a copy with one more thing set.
+/// The command line's options of the same names, and `--arch`. Each function returns a copy with one more thing set.
 class Options : public Handle {
  public:
   Options();

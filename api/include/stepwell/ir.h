@@ -12,7 +12,6 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
-
 #include <string_view>
 #include <type_traits>
 #include <vector>
@@ -51,7 +50,7 @@ class Handle {
 /// An immutable value: a parameter, a loop's index or a let. Two are equal only if one is a copy of the other.
 class Var : public Handle {
  public:
-  /// A new identity. Types are named as in the text: "bool", "u8", "i32", "f32", …
+  /// A new identity. Types are named as in the text: "bool", "u8", "i32", "f32", … A new one cannot be a vector.
   explicit Var(std::string name, std::string_view type = "i32");
 
   [[nodiscard]] std::string name() const;
@@ -237,7 +236,7 @@ class Barrier : public Stmt {
 /// Visits every statement at any depth, in the order of the text.
 void for_each_statement(const Block& block, const std::function<void(const Stmt&)>& visit);
 /// Visits every load and store at any depth, with the statement that makes it. An atomic store is both, and so is a
-/// launch for each of its buffers. A copy reads one buffer and writes another.
+/// launch for each of its buffers. A copy reads one buffer and writes another. A prefetch counts as a read.
 void for_each_access(const Block& block, const std::function<void(const Stmt&, const Buffer&, bool is_write)>& visit);
 /// Replaces every statement at any depth, inner ones first. Return `{stmt}` to keep one, and `{}` to delete it.
 Block rewrite_statements(const Block& block, const std::function<Block(const Stmt&)>& rewrite);

@@ -18,7 +18,6 @@ uint64_t parameter_bytes(Scalar value) {
 constexpr double batch_us = 200;
 constexpr int longest_batch = 64;
 /// For a whole run.
-
 constexpr int64_t most_batched_launches = 4096;
 
 std::vector<size_t> buffers_changed_in_place(const Kernel& kernel) {

@@ -76,7 +76,6 @@ void time_repeats(Reply& reply, const OpenGpu& gpu, GpuDevice& device, const Tim
   std::vector<RunResult> repeats;
   int dropped = 0;
   int late_repeats = 0;
-
   while (std::ssize(repeats) < timing.most_repeats && has_time_for_a_run() &&
          (repeats.size() < fewest_repeats || seconds_since(start) < timing.seconds)) {
     const int late_before = gpu.late_times();
@@ -85,7 +84,6 @@ void time_repeats(Reply& reply, const OpenGpu& gpu, GpuDevice& device, const Tim
     if (is_late && ++dropped <= most_dropped) continue;
     late_repeats += is_late ? 1 : 0;
     repeats.push_back(std::move(repeat));
-
     repeats.back().outputs.clear();
     take_times(reply.result, repeats, &RunResult::kernels);
     if (has_settled(reply.result)) break;
@@ -97,7 +95,6 @@ void time_repeats(Reply& reply, const OpenGpu& gpu, GpuDevice& device, const Tim
   take_times(reply.result, repeats, &RunResult::events);
   if (2 * late_repeats > std::ssize(repeats))
     reply.notes.emplace_back("the host queued launches too slowly, so the times include the gaps between them");
-
   if (!has_settled(reply.result))
     reply.notes.push_back(fmt::format("the times had not settled after {}", count_of(std::ssize(repeats), "run")));
 }
