@@ -55,7 +55,7 @@ int export_trace(const Options& options, Console& console) {
         .note(done.errors.empty() ? "stepwell-ide " + done.ending() : done.errors.substr(0, done.errors.size() - 1));
   }
   if (trace.failure) console.note(std::string("the page ends where lowering stopped: ") + trace.failure->what());
-  console.print(options.json ? finish({{"output", options.output_path}}) : "Wrote " + options.output_path + "\n");
+  console.print(options.json ? finish({{"file", options.output_path}}) : "Wrote " + options.output_path + "\n");
   return 0;
 }
 

@@ -362,7 +362,10 @@ Options parse_options(const std::vector<std::string>& arguments) {
     app.parse(std::vector<std::string>(std::make_reverse_iterator(own_end),
                                        arguments.rend() - 1));  // CLI11 takes them last first.
   } catch (const CLI::CallForHelp&) {
-    return {.message = app.help()};
+    std::string text = app.help();
+    // CLI11 never sees those words.
+    if (help.command == Command::Capture) text.insert(text.find('\n', text.find("Usage:")), " -- COMMAND...");
+    return {.message = text};
   } catch (const CLI::RequiredError&) {
     refuse_leftovers(app, help);
     refuse_omissions(options, help);

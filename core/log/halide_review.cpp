@@ -131,7 +131,9 @@ void excuse_what_halide_means(const Program& program, const std::vector<Finding>
   });
   for (Finding& finding : findings) {
     const auto is_alike = [&](const Finding& earlier) {
-      return earlier.kind == FindingKind::Uninitialized && finding.buffer.starts_with(earlier.buffer);
+      // Lowering gives a buffer's copy on the device this ending.
+      return earlier.kind == FindingKind::Uninitialized &&
+             (finding.buffer == earlier.buffer || finding.buffer == earlier.buffer + ".dev");
     };
     if (finding.kind == FindingKind::Uninitialized && std::ranges::any_of(in_source, is_alike))
       finding.severity = Severity::Note;

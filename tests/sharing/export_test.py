@@ -44,7 +44,7 @@ class Page(HTMLParser):
 
 class Export(CommandCase):
     def page(self, *words):
-        self.stepwell("export", *words, "-o", "page.html")
+        self.assertEqual(self.json("export", *words, "-o", "page.html")["file"], "page.html")
         done = self.call(
             "chromium",
             *OFFLINE,
