@@ -307,8 +307,9 @@ void MainWindow::set_theme(std::optional<Theme::Mode> mode) {
 
 void MainWindow::present(bool is_on) {
   if (is_on == theme_.is_presenting()) return;
-  if (is_on) settings_.geometry = saveGeometry();
+  save_settings();
   theme_.set_presenting(is_on);
+  panels_.note_shares();
   setWindowState(windowState().setFlag(Qt::WindowFullScreen, is_on));
 }
 
@@ -330,8 +331,10 @@ void MainWindow::complain(const Error& error) {
 
 void MainWindow::save_settings() {
   settings_.c_options = editor_->c_options();
-  if (!theme_.is_presenting()) settings_.geometry = saveGeometry();
-  settings_.layout = panels_.save_layout();
+  if (!theme_.is_presenting()) {
+    settings_.geometry = saveGeometry();
+    settings_.layout = panels_.save_layout();
+  }
   settings_.code_zoom = theme_.code_zoom();
   settings_.open_files.clear();
   settings_.current_file.clear();
@@ -341,6 +344,11 @@ void MainWindow::save_settings() {
     if (tab == editor_->current()) settings_.current_file = settings_.open_files.back();
   }
   settings_.save(state_folder_);
+}
+
+void MainWindow::resizeEvent(QResizeEvent* event) {
+  QMainWindow::resizeEvent(event);
+  panels_.restore_shares();
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {

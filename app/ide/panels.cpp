@@ -4,6 +4,7 @@
 #include <QApplication>
 #include <QDockWidget>
 #include <QMainWindow>
+#include <QTabBar>
 
 #include "core/support/text.h"
 #include "views/code/code_view.h"
@@ -144,6 +145,35 @@ void Panels::reset_layout() {
                       Qt::Horizontal);
   window_.resizeDocks({first_tab, diff, named("why").dock}, {height * 39 / 100, height * 45 / 100, height * 16 / 100},
                       Qt::Vertical);
+}
+
+void Panels::note_shares() {
+  int tabs_height = 0;
+  for (const QTabBar* tabs : window_.findChildren<QTabBar*>(Qt::FindDirectChildrenOnly)) {
+    if (tabs->isVisible()) tabs_height = tabs->height();
+  }
+  shares_.clear();
+  for (QDockWidget* dock : window_.findChildren<QDockWidget*>(Qt::FindDirectChildrenOnly)) {
+    if (dock->isFloating() || dock->visibleRegion().isEmpty()) continue;
+    QSizeF size = dock->size();
+    // resizeDocks() counts a dock's tabs as part of it.
+    if (!window_.tabifiedDockWidgets(dock).empty()) size.rheight() += tabs_height;
+    shares_.emplace_back(dock, QSizeF(size.width() / window_.width(), size.height() / window_.height()));
+  }
+}
+
+void Panels::restore_shares() {
+  QList<QDockWidget*> docks;
+  QList<int> widths;
+  QList<int> heights;
+  for (const auto& [dock, share] : std::exchange(shares_, {})) {
+    docks << dock;
+    widths << qRound(share.width() * window_.width());
+    heights << qRound(share.height() * window_.height());
+  }
+  if (docks.empty()) return;
+  window_.resizeDocks(docks, widths, Qt::Horizontal);
+  window_.resizeDocks(docks, heights, Qt::Vertical);
 }
 
 QByteArray Panels::save_layout() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QByteArray>
+#include <QSize>
 #include <QString>
 #include <string>
 #include <vector>
@@ -39,6 +40,9 @@ class Panels {
 
   /// In proportion to the window's present size.
   void reset_layout();
+  /// Call these before and after the window changes its size. Qt would give all the new room to the editor.
+  void note_shares();
+  void restore_shares();
   [[nodiscard]] QByteArray save_layout() const;
   bool restore_layout(const QByteArray& layout);
   /// Unlocked panels have title bars, by which they can be moved, floated and closed.
@@ -51,6 +55,7 @@ class Panels {
 
   QMainWindow& window_;
   std::vector<Panel> panels_;
+  std::vector<std::pair<QDockWidget*, QSizeF>> shares_;
   bool locked_ = true;
   /// Not empty while one panel has the whole window.
   QByteArray layout_before_maximising_;
