@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/frontend/no_such_function.h"
 #include "core/ir/lexer.h"
 #include "core/support/limits.h"
 #include "core/support/own_module.h"
@@ -188,11 +189,7 @@ Module parse(const SourceFile& source, const std::string& wanted, FunctionChoice
   if (chosen && chosen->problem) throw refusal_of(*chosen->problem);
   if (choice.candidates.empty() && first_problem) throw refusal_of(*first_problem);
   if (choice.candidates.empty()) throw refusal({1, 1, 1, 1}, "this file defines no func.func with a body");
-  if (!chosen) {
-    const std::string suggestion = did_you_mean(wanted, choice.candidates);
-    throw refusal({}, "this file defines no function named '{}'", wanted)
-        .help(suggestion.empty() ? "it defines " + list_of(choice.candidates) : suggestion);
-  }
+  if (!chosen) throw no_such_function(wanted, choice.candidates);
   std::erase(picker.roots, choice.chosen);
   if (wanted.empty() && !picker.roots.empty()) {
     remarks.push_back({Severity::Warning,

@@ -15,6 +15,7 @@
 
 #include "core/frontend/c/clang/depth_guard.h"
 #include "core/frontend/c/clang/reader.h"
+#include "core/frontend/no_such_function.h"
 #include "core/support/text.h"
 
 namespace stepwell::c {
@@ -185,11 +186,7 @@ class FunctionReader final : public clang::ASTConsumer {
         reading_.choice.candidates.push_back(definition.name);
       }
     }
-    if (chosen == all.end()) {
-      const std::string suggestion = did_you_mean(wanted, names);
-      throw refusal({}, "this file defines no function named '{}'", wanted)
-          .help(suggestion.empty() ? "it defines " + list_of(names) : suggestion);
-    }
+    if (chosen == all.end()) throw no_such_function(wanted, names);
     reading_.choice.chosen = chosen->name;
     if (wanted.empty() && !rivals.empty()) {
       reading_.function.remarks.push_back(
