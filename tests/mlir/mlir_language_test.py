@@ -79,6 +79,19 @@ PROGRAMS = {
         scf.yield %q, %s : f32, f32 }
       affine.store %r#0, %b[%i, 0] : !M
       affine.store %r#1, %b[%i, 1] : !M }""",
+    "a load of no indices, before a store": each_float("""%t = memref.alloca() : memref<f32>
+      memref.store %x, %t[] : memref<f32>
+      %old = memref.load %t[] : memref<f32>
+      memref.store %y, %t[] : memref<f32>
+      %z = arith.addf %old, %y : f32"""),
+    "an empty range whose length overflows": """affine.for %i = 0 to 24 {
+      %x = affine.load %k[%i] : !K
+      %w = index.casts %x : i32 to index
+      %high = index.or %w, %c4611686018427387904
+      %from = index.maxs %high, %c4611686018427388000
+      %to = index.sub %c0, %from
+      affine.store %f7, %b[%i, 0] : !M
+      scf.for %j = %from to %to step %c1 { memref.store %f7, %b[%i, %c1] : !M } }""",
     "a switch": each_float("""%m = arith.remui %j, %c3 : index
       %z = scf.index_switch %m -> f32 case 0 { scf.yield %x : f32 } case 2 { scf.yield %f3 : f32 }
            default { scf.yield %y : f32 }"""),
@@ -133,6 +146,7 @@ REFUSED = {
     "undeclared SSA value": "memref.store %nothing, %v[%c0] : !V",
     "calls itself": "func.call @f(%n, %a, %b, %v, %k) : (index, !M, !M, !V, !K) -> ()",
     "which buffer": "%t = arith.constant true  %w = arith.select %t, %a, %b : !M",
+    "rounding mode": "%t = arith.truncf %f1 upward : f32 to f16",
     "i7": "%t = arith.constant 1 : i7",
     "32 bits": "affine.for %i = 0 to 5000000000 { affine.store %f1, %v[0] : !V }",
     "old value": "%x = memref.atomic_rmw addf %f1, %v[%c0] : (f32, !V) -> f32  memref.store %x, %v[%c1] : !V",
@@ -159,6 +173,10 @@ class MlirLanguageTest(FunctionCase):
                 self.write(each_float(f"%q = arith.divf %x, %f4 : f32  %z = math.{name} %q : f32"))
                 right = run_with_mlir(self.source, "f", [20], self.inputs)
                 compare(self.source, self.data, "sim", right, 1e-5)
+
+    def test_a_fused_product_of_doubles_has_a_warning(self):
+        self.write("%x = arith.constant 0.1 : f64  %y = math.fma %x, %x, %x : f64")
+        self.assertRegex(stepwell("run", self.source).stderr, r"f\.mlir:6:\d+: warning: .*rounds twice")
 
     def test_calls_are_inlined_and_globals_have_their_values(self):
         self.write(

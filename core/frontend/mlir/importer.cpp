@@ -170,7 +170,12 @@ bool Importer::read_scalar(const Operation& op) {
   } else if (is_conversion) {
     if (op.operands.size() == 1 && op.results.size() == 1 && type_of(op.operands[0]) == to)
       results = scalars(op.operands);
-  } else if (!op.operands.empty() && !op.attributes.contains("roundingmode")) {
+  } else if (op.attributes.contains("roundingmode")) {
+    throw refusal(op.where, "Stepwell does not read {} with a rounding mode", op.name)
+        .help("without one it rounds to the nearest, and a tie to even");
+  } else if (!op.operands.empty()) {
+    if (op.name == "math.fma" && to == types::f64)
+      warn("fma is taken as a product and a sum, so the simulator rounds twice");
     const std::string name = std::string(scalar_name(op.name)) + predicate_of(op);
     const auto flags = op.attributes.find("overflowFlags");
     const bool has_nsw = flags != op.attributes.end() && flags->second.text.find("nsw") != std::string::npos;
@@ -341,7 +346,8 @@ void Importer::define(ValueId id, const Expr& value) {
   constexpr int largest_unnamed = 40;
   const bool is_unbounded = value->type == types::i32 && !integers_.fits(value);
   const bool is_index = !value->type.is_float() && !value->has_load && (!is_data(value) || is_unbounded);
-  if (inlines_all_ || value->args.empty() || (is_index && value->size <= largest_unnamed)) {
+  const bool is_plain = value->args.empty() && !value->has_load;
+  if (inlines_all_ || is_plain || (is_index && value->size <= largest_unnamed)) {
     if (value->size > limits::nesting * 10) throw refusal(where_, "this combiner is too long to be one expression");
     meanings_[id] = {value};
     return;

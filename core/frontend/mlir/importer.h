@@ -173,6 +173,7 @@ class Importer {
   void read_forall(const Operation& op);
   void read_parallel(const Operation& op, std::vector<Dimension> dimensions, const std::vector<Reduction>& reductions);
   LoopRequest request_of(const Attribute& mapping);
+  Expr trip_count(const Dimension& loop);
   void emit_loops(std::span<const Dimension> dimensions, LoopKind kind, FunctionRef<void()> body);
   Var loop_var(const std::string& wanted, const char* suffix);
   void read_branches(const Operation& op, const std::vector<Expr>& conditions, std::span<const Region* const> regions);

@@ -286,6 +286,14 @@ Var Importer::loop_var(const std::string& wanted, const char* suffix) {
   return var;
 }
 
+Expr Importer::trip_count(const Dimension& loop) {
+  const Expr length = integers_.wrapping(Op::Sub, loop.upper, loop.lower, 64, true);
+  const Expr count = integers_.ceil_div(length, loop.step);
+  // The length of an empty range, as from the largest index to the least, may overflow.
+  if (is_constant(loop.lower, 0) || integers_.range(length).has_low()) return count;
+  return integers_.choose(integers_.as_signed(Op::Lt, loop.lower, loop.upper), count, 0);
+}
+
 void Importer::emit_loops(std::span<const Dimension> dimensions, LoopKind kind, FunctionRef<void()> body) {
   if (dimensions.empty()) return body();
   const Dimension& own = dimensions.front();
@@ -301,8 +309,7 @@ void Importer::emit_loops(std::span<const Dimension> dimensions, LoopKind kind, 
   Range range;
   if (is_constant(own.step, 1)) range = {checked_bound(own.lower), checked_bound(own.upper)};
   const bool counts = !range.begin || !range.end;
-  if (counts)
-    range = {0, size_of(integers_.ceil_div(integers_.wrapping(Op::Sub, own.upper, own.lower, 64, true), own.step))};
+  if (counts) range = {0, size_of(trip_count(own))};
 
   const std::string name = name_of(own.index, std::string(1, static_cast<char>('i' + loop_depth_ % 6)).c_str());
   const Var var = loop_var(name, counts ? ".id" : "");
