@@ -4,6 +4,7 @@
 #include "core/analysis/simplify.h"
 #include "core/ir/traverse.h"
 #include "core/support/text.h"
+#include "passes/polyhedral/loop_assumptions.h"
 #include "passes/polyhedral/model/model.h"
 #include "passes/polyhedral/polyhedral_passes.h"
 #include "passes/wording.h"
@@ -84,11 +85,17 @@ class Completer {
     return size;
   }
 
-  /// The params at which every sure access is within its array, and as many statements as can run do.
-  static isl::set sensible_params(const Scop& scop, isl::set sensible) {
+  /// The params at which the requirements hold, every sure access is within its array, and as many statements as can
+  /// run do.
+  [[nodiscard]] isl::set sensible_params(Scop& scop, isl::set sensible) const {
     const auto prefer = [&](const isl::set& wish) {
       if (const isl::set both = coalesced(sensible.intersect(wish)); !both.is_empty()) sensible = both;
     };
+    const AffineReader reader(scop.parameters, scop.inner, all_params(isl_.context()).space(), {});
+    for (const Stmt& stmt : program_.body) {
+      const auto* require = stmt.as<Require>();
+      if (const auto holds = require != nullptr ? reader.condition(require->condition) : std::nullopt) prefer(*holds);
+    }
     for (const Statement& statement : scop.statements) prefer(statement.domain.params());
     for (const Reference& reference : scop.references) {
       if (!reference.is_exact() || reference.is_conditional) continue;
@@ -245,6 +252,7 @@ class Completer {
 Program complete_function(CFunction& function, const std::map<std::string, std::string>& set,
                           const Cancellation& cancellation) {
   const auto isl = std::make_shared<poly::Isl>();
+  poly::settle_assumptions(*isl, function, cancellation);
   poly::Completer completer(*isl, function, set);
   // If the budget runs out, what is still open gets its default.
   try {

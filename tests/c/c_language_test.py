@@ -16,6 +16,7 @@ from random_nests import run_with_gcc
 HEADERS = "".join(
     f"#include <{name}.h>\n" for name in ("assert", "math", "stddef", "stdint", "stdio", "stdlib", "string")
 )
+MIN = "#define MIN(a, b) ((a) < (b) ? (a) : (b))\n"
 USUAL = "double a[24][24], double b[24][24], double *v, int *k"
 SHAPES = {"a": (24, 24), "b": (24, 24), "v": (600,), "k": (600,)}
 EACH = "for (int i = 0; i < n; i++)"
@@ -89,6 +90,22 @@ PARALLEL = {
     "a counter that is scaled past 32 bits": f"{EACH} v[i] = (long)i * 64 * 64 * 64 * 64 * 64 > 5;",
     "ldexp past a double's range": f"{EACH} v[i] = ldexp(v[i] * 1e-300, 1100) + ldexpf(0, 2000) "
     "+ ldexp(v[i] * 1e300, -1100) * 1e60;",
+    "an unsigned difference": "for (unsigned i = 0; i < n - 1u; i++) v[i] += i;",
+    "size_t in blocks": "size_t z = n; for (size_t t = 0; t < z; t += 4) for (size_t j = 0; j < MIN(z - t, 4); j++) "
+    "for (size_t c = 0; c < z - t - j - 1; c++) a[t + j][c] += 1;",
+    "unsigned differences that wrap": f"{EACH} {{ for (int j = 0; j < MIN(i - 3u, 5u); j++) a[i][j] += 1; "
+    "for (unsigned j = (i - 3u) % 7; j < 9; j++) b[i][j] += 1; }",
+    "bounds that stand for no limit": "k[0] = INT32_MAX; for (int i = 0; i < n && i < SIZE_MAX; i++) v[i] += 1; "
+    "for (int i = 0; i < n && i < INT32_MAX; i += 2) v[i] += 2; for (int i = 0; i < n && i <= k[0]; i++) v[i] += 4;",
+    "a bound of 64 bits from data": "long w = (long)(k[0] + 1) << 32; for (long i = 0; i < n && i < w; i++) v[i] = 7;",
+    "rows that start past 32 bits": f"{EACH} {{ size_t s = (size_t)k[i] << 32; "
+    "for (size_t j = s; j < s + 5; j++) a[i][j - s] = j; }",
+    "a value that is never met": "for (int i = 0; i != n && i < 30; i += 2) v[3 * i] = 1; "
+    "for (int i = 0; i < n && i != -1; i++) a[0][i] = 1;",
+    "a typedef's size": "typedef double R[m++]; k[0] = m; m = 2; R t[2]; __typeof__(t) s; s[1][12] = t[1][12] = 3; "
+    f"{EACH} v[i] = t[1][12] + s[1][12];",
+    "a static that is written": f"static int calls = 5; static double z[3] = {{1, 2}}; calls++; z[2] += 4; "
+    f"{EACH} v[i] = z[i % 3] * calls;",
     "a guard clause": f"if (n < 2) return; {EACH} v[i] += 1;",
     "a typedef and a macro": f"typedef double real;\n#define AT(y, x) a[y][x]\n{EACH_PAIR} AT(i, j) "
     "= (real)j / (i + 1);",
@@ -113,6 +130,12 @@ ORDERED = {
     "a struct through its address": f"struct S {{ int c; }} s = {{0}}; {EACH} {{ v[i] = s.c; *&s = (struct S){{i}}; }}",
     "fields whose names start alike": "struct { int n, nx; } s = {0}; for (s.nx = 0; s.nx < n; s.nx++) "
     "v[s.nx] = s.n += k[s.nx];",
+    "a start below 0, as unsigned": "for (int i = n; i > 5u - m; i--) v[i] = 1;",
+    "counters past 32 bits": "for (long i = 5000000000; i < 9000000000; i += 1000000000) v[i / 1000000000] = i; "
+    "for (unsigned i = 3000000000; i < 3000000005; i++) a[0][i % 10] = i;",
+    "an empty range of extremes": "k[0] = INT32_MAX; k[1] = INT32_MIN; int i; for (i = 3; i < k[1]; i++) v[0]++; "
+    "k[2] = i; for (i = k[1]; i >= k[0]; i--) v[1]++; k[3] = i;",
+    "a static seed": f"static unsigned seed = 12345; {EACH} k[i] = (seed = seed * 1103515245 + 12345) >> 16;",
     "a pragma that is switched off": f"\n#if 0\n#pragma pencil independent\n#endif\n{EACH} v[i + 1] += v[i];",
 }
 REFUSED = {
@@ -134,10 +157,26 @@ REFUSED = {
     "would not end": "for (unsigned i = n; i >= 0; i--) v[i] = 1;",
     "wrap": "for (uint8_t i = 250; i != 4; i++) v[i] = 1;",
     "wrap around": "for (uint8_t i = 0; i < 300; i++) v[i] = 1;",
+    "stepped by a constant": "for (int i = 250; i != 4; i = (uint8_t)(i + 1)) v[i] = 1;",
+    "a range of elements": "int t[6] = {[0 ... 3] = m++}; v[0] = t[1];",
     "stepped": f"v += 5;\n#pragma scop\n{EACH} v[i] = 1;\n#pragma endscop\n",
     "union": "union { int i; float x; } u; u.i = k[0]; v[0] = u.x;",
     "volatile": f"volatile int x = 1; {EACH} v[i] = x;",
     "undeclared identifier": "v[z] = 1;",
+}
+# Each is a counted loop where m is 13, and wraps around at the value given.
+CHECKED = {
+    "for (int i = 0; i < 9 && i < m - 5u; i++) v[i] = 1;": 4,
+    "for (size_t i = 0; i < m; i++) v[i] = 1;": -1,
+    "for (uint8_t i = 0; i < m; i++) v[i] = 1;": 256,
+    "for (unsigned i = m; i > 1; i -= 4) v[i] = 1;": 14,
+    "for (uint8_t i = 9; i != m; i++) v[i] = 1;": 8,
+    "for (size_t i = 0; i < 9; i++) for (size_t j = 0; j < m - i; j++) a[i][j] = 1;": 7,
+}
+WARNED = {
+    "counted wrongly if j would wrap": f"{EACH} for (uint8_t j = 0; j < k[i]; j++) v[i] += j;",
+    "the assignment in it": f"assert(++m > 0); {EACH} v[i] = m;",
+    "_Float16": f"{EACH} {{ _Float16 h = v[i]; v[i] = h * h + h; }}",
 }
 
 
@@ -159,9 +198,13 @@ class CLanguageTest(unittest.TestCase):
         source.write_text(text)
         return source
 
+    def function(self, body):
+        """The body starts on line 10."""
+        return self.write(f"{HEADERS}{MIN}void f(int n, int m, {USUAL}) {{\n{body}\n}}\n")
+
     def most_threads(self, body):
         """Compares with gcc, and checks every snapshot."""
-        source = self.write(f"{HEADERS}void f(int n, int m, {USUAL}) {{\n{body}\n}}\n")
+        source = self.function(body)
         right = run_with_gcc(source, "f", [17, 13], self.inputs)
         flags = ["--set=n=17", "--set=m=13", "--option=tile.sizes=8", *self.data]
         run = compare(source, flags, "sim", right)
@@ -200,8 +243,27 @@ class CLanguageTest(unittest.TestCase):
     def test_anything_else_is_refused_at_its_line_and_by_its_name(self):
         for name, body in REFUSED.items():
             with self.subTest(name):
-                source = self.write(f"{HEADERS}void f(int n, int m, {USUAL}) {{\n{body}\n}}\n")
-                self.assertRegex(self.refusal(source), rf"\.c:9:\d+: error: .*{name}")
+                self.assertRegex(self.refusal(self.function(body)), rf"\.c:10:\d+: error: .*{name}")
+
+    def test_a_run_is_refused_at_sizes_where_a_loop_would_wrap_around(self):
+        for body, wraps in CHECKED.items():
+            with self.subTest(body):
+                self.assertGreater(self.most_threads(body), 1)
+                stepwell("run", self.function(body))
+                failure = failure_of(2, "run", self.function(body), f"--set=m={wraps}")
+                self.assertRegex(failure, r"\.c:10:\d+: error: at these sizes .*wrap around")
+
+    def test_what_may_differ_from_gcc_has_a_warning(self):
+        for words, body in WARNED.items():
+            with self.subTest(words):
+                self.assertRegex(stepwell("run", self.function(body)).stderr, rf"\.c:10:\d+: warning: .*{words}")
+
+    def test_a_written_global_starts_with_its_initialiser_or_else_is_an_input(self):
+        source = self.write(f"int total = 7; double v[600];\nvoid f(int n) {{ {EACH} {{ total += i; v[i] += 1; }} }}")
+        right = {"total": np.array(7 + 45), "v": self.inputs["v"] + (np.arange(600) < 10)}
+        compare(source, ["--set=n=10", f"--input=v={self.folder / 'v.npy'}"], "sim", right)
+        self.assertIn("v has no initialiser", self.remarks(source))
+        self.assertIn("total is an output", failure_of(2, "run", source, f"--input=total={self.folder / 'k.npy'}"))
 
     def test_an_array_of_structs_is_an_array_for_each_field(self):
         source = self.write(

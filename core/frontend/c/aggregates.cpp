@@ -76,7 +76,9 @@ bool Translator::clear_memory(const Node& call) {
   }
   if (number.type->kind != CType::Kind::Number || !element.is_element) return false;
   bytes_of_one = simplify(bytes_of_one * number.type->number.bytes());
-  const Expr bytes = as_bound(value(call[2]), variables_);
+  Bound size = as_bound(value(call[2]), variables_);
+  size.rule_out_wrapping(variables_);
+  const Expr& bytes = size.value;
   if (bytes->has_load || !is_constant(simplify(bytes % bytes_of_one), 0)) return false;
   const Var index("each");
   element.subscripts.back().index = simplify(element.subscripts.back().index + index);
@@ -86,6 +88,8 @@ bool Translator::clear_memory(const Node& call) {
     });
   });
   emit(For{index, {0, simplify(bytes / bytes_of_one)}, LoopKind::Serial, 0, std::move(body)});
+  for (const Expr& part : size.naturals)
+    result_.assumptions.push_back({out_.back().origin(), less_equal(0, part), "the size would wrap around below 0"});
   return true;
 }
 

@@ -21,9 +21,13 @@ bool holds_region(const Node& node) {
 
 namespace {
 
+bool is_written(const Argument& argument) {
+  return argument.direction != Direction::Input;
+}
+
 /// A function that writes nothing that its caller could see, such as `main`, is there for the region's own arrays.
 void show_local_arrays(const Program& program, Lessons& lessons) {
-  if (std::ranges::count(program.arguments, Direction::InOut, &Argument::direction) > 0) return;
+  if (std::ranges::any_of(program.arguments, is_written)) return;
   for (const Variable* variable : lessons.written_in_region) {
     if (variable->type->kind == CType::Kind::Array) lessons.outputs.insert(variable);
   }
@@ -61,7 +65,7 @@ void warn_of_left_out_code(const Lessons& lessons, std::vector<Remark>& remarks)
 }
 
 void note_distinct_arguments(const Program& program, std::vector<Remark>& remarks) {
-  const auto written = std::ranges::find(program.arguments, Direction::InOut, &Argument::direction);
+  const auto written = std::ranges::find_if(program.arguments, is_written);
   if (program.arguments.size() < 2 || written == program.arguments.end()) return;
   std::vector<std::string> names;
   names.reserve(program.arguments.size());

@@ -18,6 +18,14 @@ struct IndependentLoop {
   std::vector<Buffer> excepted;
 };
 
+/// What must hold where a loop starts for it to run as often as C's does, and is not yet proved.
+struct LoopAssumption {
+  Origin loop;
+  Expr condition;
+  /// What happens otherwise: "i would wrap around before it reached its bound".
+  std::string failure;
+};
+
 /// A param's value, where the file suggests one.
 struct ParamHint {
   Var param;
@@ -31,6 +39,7 @@ struct CFunction {
   /// The statements to parallelise, which follow one another in one block.
   std::vector<Origin> region;
   std::vector<IndependentLoop> independent;
+  std::vector<LoopAssumption> assumptions;
   /// One for each param.
   std::vector<ParamHint> hints;
   std::vector<Remark> remarks;

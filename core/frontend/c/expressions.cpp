@@ -67,6 +67,7 @@ Expr Translator::value(const Node& node) {
     }
     case Kind::Binary: {
       const Type type = number_type(node);
+      if (type == types::f16) warn_of_half_precision(node);
       const Expr left = value(node[0]);
       return converted(type, binary_operation(node.op, left, value(node[1])));
     }
@@ -131,11 +132,19 @@ Expr Translator::call(const Node& node) {
   }
   const Expr result = library_call(node.text, arguments);
   if (!result) throw unsupported(node.where, "a call to the function " + node.text);
-  if (node.text == "fma") {
+  if (node.text == "fma" || node.text == "__builtin_fma") {
     result_.remarks.push_back(
         {Severity::Warning, "fma is taken as a product and a sum, so the simulator rounds twice", node.where});
   }
   return converted(node.type->number, result);
+}
+
+void Translator::warn_of_half_precision(const Node& node) {
+  if (std::exchange(has_half_arithmetic_, true)) return;
+  result_.remarks.push_back({Severity::Warning,
+                             "each _Float16 operation is rounded, as on a GPU; a compiler for the CPU may keep a float "
+                             "until the result is stored, and so differ in the last bit",
+                             node.where});
 }
 
 Expr Translator::choose(const Node& node, const Expr& test, FunctionRef<Expr()> then, FunctionRef<Expr()> otherwise) {

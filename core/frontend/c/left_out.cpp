@@ -32,7 +32,8 @@ void refuse_aliases(const Node& node, const Diagnostic& reason) {
 
 void leave_out(const Node& statement, const Diagnostic& reason, bool is_after_region, Lessons& lessons) {
   const auto add = [](std::set<const Variable*>& set, const Variable* variable) {
-    if (variable != nullptr && variable->kind == Variable::Kind::Local) set.insert(variable);
+    if (variable == nullptr) return;
+    if (variable->kind == Variable::Kind::Local || (variable->initialiser && !variable->is_const)) set.insert(variable);
   };
   std::set<const Variable*> changed;
   std::set<const Variable*> used;

@@ -4,10 +4,9 @@
 #include <algorithm>
 
 #include "core/analysis/constant_range.h"
-#include "core/analysis/linear.h"
 #include "core/analysis/simplify.h"
-#include "core/frontend/c/indices.h"
 #include "core/frontend/c/translator.h"
+#include "core/frontend/c/trip_count.h"
 #include "core/ir/traverse.h"
 
 namespace stepwell::c {
@@ -35,8 +34,23 @@ class Translator::LoopTranslator {
     Place place;
     int step = 0;
     Expr start;
-    /// In the body, in terms of the iteration's number.
-    Expr value;
+    /// Null, unless its values may not fit an i32. Then they are this, in C's type, plus so many steps.
+    Expr base;
+    /// Whether the condition steps it, so that the body sees it one step on.
+    bool is_stepped_first = false;
+
+    [[nodiscard]] Type type() const { return place.type->number; }
+    /// Whether, as a loop's first counter, it can be the loop's variable.
+    [[nodiscard]] bool is_own_index() const { return step == 1 && !base; }
+    [[nodiscard]] Expr index_after(const Expr& steps) const { return start + steps * step; }
+    [[nodiscard]] Expr value_after(const Expr& steps) const {
+      if (!base) return cast(type(), simplify(index_after(steps)));
+      return base + (step == 1 ? cast(type(), steps) : cast(type(), steps) * converted(type(), step));
+    }
+    [[nodiscard]] Expr steps_in(const Expr& iteration) const { return is_stepped_first ? iteration + 1 : iteration; }
+    [[nodiscard]] Expr steps_when_tested(const Expr& iteration) const {
+      return stepping->yields_old_value ? iteration : steps_in(iteration);
+    }
   };
 
   [[nodiscard]] SourceRange header() const {
@@ -59,6 +73,12 @@ class Translator::LoopTranslator {
     return *inner;
   }
 
+  /// As in `i = (uint8_t)(i + 1)`.
+  static bool is_cut_below(const Node& node, Type type) {
+    if (node.kind != Kind::Convert) return false;
+    return !node.type->number.is_integer() || node.type->number.bits < type.bits || is_cut_below(node[0], type);
+  }
+
   static void flatten(const Node& node, Kind kind, std::vector<const Node*>& parts) {
     if (node.kind == Kind::Empty) return;
     if (node.kind != kind) return parts.push_back(&node);
@@ -74,6 +94,9 @@ class Translator::LoopTranslator {
     if ((sum.kind != Kind::Binary && &sum != &node) || (sum.op != Op::Add && sum.op != Op::Sub)) return std::nullopt;
     const auto is_itself = [&](int side) { return scalar_named_by(without_conversions(sum[side])) == slot; };
     if (!is_itself(0) && !(is_itself(1) && sum.op == Op::Add)) return std::nullopt;
+    if (&sum != &node &&
+        (is_cut_below(node[1], node.type->number) || is_cut_below(sum[is_itself(0) ? 0 : 1], node.type->number)))
+      return std::nullopt;
     const Node& amount = sum[is_itself(0) ? 1 : 0];
     bool is_steady = true;
     walk(amount, [&](const Node& part) {
@@ -108,8 +131,16 @@ class Translator::LoopTranslator {
     if (!step || count_assignments(*scalar_named_by(node[0])) != 1) return false;
     const Place place = translator_.written(node[0], translator_.number_place(node[0]));
     if (!place.subscripts.empty() || variables_.is_aliased(place.slot)) return false;
-    counters_.push_back(
-        {&node, place, *step, fixed(as_bound(variables_.read(place), variables_), place.name() + ".first")});
+    Counter counter{&node, place, *step, 0, {}, holds(loop_[1], node)};
+    const Expr first = variables_.read(place);
+    const Bound start = as_bound(first, variables_);
+    if (start.is_cut) {
+      counter.base = fixed(first, place.name() + ".first");
+    } else {
+      counter.start = fixed(start.value, place.name() + ".first");
+      starts_.push_back(start);
+    }
+    counters_.push_back(std::move(counter));
     return true;
   }
 
@@ -175,30 +206,77 @@ class Translator::LoopTranslator {
     if (tests.empty()) throw not_counted("it has no condition");
     if (counters_.empty())
       throw not_counted("nothing in its condition is stepped by a constant, once in each iteration");
-    for (const Counter& counter : counters_) {
-      variables_.known.values[counter.place.slot] =
-          cast(counter.place.type->number, counter.start + iteration_ * counter.step);
-    }
+    for (const Counter& counter : counters_)
+      variables_.known.values[counter.place.slot] = counter.value_after(iteration_);
+    const auto tests_a_counter = [&](const Node* test) {
+      return std::ranges::any_of(counters_, [&](const Counter& counter) { return names(*test, counter.place.slot); });
+    };
+    const bool has_rivals = std::ranges::count_if(tests, tests_a_counter) > 1;
+    TripCount trips(variables_, iteration_, has_rivals);
     const size_t first_new = translator_.out_.size();
+    Expr enters;
     for (const Node* test : tests) {
-      const auto is_tested = [&](const Counter& counter) { return names(*test, counter.place.slot); };
-      if (std::ranges::any_of(counters_, is_tested)) {
-        add_test(*test);
+      if (tests_a_counter(test)) {
+        add_test(*test, trips);
       } else {
-        guard_ = both(guard_, translator_.condition(*test));
+        enters = both(enters, translator_.condition(*test));
       }
     }
-    if (!count_) throw not_counted("its condition does not compare its counter with a bound");
+    if (!trips.count()) throw not_counted("its condition does not compare its counter with a bound");
     const Block prelude(translator_.out_.begin() + static_cast<std::ptrdiff_t>(first_new), translator_.out_.end());
     for_each_stmt(prelude, [&](const Stmt& stmt) { for_each_expr(stmt, [&](const Expr& expr) { note_bound(expr); }); });
-    note_bound(count_);
+    count_ = simplify(trips.count());
+    guard_ = trips.guard ? both(enters, trips.guard) : enters;
+    const bool runs_to_its_end = counters_.size() == 1 && counters_[0].is_own_index() && !has_rivals && !guard_;
+    if (trips.is_ordered && !runs_to_its_end) guard_ = both(guard_, trips.is_ordered);
+    note_bound(trips.count());
     if (guard_) note_bound(guard_);
-    count_ = fixed(simplify(count_), counters_[0].place.name() + ".count");
+    keep_from_wrapping(trips, enters);
+    set_range(trips.is_ordered && runs_to_its_end);
+  }
+
+  /// `enters` is the part of the condition that names no counter, or null.
+  void keep_from_wrapping(TripCount& trips, const Expr& enters) {
+    for (const Bound& start : starts_) trips.need_naturals(start);
     for (Counter& counter : counters_) {
-      check_range(counter);
-      const bool is_stepped_first = holds(loop_[1], *counter.stepping);
-      counter.value = counter.start + (is_stepped_first ? iteration_ + 1 : Expr(iteration_)) * counter.step;
+      if (counter.type().bits < 32) trips.needs.push_back(range_of(counter));
+      const bool may_go_far = trips.is_wide && counter.type() != types::i32 && counter.type().bits >= 32;
+      if (may_go_far && !counter.base && std::abs(counter.step) > 1) counter.base = counter.value_after(0);
     }
+    for (const TripCount::Need& need : trips.needs) assume(need, enters);
+  }
+
+  void set_range(bool count_may_overflow) {
+    const Counter& first = counters_[0];
+    range_.begin = first.is_own_index() ? simplify(first.index_after(first.steps_in(0))) : Expr(0);
+    if (count_may_overflow) {
+      range_.end = fixed(simplify_bound(range_.begin + count_), first.place.name() + ".end");
+      count_ = {};
+    } else {
+      count_ = fixed(count_, first.place.name() + ".count");
+      range_.end = simplify_bound(range_.begin + count_);
+    }
+  }
+
+  /// A short or a char is counted as an int, which is right until it wraps.
+  [[nodiscard]] TripCount::Need range_of(const Counter& counter) const {
+    const ConstantRange range = ConstantRange::of(counter.type());
+    const Expr tested = counter.index_after(counter.steps_when_tested(iteration_));
+    return {counter.step > 0 ? less_equal(tested, static_cast<int>(range.high))
+                             : less_equal(static_cast<int>(range.low), tested),
+            counter.place.name() + " would wrap around before it reached its bound"};
+  }
+
+  [[nodiscard]] Expr iterations() const { return guard_ ? select(guard_, max(count_, 0), 0) : max(count_, 0); }
+
+  /// Unless it can be proved, or is sure to fail.
+  void assume(const TripCount::Need& need, const Expr& enters) {
+    const auto at = [&](const Expr& iteration) { return substitute(need.condition, {{iteration_, iteration}}); };
+    Expr condition = uses(need.condition, iteration_) ? both(at(0), at(iterations())) : need.condition;
+    if (enters) condition = binary(Op::Or, negate(enters), condition);
+    condition = simplify(condition, variables_.prover);
+    if (is_constant(condition, 0)) throw not_counted(need.failure);
+    if (!is_constant(condition, 1)) assumptions_.push_back({nullptr, condition, need.failure});
   }
 
   static bool holds(const Node& whole, const Node& part) {
@@ -212,94 +290,65 @@ class Translator::LoopTranslator {
     for_each_load(expr, [&](const Expr& read) { bound_reads_.push_back(read->buffer); });
   }
 
-  /// One side of a comparison. In `i-- > 0` the step is left out, and `--i` sees its effect.
+  /// One side of a comparison, in C's type. In `i-- > 0` the step is left out, and `--i` sees its effect.
   Expr side(const Node& node) {
-    const Node& bare = without_conversions(node);
     for (const Counter& counter : counters_) {
-      if (counter.stepping == &bare)
-        return counter.start + (bare.yields_old_value ? Expr(iteration_) : iteration_ + 1) * counter.step;
+      if (counter.stepping == &node) return counter.value_after(counter.steps_when_tested(iteration_));
     }
-    if (!assigned_in(node).empty()) throw not_counted("its condition assigns to a variable");
-    const Expr value = translator_.value(node);
-    if (value->type.is_float()) throw not_counted("its condition compares floating-point numbers");
-    // A short or a char is taken not to wrap, as an int is; check_range finds most that do.
-    const auto widened = [&](const Expr& part) {
-      const Expr& from = part->op == Op::Cast ? part->args[0] : part;
-      const bool is_counter =
-          part->op == Op::Cast && from->op == Op::Cast && from->type.bits < 32 &&
-          std::ranges::any_of(
-              counters_,
-              [&](const Counter& counter) { return from.same_as(variables_.known.values.at(counter.place.slot)); });
-      return is_counter ? cast(part->type, from->args[0]) : part;
-    };
-    return as_bound(map_nodes(value, widened), variables_);
+    if (assigned_in(node).empty()) return translator_.value(node);
+    if (node.kind != Kind::Convert) throw not_counted("its condition assigns to a variable");
+    return converted(node.type->number, side(node[0]));
   }
 
-  void check_range(const Counter& counter) const {
-    const Type type = counter.place.type->number;
-    const std::optional<int64_t> count = as_integer(count_);
-    const std::optional<int64_t> start = as_integer(counter.start);
-    if (type.bits >= 32 || !count || !start || !is_compared(*counter.stepping)) return;
-    const int64_t last = *start + *count * counter.step;
-    if (*count >= 0 && ConstantRange{last, last}.fits(type)) return;
-    if (*count >= 0 || ends_on_equality_)
-      throw not_counted(fmt::format("{} would wrap around before it reached its bound", counter.place.name()));
+  /// With each narrow counter as an int; see range_of.
+  Expr integer_side(const Node& node) {
+    const Expr value = side(node);
+    if (value->type.is_float()) throw not_counted("its condition compares floating-point numbers");
+    const auto widened = [&](const Expr& part) {
+      if (part->op != Op::Cast || part->type.bits < 32) return part;
+      for (const Counter& counter : counters_) {
+        const Expr steps = counter.steps_when_tested(iteration_);
+        if (counter.type().bits < 32 && equal(part->args[0], counter.value_after(steps)))
+          return cast(part->type, counter.index_after(steps));
+      }
+      return part;
+    };
+    return map_nodes(value->type.bits < 32 ? cast(types::i32, value) : value, widened);
   }
 
   /// Bounds the number of iterations by one part of the condition.
-  void add_test(const Node& whole) {
+  void add_test(const Node& whole, TripCount& trips) {
     const bool is_negated = whole.kind == Kind::Unary && whole.op == Op::Not;
     const Node& test = is_negated ? whole[0] : whole;
     const bool compares = test.kind == Kind::Binary && is_comparison(test.op);
-    const Expr left = side(compares ? test[0] : test);
-    const Expr right = compares ? side(test[1]) : Expr(0);
+    const Expr left = integer_side(compares ? test[0] : test);
+    const Expr right = compares ? integer_side(test[1]) : converted(left->type, 0);
     const Op written = compares ? test.op : Op::Ne;
     const Op op = is_negated ? negate(binary(written, Var("a"), Var("b")))->op : written;
-    const bool is_unsigned = compares && test[0].type->number.is_unsigned();
-    if (is_unsigned && ((op == Op::Ge && is_constant(right, 0)) || (op == Op::Le && is_constant(left, 0)))) {
-      throw not_counted("an unsigned counter is never below 0, so the loop would not end");
-    }
-    // The loop goes on while `slack` is above 0.
-    Linear slack = op == Op::Gt || op == Op::Ge ? Linear::difference(left, right) : Linear::difference(right, left);
-    if (op == Op::Ne && slack.coefficient_of(iteration_) > 0) slack = Linear::difference(left, right);
-    ends_on_equality_ |= op == Op::Ne;
-    if (op == Op::Le || op == Op::Ge) ++slack.constant;
-    const int64_t pace = -slack.coefficient_of(iteration_);
-    slack.add_term(iteration_, pace);
-    if (pace == 0 || op == Op::Eq || !slack.fits() || pace > INT32_MAX)
-      throw not_counted("its condition is not a linear bound on its counter");
-    // Compared as unsigned, a number below 0 is past every bound.
-    const Expr& lesser = op == Op::Gt || op == Op::Ge ? right : left;
-    const bool may_wrap = is_unsigned && op != Op::Ne && uses(lesser, iteration_);
-    const Expr first = simplify(substitute(lesser, {{iteration_, 0}}));
-    if (may_wrap && !is_constant(simplify(less_equal(0, first)), 1)) guard_ = both(guard_, less_equal(0, first));
-    if (pace < 0 && may_wrap && !uses(&lesser == &left ? right : left, iteration_)) {
-      guard_ = both(guard_, less(0, slack.to_expr()));
-      const Expr until_zero = first / static_cast<int>(-pace) + 1;
-      count_ = count_ ? min(count_, until_zero) : until_zero;
-      return;
-    }
-    if (pace < 0) throw not_counted("its counter moves away from its bound");
-    const Expr count = (slack.to_expr() + static_cast<int>(pace - 1)) / static_cast<int>(pace);
-    count_ = count_ ? min(count_, count) : count;
+    if (const std::optional<std::string> obstacle = trips.add(op, left, right)) throw not_counted(*obstacle);
   }
 
   void emit_loop() {
     const Origin origin = source_origin(header());
     const Counter& first = counters_[0];
-    const Expr begin = first.step == 1 ? simplify(substitute(first.value, {{iteration_, 0}})) : Expr(0);
-    const Var var(first.step == 1 ? first.place.name() : first.place.name() + ".trip");
+    const Var var(first.is_own_index() ? first.place.name() : first.place.name() + ".trip");
+    const Prover::Scope scope(variables_.prover);
+    if (guard_) variables_.prover.assume(guard_);
+    variables_.prover.declare(var, range_);
     Block body = translator_.nested({}, [&] {
       for (const Counter& counter : counters_) {
-        const Var own = &counter == &first && first.step == 1 ? var : Var(counter.place.name());
-        // The let's parent tells later passes that it is the loop's own variable.
-        const Origin parent = &counter == &first ? origin : nullptr;
-        const Origin let_origin = std::make_shared<const OriginNode>(OriginNode{header(), parent, "source"});
-        if (own != var)
-          translator_.out_.emplace_back(let_origin,
-                                        Let{own, simplify(substitute(counter.value, {{iteration_, var - begin}}))});
-        variables_.add_index(own, counter.place.type->number);
-        variables_.known.values[counter.place.slot] = cast(counter.place.type->number, own);
+        const Expr steps = counter.steps_in(var - range_.begin);
+        Expr& known = variables_.known.values[counter.place.slot];
+        if (counter.base) {
+          known = counter.value_after(simplify(steps));
+          continue;
+        }
+        const Var own = &counter == &first && first.is_own_index() ? var : Var(counter.place.name());
+        if (own != var) name_index(own, simplify(counter.index_after(steps)), &counter == &first ? origin : nullptr);
+        const bool may_wrap =
+            counter.type().is_unsigned() && counter.type().bits >= 32 && !variables_.prover.less_equal(0, own);
+        variables_.add_index(own, may_wrap ? types::i32 : counter.type());
+        known = cast(counter.type(), own);
       }
       for (const Node* node : body_) translator_.statement(*node);
       for (const Node* node : other_steps_) translate_step(*node);
@@ -313,10 +362,21 @@ class Translator::LoopTranslator {
     if (!loop_.pragma.empty()) {
       translator_.result_.independent.push_back({origin, loop_.pragma, variables_.buffers_of(loop_.clause_names)});
     }
-    const Stmt loop(origin, For{var, {begin, simplify_bound(begin + count_)}, LoopKind::Serial, 0, std::move(body)});
+    const Stmt loop(origin, For{var, range_, LoopKind::Serial, 0, std::move(body)});
     translator_.where_ = header();
     if (guard_) guard_ = fixed(guard_, "enters");
     translator_.out_.push_back(guard_ ? Stmt(translator_.origin(), If{guard_, {loop}}) : loop);
+    for (LoopAssumption& assumption : assumptions_) {
+      assumption.loop = translator_.out_.back().origin();
+      translator_.result_.assumptions.push_back(std::move(assumption));
+    }
+  }
+
+  /// The let's parent tells later passes that it is that loop's own variable.
+  void name_index(const Var& own, const Expr& value, const Origin& parent) {
+    translator_.out_.emplace_back(std::make_shared<const OriginNode>(OriginNode{header(), parent, "source"}),
+                                  Let{own, value});
+    variables_.prover.define(own, value);
   }
 
   /// A counter's own step only changes what the steps after it see.
@@ -328,8 +388,8 @@ class Translator::LoopTranslator {
   }
 
   void set_last_value(const Counter& counter) {
-    const Expr trips = guard_ ? select(guard_, max(count_, 0), 0) : max(count_, 0);
-    const Expr last = cast(counter.place.type->number, simplify(substitute(counter.value, {{iteration_, trips}})));
+    const Expr last = count_ ? counter.value_after(counter.steps_in(iterations()))
+                             : cast(counter.type(), max(range_.begin, range_.end));
     if (variables_.is_in_memory(counter.place) || variables_.is_argument(counter.place)) {
       variables_.write(counter.place, last, translator_.origin(), translator_.out_);
     } else {
@@ -347,9 +407,12 @@ class Translator::LoopTranslator {
   /// If some steps are no counter's: all of them.
   std::vector<const Node*> other_steps_;
   std::vector<Counter> counters_;
+  std::vector<Bound> starts_;
+  std::vector<LoopAssumption> assumptions_;
   Var iteration_{"iteration"};
+  Range range_;
+  /// Null where only the range is sure to be right.
   Expr count_;
-  bool ends_on_equality_ = false;
   /// The part of the condition that no iteration changes.
   Expr guard_;
   std::vector<Buffer> bound_reads_;

@@ -43,7 +43,9 @@ void Translator::enter_function() {
   }
   for (const Variable* global : function_.globals) {
     where_ = global->where;
-    if (lessons_.used_globals.contains(global)) declare(*global, global->initialiser ? *global->initialiser : Node());
+    if (!lessons_.used_globals.contains(global)) continue;
+    declare(*global, global->initialiser ? *global->initialiser : Node());
+    explain_first_value(*global);
   }
   variables_.is_initialised = true;
   for (const Variable* parameter : function_.parameters) {
@@ -54,6 +56,17 @@ void Translator::enter_function() {
     for_each_number(whole, false, [&](const Place& part) {
       if (!part.subscripts.empty()) variables_.expose(part);
     });
+  }
+}
+
+void Translator::explain_first_value(const Variable& global) {
+  const auto note = [&](const char* text) {
+    result_.remarks.push_back({Severity::Note, global.name + text, global.where});
+  };
+  if (!global.initialiser) {
+    note(" has no initialiser, so it is taken for an input that other code has filled, and does not start at 0");
+  } else if (lessons_.changed.contains(&global) && !variables_.comes_from_caller(global)) {
+    note(" starts each run as it does the function's first call, and is an output");
   }
 }
 
@@ -86,6 +99,8 @@ void Translator::branch(const Node& node, bool ends_function) {
   std::array<std::map<Slot, Expr>, 2> values;
   for (const int side : {0, 1}) {
     variables_.known = before;
+    const Prover::Scope scope(variables_.prover);
+    variables_.prover.assume(side == 0 ? test : negate(test));
     bodies[side] = nested(node[1 + side], [&] {
       statement(node[1 + side], ends_function);
       values[side] = variables_.known.values;
@@ -115,14 +130,16 @@ void Translator::statements(std::span<const Node> nodes, bool ends_function) {
     const Node& node = nodes[i];
     const bool is_last = ends_function && i + 1 == nodes.size();
     if (ends_function && is_guard_clause(node) && !lessons_.left_out.contains(&node)) {
-      Expr goes_on;
-      const auto test = [&] { goes_on = unary(Op::Not, condition(node[0])); };
+      Expr leaves;
+      const auto test = [&] { leaves = condition(node[0]); };
       is_around_region ? try_outside(node, test) : test();
       const Variables::Known before = variables_.known;
       Block exit = nested({}, [&] { statement(node[1], true); });
       variables_.known = before;
+      const Prover::Scope scope(variables_.prover);
+      variables_.prover.assume(negate(leaves));
       Block rest = nested({}, [&] { statements(nodes.subspan(i + 1), true); });
-      out_.emplace_back(source_origin(node.where), If{goes_on, std::move(rest), std::move(exit)});
+      out_.emplace_back(source_origin(node.where), If{unary(Op::Not, leaves), std::move(rest), std::move(exit)});
       return;
     }
     const bool may_be_left_out = node.kind != Kind::Region && (is_around_region || (!in_region_ && ends_function));
@@ -205,7 +222,7 @@ void Translator::evaluate_extents(const CType& type) {
         throw refusal(where_, "{} has more than the {} elements that a buffer can hold", part.spelling,
                       limits::buffer_elements);
       }
-      const Expr index = as_bound(extent, variables_);
+      const Expr index = as_extent(extent, variables_);
       extents_[&part] = index->has_load ? variables_.named("extent", index, origin(), out_) : index;
     }
     if (part.element != nullptr) self(self, *part.element);

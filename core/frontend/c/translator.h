@@ -16,6 +16,7 @@ class Translator {
  private:
   // statements.cpp
   void enter_function();
+  void explain_first_value(const Variable& global);
   void statement(const Node& node, bool ends_function = false);
   void statements(std::span<const Node> nodes, bool ends_function);
   void branch(const Node& node, bool ends_function);
@@ -41,6 +42,7 @@ class Translator {
   void evaluate_for_effects(const Node& node);
   Expr binary_operation(Op op, const Expr& left, const Expr& right);
   Expr call(const Node& node);
+  void warn_of_half_precision(const Node& node);
   /// `test ? then : otherwise`, which reads only what C would.
   Expr choose(const Node& node, const Expr& test, FunctionRef<Expr()> then, FunctionRef<Expr()> otherwise);
   Expr assignment(const Node& node, bool is_used);
@@ -77,6 +79,7 @@ class Translator {
   /// Of the statement being translated.
   SourceRange where_;
   bool in_region_ = false;
+  bool has_half_arithmetic_ = false;
   bool after_region_ = false;
   /// Of arrays, as they were where each was declared.
   std::map<const CType*, Expr> extents_;

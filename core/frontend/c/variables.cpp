@@ -57,15 +57,16 @@ std::set<Slot> assigned_in(const Node& node) {
 }
 
 bool Variables::comes_from_caller(const Variable& variable) const {
-  if (variable.kind == Variable::Kind::Local) return lessons_.inputs.contains(&variable);
+  if (lessons_.inputs.contains(&variable)) return true;
+  if (variable.kind == Variable::Kind::Local) return false;
   if (variable.kind == Variable::Kind::Parameter || !variable.initialiser) return true;
-  // A plain global stays a param, so that another value can be tried.
-  return lessons_.changed.contains(&variable) || (!variable.is_const && variable.type->kind == CType::Kind::Number);
+  // A plain global that is only read stays a param, so that another value can be tried.
+  return !lessons_.changed.contains(&variable) && !variable.is_const && variable.type->kind == CType::Kind::Number;
 }
 
 bool Variables::is_argument(const Place& place) const {
   const Variable& variable = *place.slot.first;
-  if (lessons_.outputs.contains(&variable)) return true;
+  if (lessons_.outputs.contains(&variable) || lessons_.changed.contains(&variable)) return true;
   const bool is_own_copy = variable.kind != Variable::Kind::Global && !variable.type->has_elements();
   return comes_from_caller(variable) && !(is_own_copy && place.subscripts.empty());
 }
@@ -109,7 +110,7 @@ void Variables::write(const Place& place, const Expr& value, const Origin& origi
   const Buffer& buffer = buffer_for(place);
   out.emplace_back(origin, Store{buffer, indices_of(place), value});
   for (Argument& argument : result_.program.arguments) {
-    if (argument.buffer == buffer) argument.direction = Direction::InOut;
+    if (argument.buffer == buffer && argument.direction == Direction::Input) argument.direction = Direction::InOut;
   }
 }
 
@@ -143,6 +144,7 @@ Expr Variables::named(const std::string& name, const Expr& value, const Origin& 
   const Var var(name, value->type);
   out.emplace_back(source_origin(origin->source), Let{var, value});
   if (is_data(value)) data_.insert(var);
+  prover.define(var, value);
   if (!value->has_load && value->type.is_integer()) {
     const Expr whole = without_lets(value);
     if (whole->size <= largest_definition) definitions_[var] = whole;
@@ -166,7 +168,10 @@ std::optional<Type> Variables::type_in_c(const Var& var) const {
 
 void Variables::use_as_size(const Var& var) {
   for (const auto& [slot, param] : params_) {
-    if (param == var) lessons_.sizes.insert(slot);
+    const std::optional<Scalar>& given = slot.first->suggested;
+    const bool fits = !given || convert(given->type, convert(types::i32, *given)) == *given;
+    if (param == var && fits && !(given && given->type.is_unsigned() && given->as<int>() < 0))
+      lessons_.sizes.insert(slot);
   }
 }
 
@@ -190,9 +195,9 @@ std::string Variables::external_name(const Place& place) const {
   return name;
 }
 
-Expr Variables::in_params(const Expr& extent) const {
-  if (!extent) return extent;
-  const Expr whole = without_lets(extent);
+Expr Variables::in_params(const Expr& value) const {
+  if (!value) return value;
+  const Expr whole = without_lets(value);
   const auto is_no_param = [&](const Var& var) {
     return std::ranges::count(result_.program.params, var, &Param::var) == 0;
   };
@@ -206,6 +211,8 @@ const Buffer& Variables::buffer_for(const Place& place) {
     Argument argument{.buffer = Buffer(external_name(place), place.type->number), .origin = origin};
     for (size_t i = place.subscripts.size(); i-- > 0;)
       argument.extents.push_back(in_params(place.subscripts[i].extent));
+    if (place.slot.first->kind == Variable::Kind::Global && !comes_from_caller(*place.slot.first))
+      argument.direction = Direction::Output;
     result_.program.arguments.push_back(argument);
     return buffers_[place.slot] = argument.buffer;
   }
@@ -232,6 +239,7 @@ Expr Variables::param_for(const Place& place) {
     result_.hints.push_back({var, is_suggested ? variable.suggested_by : ""});
     if (is_size) add_index(var, type);
     if (is_size && type.is_unsigned()) {
+      prover.declare(var, {0, INT32_MAX});
       preamble.emplace_back(source_origin(variable.where),
                             Require{less_equal(0, var), place.name() + " is unsigned, and cannot be {}", {var}});
     }

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/analysis/prover.h"
 #include "core/frontend/c/syntax.h"
 
 namespace stepwell::c {
@@ -49,12 +50,13 @@ struct Lessons {
   std::set<Slot> repointed;
   /// Statements outside the region that cannot be translated, with the reason.
   std::map<const Node*, Diagnostic> left_out;
-  /// Locals that those may change before the region, and so are inputs; and that those use after it, outputs.
+  /// Locals and initialised globals that those may change before the region, and so are inputs; and that those use
+  /// after it, outputs.
   std::set<const Variable*> inputs;
   std::set<const Variable*> outputs;
   /// Those that only left-out code uses need not be understood.
   std::set<const Variable*> used_globals;
-  /// Globals that the function changes, so that their initialisers say nothing.
+  /// Globals that the function changes, and so are outputs.
   std::set<const Variable*> changed;
 
   [[nodiscard]] size_t size() const;
@@ -100,6 +102,8 @@ class Variables {
 
   /// What a let that reads no memory stands for; null for any other variable.
   [[nodiscard]] Expr definition_of(const Var& var) const;
+  /// Without lets; null if it depends on more than params.
+  [[nodiscard]] Expr in_params(const Expr& value) const;
   /// Asks for a wide param to be an i32 in the next translation.
   void use_as_size(const Var& var);
   /// For a loop's counter or a size, which are i32s here: the type that it has in C, which holds all its values.
@@ -110,6 +114,8 @@ class Variables {
   [[nodiscard]] bool was_repointed(const Slot& slot) const { return lessons_.repointed.contains(slot); }
 
   Known known;
+  /// Knows the lets, the loops and the branches around the statement being translated.
+  Prover prover;
   /// Goes in front of the function's statements.
   Block preamble;
   /// Whether the globals have their first values.
@@ -119,7 +125,6 @@ class Variables {
   const Buffer& buffer_for(const Place& place);
   Expr param_for(const Place& place);
   [[nodiscard]] Expr without_lets(const Expr& value) const;
-  [[nodiscard]] Expr in_params(const Expr& extent) const;
   [[nodiscard]] std::string external_name(const Place& place) const;
 
   Lessons& lessons_;

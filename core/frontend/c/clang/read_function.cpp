@@ -58,6 +58,16 @@ bool is_only_read(const clang::VarDecl& variable, const clang::Stmt* body) {
   return other_uses == 0;
 }
 
+bool has_assignment(const clang::Expr& expr) {
+  bool found = false;
+  for_each_part(&expr, [&](const clang::Stmt& part) {
+    const auto* unary = dyn_cast<clang::UnaryOperator>(&part);
+    const auto* binary = dyn_cast<clang::BinaryOperator>(&part);
+    found |= (unary != nullptr && unary->isIncrementDecrementOp()) || (binary != nullptr && binary->isAssignmentOp());
+  });
+  return found;
+}
+
 class Reader {
  public:
   Reader(const clang::FunctionDecl& declaration, Function& function)
@@ -94,6 +104,8 @@ class Reader {
   }
 
   const CType* type(clang::QualType written) {
+    // It must be the very type that it copies, for that has its extents already.
+    if (llvm::isa<clang::TypeOfExprType>(written)) return type(written.getSingleStepDesugaredType(context_));
     const auto [known, fresh] = types_.try_emplace(written.getAsOpaquePtr());
     if (!fresh) return known->second;
     if (++depth_ > limits::nesting) throw too_deep(where(declaration_.getLocation()));
@@ -108,7 +120,8 @@ class Reader {
       if (const auto* fixed = dyn_cast<clang::ConstantArrayType>(array)) {
         result.extent = number_node(Scalar::from_integer(types::i64, fixed->getSExtSize()), {});
       } else if (const auto* varying = dyn_cast<clang::VariableArrayType>(array); varying && varying->getSizeExpr()) {
-        result.extent = read(varying->getSizeExpr());
+        const auto kept = typedef_extents_.find(varying->getSizeExpr());
+        result.extent = kept != typedef_extents_.end() ? kept->second : read(varying->getSizeExpr());
       }
     } else if (written->isPointerType()) {
       result.kind = CType::Kind::Pointer;
@@ -275,6 +288,7 @@ class Reader {
   Node declarations(const clang::DeclStmt& group, Node node) {
     node.kind = Kind::Block;
     for (const clang::Decl* declaration : group.decls()) {
+      if (const auto* alias = dyn_cast<clang::TypedefNameDecl>(declaration)) keep_extents(*alias, node.children);
       const auto* declared = dyn_cast<clang::VarDecl>(declaration);
       if (declared == nullptr || declared->hasGlobalStorage()) continue;
       const SourceRange place =
@@ -285,8 +299,24 @@ class Reader {
     return node;
   }
 
+  /// A variable-length typedef has the sizes of the moment that it is declared, so each goes into a local.
+  void keep_extents(const clang::TypedefNameDecl& alias, std::vector<Node>& statements) {
+    const SourceRange place = where(alias.getSourceRange());
+    for (clang::QualType part = alias.getUnderlyingType(); part->isArrayType() || part->isPointerType();) {
+      const clang::VariableArrayType* varying = context_.getAsVariableArrayType(part);
+      const clang::Expr* size = varying != nullptr ? varying->getSizeExpr() : nullptr;
+      if (size != nullptr && !typedef_extents_.contains(size)) {
+        const Variable& kept = function_.variables.emplace_back(
+            Variable{alias.getNameAsString() + ".extent", Variable::Kind::Local, type(size->getType()), place});
+        statements.push_back(with({.where = place, .variable = &kept}, Kind::Declare, {size}));
+        typedef_extents_[size] = {.kind = Kind::Name, .where = place, .type = kept.type, .variable = &kept};
+      }
+      part = part->isPointerType() ? part->getPointeeType() : context_.getAsArrayType(part)->getElementType();
+    }
+  }
+
   Node expression(const clang::Expr& expr, Node node) {
-    if (is_assertion(expr)) return {.where = node.where};
+    if (is_assertion(expr)) return passed_over(expr, node.where);
     if (const clang::Expr* inner = expr.IgnoreParens(); inner != &expr) return read(inner);
     if (const auto* literal = dyn_cast<clang::CompoundLiteralExpr>(&expr);
         literal != nullptr && expr.getType()->isStructureType())
@@ -313,8 +343,12 @@ class Reader {
       return with(std::move(node), Kind::Conditional,
                   {choice->getCond(), choice->getTrueExpr(), choice->getFalseExpr()});
     }
-    if (const auto* list = dyn_cast<clang::InitListExpr>(&expr))
+    if (const auto* list = dyn_cast<clang::InitListExpr>(&expr)) {
+      // Clang repeats the value for each element, where C works it out once.
+      if (list->hadArrayRangeDesignator() && has_assignment(expr))
+        return unsupported(std::move(node), expr, "an assignment in the initialiser of a range of elements");
       return with_all_children(std::move(node), Kind::List, *list);
+    }
     if (llvm::isa<clang::ImplicitValueInitExpr>(expr)) return with(std::move(node), Kind::List, {});
     // Literals, enumerators, sizeof, INFINITY.
     if (const std::optional<Scalar> value = constant_of(expr)) return number_node(*value, node.where);
@@ -323,7 +357,14 @@ class Reader {
     return unsupported(std::move(node), expr, what);
   }
 
-  /// It is passed over, as under NDEBUG.
+  /// As under NDEBUG.
+  Node passed_over(const clang::Expr& assertion, SourceRange place) {
+    if (has_assignment(assertion))
+      function_.remarks.push_back(
+          {Severity::Warning, "assert is passed over, so the assignment in it is not made", place});
+    return {.where = place};
+  }
+
   [[nodiscard]] bool is_assertion(const clang::Expr& expr) const {
     const clang::SourceManager& sources = context_.getSourceManager();
     return expr.getType()->isVoidType() && expr.getBeginLoc().isMacroID() &&
@@ -422,6 +463,7 @@ class Reader {
   Function& function_;
   std::map<const void*, const CType*> types_;
   std::map<const clang::VarDecl*, Variable*> variables_;
+  std::map<const clang::Expr*, Node> typedef_extents_;
   int depth_ = 0;
 };
 
