@@ -4,6 +4,7 @@
 
 #include "core/codegen/ptx.h"
 #include "core/exec/simulator.h"
+#include "core/ir/traverse.h"
 #include "tests/passes/helpers.h"
 
 namespace stepwell {
@@ -12,13 +13,29 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-/// The offsets that the lowered program prefetches, in order.
+/// The offsets that the lowered program prefetches, in order. Each prefetch becomes a store of its offset to a log.
 std::vector<int64_t> prefetched(const Trace& trace) {
+  constexpr int room = 1000;
+  Program program = trace.result().program;
+  const Origin origin = program.arguments.front().origin;
+  const Buffer log("log", types::i32);
+  const Expr count = load(log, {0});
+  const Var i("i");
+  Block body = {Stmt(origin, For{i, {0, room}, LoopKind::Serial, 0, {Stmt(origin, Store{log, {i}, 0})}})};
+  append(body, map_stmts(program.body, [&](const Stmt& stmt, Block& out) {
+           const auto* prefetch = stmt.as<Prefetch>();
+           if (prefetch == nullptr) return out.push_back(stmt);
+           EXPECT_TRUE(prefetch->extents.empty());
+           out.emplace_back(origin, Store{log, {0}, count + 1});
+           out.emplace_back(origin, Store{log, {count}, prefetch->first->args[0]});
+         }));
+  program.body = body;
+  program.arguments.push_back({.buffer = log, .direction = Direction::Output, .extents = {room}, .origin = origin});
+  const RunResult run = simulate(program, complete_inputs(program));
+  run.throw_if_faulty();
+  const Array& entries = *run.find_output("log");
   std::vector<int64_t> offsets;
-  const Program& program = trace.result().program;
-  simulate(program, complete_inputs(program),
-           {.on_prefetch = [&](const std::string&, int64_t offset) { offsets.push_back(offset); }})
-      .throw_if_faulty();
+  for (int64_t entry = 1; entry <= entries.at(0).integer(); ++entry) offsets.push_back(entries.at(entry).integer());
   return offsets;
 }
 
