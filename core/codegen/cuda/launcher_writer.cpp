@@ -2,9 +2,9 @@
 #include <utility>
 
 #include "core/analysis/simplify.h"
-#include "core/codegen/cuda/size_checks.h"
 #include "core/codegen/cuda/writers.h"
 #include "core/codegen/shared_arena.h"
+#include "core/codegen/size_checks.h"
 #include "core/device/kernel_entry.h"
 #include "core/exec/device.h"
 #include "core/ir/printer.h"

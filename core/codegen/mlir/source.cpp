@@ -8,6 +8,7 @@
 #include "core/codegen/launchable.h"
 #include "core/codegen/mlir/values.h"
 #include "core/codegen/shared_arena.h"
+#include "core/codegen/size_checks.h"
 #include "core/ir/printer.h"
 #include "core/ir/traverse.h"
 #include "core/support/text.h"
@@ -346,7 +347,7 @@ class FunctionWriter {
 }  // namespace codegen::ml
 
 GeneratedText generate_mlir(const Trace& trace) {
-  const Program program = as_one_launcher(trace.result().program);
+  const Program program = codegen::with_size_checks(as_one_launcher(trace.result().program));
   const std::string file = trace.source.path.substr(trace.source.path.find_last_of('/') + 1);
   std::string name = trace.function.empty() ? file.substr(0, file.find_last_of('.')) : trace.function;
   std::ranges::replace(name, '-', '_');

@@ -7,7 +7,7 @@
 
 #include "core/ir/program.h"
 
-namespace stepwell::codegen::cu {
+namespace stepwell::codegen {
 
 /// That an i32 of the params lies within ±limits::largest_index. The checks before it make its operands safe to
 /// compute.
@@ -29,7 +29,10 @@ struct SizeChecks {
 /// Leaves out what follows from earlier checks, and from those of the arguments' numbers of elements.
 SizeChecks find_size_checks(const Program& program);
 
+/// The program with all those checks as requirements, and those of its arguments' extents and elements.
+Program with_size_checks(const Program& program);
+
 /// The elements of an array with these extents.
 Expr product(const std::vector<Expr>& extents);
 
-}  // namespace stepwell::codegen::cu
+}  // namespace stepwell::codegen

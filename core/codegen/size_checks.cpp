@@ -1,4 +1,6 @@
-#include "core/codegen/cuda/size_checks.h"
+#include "core/codegen/size_checks.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ranges>
@@ -9,7 +11,7 @@
 #include "core/ir/traverse.h"
 #include "core/support/limits.h"
 
-namespace stepwell::codegen::cu {
+namespace stepwell::codegen {
 namespace {
 
 constexpr ConstantRange checked_range = {-limits::largest_index, limits::largest_index};
@@ -212,7 +214,58 @@ class Finder {
   Expr guard_;
 };
 
+void add_requirements(const std::vector<SizeCheck>& checks, const Origin& origin, Block& out) {
+  for (const auto& [size, exact, guard] : checks) {
+    const Expr value = exact->type == types::u64 ? exact : cast(types::i64, exact);
+    Expr fits = less_equal(value, constant(value->type, checked_range.high));
+    if (value->type.is_signed()) fits = both(less_equal(constant(value->type, checked_range.low), value), fits);
+    const Stmt require(origin,
+                       Require{fits, fmt::format("{{}} is past the limit of {}", limits::largest_index), {size}});
+    out.push_back(guard ? Stmt(origin, If{guard, {require}}) : require);
+  }
+}
+
+Block with_requirements(const Block& block, const SizeChecks& checks) {
+  Block out;
+  for (const Stmt& stmt : block) {
+    if (const auto found = checks.before.find(stmt.identity()); found != checks.before.end())
+      add_requirements(found->second, stmt.origin(), out);
+    out.push_back(map_bodies(stmt, [&](const Block& body) { return with_requirements(body, checks); }));
+  }
+  return out;
+}
+
+Block argument_requirements(const Program& program) {
+  Block out;
+  std::unordered_set<Expr, ExprHash, ExprEqual> known;
+  for (const Argument& argument : program.arguments) {
+    const auto require = [&](const Expr& condition, const std::string& complaint) {
+      const Expr simple = simplify(condition);
+      if (!is_constant(simple, 1) && known.insert(simple).second)
+        out.emplace_back(argument.origin, Require{simple, argument.buffer.name() + complaint});
+    };
+    Expr elements;  // In floating point, which cannot overflow.
+    for (const Expr& extent : argument.extents) {
+      require(less_equal(0, extent), " cannot have a negative extent");
+      elements = elements ? elements * cast(types::f64, extent) : cast(types::f64, extent);
+    }
+    if (argument.extents.size() < 2) continue;
+    require(less_equal(elements, constant(types::f64, limits::buffer_elements)),
+            fmt::format(" would have more than {} elements", limits::buffer_elements));
+  }
+  return out;
+}
+
 }  // namespace
+
+Program with_size_checks(const Program& program) {
+  const SizeChecks checks = find_size_checks(program);
+  Block body;
+  if (!program.arguments.empty()) add_requirements(checks.of_arguments, program.arguments.front().origin, body);
+  append(body, argument_requirements(program));
+  append(body, with_requirements(program.body, checks));
+  return program.with_body(body);
+}
 
 SizeChecks find_size_checks(const Program& program) {
   return Finder(program).find();
@@ -224,4 +277,4 @@ Expr product(const std::vector<Expr>& extents) {
   return simplify(result);
 }
 
-}  // namespace stepwell::codegen::cu
+}  // namespace stepwell::codegen
