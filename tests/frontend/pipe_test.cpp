@@ -80,6 +80,7 @@ TEST(Algorithm, BordersOfFunctions) {
   EXPECT_EQ(outside("repeat_image(f, {{1, 3}})"), "i32: 3 1 2 3");
   expect_refusal("f(x) = x;\ne = repeat_edge(f);", "3:5", {"f's edges", "repeat_edge(f, {{0, w}, {0, h}})"});
   expect_refusal("f(x) = x;\ne = repeat_edge(f, 0, 4);\nf(0) = 1;", "4:1", {"e has already used it"});
+  expect_refusal("f(x) = x;\ne = mirror_image(f, {{3, -2}});", "3:5", {"at least one element of f", "is -2"});
 }
 
 TEST(Algorithm, UpdatesAndReductions) {

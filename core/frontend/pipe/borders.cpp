@@ -69,7 +69,14 @@ Source read_source(Environment& environment, const Syntax& call, std::string_vie
         .help(fmt::format("write {}({}, {}{{{{0, w}}, {{0, h}}}})", call.text, name.text, leading == 2 ? "0, " : ""));
   }
   if (!sizes.empty()) source.ranges.clear();
-  for (size_t i = 0; i < sizes.size(); i += 2) source.ranges.push_back({sizes[i], sizes[i] + sizes[i + 1]});
+  for (size_t i = 0; i < sizes.size(); i += 2) {
+    if (const int64_t extent = as_integer(simplify(sizes[i + 1])).value_or(1); extent < 1) {
+      throw refusal(call.where, "{} needs at least one element of {}, but this extent is {}", call.text, name.text,
+                    extent)
+          .help("each pair is a minimum and an extent");
+    }
+    source.ranges.push_back({sizes[i], sizes[i] + sizes[i + 1]});
+  }
   return source;
 }
 
