@@ -15,6 +15,7 @@
 #include "core/trace/source_options.h"
 #include "passes/gpu/gpu_passes.h"
 #include "passes/polyhedral/polyhedral_passes.h"
+#include "passes/resume.h"
 
 namespace stepwell {
 namespace {
@@ -130,7 +131,8 @@ std::span<const Pass> route_for(const Routes& routes, const SourceFile& source) 
   return routes.pipe;
 }
 
-Snapshot read_source(const SourceFile& source, const CompileOptions& options, FunctionChoice& choice) {
+Snapshot read_source(const SourceFile& source, std::span<const Pass> route, const CompileOptions& options,
+                     FunctionChoice& choice) {
   const Values& values = options.values;
   const std::string extension = extension_of(source.path);
   if (extension == ".cu" || extension == ".cpp") {
@@ -144,10 +146,6 @@ Snapshot read_source(const SourceFile& source, const CompileOptions& options, Fu
     // The text has no schedule tree, so the model is made anew from the loops.
     const Pass* next = find_pass(c_route(), program.next_pass);
     if (next != nullptr && next->phase == c_route().front().phase) program.next_pass = c_route().front().name;
-    if (has_pending_bounds(program) && program.next_pass != "infer-bounds" && program.next_pass != "place-prefetch") {
-      throw refusal({1, 1, 1, 1}, "this program has bounds that are still pending")
-          .help("write 'next infer-bounds' in the first line");
-    }
   } else if (extension == ".c") {
     snapshot = read_c_function(source, options, choice);
   } else if (extension == ".mlir") {
@@ -161,6 +159,7 @@ Snapshot read_source(const SourceFile& source, const CompileOptions& options, Fu
   }
   check_names(program, values);
   check_extents(program);
+  if (is_loop_text(source)) snapshot.remarks = check_resumed(program, route, options.skip);
   snapshot.facts = std::make_shared<Facts>(recover_facts(program));
   return snapshot;
 }
@@ -200,8 +199,8 @@ Trace compile_on(const Routes& routes, SourceFile source, const CompileOptions& 
   } catch (const Error& error) {
     return {.source = std::move(source), .architecture = options.architecture, .route = route, .failure = error};
   }
-  Trace trace =
-      run_passes(std::move(source), [&](const SourceFile& file) { return read_source(file, all, choice); }, route, all);
+  Trace trace = run_passes(
+      std::move(source), [&](const SourceFile& file) { return read_source(file, route, all, choice); }, route, all);
   trace.functions = std::move(choice.candidates);
   trace.function = std::move(choice.chosen);
   warn_of_skipped_barriers(trace.snapshots);

@@ -234,6 +234,11 @@ bool Intervals::confine(const Var& var, const Range& range) {
 void Intervals::learn(const Stmt& stmt) {
   if (const auto* let = stmt.as<Let>()) define(let->var, let->value);
   if (const auto* loop = stmt.as<For>()) vary(loop->var, loop->range);
+  if (const auto* task = stmt.as<Task>(); task != nullptr && task->var) vary(task->var, task->range);
+  const auto* threads = stmt.as<ThreadBody>();
+  for (int axis = 0; threads != nullptr && axis < 3; ++axis) {
+    if (threads->vars[axis]) vary(threads->vars[axis], Range{0, threads->extents[axis]});
+  }
 }
 
 bool Intervals::depends_on_varying(const Expr& expr) const {

@@ -36,7 +36,7 @@ class Intervals {
   /// For a variable that is known to stay in `range`. If it starts where the range does, it is taken to run through
   /// all of it, which replaces a bound that is no tighter and far longer. Returns whether it did.
   bool confine(const Var& var, const Range& range);
-  /// Lets the variable of a let or a loop vary; nothing for other statements.
+  /// Lets the variables that a statement declares vary.
   void learn(const Stmt& stmt);
   [[nodiscard]] bool depends_on_varying(const Expr& expr) const;
 

@@ -1,5 +1,6 @@
 #include "core/analysis/overflow.h"
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "core/ir/traverse.h"
@@ -24,12 +25,16 @@ std::optional<Scalar> checked_value(const Expr& expr, const Bindings& bindings, 
 
 class BoundsChecker {
  public:
-  explicit BoundsChecker(const Program& program) : values_(param_bindings(program)) {}
+  explicit BoundsChecker(const Program& program) : program_(program), values_(param_bindings(program)) {}
 
   void check(const Block& block) {
     for (const Stmt& stmt : block) {
-      if (const auto* let = stmt.as<Let>()) bind(*let);
-      if (const auto* loop = stmt.as<For>(); loop != nullptr && !may_run(stmt, *loop)) continue;
+      if (const auto* let = stmt.as<Let>()) bind(let->var, let->value);
+      if (const auto* loop = stmt.as<For>(); loop != nullptr && !may_run(stmt, loop->var, loop->range)) continue;
+      const auto* task = stmt.as<Task>();
+      if (task != nullptr && task->var && !may_run(stmt, task->var, task->range)) continue;
+      if (const auto* threads = stmt.as<ThreadBody>()) check_extents(stmt, threads->extents, "block");
+      if (const auto* launch = stmt.as<Launch>()) check_launch(stmt, *launch);
       const auto* branch = stmt.as<If>();
       const std::optional<int64_t> taken =
           branch != nullptr ? evaluate_integer(branch->condition, values_) : std::nullopt;
@@ -47,26 +52,45 @@ class BoundsChecker {
            (!wrong_.empty() && any_var(expr, [&](const Var& var) { return wrong_.contains(var); }));
   }
 
-  void bind(const Let& let) {
-    if (let.value->has_load) return;
-    if (is_wrong(let.value)) wrong_.insert(let.var);
-    if (const std::optional<Scalar> value = evaluate(let.value, values_)) values_[let.var] = *value;
+  /// A kernel's variables are bound anew for each launch.
+  void bind(const Var& var, const Expr& expr) {
+    const bool overflowed = !expr->has_load && is_wrong(expr);
+    const std::optional<Scalar> value = expr->has_load ? std::nullopt : evaluate(expr, values_);
+    wrong_.erase(var);
+    values_.erase(var);
+    if (overflowed) wrong_.insert(var);
+    if (value) values_[var] = *value;
   }
 
-  [[nodiscard]] bool may_run(const Stmt& stmt, const For& loop) const {
-    if (is_wrong(loop.range.begin) || is_wrong(loop.range.end))
-      throw refusal(stmt.where(), "at these sizes, the bounds of the loop over {} do not fit in 32 bits",
-                    loop.var.name());
-    const std::optional<int64_t> begin = evaluate_integer(loop.range.begin, values_);
-    const std::optional<int64_t> end = evaluate_integer(loop.range.end, values_);
+  void check_extents(const Stmt& stmt, const Dim3& extents, std::string_view what) const {
+    if (std::ranges::any_of(extents, [&](const Expr& extent) { return is_wrong(extent); }))
+      throw refusal(stmt.where(), "at these sizes, an extent of this {} does not fit in 32 bits", what);
+  }
+
+  void check_launch(const Stmt& stmt, const Launch& launch) {
+    check_extents(stmt, launch.grid, "grid");
+    check_extents(stmt, launch.block, "block");
+    const auto is_empty = [&](const Expr& extent) { return evaluate_integer(extent, values_).value_or(1) <= 0; };
+    if (std::ranges::any_of(launch.grid, is_empty)) return;
+    const Kernel& kernel = *program_.find_kernel(launch.kernel);
+    for (size_t i = 0; i < kernel.scalars.size(); ++i) bind(kernel.scalars[i], launch.scalars[i]);
+    check(kernel.body);
+  }
+
+  [[nodiscard]] bool may_run(const Stmt& stmt, const Var& var, const Range& range) const {
+    if (is_wrong(range.begin) || is_wrong(range.end))
+      throw refusal(stmt.where(), "at these sizes, the bounds of the loop over {} do not fit in 32 bits", var.name());
+    const std::optional<int64_t> begin = evaluate_integer(range.begin, values_);
+    const std::optional<int64_t> end = evaluate_integer(range.end, values_);
     if (!begin || !end) return true;
     if (*end > *begin && std::max({-*begin, *end, *end - *begin}) > limits::largest_index) {
       throw refusal(stmt.where(), "the loop over {} runs from {} to {}, but the limit for an index or a count is {}",
-                    loop.var.name(), *begin, *end, limits::largest_index);
+                    var.name(), *begin, *end, limits::largest_index);
     }
     return *end > *begin;
   }
 
+  const Program& program_;
   Bindings values_;
   /// Lets whose values have overflowed.
   std::unordered_set<Var> wrong_;

@@ -9,6 +9,7 @@ namespace stepwell {
 bool overflows(const Expr& expr, const Bindings& bindings);
 
 /// Refuses a loop whose bounds, at the params' values, overflow or pass the largest index. It would run too few times.
+/// Tasks, grids and the loops of kernels count too.
 void check_loop_bounds(const Program& program);
 
 }  // namespace stepwell

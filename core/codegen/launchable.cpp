@@ -20,9 +20,16 @@ std::optional<Error> why_not_cuda(const Program& program) {
     const auto* loop = stmt.as<For>();
     return stmt.as<GpuRegion>() != nullptr || (loop != nullptr && loop->on_gpu());
   };
-  if (!program.pipeline && !has_pending_bounds(program) && !any_stmt(program.body, needs_lowering)) return std::nullopt;
-  return refusal({}, "a GPU can run a program only after outline-kernels and insert-copies")
-      .help("run the fully lowered program, or run this one on the simulator, with --on sim");
+  SourceRange where;
+  const auto locate = [&](const Stmt& stmt) {
+    where = stmt.where();
+    return needs_lowering(stmt);
+  };
+  if (!program.pipeline && !has_pending_bounds(program) && !any_stmt(program.body, locate)) return std::nullopt;
+  return refusal(where, "a GPU can run a program only after outline-kernels and insert-copies")
+      .help(program.next_pass.empty()
+                ? "the first line resumes too late; name an earlier pass there, as in 'next validate-gpu-nest'"
+                : "run the fully lowered program, or run this one on the simulator, with --on sim");
 }
 
 Program as_one_launcher(const Program& lowered) {

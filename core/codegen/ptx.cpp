@@ -14,6 +14,7 @@
 #include <algorithm>
 
 #include "core/codegen/kernel_module.h"
+#include "core/codegen/launchable.h"
 #include "core/device/toolkit.h"
 
 namespace stepwell {
@@ -143,6 +144,9 @@ GeneratedText map_ptx_lines(std::string ptx, const SourceIndex& sources) {
 }  // namespace
 
 KernelCode generate_kernel_code(const Program& program, const Architecture& architecture, const CodeOptions& options) {
+  // GPU loops that never became kernels would give an empty module.
+  if (const std::optional<Error> reason = why_not_cuda(program); reason && program.kernels.empty())
+    throw Error(*reason);
   codegen::Backend backend(architecture, [&] { options.cancellation.check(); });
   backend.context().setDiscardValueNames(!options.with_llvm_ir);
   KernelModule kernels = codegen::build_kernel_module(program, options.source_path, backend, options.only_kernel);

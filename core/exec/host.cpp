@@ -54,6 +54,7 @@ class HostEvaluator : ExprCompiler {
       buffer.allocate(std::vector<int32_t>(extents.size()), extents);
       if (races_) races_->forget(buffer);
       if (argument.direction != Direction::Output) buffer.fill(input_array(argument, params, inputs));
+      if (argument.overwritten) buffer.count_as_unwritten();
     }
     const Code code = compile_block(program_.body);
     Bytes slots(meter_);
@@ -71,6 +72,7 @@ class HostEvaluator : ExprCompiler {
     for (const Argument& argument : program_.arguments) {
       if (argument.direction != Direction::Input) hand_back(*buffers_.at(argument.buffer));
     }
+    explain_broken_promises();
     return std::move(result_);
   }
 
@@ -99,6 +101,18 @@ class HostEvaluator : ExprCompiler {
       }
     }
     buffer.release();
+  }
+
+  void explain_broken_promises() {
+    for (const Argument& argument : program_.arguments) {
+      for (Finding& finding : result_.findings) {
+        if (argument.overwritten && finding.kind == FindingKind::Uninitialized &&
+            finding.buffer == argument.buffer.name())
+          finding.help =
+              "'overwritten' promises that every element is written before it is read; remove that word from its "
+              "declaration to keep the old values";
+      }
+    }
   }
 
   Code compile_block(const Block& block) {
@@ -191,15 +205,7 @@ class HostEvaluator : ExprCompiler {
   }
 
   static void compile_stmt(const Stmt& /*stmt*/, const PrefetchRequest& /*request*/, Code& /*code*/) {}
-
-  void compile_stmt(const Stmt& /*stmt*/, const Prefetch& prefetch, Code& code) {
-    if (!options_.on_prefetch || prefetch.first->args.size() != 1 || !prefetch.extents.empty()) return;
-    const Value offset = compile(prefetch.first->args[0], code);
-    emit(code, [this, &buffer = prefetch.first->buffer, offset](Frame& frame) {
-      options_.on_prefetch(buffer.name(), frame.index(offset.slot));
-    });
-    release(offset);
-  }
+  static void compile_stmt(const Stmt& /*stmt*/, const Prefetch& /*prefetch*/, Code& /*code*/) {}
 
   void compile_stmt(const Stmt& /*stmt*/, const Semaphore& node, Code& code) {
     const Value initial = compile(node.initial, code);

@@ -27,11 +27,16 @@ void HostBuffer::allocate(std::span<const int32_t> begins, const Extents& extent
     view.host = data_.data();
   }
   if (watch_) watch_->writer.reset();
+  if (tracked_) {
+    written_.reserve(view.elements, buffer.name());
+    view.written = written_.data<uint8_t>();
+  }
+  count_as_unwritten();
+}
+
+void HostBuffer::count_as_unwritten() {
+  if (tracked_) std::fill_n(view.written, view.elements, 0);
   view.filled = false;
-  if (!tracked_) return;
-  written_.reserve(view.elements, buffer.name());
-  view.written = written_.data<uint8_t>();
-  std::fill_n(view.written, view.elements, 0);
 }
 
 void HostBuffer::release() noexcept {

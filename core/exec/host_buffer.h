@@ -20,6 +20,8 @@ class HostBuffer {
   void watch(int64_t element) { view.watch = &watch_.emplace(Watch{element}); }
   /// Sets all its elements; it must be in host memory.
   void fill(const Array& array);
+  /// It keeps its values, but a read of one is a finding.
+  void count_as_unwritten();
   [[nodiscard]] NamedArray contents() const;
 
   [[nodiscard]] bool on_device() const { return device_ != nullptr; }

@@ -43,8 +43,6 @@ struct RunOptions {
   int workers = 0;
   /// In the simulator: which task goes on, where several could. 0 takes the first, 1 the last, and any other is a seed.
   uint32_t interleaving = 0;
-  /// In the simulator: called for each line that the host prefetches, with the offset that it names. May be empty.
-  std::function<void(const std::string& buffer, int64_t offset)> on_prefetch;
   /// On the CPU: how many times to run it.
   int repeats = 1;
   /// In the simulator: an offset, for which each array of the result is to say who last wrote that element.

@@ -444,6 +444,9 @@ class Verifier {
     for (const Acquire& gate : task.gates) check_node(gate);
     if (!task.closure) return;
     for (const Buffer& buffer : task.closure->buffers) find(buffer);
+    for (const Expr& scalar : task.closure->scalars) {
+      if (scalar->op != Op::Var) fail("a capture is a name, not {}", to_string(scalar));
+    }
     if (task.closure->min_threads < 0) fail("a number of threads cannot be negative");
   }
 

@@ -34,6 +34,17 @@ std::string last_written(const Block& block) {
   return name;
 }
 
+/// Whether a production has another in the rest of its block. Its readers keep their slot until that block's last read,
+/// so the second would wait for ever.
+bool is_produced_again(const Block& block, const Buffer& buffer) {
+  const auto is_own = [&](const Stmt& stmt) { return produces(stmt, buffer); };
+  const auto first = std::ranges::find_if(block, is_own);
+  bool found = first != block.end() && any_stmt({first + 1, block.end()}, is_own);
+  for (auto stmt = block.begin(); stmt != first; ++stmt)
+    for_each_body(*stmt, [&](const Block& body) { found |= is_produced_again(body, buffer); });
+  return found;
+}
+
 /// An async function, and the statements of its storage's block that concern it.
 struct Member {
   AsyncProducer producer;
@@ -185,6 +196,9 @@ class Forker {
     const std::vector<Buffer>& components = member.producer.components;
     Buffers own_needs(components.begin(), components.end());
     statements = with_whole_productions(statements, member.buffer());
+    if (is_produced_again(statements, member.buffer()))
+      throw Revision(member.buffer(), false, member.producer.origin,
+                     "it is computed again before its readers have ended");
     Block own = slice(statements, own_needs, held_);
     statements = with_stand_ins(statements, member.buffer());
     const Buffers written = buffers_written_in(statements);

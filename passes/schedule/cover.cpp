@@ -7,8 +7,11 @@
 namespace stepwell {
 
 const Interval& bounded(const Access& access, size_t dimension) {
-  if (access.box[dimension].bounded()) return access.box[dimension];
   const std::string& name = access.element->buffer.name();
+  if (dimension >= access.box.size()) {
+    throw refusal(access.origin->source, "{} has bounds to infer, so it needs coordinates and not an offset", name);
+  }
+  if (access.box[dimension].bounded()) return access.box[dimension];
   throw Unbounded(
       refusal(access.origin->source, "there is no bound on the coordinate at which this {} {}",
               access.is_write ? "writes" : "reads", name)

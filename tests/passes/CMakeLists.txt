@@ -1,1 +1,1 @@
-stepwell_test(passes LINK stepwell_passes stepwell_sim)
+stepwell_test(passes LINK stepwell_passes stepwell_codegen stepwell_sim)

@@ -7,6 +7,7 @@
 #include "core/exec/check/reassociation.h"
 #include "core/exec/check/steering.h"
 #include "core/exec/sim/simulated_device.h"
+#include "core/ir/traverse.h"
 
 namespace stepwell::exec {
 namespace {
@@ -14,6 +15,18 @@ namespace {
 /// Whether one is, or was made from, the other. A null origin matches only another.
 bool related(const Origin& a, const Origin& b) {
   return a == b || descends_from(a, b) || descends_from(b, a);
+}
+
+int count_requirements(const Program& program) {
+  int count = 0;
+  for_each_stmt(program.body, [&](const Stmt& stmt) { count += stmt.as<Require>() != nullptr ? 1 : 0; });
+  return count;
+}
+
+bool has_thread_loops(const Program& program) {
+  return any_stmt(program.body, [](const Stmt& stmt) {
+    return stmt.as<For>() != nullptr && stmt.as<For>()->kind == LoopKind::GpuThread;
+  });
 }
 
 /// Right outputs, and how near a snapshot must come to them.
@@ -46,6 +59,7 @@ class Checker {
       run_snapshot(to_run_.front());
       if (has_reference_ && unfit_because_.empty()) run_the_rest();
     }
+    if (invented_) excuse_what_is_refused_later();
     settle_snapshots();
     conclude(result_, trace_);
     if (!unfit_because_.empty() && result_.verdict != Verdict::Fault) {
@@ -179,6 +193,19 @@ class Checker {
     }
   }
 
+  /// The requirements on sizes come from a pass. Before it, a snapshot runs at sizes that the program refuses.
+  void excuse_what_is_refused_later() {
+    const auto refused = std::ranges::find_if(
+        to_run_, [&](size_t index) { return errors_[index] && errors_[index]->kind == ErrorKind::Refused; });
+    if (refused == to_run_.end()) return;
+    const int required = count_requirements(trace_.snapshots[*refused].program);
+    for (auto index = to_run_.begin(); index != refused; ++index) {
+      SnapshotCheck& row = result_.snapshots[*index];
+      if (row.verdict != Verdict::Fault || count_requirements(trace_.snapshots[*index].program) >= required) continue;
+      row = {row.name, Verdict::NotRunnable, false, errors_[*refused]->diagnostic.message};
+    }
+  }
+
   /// Runs the snapshot again, for who wrote the first wrong element.
   void name_writer(const Program& program, Finding& mismatch) {
     RunOptions watching = options_;
@@ -213,6 +240,11 @@ class Checker {
     }
   }
 
+  [[nodiscard]] bool fuses_threads(size_t index) const {
+    return index > 0 && has_thread_loops(trace_.snapshots[index - 1].program) &&
+           !has_thread_loops(trace_.snapshots[index].program);
+  }
+
   void settle_snapshots() {
     bool faulty = false;
     for (size_t i = 0; i < result_.snapshots.size(); ++i) {
@@ -231,6 +263,8 @@ class Checker {
         finding.pass = known == result_.findings.end() ? row.name : known->pass;
         if (known != result_.findings.end()) continue;
         if (finding.element) name_writer(trace_.snapshots[i].program, finding);
+        if (finding.kind == FindingKind::Race && finding.is_fault() && !finding.help.empty() && fuses_threads(i))
+          finding.help += "; until this pass, the end of each thread loop stood in for it";
         result_.findings.push_back(finding);
       }
       if (row.reused) {
