@@ -31,6 +31,8 @@ Stmt fuse(Region& region, PassContext& context) {
   threads.body = map_stmts(merged, [&](const Stmt& stmt, Block& out) {
     const auto* allocate = stmt.as<Allocate>();
     if (allocate == nullptr) return out.push_back(stmt);
+    if (allocate->memory == Memory::Auto)
+      throw not_ready(stmt.where(), "this buffer has no place yet", "place-allocations");
     if (allocate->scope != Scope::Thread) {
       const bool stays_outside = allocate->memory != Memory::Register || allocate->scope == Scope::Warp;
       return (stays_outside ? body : out).push_back(stmt);

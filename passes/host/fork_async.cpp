@@ -294,6 +294,17 @@ class Forker {
   Components held_;
 };
 
+void check_on_host(const Block& block, const For* gpu_loop) {
+  for (const Stmt& stmt : block) {
+    if (gpu_loop != nullptr && is_async_storage(stmt)) {
+      throw refusal(stmt.where(), "{} cannot be async inside the GPU loop {}, since tasks run on the host",
+                    stmt.as<Allocate>()->buffer.name(), gpu_loop->var.name())
+          .help("remove 'async'");
+    }
+    for_each_body(stmt, [&](const Block& body) { check_on_host(body, is_gpu_loop(stmt) ? stmt.as<For>() : gpu_loop); });
+  }
+}
+
 Block without_marks(const Block& body) {
   return map_stmts(body, [](const Stmt& stmt, Block& out) {
     if (!is_async_storage(stmt)) return out.push_back(stmt);
@@ -307,6 +318,7 @@ Block without_marks(const Block& body) {
 
 Program fork_async(const Program& program, PassContext& context) {
   if (!any_stmt(program.body, [](const Stmt& stmt) { return is_async_storage(stmt); })) return program;
+  check_on_host(program.body, nullptr);
   for (std::vector<Revision> revisions;; context.check_cancelled()) {
     Forker forker(program, revisions, context);
     try {

@@ -102,6 +102,16 @@ TEST(Resume, KeepsAnAsyncProducerInStepIfItsStatementsAreRepeated) {
   EXPECT_TRUE(says(remarks_of(trace), "computed again before its readers have ended"));
 }
 
+TEST(Resume, RefusesStorageThatAThreadCannotHave) {
+  expect_refusal(
+      "fuse-threads",
+      in_block("block(20, 1, 1)", "for t in 0..20 on thread.x { alloc z: f32[t + 1]\nz[0] = in[t]\nout[t] = z[0] }"),
+      "this buffer has no place yet");
+  expect_refusal("fork-async",
+                 "for x in 0..w on block.x { alloc f: f32[1] async(1)\nproduce f { f[0] = in[x] }\nout[x] = f[0] }",
+                 "f cannot be async inside the GPU loop x");
+}
+
 TEST(Resume, GeneratesNoCodeFromGpuLoopsThatNeverBecameKernels) {
   const Trace trace = resume("lower-tasks", "for x in 0..w on block.x { out[x] = 0.0f }");
   const std::optional<Error> reason = why_not_cuda(trace.result().program);
