@@ -16,7 +16,7 @@ namespace stepwell {
 namespace {
 
 bool holds_threads(const Stmt& stmt) {
-  return holds_loop(stmt, LoopKind::GpuThread) || stmt.as<Barrier>() != nullptr || stmt.as<ThreadBody>() != nullptr;
+  return holds_loop(stmt, LoopKind::GpuThread) || holds_any<Barrier, ThreadBody>({stmt});
 }
 
 bool is_declaration(const Stmt& stmt) {

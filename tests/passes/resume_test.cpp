@@ -112,6 +112,14 @@ TEST(Resume, RefusesStorageThatAThreadCannotHave) {
                  "f cannot be async inside the GPU loop x");
 }
 
+TEST(Resume, KeepsABarrierUnderAConditionOrInALoopOutOfTheStages) {
+  for (const std::string head : {"if b < 2", "for k in 0..2", "if s[0] > 0.5f"}) {
+    expect_right(resume("validate-gpu-nest",
+                        "for b in 0..1 on block.x { alloc s: f32[20]\nfor t in 0..20 on thread.x { s[t] = in[t] }\n" +
+                            head + " { barrier shared }\nfor t in 0..20 on thread.x { out[t] = s[19 - t] } }"));
+  }
+}
+
 TEST(Resume, GeneratesNoCodeFromGpuLoopsThatNeverBecameKernels) {
   const Trace trace = resume("lower-tasks", "for x in 0..w on block.x { out[x] = 0.0f }");
   const std::optional<Error> reason = why_not_cuda(trace.result().program);
