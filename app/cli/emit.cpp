@@ -55,6 +55,7 @@ int emit_code(const Options& options, Console& console) {
   }
   const Trace trace = lower(options, console);
   const Program& program = choose_snapshot(trace, "", console).program;
+  const std::string code = generate(trace, program, options, console);
   if (program.kernels.empty() && options.format != "schedule" && options.format != "cpu") {
     console.diagnose({.severity = Severity::Warning,
                       .message = "the program has no kernels, so there is no GPU code in the output",
@@ -62,8 +63,6 @@ int emit_code(const Options& options, Console& console) {
                                   ? "schedule a function with gpu_tile, or with gpu_blocks and gpu_threads"
                                   : "stepwell report says why no loop is parallel"});
   }
-
-  const std::string code = generate(trace, program, options, console);
   if (!path.empty()) write_file(path, code);
   if (options.json) {
     console.print(emit_json(options.format, trace, path, code));

@@ -99,7 +99,7 @@ int serve() {
 
 std::string name_of(const std::string& path) {
   constexpr std::string_view extension = ".bundle";
-  std::string name = path.substr(path.rfind('/') + 1);
+  std::string name = file_name_of(path);
   if (name.ends_with(extension)) name.resize(name.size() - extension.size());
   return name;
 }

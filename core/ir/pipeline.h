@@ -97,6 +97,13 @@ struct LoopLevel {
   SourceRange where;
 };
 
+/// As the user wrote it, for printing and for warnings.
+struct WrittenDirective {
+  std::string text;
+  Origin origin;
+  bool asks_for_inlining = false;
+};
+
 struct Function {
   std::string name;
   /// Its values, or a tuple's first component and then the others.
@@ -117,8 +124,7 @@ struct Function {
   std::optional<SourceRange> storage_where;
   /// Where `async` was asked for.
   std::optional<SourceRange> async;
-  /// The directives as the user wrote them, for printing.
-  std::vector<std::pair<std::string, Origin>> directives;
+  std::vector<WrittenDirective> directives;
 
   [[nodiscard]] std::vector<Buffer> components() const {
     std::vector<Buffer> all = {buffer};

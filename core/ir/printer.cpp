@@ -149,7 +149,8 @@ class Printer {
     }
     blank();
     for (const Function& function : pipeline.functions) {
-      for (const auto& [directive, origin] : function.directives) line(origin, name_of(function) + directive);
+      for (const WrittenDirective& directive : function.directives)
+        line(directive.origin, name_of(function) + directive.text);
     }
   }
 

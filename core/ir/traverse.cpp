@@ -361,6 +361,15 @@ Block clone(const Block& block, Substitution values) {
   return Cloner(std::move(values)).clone(block);
 }
 
+int loop_depth(const Block& block) {
+  int deepest = 0;
+  for (const Stmt& stmt : block) {
+    const int own = stmt.as<For>() != nullptr ? 1 : 0;
+    for_each_body(stmt, [&](const Block& body) { deepest = std::max(deepest, own + loop_depth(body)); });
+  }
+  return deepest;
+}
+
 void append(Block& block, const Block& more) {
   block.insert(block.end(), more.begin(), more.end());
 }

@@ -56,6 +56,9 @@ Block substitute(const Block& block, const Substitution& values);
 /// `values` replaces variables declared outside.
 Block clone(const Block& block, Substitution values = {});
 
+/// The most loops that stand one inside another.
+int loop_depth(const Block& block);
+
 void append(Block& block, const Block& more);
 
 }  // namespace stepwell

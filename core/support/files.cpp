@@ -30,6 +30,10 @@ std::string folder_of(const std::string& path) {
   return slash == std::string::npos ? "." : path.substr(0, slash);
 }
 
+std::string file_name_of(const std::string& path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
 std::string executable_folder() {
   // Not realpath, which fails once a rebuild has replaced the running file.
   std::array<char, PATH_MAX> path{};

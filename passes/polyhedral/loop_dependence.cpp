@@ -265,15 +265,6 @@ class DependenceFinder {
 }  // namespace
 }  // namespace poly
 
-int loop_depth(const Block& block) {
-  int deepest = 0;
-  for (const Stmt& stmt : block) {
-    const int own = stmt.as<For>() != nullptr ? 1 : 0;
-    for_each_body(stmt, [&](const Block& body) { deepest = std::max(deepest, own + loop_depth(body)); });
-  }
-  return deepest;
-}
-
 LoopAnalyser::LoopAnalyser(const Program& program, Cancellation cancellation)
     : program_(program), cancellation_(std::move(cancellation)), isl_(std::make_unique<poly::Isl>()) {}
 

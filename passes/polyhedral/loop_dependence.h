@@ -24,9 +24,6 @@ struct LoopDependence {
   std::vector<Origin> statements;
 };
 
-/// The most loops that stand one inside another.
-int loop_depth(const Block& block);
-
 class LoopAnalyser {
  public:
   LoopAnalyser(const Program& program, Cancellation cancellation);

@@ -112,9 +112,9 @@ void Placement::explain(const Function& function, const std::vector<std::string>
     return context.note({origin}, fmt::format("{} is computed {}{}{}", name, describe(function.compute), stored, why));
   }
   context.note({origin}, fmt::format("{} has no compute level, so it is inlined into {}", name, list_of(callers)));
-  const auto has_effect = [](const auto& directive) { return directive.first != ".compute_inline()"; };
-  if (const auto idle = std::ranges::find_if(function.directives, has_effect); idle != function.directives.end()) {
-    context.warn({idle->second},
+  const auto idle = std::ranges::find(function.directives, false, &WrittenDirective::asks_for_inlining);
+  if (idle != function.directives.end()) {
+    context.warn({idle->origin},
                  fmt::format("{} is inlined, so this does nothing; add compute_root or compute_at", name));
   }
 }

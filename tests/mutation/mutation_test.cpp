@@ -9,6 +9,7 @@
 #include "core/exec/check/awkward_sizes.h"
 #include "core/exec/compare.h"
 #include "core/exec/simulator.h"
+#include "core/support/files.h"
 #include "core/support/table.h"
 #include "passes/compile.h"
 #include "tests/mutation/mutants.h"
@@ -106,7 +107,7 @@ TEST(Mutants, ThatChangeBehaviourAreCaughtWithTheRightKind) {
         ++counts[kind].caught;
       } else if (faults.empty() && subject.behaves_the_same(mutant.program)) {
         ++counts[kind].unchanged;
-        fmt::print("behaves the same: {}, {}\n", path.substr(path.rfind('/') + 1), mutant.description);
+        fmt::print("behaves the same: {}, {}\n", file_name_of(path), mutant.description);
       } else {
         ++counts[kind].missed;
         ADD_FAILURE() << path << ", " << mutant.description << ": "

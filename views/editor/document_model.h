@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/support/files.h"
+
 namespace stepwell {
 
 /// A source file as it was last read or saved. Its text keeps every byte but the byte-order mark, which a save puts
@@ -17,7 +19,7 @@ class Document {
 
   /// Absolute, unless it is untitled.
   [[nodiscard]] const std::string& path() const { return path_; }
-  [[nodiscard]] std::string name() const { return path_.substr(path_.rfind('/') + 1); }
+  [[nodiscard]] std::string name() const { return file_name_of(path_); }
   [[nodiscard]] bool is_untitled() const { return !path_.starts_with('/'); }
   [[nodiscard]] std::string_view text() const;
   /// The first in the file: "\n", "\r\n" or "\r".

@@ -4,6 +4,7 @@
 #include <QTabBar>
 #include <QTabWidget>
 
+#include "core/support/files.h"
 #include "core/support/text.h"
 #include "views/common/controls.h"
 #include "views/common/empty_state.h"
@@ -17,7 +18,7 @@ Document document_for_draft(const std::string& path) {
   try {
     return Document::open(path);
   } catch (const Error&) {
-    return Document::untitled(path.substr(path.rfind('/') + 1));
+    return Document::untitled(file_name_of(path));
   }
 }
 

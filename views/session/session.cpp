@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/ir/traverse.h"
+#include "core/support/files.h"
 #include "views/session/debugging.h"
 #include "views/session/heat.h"
 #include "views/session/runs.h"
@@ -147,7 +148,7 @@ std::vector<std::string> Session::overrides() const {
   for (const std::string& pass : options_.skip) all.push_back("without " + pass);
   for (const auto& [name, value] : options_.pass_options) all.push_back(fmt::format("{} = {}", name, value));
   for (const auto& [name, path] : input_files_) {
-    all.push_back(fmt::format("{} from {}", name, path.substr(path.rfind('/') + 1)));
+    all.push_back(fmt::format("{} from {}", name, file_name_of(path)));
   }
   return all;
 }

@@ -3,25 +3,21 @@
 #include "core/codegen/cuda/writers.h"
 #include "core/codegen/launchable.h"
 #include "core/codegen/shared_arena.h"
+#include "core/support/files.h"
 
 namespace stepwell {
 namespace {
 
 using namespace codegen::cu;
 
-std::string file_name(const Trace& trace) {
-  const std::string& path = trace.source.path;
-  return path.substr(path.find_last_of('/') + 1);
-}
-
 std::string file_stem(const Trace& trace) {
-  const std::string name = file_name(trace);
+  const std::string name = file_name_of(trace.source.path);
   return name.substr(0, name.find_last_of('.'));
 }
 
 std::string heading(const Trace& trace, const std::string& code) {
   std::string text =
-      comment(file_name(trace) + " as CUDA C++, written by Stepwell. Compile it with") + "\n//\n" +
+      comment(file_name_of(trace.source.path) + " as CUDA C++, written by Stepwell. Compile it with") + "\n//\n" +
       comment(fmt::format("  nvcc -std=c++17 -O3 -arch={} -c {}.cu", trace.architecture->name, file_stem(trace))) +
       "\n";
   if (code.find("mul_rn(") != std::string::npos) {

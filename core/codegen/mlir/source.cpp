@@ -11,6 +11,7 @@
 #include "core/codegen/size_checks.h"
 #include "core/ir/printer.h"
 #include "core/ir/traverse.h"
+#include "core/support/files.h"
 #include "core/support/text.h"
 
 namespace stepwell {
@@ -348,7 +349,7 @@ class FunctionWriter {
 
 GeneratedText generate_mlir(const Trace& trace) {
   const Program program = codegen::with_size_checks(as_one_launcher(trace.result().program));
-  const std::string file = trace.source.path.substr(trace.source.path.find_last_of('/') + 1);
+  const std::string file = file_name_of(trace.source.path);
   std::string name = trace.function.empty() ? file.substr(0, file.find_last_of('.')) : trace.function;
   std::ranges::replace(name, '-', '_');
   return codegen::ml::FunctionWriter(program).write(file, name.empty() ? "program" : name);

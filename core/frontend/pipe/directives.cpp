@@ -118,7 +118,8 @@ class Scheduler {
     if (rule.name != "in") need_function(subject, chain.parts[0]);
     if (rule.name != "in" && rule.name != "update") {
       const std::string stage = subject.definition == 0 ? "" : fmt::format(".update({})", subject.definition - 1);
-      subject.named->function.directives.emplace_back(stage + directive.text(), source_origin(directive.where()));
+      subject.named->function.directives.push_back(
+          {stage + directive.text(), source_origin(directive.where()), rule.name == "compute_inline"});
     }
     if (const auto* on_subject = std::get_if<OnSubject>(&rule.apply)) return (this->**on_subject)(directive, subject);
     if (const auto* on_loops = std::get_if<OnLoops>(&rule.apply)) (*on_loops)(directive, loops_of(subject));
