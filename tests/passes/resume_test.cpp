@@ -30,7 +30,7 @@ TEST(Resume, RefusesBoundsThatOverflowWhereverItResumes) {
       {" next insert-copies", kernel + fmt::format(fmt::runtime(launch), "1", "n*n")},
   };
   for (const auto& [next, body] : programs) {
-    const std::string text = "stepwell-loop 1" + next + "\nparam n: i32 = 1\ninout out: i32[1]\n" + body;
+    const std::string text = fmt::format("stepwell-loop 1{}\nparam n: i32 = 1\ninout out: i32[1]\n{}", next, body);
     EXPECT_EQ(failure_of(from_text(text)), "");
     EXPECT_TRUE(says(failure_of(from_text(text, {.values = {{"n", "65536"}}})), "not fit in 32 bits")) << text;
   }

@@ -288,7 +288,7 @@ Var Importer::loop_var(const std::string& wanted, const char* suffix) {
 
 Expr Importer::trip_count(const Dimension& loop) {
   const Expr length = integers_.wrapping(Op::Sub, loop.upper, loop.lower, 64, true);
-  const Expr count = integers_.ceil_div(length, loop.step);
+  Expr count = integers_.ceil_div(length, loop.step);
   // The length of an empty range, as from the largest index to the least, may overflow.
   if (is_constant(loop.lower, 0) || integers_.range(length).has_low()) return count;
   return integers_.choose(integers_.as_signed(Op::Lt, loop.lower, loop.upper), count, 0);
