@@ -270,11 +270,25 @@ LoopAnalyser::LoopAnalyser(const Program& program, Cancellation cancellation)
 
 LoopAnalyser::~LoopAnalyser() = default;
 
+namespace {
+
+/// False if the search spends its budget, or meets a number past 32 bits.
+bool finishes(const poly::Isl& isl, const Cancellation& cancellation, FunctionRef<void()> search) {
+  try {
+    return isl.within(poly::loop_budget, cancellation, search);
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::Budget) throw;
+    return false;
+  }
+}
+
+}  // namespace
+
 std::optional<LoopDependence> LoopAnalyser::carried_by(const Stmt& loop, std::span<const Expr> known) const {
   std::optional<LoopDependence> found;
   const auto search = [&] { found = poly::DependenceFinder(program_, isl_->context(), loop, known).find(); };
-  if (isl_->within(poly::loop_budget, cancellation_, search)) return found;
-  return LoopDependence{"isl used up its budget before it could rule one out"};
+  if (finishes(*isl_, cancellation_, search)) return found;
+  return LoopDependence{"isl could not rule one out within its budget and 32 bits"};
 }
 
 std::optional<int64_t> LoopAnalyser::badly_covered(const LoopRequest& request, std::optional<int64_t> trips) const {
@@ -308,7 +322,7 @@ std::optional<int64_t> LoopAnalyser::badly_covered(const LoopRequest& request, s
     const isl::set wrong = wanted.subtract(without_ids(*once)).unite(wanted.intersect(without_ids(twice)));
     bad = wrong.is_empty() ? std::nullopt : std::optional(integer_of(wrong.dim_min_val(0)));
   };
-  static_cast<void>(isl_->within(loop_budget, cancellation_, search));
+  static_cast<void>(finishes(*isl_, cancellation_, search));
   return bad;
 }
 

@@ -71,6 +71,15 @@ class MlirMappingTest(FunctionCase):
         for option in ("loops=i:block.x", "block-dims=1"):
             self.assertIn(witness, self.failure("show", 2, f"--option=assign-processors.{option}"))
 
+    def test_a_dependence_only_at_huge_subscripts_keeps_the_loop_in_order(self):
+        self.write("""affine.for %i = 0 to 8 {
+          affine.store %f1, %v[%i] : !V
+          affine.if affine_set<()[n] : (n - 100000 >= 0)>()[%n] {
+            %x = affine.load %v[%i + symbol(%n) * 100000] : !V
+            affine.store %x, %v[%i + symbol(%n) * 100000 + 1] : !V } }""")
+        self.assertEqual(self.shapes(), [])
+        self.assertIn("could not rule one out", self.remarks("assign-processors", f"--set=n={N}"))
+
     def test_a_store_beside_an_inner_loop_runs_once(self):
         for outer, inner in (
             ("", ""),
